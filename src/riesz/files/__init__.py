@@ -1,0 +1,1 @@
+"""Tables and archives on disk. They know arrays, not jobs."""

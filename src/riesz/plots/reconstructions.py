@@ -1,0 +1,107 @@
+"""Curves with bands, their fit to the data, and maps."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from riesz.checks import Array
+from riesz.plots.canvas import BAND_OPACITY, axes_or_new, label, real_columns
+
+# Abscissae count as spread over decades when their median lies in this first share of the range.
+CROWDED = 0.1
+
+
+def curve(
+    t: Array,
+    values: Array,
+    low: Array,
+    high: Array,
+    *,
+    log: bool = False,
+    xlabel: str = "t",
+    ylabel: str = "f",
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a curve, or one for each column, with its band."""
+    ax = axes_or_new(ax)
+    for value, below, above in zip(
+        *(real_columns(part).T for part in (values, low, high)), strict=True
+    ):
+        (line,) = ax.plot(t, value)
+        ax.fill_between(t, below, above, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
+    ax.set_xscale("log" if log else "linear")
+    ax.margins(x=0)
+    label(ax, xlabel, ylabel, title)
+    return ax
+
+
+def reconstruction(
+    t: Array,
+    values: Array,
+    low: Array,
+    high: Array,
+    *,
+    x: Array,
+    y: Array,
+    fitted: Array,
+    log: bool = False,
+    xlabel: str = "t",
+    ylabel: str = "f",
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a curve with its band. A new figure also shows the data, the fit and the residuals."""
+    if ax is None:
+        ax = _beside_the_fit(x, y, fitted)
+    return curve(t, values, low, high, log=log, xlabel=xlabel, ylabel=ylabel, title=title, ax=ax)
+
+
+def density_map(
+    first: Array,
+    second: Array,
+    values: Array,
+    *,
+    log: tuple[bool, bool] = (False, False),
+    xlabel: str = "t₁",
+    ylabel: str = "t₂",
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw `values[i, j]` at (`first[i]`, `second[j]`) in colour."""
+    ax = axes_or_new(ax)
+    mesh = ax.pcolormesh(first, second, np.real(values).T, shading="gouraud", rasterized=True)
+    ax.figure.colorbar(mesh, ax=ax, label="f")
+    ax.set_xscale("log" if log[0] else "linear")
+    ax.set_yscale("log" if log[1] else "linear")
+    ax.set(xlim=(min(first), max(first)), ylim=(min(second), max(second)))
+    label(ax, xlabel, ylabel, title)
+    return ax
+
+
+def _beside_the_fit(x: Array, y: Array, fitted: Array) -> Axes:
+    """Make a figure with the fit and the residuals on the right, and return its empty left half."""
+    _, panels = plt.subplot_mosaic(
+        [["curve", "fit"], ["curve", "residuals"]],
+        figsize=(10, 4.5),
+        height_ratios=(2, 1),
+        layout="constrained",
+    )
+    fit, residuals = panels["fit"], panels["residuals"]
+    residuals.sharex(fit)
+    on_line = np.size(x) == len(x)
+    x = np.ravel(x) if on_line else np.arange(len(x))
+    order = np.argsort(x)
+    x = x[order]
+    dots = {"marker": ".", "linestyle": "", "markersize": 4 if len(x) < 1000 else 1}
+    for data, model in zip(real_columns(y)[order].T, real_columns(fitted)[order].T, strict=True):
+        (line,) = fit.plot(x, data, rasterized=True, **dots)
+        fit.plot(x, model, color="black", linewidth=1)
+        residuals.plot(x, data - model, color=line.get_color(), rasterized=True, **dots)
+    residuals.axhline(0, color="black", linewidth=1)
+    if x[0] > 0 and np.median(x) - x[0] < CROWDED * (x[-1] - x[0]):
+        fit.set_xscale("log")
+    fit.tick_params(labelbottom=False)
+    label(fit, y="data and fit" + " (real and imaginary)" * np.iscomplexobj(y))
+    label(residuals, "x" if on_line else "row", "residuals")
+    return panels["curve"]
