@@ -1,3 +1,9 @@
 from . import kernels as kernels
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
+from .measures import Box as Box
+from .measures import Empirical as Empirical
+from .measures import Normal as Normal
+from .measures import Sphere as Sphere
+from .measures import Uniform as Uniform
+from .measures import Unnormalized as Unnormalized

@@ -1,0 +1,11 @@
+from .base import Measure as Measure
+from .box import Box as Box
+from .convert import as_measure as as_measure
+from .distribution import Distribution as Distribution
+from .empirical import Empirical as Empirical
+from .independent import Independent as Independent
+from .lognormal import LogNormal as LogNormal
+from .normal import Normal as Normal
+from .sphere import Sphere as Sphere
+from .uniform import Uniform as Uniform
+from .unnormalized import Unnormalized as Unnormalized

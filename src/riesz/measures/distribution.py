@@ -1,0 +1,92 @@
+"""Any univariate distribution of scipy.stats, frozen or of the newer classes."""
+
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.errors import InputError
+from riesz.measures.base import Measure, inside_cube
+from riesz.measures.scores import normal_cdf
+
+# The quantiles by which two distributions are told apart, with their names.
+_PROBES = np.array([[1e-6], [0.01], [0.13], [0.31], [0.5], [0.69], [0.87], [0.99], [1 - 1e-6]])
+# A discrete law with no more atoms than this is summed, not approximated.
+_MOST_ATOMS = 4096
+
+
+class Distribution(Measure):
+    """A SciPy distribution. One whose parameters are flat arrays gives independent coordinates.
+
+    `as_measure` makes these, so users pass the distribution itself.
+    """
+
+    def __init__(self, law: Any) -> None:
+        self.law = law
+        frozen = hasattr(law, "ppf")
+        self._quantile = law.ppf if frozen else law.icdf
+        self._upper_quantile = law.isf if frozen else law.iccdf
+        with np.errstate(all="ignore"):
+            median = np.asarray(self._quantile(0.5), float)
+        if not np.isfinite(median).all() or median.ndim > 1 or not median.size:
+            raise InputError(
+                f"The distribution {self.name} has no median: SciPy gives {median}. Check its "
+                "parameters, which must be valid, and numbers or flat arrays."
+            )
+        self.dim = median.size
+        # The newer continuous classes have a pmf too, which is zero.
+        self.discrete = hasattr(law, "pmf") and bool(np.any(law.pmf(median) > 0))
+
+    @property
+    def name(self) -> str:
+        """The distribution as its user wrote it."""
+        if not hasattr(self.law, "dist"):
+            return str(self.law) if type(self.law).__str__ is not object.__str__ else "custom"
+        keywords = (f"{name}={value}" for name, value in self.law.kwds.items())
+        return f"{self.law.dist.name}({', '.join([*map(str, self.law.args), *keywords])})"
+
+    def parameters(self) -> dict[str, Any]:
+        # Rounded, so that a checkpoint outlives a change in SciPy's last digits.
+        return {"quantiles": [f"{value:.10g}" for value in self.from_unit(_PROBES).flat]}
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def discrete_axes(self) -> Array:
+        return np.full(self.dim, self.discrete)
+
+    def from_unit(self, U: Array) -> Array:
+        return np.asarray(self._quantile(U), float)
+
+    def to_unit(self, X: Array) -> Array:
+        below = self.law.cdf(X)
+        return below - self.law.pmf(X) / 2 if self.discrete else below
+
+    def from_normal(self, Z: Array) -> Array:
+        if self.discrete:
+            return self.from_unit(inside_cube(normal_cdf(Z)))
+        tail = normal_cdf(-np.abs(Z))
+        with np.errstate(all="ignore"):
+            X = np.where(Z < 0, self._quantile(tail), self._upper_quantile(tail))
+        # Some of SciPy's laws take 1 - p first, and so end where float64 does.
+        return X if np.isfinite(X).all() else self.from_unit(inside_cube(normal_cdf(Z)))
+
+    def contains(self, X: Array) -> Array:
+        low, high = self.law.support()
+        possible = self.law.pmf(X) > 0 if self.discrete else (low <= X) & (high >= X)
+        return possible.all(axis=1)
+
+    def quadrature(self, n: int) -> tuple[Array, Array]:
+        """Return the atoms of a discrete law, however many nodes are asked for."""
+        if not self.discrete:
+            return super().quadrature(n)
+        family: Any = getattr(self.law, "dist", None)
+        low, high = self.from_unit(np.array([1e-15, 1 - 1e-15]))
+        if hasattr(family, "xk"):  # a law that lists its values, which need not be whole
+            return family.xk + (self.law.support()[0] - family.xk[0]), family.pk
+        if not high - low < _MOST_ATOMS:
+            return super().quadrature(max(n, _MOST_ATOMS))
+        atoms = np.arange(low, high + 0.5)
+        weights = self.law.pmf(atoms)
+        return atoms, weights / weights.sum()

@@ -1,0 +1,1 @@
+"""Point sets on the unit cube, addressed by index."""
