@@ -1,0 +1,1 @@
+"""`integrate` and `integrate_samples`: competing estimates, their error bars, and when to stop."""

@@ -1,0 +1,117 @@
+"""When a run stops, and what it then says."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.quadrature.integration.goal import Goal
+from riesz.quadrature.integration.result import Finding, IntegrationResult, Step
+
+FLAT_LEAST = 2**12  # equal values are believed only after this many, whatever the tolerance
+FLAT_MOST = 2**18  # an event of probability 2e-5 shows by now in 99% of runs
+ZERO_PATIENCE = 2**16  # how long an interval may hold zero before a relative tolerance is given up
+
+MESSAGES = {
+    "converged": "The error is within the tolerance.",
+    "spent": "All {n:,} evaluations were used, and the interval can be trusted.",
+    "constant": (
+        "Nothing varied{where} in {n:,} evaluations. The bar allows for a feature of unit "
+        "relative size between the points; raise min_evals to look harder."
+    ),
+    "flat": (
+        "Nothing varied{where} in {n:,} evaluations, so f is either constant or differs only on a "
+        "region that no point has hit. Narrow the inputs to that region, or raise min_evals."
+    ),
+    "heavy_tailed": (
+        "The values{where} are heavy-tailed: a few of the {n:,} outweigh the rest, so they cannot "
+        "bound the error. If f has a narrow peak or a rare event, use more evaluations; if it is "
+        "singular, the integral may not exist, or needs a change of variables."
+    ),
+    "zero": (
+        "The integral{where} cannot be told from zero after {n:,} evaluations, so no relative "
+        "tolerance can be met. Pass atol."
+    ),
+    "rounding": (
+        "The error{where} is down to the rounding of float64, above the tolerance. "
+        "Raise rtol or atol."
+    ),
+    "max_evals": (
+        "The error{where} is {excess:.3g} times the tolerance after {n:,} evaluations. "
+        "Raise max_evals, rtol or atol."
+    ),
+}
+
+
+def verdict(finding: Finding, goal: Goal) -> tuple[str, Array] | None:
+    """Return the reason to stop and the outputs it concerns, or None to go on."""
+    count, error, flat = finding.n_evals, finding.error, finding.flat
+    spent = count >= goal.max_evals
+    if not spent and (goal.fixed_budget or count < (goal.min_evals or 0)):
+        return None
+    unbounded = np.isinf(error) & ~flat
+    if goal.fixed_budget:
+        met = ~(unbounded | flat)
+    else:
+        met = (error <= goal.tolerance(finding.estimate)) & (~flat | (count >= FLAT_LEAST))
+    if met.all():
+        return ("constant" if flat.any() else "spent" if goal.fixed_budget else "converged"), flat
+
+    hopeless = {
+        "flat": flat & (spent or count >= FLAT_MOST),
+        "heavy_tailed": unbounded & spent,
+        "zero": _lost_in_zero(finding, goal),
+        "rounding": np.isfinite(error) & (error <= 4 * finding.rounding),
+    }
+    if not spent and not (met | np.any(list(hopeless.values()), axis=0)).all():
+        return None
+    reasons = ((reason, outputs & ~met) for reason, outputs in hopeless.items())
+    return next((found for found in reasons if found[1].any()), ("max_evals", ~met))
+
+
+def _lost_in_zero(finding: Finding, goal: Goal) -> Array:
+    """Outputs whose values cancel so well that a relative tolerance is out of reach."""
+    patient = finding.n_evals >= min(ZERO_PATIENCE, goal.max_evals // 8)
+    resolved = finding.error < finding.swing * (1e-2 if patient else 1e-7)
+    return resolved & (np.abs(finding.estimate) <= 2 * finding.error) & (goal.atol == 0)
+
+
+def settle(findings: Iterable[Finding], goal: Goal) -> IntegrationResult:
+    """Draw findings until the stopping rule fires, as it must by `max_evals`."""
+    history = []
+    for finding in findings:
+        estimate, error = _plain(finding.estimate), _plain(finding.error)
+        history.append(Step(finding.n_evals, estimate, error, finding.method))
+        if ending := verdict(finding, goal):
+            reason, outputs = ending
+            converged = reason in ("converged", "spent", "constant")
+            return IntegrationResult(
+                estimate=estimate,
+                error=error,
+                interval=(_plain(finding.interval[0]), _plain(finding.interval[1])),
+                confidence=goal.confidence,
+                converged=converged,
+                status="converged" if converged else reason,
+                message=_message(reason, outputs, finding, goal),
+                n_evals=finding.n_evals,
+                method=finding.method,
+                history=tuple(history),
+                log=goal.log,
+            )
+    raise RuntimeError("The evaluations ended before max_evals.")
+
+
+def _message(reason: str, outputs: Array, finding: Finding, goal: Goal) -> str:
+    where = ""
+    if outputs.ndim and outputs.any():
+        others = f" and {outputs.sum() - 1} more" if outputs.sum() > 1 else ""
+        where = f" at output {np.argwhere(outputs)[0].tolist()}{others}"
+    with np.errstate(all="ignore"):
+        excess = np.max(finding.error / goal.tolerance(finding.estimate))
+    return MESSAGES[reason].format(n=finding.n_evals, where=where, excess=excess)
+
+
+def _plain(values: Array) -> Any:
+    """A Python number for a scalar integrand, else the array."""
+    return values if np.ndim(values) else values.item()

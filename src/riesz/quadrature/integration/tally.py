@@ -1,0 +1,176 @@
+"""The plain mean of a stream of values and its error bar, in constant memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.quadrature.integration import bars
+from riesz.quadrature.integration.outputs import Outputs
+from riesz.quadrature.integration.result import Finding
+
+BLOCKS = 256  # between this many and twice as many block sums are kept
+HEAD = 1024  # the first values give the median
+ROUNDING = 2 * np.finfo(float).eps  # relative to the size of the values
+
+
+class Estimate(NamedTuple):
+    """An integral and its half-width at 95%, for each row of values."""
+
+    value: Array
+    bar: Array
+
+
+class Tally:
+    """Summarises values as they come: sums of aligned blocks, the spread, and the extremes.
+
+    Parameters
+    ----------
+    ordered : bool
+        Whether aligned blocks of 2^k values are rules of their own, as in an extensible net or
+        lattice. Otherwise the values are taken as independent.
+    log : bool
+        Whether the values, and the findings, are logarithms.
+    """
+
+    def __init__(self, *, ordered: bool = True, log: bool = False) -> None:
+        self.ordered, self.log = ordered, log
+        self.count = 0
+
+    def add(self, values: Array) -> None:
+        """Take the next values of the sequence, of shape (n, ...)."""
+        if not self.count:
+            self._start(values)
+        elif np.iscomplexobj(values) and not self.outputs.is_complex:
+            self._turn_complex()
+        if self.log:
+            self._lower(self.outputs.rows(values).max(1))
+        rows = self.rows(values)
+        if not self.count and not self.log:
+            # Sums are taken about a typical value, so that a large offset costs no digits.
+            self.centre = np.quantile(rows[:, :HEAD], 0.5, axis=1, method="lower")
+        rows = rows - self.centre[:, None]
+        if self.count < HEAD:
+            self._head = np.hstack([self._head, rows[:, : HEAD - self.count]])
+        self._add_extremes(rows)
+        self._add_blocks(rows)
+        self.count += rows.shape[1]
+
+    def rows(self, values: Array) -> Array:
+        """These values as real rows, in the units of `mean`."""
+        rows = self.outputs.rows(values)
+        return np.exp(rows - self.shift[:, None]) if self.log else rows
+
+    @property
+    def reach(self) -> Array:
+        """The largest distance of a value from the centre; zero if nothing varied."""
+        lowest, highest = self._extremes[:, 0], self._extremes[:, -1]
+        return np.where(lowest == highest, 0, np.maximum(highest, -lowest))
+
+    def mean(self) -> Estimate:
+        """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed."""
+        count, unit = self.count, np.where(self.reach > 0, self.reach, 1)
+        average = (self._sums.sum(1) + self._rest) / count / unit
+        variance = np.maximum((self._norm / unit) ** 2 - count * average**2, 0) / (count - 1)
+        median = np.median(self._head, axis=1, keepdims=True)
+        deviations = -np.sort(-np.abs(self._extremes - median)) / unit[:, None]
+        tail = bars.tail_index(deviations, count)
+        if self.ordered:
+            average, bar = self._net_mean(unit)
+            unseen = bars.unseen_bar(np.sqrt(variance), deviations[:, 0], tail.clip(0, 1), count)
+            bar = np.maximum(bar, unseen)
+        else:
+            bar = bars.independent_bar(np.sqrt(variance), deviations[:, 0], count)
+        bar = np.where(tail > bars.HEAVY, np.inf, bar * unit)
+        return Estimate(self.centre + average * unit, bar)
+
+    def finding(
+        self, confidence: float, method: str = "mean", estimate: Estimate | None = None
+    ) -> Finding:
+        """Report the mean, or a better estimate from the same values, in the shape of f."""
+        outputs, (value, bar) = self.outputs, estimate or self.mean()
+        lowest, highest = self.centre + self._extremes[:, 0], self.centre + self._extremes[:, -1]
+        still = self.reach == 0
+        flat = np.asarray(outputs.parts(still).all(0))
+        typical = np.hypot(self.centre, self._norm / np.sqrt(self.count))
+        rounding = outputs.size(ROUNDING * typical)
+        value = outputs.value(np.where(still, lowest, value))
+        error = outputs.size(np.where(still, 0, bar))
+        error = np.where(flat, bars.flat_bar(value, self.count), error)
+        error = np.asarray(error * bars.widening(confidence) + rounding)
+        swing = outputs.size(np.minimum(highest, -lowest).clip(0))
+        if self.log:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                # The lower end is the farther one on a logarithmic scale, so it sets the bar.
+                error = np.where(error < value, -np.log1p(-error / value), np.inf)
+                value = np.asarray(np.log(value.clip(0)) + outputs.value(self.shift))
+            rounding = ROUNDING * (1 + np.abs(np.nan_to_num(value)))
+            error = np.asarray(error + rounding)
+        corner = outputs.value(np.tile(error.ravel(), 1 + outputs.is_complex).clip(max=1e308))
+        corner = corner if outputs.is_complex else error
+        with np.errstate(invalid="ignore"):
+            interval = value - corner, np.where(np.isneginf(value.real), np.inf, value + corner)
+        return Finding(self.count, value, error, interval, method, flat, swing, rounding)
+
+    def _start(self, values: Array) -> None:
+        self.outputs = Outputs(values.shape[1:], np.iscomplexobj(values))
+        rows = len(self.outputs.rows(values[:1]))
+        self.centre, self._rest, self._norm = np.zeros((3, rows))
+        self.shift = np.full(rows, -np.finfo(float).max)
+        self._head, self._extremes, self._sums = np.empty((3, rows, 0))
+        self._width = 1
+
+    def _turn_complex(self) -> None:
+        """Functions such as `np.emath.sqrt` return real arrays until they need complex ones."""
+        self.outputs = Outputs(self.outputs.shape, True)
+        for name in ("centre", "shift", "_rest", "_norm", "_head", "_extremes", "_sums"):
+            real = getattr(self, name)
+            setattr(self, name, np.concatenate([real, np.zeros_like(real)]))
+
+    def _lower(self, largest: Array) -> None:
+        """Keep exponentials below 1, by rescaling all that is held when a larger value comes."""
+        shift = np.maximum(self.shift, largest)
+        factor, self.shift = np.exp(self.shift - shift), shift
+        for held in (self._rest, self._norm, self._head.T, self._extremes.T, self._sums.T):
+            held *= factor
+
+    def _add_extremes(self, rows: Array) -> None:
+        kept, held = bars.MOST_EXTREMES + 1, self._extremes
+        outer = rows
+        if held.shape[1] == 2 * kept:
+            beyond = (rows < held[:, kept - 1, None]) | (rows > held[:, kept, None])
+            outer = rows[:, beyond.any(0)]
+        held = np.sort(np.hstack([held, outer]))
+        self._extremes = held if held.shape[1] <= 2 * kept else held[:, np.r_[:kept, -kept:0]]
+        # Squares of values near 1e±170 leave the range of float64, so they are scaled first.
+        unit = np.maximum(np.maximum(held[:, -1], -held[:, 0]), 1e-300)
+        scaled = rows / unit[:, None]
+        self._norm = np.hypot(self._norm, unit * np.sqrt(np.einsum("ij,ij->i", scaled, scaled)))
+
+    def _add_blocks(self, rows: Array) -> None:
+        while (self.count + rows.shape[1]) // self._width >= 2 * BLOCKS:
+            sums = self._sums
+            if sums.shape[1] % 2:
+                self._rest, sums = self._rest + sums[:, -1], sums[:, :-1]
+            self._sums, self._width = sums[:, ::2] + sums[:, 1::2], 2 * self._width
+        missing = self._width - self.count % self._width
+        self._rest = self._rest + rows[:, :missing].sum(1)
+        if rows.shape[1] >= missing:
+            whole = (rows.shape[1] - missing) // self._width
+            end = missing + whole * self._width
+            blocks = rows[:, missing:end].reshape(len(rows), whole, self._width).sum(2)
+            self._sums = np.column_stack([self._sums, self._rest, blocks])
+            self._rest = rows[:, end:].sum(1)
+
+    def _net_mean(self, unit: Array) -> Estimate:
+        """Weigh the nets of 2^k points that make up the count by their precision."""
+        means = self._sums / self._width / unit[:, None]
+        sizes = [1 << k for k in range(10, -1, -1) if means.shape[1] >> k & 1]
+        bar, decay = bars.net_bar(means[:, : sizes[0]])
+        pieces = [piece.mean(1) for piece in np.split(means, np.cumsum(sizes)[:-1], axis=1)]
+        shares = [size / sizes[0] for size in sizes]
+        if left := self.count % self._width:
+            pieces.append(self._rest / left / unit)
+            shares.append(left / self._width / sizes[0])
+        weights = np.array(shares)[:, None] ** decay
+        return Estimate((weights * pieces).sum(0) / weights.sum(0), bar / np.sqrt(weights.sum(0)))
