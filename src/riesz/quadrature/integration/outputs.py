@@ -1,5 +1,6 @@
 """Between the values of f, of any shape and type, and the real rows that estimates work on."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,11 @@ class Outputs:
 
     shape: tuple[int, ...]
     is_complex: bool
+
+    @property
+    def count(self) -> int:
+        """The number of real rows."""
+        return math.prod(self.shape) * (1 + self.is_complex)
 
     def rows(self, values: Array) -> Array:
         """One contiguous real row for each output, from values of shape (n, ...)."""

@@ -10,7 +10,7 @@ from riesz.quadrature.integration.outputs import Outputs
 from riesz.quadrature.integration.result import Finding
 
 BLOCKS = 256  # between this many and twice as many block sums are kept
-HEAD = 1024  # the first values give the median
+HEAD = 256  # the first values give the median
 ROUNDING = 2 * np.finfo(float).eps  # relative to the size of the values
 
 
@@ -39,22 +39,40 @@ class Tally:
 
     def add(self, values: Array) -> None:
         """Take the next values of the sequence, of shape (n, ...)."""
-        if not self.count:
-            self._start(values)
-        elif np.iscomplexobj(values) and not self.outputs.is_complex:
-            self._turn_complex()
+        self._prepare(Outputs(values.shape[1:], np.iscomplexobj(values)))
         if self.log:
             self._lower(self.outputs.rows(values).max(1))
         rows = self.rows(values)
         if not self.count and not self.log:
             # Sums are taken about a typical value, so that a large offset costs no digits.
-            self.centre = np.quantile(rows[:, :HEAD], 0.5, axis=1, method="lower")
+            first = np.sort(rows[:, :HEAD])
+            self.centre = first[:, first.shape[1] // 2]
         rows = rows - self.centre[:, None]
-        if self.count < HEAD:
-            self._head = np.hstack([self._head, rows[:, : HEAD - self.count]])
-        self._add_extremes(rows)
-        self._add_blocks(rows)
-        self.count += rows.shape[1]
+        self._add_extremes(rows, head=rows)
+        # Squares of values near 1e±170 leave the range of float64, so those are scaled first.
+        unit = np.abs(self._extremes).max(1).clip(1e-300)
+        unit[np.abs(np.log10(unit)) < 100] = 1
+        scaled = rows if (unit == 1).all() else rows / unit[:, None]
+        self._norm = np.hypot(self._norm, unit * np.sqrt(np.einsum("ij,ij->i", scaled, scaled)))
+        self._add_blocks(rows, 1, rows.shape[1])
+
+    def merge(self, piece: "Tally") -> None:
+        """Take over the tally of the next aligned block; only the last may be incomplete."""
+        if not self.count:
+            vars(self).update(vars(piece))
+            return
+        self._prepare(piece.outputs)
+        piece._prepare(self.outputs)
+        if self.log:
+            self._lower(piece.shift)
+            piece._lower(self.shift)
+        gap = (piece.centre - self.centre)[:, None]
+        self._add_extremes(piece._extremes + gap, head=piece._head + gap)
+        average, deviation = piece._moments()
+        for part in (deviation, average + gap[:, 0]):
+            self._norm = np.hypot(self._norm, part * np.sqrt(piece.count))
+        self._add_blocks(piece._sums + gap * piece._width, piece._width, piece.count)
+        self._rest = self._rest + piece._rest + gap[:, 0] * (piece.count % piece._width)
 
     def rows(self, values: Array) -> Array:
         """These values as real rows, in the units of `mean`."""
@@ -70,17 +88,17 @@ class Tally:
     def mean(self) -> Estimate:
         """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed."""
         count, unit = self.count, np.where(self.reach > 0, self.reach, 1)
-        average = (self._sums.sum(1) + self._rest) / count / unit
-        variance = np.maximum((self._norm / unit) ** 2 - count * average**2, 0) / (count - 1)
+        average, deviation = self._moments()
+        average, deviation = average / unit, deviation / unit * np.sqrt(count / (count - 1))
         median = np.median(self._head, axis=1, keepdims=True)
         deviations = -np.sort(-np.abs(self._extremes - median)) / unit[:, None]
         tail = bars.tail_index(deviations, count)
         if self.ordered:
             average, bar = self._net_mean(unit)
-            unseen = bars.unseen_bar(np.sqrt(variance), deviations[:, 0], tail.clip(0, 1), count)
+            unseen = bars.unseen_bar(deviation, deviations[:, 0], tail.clip(0, 1), count)
             bar = np.maximum(bar, unseen)
         else:
-            bar = bars.independent_bar(np.sqrt(variance), deviations[:, 0], count)
+            bar = bars.independent_bar(deviation, deviations[:, 0], count)
         bar = np.where(tail > bars.HEAVY, np.inf, bar * unit)
         return Estimate(self.centre + average * unit, bar)
 
@@ -112,20 +130,24 @@ class Tally:
             interval = value - corner, np.where(np.isneginf(value.real), np.inf, value + corner)
         return Finding(self.count, value, error, interval, method, flat, swing, rounding)
 
-    def _start(self, values: Array) -> None:
-        self.outputs = Outputs(values.shape[1:], np.iscomplexobj(values))
-        rows = len(self.outputs.rows(values[:1]))
-        self.centre, self._rest, self._norm = np.zeros((3, rows))
-        self.shift = np.full(rows, -np.finfo(float).max)
-        self._head, self._extremes, self._sums = np.empty((3, rows, 0))
-        self._width = 1
+    def _moments(self) -> tuple[Array, Array]:
+        """The mean, from the centre, and the standard deviation."""
+        average = (self._sums.sum(1) + self._rest) / self.count
+        size, offset = self._norm / np.sqrt(self.count), np.abs(average)
+        return average, np.sqrt((size - offset).clip(0)) * np.sqrt(size + offset)
 
-    def _turn_complex(self) -> None:
-        """Functions such as `np.emath.sqrt` return real arrays until they need complex ones."""
-        self.outputs = Outputs(self.outputs.shape, True)
-        for name in ("centre", "shift", "_rest", "_norm", "_head", "_extremes", "_sums"):
-            real = getattr(self, name)
-            setattr(self, name, np.concatenate([real, np.zeros_like(real)]))
+    def _prepare(self, outputs: Outputs) -> None:
+        if not self.count:
+            self.outputs, self._width = outputs, 1
+            self.centre, self._rest, self._norm = np.zeros((3, outputs.count))
+            self.shift = np.full(outputs.count, -np.finfo(float).max)
+            self._head, self._extremes, self._sums = np.empty((3, outputs.count, 0))
+        elif outputs.is_complex and not self.outputs.is_complex:
+            # Functions such as np.emath.sqrt return real arrays until they need complex ones.
+            self.outputs = outputs
+            for name in ("centre", "shift", "_rest", "_norm", "_head", "_extremes", "_sums"):
+                real = getattr(self, name)
+                setattr(self, name, np.concatenate([real, np.zeros_like(real)]))
 
     def _lower(self, largest: Array) -> None:
         """Keep exponentials below 1, by rescaling all that is held when a larger value comes."""
@@ -134,33 +156,36 @@ class Tally:
         for held in (self._rest, self._norm, self._head.T, self._extremes.T, self._sums.T):
             held *= factor
 
-    def _add_extremes(self, rows: Array) -> None:
+    def _add_extremes(self, rows: Array, head: Array) -> None:
+        if self.count < HEAD:
+            self._head = np.hstack([self._head, head[:, : HEAD - self.count]])
         kept, held = bars.MOST_EXTREMES + 1, self._extremes
-        outer = rows
         if held.shape[1] == 2 * kept:
             beyond = (rows < held[:, kept - 1, None]) | (rows > held[:, kept, None])
-            outer = rows[:, beyond.any(0)]
-        held = np.sort(np.hstack([held, outer]))
-        self._extremes = held if held.shape[1] <= 2 * kept else held[:, np.r_[:kept, -kept:0]]
-        # Squares of values near 1e±170 leave the range of float64, so they are scaled first.
-        unit = np.maximum(np.maximum(held[:, -1], -held[:, 0]), 1e-300)
-        scaled = rows / unit[:, None]
-        self._norm = np.hypot(self._norm, unit * np.sqrt(np.einsum("ij,ij->i", scaled, scaled)))
+            rows = rows[:, np.flatnonzero(beyond.any(0))]
+        held = np.hstack([held, rows])
+        if held.shape[1] > 2 * kept:
+            held.partition(kept)
+            held[:, kept:].partition(-kept)
+            held = np.hstack([held[:, :kept], held[:, -kept:]])
+        self._extremes = np.sort(held)
 
-    def _add_blocks(self, rows: Array) -> None:
-        while (self.count + rows.shape[1]) // self._width >= 2 * BLOCKS:
-            sums = self._sums
-            if sums.shape[1] % 2:
-                self._rest, sums = self._rest + sums[:, -1], sums[:, :-1]
-            self._sums, self._width = sums[:, ::2] + sums[:, 1::2], 2 * self._width
-        missing = self._width - self.count % self._width
-        self._rest = self._rest + rows[:, :missing].sum(1)
-        if rows.shape[1] >= missing:
-            whole = (rows.shape[1] - missing) // self._width
-            end = missing + whole * self._width
-            blocks = rows[:, missing:end].reshape(len(rows), whole, self._width).sum(2)
+    def _add_blocks(self, sums: Array, width: int, count: int) -> None:
+        """Count `count` more values, whose blocks of this width have these sums."""
+        while (self.count + count) // self._width >= 2 * BLOCKS:
+            held = self._sums
+            if held.shape[1] % 2:
+                self._rest, held = self._rest + held[:, -1], held[:, :-1]
+            self._sums, self._width = held[:, ::2] + held[:, 1::2], 2 * self._width
+        group, missing = self._width // width, (self._width - self.count % self._width) // width
+        self._rest = self._rest + sums[:, :missing].sum(1)
+        if sums.shape[1] >= missing:
+            whole = (sums.shape[1] - missing) // group
+            end = missing + whole * group
+            blocks = sums[:, missing:end].reshape(len(sums), whole, group).sum(2)
             self._sums = np.column_stack([self._sums, self._rest, blocks])
-            self._rest = rows[:, end:].sum(1)
+            self._rest = sums[:, end:].sum(1)
+        self.count += count
 
     def _net_mean(self, unit: Array) -> Estimate:
         """Weigh the nets of 2^k points that make up the count by their precision."""
