@@ -7,3 +7,5 @@ from .measures import Normal as Normal
 from .measures import Sphere as Sphere
 from .measures import Uniform as Uniform
 from .measures import Unnormalized as Unnormalized
+from .quadrature.runs import EvaluationError as EvaluationError
+from .quadrature.runs import read_checkpoint as read_checkpoint

@@ -1,0 +1,147 @@
+"""Tasks on the user's executor: any `concurrent.futures.Executor`, or a Dask client."""
+
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from riesz.errors import InputError
+
+Task = TypeVar("Task")
+
+# Tasks handed over but not finished: enough for a large cluster, and few enough to hold.
+MOST_PENDING = 2048
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the result of a task that killed every worker that tried it."""
+
+    reason: str
+
+
+def as_executor(executor: Any) -> Executor | None:
+    """Return an executor from None, an executor or a Dask client."""
+    if hasattr(executor, "get_executor"):
+        return executor.get_executor(pure=False)
+    if executor is None or (hasattr(executor, "submit") and not isinstance(executor, type)):
+        return executor
+    raise InputError(
+        "executor must be a concurrent.futures executor, such as ProcessPoolExecutor(4), or a "
+        f"Dask client, not {executor!r}."
+    )
+
+
+class Workers:
+    """Runs tasks on an executor, or in this thread where there is none.
+
+    Dask replaces a worker that dies. A process pool does not, so its tasks move to processes of
+    our own, which `close` ends. The user's executor is never shut down.
+    """
+
+    def __init__(self, executor: Any) -> None:
+        self._given = self._executor = as_executor(executor)
+        self.serial = executor is None
+
+    def completed(
+        self, function: Callable[[Task], Any], tasks: Iterable[Task]
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Yield each task's number and its result, or `Lost`, as soon as it finishes.
+
+        Tasks that have not started are cancelled when the generator is closed.
+        """
+        if self.serial:
+            yield from enumerate(map(function, tasks))
+            return
+        if _is_process_pool(self._given):
+            function = _portable(function)
+        finished: SimpleQueue[Future] = SimpleQueue()
+        pending: dict[Future, tuple[int, Task]] = {}
+
+        def submit(number: int, task: Task) -> None:
+            future = self._submit(function, task)
+            pending[future] = number, task
+            future.add_done_callback(finished.put)
+
+        def collect(most_pending: int) -> Iterator[tuple[int, Any]]:
+            while len(pending) > most_pending or not finished.empty():
+                future = finished.get()
+                number, task = pending.pop(future)
+                error = future.exception()
+                if isinstance(error, BrokenExecutor) and self._recover():
+                    submit(number, task)
+                elif type(error).__name__ == "KilledWorker":
+                    yield number, Lost("every Dask worker that tried it died")
+                else:
+                    yield number, future.result()
+
+        try:
+            for number, task in enumerate(tasks):
+                submit(number, task)
+                yield from collect(MOST_PENDING)
+            yield from collect(0)
+        except KeyboardInterrupt:
+            _cancel(pending)
+            for future, (number, _) in pending.items():
+                if future.done() and not future.cancelled() and future.exception() is None:
+                    yield number, future.result()
+            raise
+        finally:
+            _cancel(pending)
+
+    def close(self) -> None:
+        """End the processes that replaced a broken pool, if there are any."""
+        if self._executor is not None and self._executor is not self._given:
+            self._executor.shutdown()
+
+    def _submit(self, function: Callable[[Task], Any], task: Task) -> Future:
+        assert self._executor is not None
+        try:
+            return self._executor.submit(function, task)
+        except RuntimeError as error:
+            if isinstance(error, BrokenExecutor) and self._recover():
+                return self._executor.submit(function, task)
+            raise InputError(f"executor takes no work ({error}). Pass an open one.") from error
+
+    def _recover(self) -> bool:
+        """Replace a broken process pool, and say whether tasks can go on."""
+        if self._executor is self._given and _is_process_pool(self._given):
+            from riesz.engines.lanes import Lanes
+
+            self._executor = Lanes(self._given)
+        return self._executor is not self._given
+
+
+def _is_process_pool(executor: Any) -> bool:
+    from concurrent.futures import ProcessPoolExecutor
+
+    return isinstance(executor, ProcessPoolExecutor)
+
+
+def _cancel(futures: Iterable[Future]) -> None:
+    for future in futures:
+        future.cancel()
+
+
+def _portable(function: Callable[[Task], Any]) -> Callable[[Task], Any]:
+    """Let lambdas and closures reach other processes, which plain pickling refuses."""
+    try:
+        pickle.dumps(function)
+    except (pickle.PicklingError, AttributeError, TypeError, RuntimeError):
+        import cloudpickle
+
+        try:
+            return partial(_unpack_and_call, cloudpickle.dumps(function))
+        except (pickle.PicklingError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"The function cannot be sent to other processes ({error}). Define it at the top "
+                "of a module, or use a ThreadPoolExecutor."
+            ) from error
+    return function
+
+
+def _unpack_and_call(packed: bytes, task: Any) -> Any:
+    return pickle.loads(packed)(task)

@@ -1,0 +1,177 @@
+"""The file in which each evaluation is recorded as it finishes.
+
+It is text, and is only ever appended to. The first line names the format, the measure and the
+seed. Each later line holds the points and values of one call of f, behind a checksum, so a line
+that was cut short or damaged costs those evaluations and no others.
+"""
+
+import base64
+import json
+import os
+import sys
+import weakref
+import zlib
+from collections.abc import Iterable
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.errors import InputError
+from riesz.files.atomic import PathLike, as_path, require_writable
+
+MAGIC = b"riesz checkpoint "
+VERSION = 1
+START_AFRESH = "To start afresh, give another file name or delete the file."
+
+# A forked worker would share the lock, and keep it after its parent was killed.
+_locked: weakref.WeakSet[FileIO] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: [file.close() for file in list(_locked)])
+
+
+class Checkpoint:
+    """An open, locked checkpoint. `earlier` holds the points and values found in it, if any."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = require_writable(as_path(path, "checkpoint"))
+        if self.path.exists() and not self.path.is_file():
+            raise InputError(f"The checkpoint {self.path} is not a regular file. Name one.")
+        try:
+            self._file = FileIO(self.path, "a+")
+        except OSError as error:
+            raise InputError(f"Cannot open {self.path}: {error.strerror}.") from error
+        try:
+            self._lock()
+            with open(self._file.fileno(), "rb", closefd=False) as lines:
+                lines.seek(0)
+                self._header = _read_header(lines.readline(), self.path)
+                self.earlier = _read_runs(lines) if self._header else None
+        except BaseException:
+            self._file.close()
+            raise
+
+    def agree(
+        self, measure: dict[str, Any], log: bool, seed: list[int], *, seed_given: bool
+    ) -> list[int]:
+        """Begin a new checkpoint, or refuse one from another integral. Return the seed to use."""
+        header = {"version": VERSION, "measure": measure, "log": log, "seed": seed}
+        if self._header is None:
+            self._file.truncate(0)
+            self._append(MAGIC + json.dumps(header).encode() + b"\n")
+            return seed
+        stored = self._header
+        if stored["measure"] != measure:
+            difference = f"another measure, {json.dumps(stored['measure']):.200}."
+        elif stored["log"] != log:
+            difference = f"log={stored['log']}."
+        elif seed_given and stored["seed"] != seed:
+            difference = "another seed. Give no seed to go on with that one."
+        else:
+            return stored["seed"]
+        raise InputError(f"The checkpoint {self.path} was made with {difference} {START_AFRESH}")
+
+    def record(self, points: Array, values: Array) -> None:
+        """Hand finished runs to the system, after which no kill can lose them."""
+        kind = "<c16" if values.dtype.kind == "c" else "<f8"
+        layout = json.dumps([points.shape, values.shape, kind], separators=(",", ":")).encode()
+        numbers = points.astype("<f8").tobytes() + values.astype(kind).tobytes()
+        body = layout + b" " + base64.b64encode(numbers)
+        # The line break comes first, to part this line from one that was cut short.
+        self._append(b"\n%08x %b" % (zlib.crc32(body), body))
+
+    def close(self) -> None:
+        """Release the file."""
+        self._file.close()
+
+    def _append(self, line: bytes) -> None:
+        rest = memoryview(line)
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise InputError(
+                f"Cannot write the checkpoint {self.path}: {error.strerror}. Make room and run "
+                "again; what it holds is safe."
+            ) from error
+
+    def _lock(self) -> None:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                self._file.seek(0)
+                msvcrt.locking(self._file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise InputError(
+                f"The checkpoint {self.path} is in use by another run. Wait for that to end, or "
+                "give another file name."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot lock the checkpoint {self.path}: {error.strerror}. Put it on a local disk."
+            ) from error
+        _locked.add(self._file)
+
+
+def read_checkpoint(path: PathLike) -> tuple[Array, Array]:
+    """Return the points and values in a checkpoint, in the order in which they finished.
+
+    The run may still be going on. `integrate_samples` accepts the result.
+
+    Examples
+    --------
+    >>> import tempfile, riesz
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = f"{folder}/runs.ckpt"
+    ...     _ = riesz.integrate(np.sin, riesz.Box(0, 1), rtol=0, max_evals=64, checkpoint=path)
+    ...     points, values = read_checkpoint(path)
+    >>> points.shape, values.shape
+    ((64, 1), (64, 1))
+    """
+    file = as_path(path)
+    try:
+        with file.open("rb") as lines:
+            runs = _read_runs(lines) if _read_header(lines.readline(), file) else None
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+    return runs or (np.empty((0, 0)), np.empty(0))
+
+
+def _read_header(line: bytes, path: Path) -> dict[str, Any] | None:
+    if not line.endswith(b"\n") and MAGIC.startswith(line[: len(MAGIC)]):
+        return None  # empty, or killed before its first line was whole
+    try:
+        header = json.loads(line[len(MAGIC) :]) if line.startswith(MAGIC) else {}
+        version = header["version"]
+        if version == VERSION and not {"measure", "log", "seed"} <= header.keys():
+            raise KeyError
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is not a riesz checkpoint. Give another file name.") from None
+    if version != VERSION:
+        raise InputError(
+            f"The checkpoint {path} has format {version}, and this riesz reads {VERSION}. "
+            "Upgrade riesz, or give another file name."
+        )
+    return header
+
+
+def _read_runs(lines: Iterable[bytes]) -> tuple[Array, Array] | None:
+    points, values = [], []
+    for line in lines:
+        # A crash of the whole machine can leave zeros after the last line.
+        checksum, _, body = line.rstrip(b"\0\r\n").partition(b" ")
+        if not body or checksum != b"%08x" % zlib.crc32(body):
+            continue
+        layout, _, encoded = body.partition(b" ")
+        (n, dim), shape, kind = json.loads(layout)
+        numbers = base64.b64decode(encoded)
+        points.append(np.frombuffer(numbers, "<f8", n * dim).reshape(n, dim))
+        values.append(np.frombuffer(numbers, kind, offset=8 * n * dim).reshape(shape))
+    return (np.concatenate(points), np.concatenate(values)) if points else None

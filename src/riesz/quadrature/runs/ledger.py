@@ -1,0 +1,237 @@
+"""Which points go to which call of f, and the account of what came back."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_rng
+from riesz.engines.executors import Lost, Workers
+from riesz.errors import InputError
+from riesz.files.atomic import PathLike
+from riesz.measures import Measure
+from riesz.quadrature.runs.checkpoint import START_AFRESH, Checkpoint
+from riesz.quadrature.runs.failure import EvaluationError, Failure
+from riesz.quadrature.runs.model import MOST_FAILURES_IN_A_ROW, ONE_POINT, Model, Outcome
+from riesz.quadrature.runs.recall import Recall
+
+# The runs are kept for the result while they hold no more numbers than this: 32 MB.
+MOST_KEPT = 2**22
+# The points of one call hold at most this many numbers, which bounds f's own arrays too.
+MOST_IN_A_CALL = 2**19
+# A batch is cut into this many tasks, so that no worker idles long behind a slow one. Calls of a
+# vectorised f are fewer, since each may have a cost of its own.
+TASKS_OF_POINTS, TASKS_OF_ARRAYS = 512, 32
+# BLAS takes rows in groups, and rounds a leftover row differently. Whole groups round alike.
+ROW_GROUP = 8
+
+
+class Runs:
+    """The evaluations of one integral. `open_runs` makes it.
+
+    Attributes
+    ----------
+    rng : numpy.random.Generator
+        The source of all the integral's randomness, since a checkpoint may supply the seed.
+    count : int
+        The evaluations so far, those read from a checkpoint included.
+    shape : tuple or None
+        The shape of one value, once it is known.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        measure: Measure,
+        rng: np.random.Generator,
+        workers: Workers,
+        checkpoint: Checkpoint | None,
+        on_progress: Callable[[int], Any] | None,
+    ) -> None:
+        self.model, self.measure, self.rng = model, measure, rng
+        self.workers, self.checkpoint, self._on_progress = workers, checkpoint, on_progress
+        self.count = 0
+        self.shape: tuple[int, ...] | None = None
+        self._kept: list[tuple[Array, Array]] = []
+        self._count_kept = 0
+        self._recall = None
+        if checkpoint and checkpoint.earlier:
+            self._recall = Recall(*checkpoint.earlier)
+            self.shape, checkpoint.earlier = checkpoint.earlier[1].shape[1:], None
+
+    @property
+    def points(self) -> Array | None:
+        """Every point so far, unless there are very many."""
+        return self._joined(self._kept)[0] if self._count_kept == self.count else None
+
+    @property
+    def values(self) -> Array | None:
+        """The values of f at `points`."""
+        return self._joined(self._kept)[1] if self._count_kept == self.count else None
+
+    def evaluate(self, X: Array) -> Array:
+        """Return f at each row, as float64 or complex128 of shape (n, ...).
+
+        Where f fails, the other rows are finished before `EvaluationError` is raised.
+        """
+        finished: list[Outcome] = []
+        failed: list[Outcome] = []
+        in_a_row = 0
+        with closing(self._outcomes(X)) as outcomes:
+            for rows, values in outcomes:
+                if isinstance(values, Failure):
+                    failed.append((rows, values))
+                    in_a_row += 1
+                    if values.everywhere or in_a_row == MOST_FAILURES_IN_A_ROW:
+                        break
+                else:
+                    finished.append((rows, values))
+                    in_a_row = 0
+        if failed:
+            raise self._error(X, finished, failed)
+        values = _in_order(finished)[1] if finished else np.empty((0, *(self.shape or ())))
+        width = X.shape[1] + math.prod(values.shape[1:])
+        if self._count_kept + len(X) == self.count <= MOST_KEPT // width:
+            self._kept.append((X.copy(order="K"), values.copy()))
+            self._count_kept = self.count
+        return values
+
+    def advance(self, count: int) -> None:
+        """Count finished evaluations."""
+        self.count += count
+        if self._on_progress:
+            self._on_progress(count)
+
+    def _outcomes(self, X: Array) -> Generator[Outcome, None, None]:
+        """Yield what is recalled, then what is computed, each as soon as it is recorded."""
+        wanted = np.arange(len(X))
+        if self._recall:
+            rows, values = self._recall.take(X)
+            wanted = np.delete(wanted, rows)
+            if len(rows):
+                self.advance(len(rows))
+                yield rows, values
+        size = self._task_size(*X.shape)
+        tasks = [wanted[start : start + size] for start in range(0, len(wanted), size)]
+        yield from self._computed(X, tasks)
+
+    def _computed(self, X: Array, tasks: list[Array]) -> Iterator[Outcome]:
+        while tasks:
+            crashed: list[Array] = []
+            arrays = (_rows_of(X, rows) for rows in tasks)
+            with closing(self.workers.completed(self.model.outcomes, arrays)) as results:
+                for number, outcomes in results:
+                    rows = tasks[number]
+                    if not isinstance(outcomes, Lost):
+                        for part, values in outcomes:
+                            yield from self._accepted(X, rows[part], values)
+                    elif len(rows) == 1:
+                        yield rows, Failure(f"f crashed ({outcomes.reason})")
+                    else:
+                        # Halving leaves the point that kills its workers on its own.
+                        crashed += np.array_split(rows, 2)
+            tasks = crashed
+
+    def _accepted(self, X: Array, rows: Array, values: Any) -> Iterator[Outcome]:
+        """Check the shape of new values against the earlier ones, and record them."""
+        if not isinstance(values, Failure):
+            self.shape = values.shape[1:] if self.shape is None else self.shape
+            if values.shape[1:] != self.shape:
+                values = self._changed_shape(values.shape[1:])
+        if isinstance(values, Failure):
+            yield rows, values
+            return
+        try:
+            if self.checkpoint:
+                self.checkpoint.record(X[rows], values)
+        except InputError as error:
+            problem, _, remedy = str(error).rpartition(". ")
+            yield rows, values
+            yield rows[:0], Failure(problem, remedy, True, error.__cause__)
+        else:
+            self.advance(len(rows))
+            yield rows, values
+
+    def _changed_shape(self, shape: tuple[int, ...]) -> Failure:
+        problem = f"f returned a value of shape {shape}, after values of shape {self.shape}"
+        if self._recall:
+            return Failure(f"{problem} in the checkpoint", START_AFRESH, everywhere=True)
+        return Failure(problem, "Every point must give the same shape.")
+
+    def _task_size(self, n: int, dim: int) -> int:
+        if not self.model.vectorized:
+            return 1 if self.checkpoint else max(1, n // TASKS_OF_POINTS)
+        size = max(MOST_IN_A_CALL // dim // ROW_GROUP, 1) * ROW_GROUP
+        if self.checkpoint or not self.workers.serial:
+            size = min(size, max(n // TASKS_OF_ARRAYS // ROW_GROUP, 1) * ROW_GROUP)
+        # With as many points as coordinates, a function of one point would seem vectorised.
+        square = min(size, n) == dim > 1 and self.shape is None
+        return (dim // 2 // ROW_GROUP * ROW_GROUP or dim // 2) if square else size
+
+    def _error(self, X: Array, finished: list[Outcome], failed: list[Outcome]) -> EvaluationError:
+        rows, failure = min(failed, key=lambda pair: (not pair[1].everywhere, *pair[0][:1]))
+        runs = list(self._kept)
+        if finished:
+            done, values = _in_order(finished)
+            runs.append((X[done], values))
+        if failure.problem.startswith("f raised") and self.model.vectorized and not self._kept:
+            failure = failure.advising(f"f is given points as rows, shape {X.shape}. {ONE_POINT}")
+        point = X[rows[0]].copy() if len(rows) else None
+        error = EvaluationError(
+            failure.sentence(point, sum(len(rows) for rows, _ in failed), len(X))
+        )
+        error.point, error.__cause__ = point, failure.cause
+        error.points, error.values = self._joined(runs)
+        return error
+
+    def _joined(self, runs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+        if not runs:
+            return np.empty((0, self.measure.dim)), np.empty(0)
+        points, values = map(np.concatenate, zip(*runs, strict=True))
+        return np.ascontiguousarray(points), values
+
+
+def _rows_of(X: Array, rows: Array) -> Array:
+    """Return ascending rows of X, as a view where they have no gap."""
+    return X[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else X[rows]
+
+
+def _in_order(outcomes: list[Outcome]) -> Outcome:
+    rows, values = map(np.concatenate, zip(*outcomes, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], values[order]
+
+
+@contextmanager
+def open_runs(
+    f: Callable[[Array], Any],
+    measure: Measure,
+    *,
+    vectorized: bool = True,
+    log: bool = False,
+    rng: Any = None,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
+    on_progress: Callable[[int], Any] | None = None,
+) -> Iterator[Runs]:
+    """Give the `Runs` of one integral. The arguments are those of `integrate`.
+
+    Examples
+    --------
+    >>> from riesz import Box
+    >>> with open_runs(lambda x: x[0] + x[1], Box([0, 0], 1), vectorized=False) as runs:
+    ...     runs.evaluate(np.array([[0.5, 0.25], [1.0, 1.0]]))
+    array([0.75, 2.  ])
+    """
+    model = Model(f, bool(vectorized), bool(log))
+    # Whatever form the seed came in, it becomes numbers that a file can hold.
+    seed = as_rng(rng).integers(2**53, size=2).tolist()
+    with ExitStack() as stack:
+        workers = stack.enter_context(closing(Workers(executor)))
+        file = None
+        if checkpoint is not None:
+            file = stack.enter_context(closing(Checkpoint(checkpoint)))
+            seed = file.agree(measure.describe(), model.log, seed, seed_given=rng is not None)
+        yield Runs(model, measure, np.random.default_rng(seed), workers, file, on_progress)

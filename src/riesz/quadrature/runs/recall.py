@@ -1,0 +1,36 @@
+"""Finding the values that an earlier run recorded."""
+
+import numpy as np
+
+from riesz.checks import Array
+
+
+class Recall:
+    """Recorded runs, looked up by their points.
+
+    Each is handed out once: a noisy f that is asked for one point twice must be run twice.
+    """
+
+    def __init__(self, points: Array, values: Array) -> None:
+        keys = _keys(points)
+        order = np.argsort(keys, kind="stable")
+        self._keys, self._values = keys[order], values[order]
+        # How many of the equal points that start at each place have been handed out.
+        self._taken = np.zeros(len(keys) + 1, int)
+
+    def take(self, X: Array) -> tuple[Array, Array]:
+        """Return the numbers of the rows of X that were recorded, and their values."""
+        keys = _keys(X)
+        rows = np.argsort(keys, kind="stable")
+        keys = keys[rows]
+        first = np.searchsorted(self._keys, keys)
+        repeat = np.arange(len(keys)) - np.searchsorted(keys, keys)
+        places = first + self._taken[first] + repeat
+        found = places < np.searchsorted(self._keys, keys, side="right")
+        np.add.at(self._taken, first[found], 1)
+        return rows[found], self._values[places[found]]
+
+
+def _keys(points: Array) -> Array:
+    """View each row as one string of bytes, which sorts and compares exactly."""
+    return np.ascontiguousarray(points, float).view(f"V{8 * points.shape[1]}")[:, 0]
