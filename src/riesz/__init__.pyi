@@ -1,4 +1,5 @@
 from . import kernels as kernels
+from . import operators as operators
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .measures import Box as Box

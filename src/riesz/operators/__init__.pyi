@@ -1,0 +1,16 @@
+from .abel import Abel as Abel
+from .base import Operator as Operator
+from .contract import check_operator as check_operator
+from .convolution import Convolution as Convolution
+from .fredholm import Fredholm as Fredholm
+from .fredholm import Volterra as Volterra
+from .grid import Axis as Axis
+from .grid import Grid as Grid
+from .heat import Heat as Heat
+from .matrix import Matrix as Matrix
+from .product import Product as Product
+from .radon import Radon as Radon
+from .relaxation import Decay as Decay
+from .relaxation import Impedance as Impedance
+from .relaxation import Laplace as Laplace
+from .relaxation import Recovery as Recovery

@@ -1,0 +1,70 @@
+"""One operator along each coordinate of a plane."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from riesz.checks import Array
+from riesz.errors import InputError
+from riesz.operators.base import Operator
+from riesz.operators.grid import Grid
+
+
+@dataclass(frozen=True)
+class Product(Operator):
+    """`first` along the first coordinate of f and `second` along the second.
+
+    Examples
+    --------
+    >>> from riesz.operators import Decay, Recovery
+    >>> A = Product(Recovery((1, np.e)), Decay((1, np.e)))
+    >>> A(lambda t: 2.0, [[0.0, 0.0]]).round(9)
+    array([-2.])
+    """
+
+    first: Operator
+    second: Operator
+
+    def __post_init__(self) -> None:
+        for factor in self.factors():
+            if not isinstance(factor, Operator) or factor.dim != 1:
+                raise InputError(f"Product takes two operators on a line, not {factor!r}.")
+
+    @property
+    def domain(self) -> Any:  # type: ignore[override]
+        return self.first.domain, self.second.domain
+
+    def factors(self) -> tuple[Operator, Operator]:
+        return self.first, self.second
+
+    def grid(self, size: int, degree: int) -> Grid:
+        return Grid(self.first.grid(size, degree).axes + self.second.grid(size, degree).axes)
+
+    def as_x(self, x: Any) -> Array:
+        x = super().as_x(x)
+        return np.column_stack([self.first.as_x(x[:, 0]), self.second.as_x(x[:, 1])])
+
+    def matrix(self, x: Array, grid: Grid) -> Any:
+        (slow, rows), (fast, columns) = (np.unique(u, return_inverse=True) for u in x.T)
+        left = self.first.matrix(slow, Grid(grid.axes[:1]))
+        right = self.second.matrix(fast, Grid(grid.axes[1:]))
+        # Where x nearly fills a table, computing all of the table is the quickest way to it.
+        tabular = len(slow) * len(fast) <= len(x) * min(grid.shape) // 4
+        if not tabular:
+            left, right = left[rows], right[columns]
+
+        def forward(values: Array) -> Array:
+            half = left @ values.reshape(grid.shape)
+            return (half @ right.T)[rows, columns] if tabular else (half * right).sum(1)
+
+        def adjoint(data: Array) -> Array:
+            if not tabular:
+                return (left.conj().T @ (data.reshape(-1, 1) * right.conj())).ravel()
+            table = np.zeros((len(slow), len(fast)), data.dtype)
+            np.add.at(table, (rows, columns), data.ravel())
+            return (left.conj().T @ table @ right.conj()).ravel()
+
+        dtype = np.result_type(left, right)
+        return LinearOperator((len(x), grid.size), forward, adjoint, dtype=dtype)

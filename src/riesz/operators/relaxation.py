@@ -1,0 +1,153 @@
+"""Sums of relaxations over a logarithmic scale: NMR, light scattering and impedance."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from riesz.checks import Array, as_finite, as_positive
+from riesz.errors import InputError
+from riesz.operators.base import Interval, Operator, as_interval
+from riesz.operators.grid import Grid
+
+# Every response here is analytic in ln t, so that three Gauss points on a cell this wide
+# integrate it to about 1e-9. Wider cells get more points.
+THREE_POINT_WIDTH = 0.12
+# exp is slow where it underflows, and nothing is left of a decay by then.
+LONGEST_DECAY = 200.0
+
+
+@dataclass(frozen=True)
+class Relaxation(Operator):
+    """(Af)(x) = ∫ response(x, t) f(t) dln t, for x ≥ 0."""
+
+    domain: Interval
+    #: How far `around` reaches below and above the scales that the data probe, as factors.
+    margins: ClassVar[Interval] = (1.0, 3.0)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "domain", as_interval(self.domain, log=True))
+
+    @abstractmethod
+    def response(self, x: Array, t: Array) -> Array:
+        """Return what a unit mass at t contributes at x."""
+
+    @staticmethod
+    def probed(x: Array) -> Array:
+        """Return the t whose response changes most near x."""
+        return x
+
+    @classmethod
+    def around(cls, x: Any) -> Self:
+        """Return this operator on a domain that suits measurements at x.
+
+        Examples
+        --------
+        >>> Decay.around([0.0, 0.5, 1.0, 100.0])
+        Decay(domain=(0.5, 300.0))
+        """
+        x = as_finite(x, "x")
+        if not (x > 0).any():
+            raise InputError("x has no positive value to take a domain from. Give the domain.")
+        scales, (below, above) = cls.probed(x[x > 0]), cls.margins
+        return cls((scales.min() / below, scales.max() * above))
+
+    @property
+    def log(self) -> bool:
+        return True
+
+    @property
+    def reach(self) -> Interval:
+        return 0.0, math.inf
+
+    def matrix(self, x: Array, grid: Grid) -> Array:
+        (axis,) = grid.axes
+        t, weights = axis.quadrature(2 + math.ceil(axis.widths.max() / THREE_POINT_WIDTH))
+        return (weights.T @ self.response(x, t[:, None])).T
+
+
+def _decay(exponent: Array) -> Array:
+    return np.exp(-np.minimum(exponent, LONGEST_DECAY))
+
+
+@dataclass(frozen=True)
+class Decay(Relaxation):
+    """(Af)(x) = ∫ exp(−x/T) f(T) dln T: a spread of time constants.
+
+    Examples
+    --------
+    >>> Decay((1, np.e))(lambda T: 5.0, [0.0]).round(9)
+    array([5.])
+    """
+
+    def response(self, x: Array, t: Array) -> Array:
+        return _decay(x * (1 / t))
+
+
+@dataclass(frozen=True)
+class Laplace(Relaxation):
+    """(Af)(x) = ∫ exp(−Γx) f(Γ) dln Γ: a spread of rates.
+
+    Examples
+    --------
+    >>> Laplace((1e-9, 100))(lambda rate: rate, [2.0]).round(6)
+    array([0.5])
+    """
+
+    margins = (3.0, 1.0)
+
+    @staticmethod
+    def probed(x: Array) -> Array:
+        return 1 / x
+
+    def response(self, x: Array, t: Array) -> Array:
+        return _decay(x * t)
+
+
+@dataclass(frozen=True)
+class Recovery(Relaxation):
+    """(Af)(x) = ∫ (1 − factor·exp(−x/T)) f(T) dln T: recovery after an inverting pulse.
+
+    A perfect pulse has the factor 2, and saturation has 1. If it is not given, `invert` fits it
+    and reports it as `s.operator.factor`.
+
+    Examples
+    --------
+    >>> Recovery((1, np.e))(lambda T: 1.0, [0.0, 1e3]).round(9)
+    array([-1.,  1.])
+    """
+
+    factor: float | None = None
+    unknown = ("factor", 2.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.factor is not None:
+            as_positive(self.factor, "factor")
+
+    def response(self, x: Array, t: Array) -> Array:
+        return 1 - (self.factor or self.unknown[1]) * _decay(x * (1 / t))
+
+
+@dataclass(frozen=True)
+class Impedance(Relaxation):
+    """(Af)(x) = ∫ f(τ)/(1 + 2πi·x·τ) dln τ, at frequencies x: relaxation times of a circuit.
+
+    Fit a series resistance with `baseline="constant"`.
+
+    Examples
+    --------
+    >>> Impedance((1, np.e))(lambda tau: 3.0, [0.0]).round(9)
+    array([3.+0.j])
+    """
+
+    margins = (1.0, 1.0)
+
+    @staticmethod
+    def probed(x: Array) -> Array:
+        return 1 / (2 * np.pi * x)
+
+    def response(self, x: Array, t: Array) -> Array:
+        return 1 / (1 + 2j * np.pi * x * t)
