@@ -1,0 +1,48 @@
+"""Columns of dates."""
+
+import re
+
+import pandas as pd
+
+from riesz.errors import InputError
+
+_TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_YEAR_FIRST = re.compile(rf"\d{{4}}(?:([-/.])\d\d?\1\d\d?{_TIME}|-(?:0\d|1[012]))")
+_YEAR_LAST = re.compile(rf"^(\d\d?)([-/.])(\d\d?)\2(?:\d\d){{1,2}}{_TIME}$")
+_NAMED_MONTH = re.compile(
+    rf"(?:\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )(?:\d\d){{1,2}}{_TIME}", re.IGNORECASE
+)
+
+
+def is_date(cell: str) -> bool:
+    """Whether the cell is laid out like a date."""
+    return any(form.fullmatch(cell) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH))
+
+
+def parse_dates(cells: pd.Series, order: str | None) -> pd.Series:
+    """Return the dates, in UTC where a zone is given, with NaT for cells that are none.
+
+    `order` is "day-first" or "month-first". Without it the cells must settle the matter.
+    """
+    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+    rest = cells[dates.isna()]
+    parts = rest.str.extract(_YEAR_LAST).dropna()
+    if len(parts):
+        first, second = parts[0].astype(int), parts[2].astype(int)
+        if order is None and (first > 12).any() != (second > 12).any():
+            order = "day-first" if (first > 12).any() else "month-first"
+        elif order is None and (parts[1] == ".").all():
+            order = "day-first"  # Nobody writes the month first with dots.
+        elif order is None and (first != second).any():
+            raise InputError(
+                f"{rest[(first != second).idxmax()]!r} may have the day or the month first. "
+                "Say which with --dates day-first or --dates month-first."
+            )
+        # pandas would swap the two in silence where the month is impossible.
+        rest = rest.drop(parts.index[(second if order == "day-first" else first) > 12])
+    year_last = rest.index.isin(parts.index)
+    for group, dayfirst in ((rest[year_last], order == "day-first"), (rest[~year_last], False)):
+        parsed = pd.to_datetime(group, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
+        dates = dates.dt.as_unit("us").fillna(parsed.dt.as_unit("us"))
+    return dates.dt.tz_localize(None)

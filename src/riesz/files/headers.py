@@ -1,0 +1,73 @@
+"""Finding the record that names a table's columns."""
+
+import re
+
+from riesz.errors import InputError
+from riesz.files.records import COMMENT, EMPTY, VALUE, WORD, Records, split
+
+# The names stand at most this many records above the data, comments aside.
+REACH = 4
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%°$€£]|°?[CF]|(?:[pnuµμmckMG]?(?:s|m|g|l|L|V|A|W|N|J|K|Hz|Pa|Ohm|Ω|mol)[23²³]?/?)+"
+    r"|a\.?u\.?|sec|min|h|deg|rad|counts?|units?|ppm|bar|USD|EUR|GBP|CHF"
+)
+
+
+def find_header(records: Records, floor: int, first_row: int, usual: str) -> int | None:
+    """Return the record from `floor` on that names the columns of the rows below, if one does."""
+    width = max(len(usual.rstrip(EMPTY)), 1)
+    above, comment = [], None
+    for index in range(first_row - 1, floor - 1, -1):
+        if records.patterns[index]:
+            above.append(index)
+        elif not above and comment is None and header_cells(records, index, width):
+            comment = index
+        if len(above) == REACH:
+            break
+    fitting = [index for index in above if _fits(records, index, usual, width)]
+    if fitting:
+        # The nearest wins, unless it gives the units of the names above it.
+        return max(fitting, key=lambda index: _name_count(records, index, width) > width / 2)
+    if comment is not None and _fits(records, comment, usual, width):
+        return comment
+    if above == [0] and records.separator != " " and records.lines[first_row] == 2:
+        names = records.patterns[0].count(WORD)
+        if 1 < names == len(records.patterns[0]) < width:
+            raise InputError(
+                f"line 1 has {names} names, but the rows have {width} cells. Name every column, "
+                "quote cells that hold the separator, or pass --header 0 if line 1 is a title."
+            )
+    return None
+
+
+def header_cells(records: Records, index: int | None, width: int) -> list[str]:
+    """The names in a record. Where spaces separate them, a name may hold spaces too."""
+    if index is None:
+        return []
+    text = records.texts[index]
+    if marker := COMMENT.match(text):
+        text = text[marker.end() :]
+    cells = split(text, records.separator)
+    if records.separator == " " and len(cells) != width:
+        for gap in (r"\s{2,}|\t", r"\s*[,;]\s*", r"\s+(?![(\[\s])(?![^(\[]*[)\]])"):
+            if len(regrouped := re.split(gap, text.strip())) == width:
+                return regrouped
+    if len(cells) == 1 < width and len(regrouped := text.split()) == width and marker:
+        return regrouped
+    return cells if any(cells) else []
+
+
+def _fits(records: Records, index: int, usual: str, width: int) -> bool:
+    cells = header_cells(records, index, width)
+    pattern = records.patterns[index] or WORD * len(cells)
+    if len(cells) < width or (records.separator == " " and len(cells) > width + 1):
+        return False
+    filled = sum(map(bool, cells)) + (not cells[0])  # An index column has no name.
+    named_values = VALUE not in usual or (WORD, VALUE) in zip(pattern, usual, strict=False)
+    return filled > width / 2 and (named_values or len(pattern) != len(cells))
+
+
+def _name_count(records: Records, index: int, width: int) -> int:
+    """How many distinct cells are not units."""
+    cells = header_cells(records, index, width)
+    return len({cell for cell in cells if cell and not _UNIT.fullmatch(cell)})
