@@ -70,6 +70,28 @@ class Measure(ABC):
         logarithm = self.log_weight(X)
         return None if logarithm is None else np.exp(logarithm)
 
+    def weigh(self, X: Array, values: Array, *, log: bool = False) -> Array:
+        """Return the values of f at X, or their logarithms, scaled to average to the integral."""
+        logarithm = self.log_weight(X)
+        if logarithm is None and self.mass == 1:
+            return values
+        column = np.reshape(
+            0.0 if logarithm is None else logarithm, (-1,) + (1,) * (values.ndim - 1)
+        )
+        if log:
+            return values + (column + self.log_mass)
+        with np.errstate(over="ignore", invalid="ignore"):
+            weighted = values * (np.exp(column) * self.mass)
+        if not np.isfinite(weighted).all():
+            # A zero stays zero, however far out on an infinite axis it was found.
+            weighted[values == 0] = 0
+            if not np.isfinite(weighted).all():
+                raise InputError(
+                    f"f times the volume of {self!r:.200} overflows float64. Pass log=True and "
+                    "return logarithms, or take the mean with Uniform."
+                )
+        return weighted
+
     def contains(self, X: Array) -> Array:
         """Return for each point whether the measure could have produced it."""
         return np.ones(len(X), bool)

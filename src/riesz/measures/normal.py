@@ -46,6 +46,8 @@ class Normal(Measure):
             raise InputError(f"cov holds the variance {variances.min()}. None can be negative.")
         self.mean, self.sd = per_coordinate(mean=as_finite(mean, "mean"), cov=np.sqrt(variances))
         self.dim = len(self.mean)
+        if cov.ndim == 2 and len(cov) != self.dim:
+            raise InputError(f"cov has shape {cov.shape}, but mean has {self.dim} coordinates.")
         correlated = np.count_nonzero(cov) > np.count_nonzero(variances)
         self._matrix = cov.copy() if correlated else None
         self.factor = _principal_factor(cov, self.sd) if correlated else None

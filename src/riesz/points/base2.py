@@ -1,7 +1,8 @@
 """Digital sequences in base 2, addressed by index."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,10 @@ BITS = 52
 _EXPONENT_OF_ONE = np.uint64(0x3FF << BITS)
 # Subtracting this is exact, and leaves each coordinate in the middle of its cell: never 0 or 1.
 _JUST_BELOW_ONE = 1 - 2.0 ** -(BITS + 1)
+# The coordinates in a tile: a few arrays of this size stay in the processor's cache.
+_TILE = 2**16
+# With fewer points to a tile, starting NumPy's inner loop would cost more than running it.
+_SHORTEST_TILE = 2**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,23 +73,32 @@ class DigitalSequence:
                 f"Points {start:,} to {stop:,} were asked of a sequence that has "
                 f"2^{len(self.columns)}. Ask for a range within it."
             )
+        tile = self._first_tile
+        length = tile.shape[1]
         digits = np.empty((self.dim, stop - start), np.uint64)
-        for first, log_size in _aligned_blocks(start, stop):
-            block = digits[:, first - start :]
+        # Every tile is the first one, shifted by its own first point.
+        for first in range(start - start % length, stop, length):
             selected = [k for k in range(first.bit_length()) if first >> k & 1]
-            block[:, 0] = shift ^ np.bitwise_xor.reduce(self.columns[selected])
-            for k in range(log_size):
-                half = 1 << k
-                column = self.columns[k, :, None]
-                np.bitwise_xor(block[:, :half], column, out=block[:, half : 2 * half])
+            offset = shift ^ np.bitwise_xor.reduce(self.columns[selected])
+            low, high = max(first, start), min(first + length, stop)
+            out = digits[:, low - start : high - start]
+            np.bitwise_xor(tile[:, low - first : high - first], offset[:, None], out=out)
         return digits
 
+    @cached_property
+    def _first_tile(self) -> Array:
+        length = min(tile_length(self.dim), 1 << len(self.columns))
+        tile = np.zeros((self.dim, length), np.uint64)
+        for k in range(length.bit_length() - 1):
+            half = 1 << k
+            np.bitwise_xor(tile[:, :half], self.columns[k, :, None], out=tile[:, half : 2 * half])
+        return tile
 
-def _aligned_blocks(start: int, stop: int) -> Iterator[tuple[int, int]]:
-    """Cut a range into blocks (first, k) of 2**k indices that each start at a multiple of 2**k."""
-    while start < stop:
-        log_size = (stop - start).bit_length() - 1
-        if start:
-            log_size = min(log_size, (start & -start).bit_length() - 1)
-        yield start, log_size
-        start += 1 << log_size
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The tile is quicker to make again than to send to a worker.
+        return type(self), (self.columns, self.shift)
+
+
+def tile_length(dim: int) -> int:
+    """Return the number of points, a power of two, that are best made and used together."""
+    return max(1 << (_TILE // dim).bit_length() >> 1, _SHORTEST_TILE)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from riesz.files.atomic import PathLike
 from riesz.measures import Measure
 from riesz.quadrature.runs.checkpoint import START_AFRESH, Checkpoint
 from riesz.quadrature.runs.failure import EvaluationError, Failure
-from riesz.quadrature.runs.model import MOST_FAILURES_IN_A_ROW, ONE_POINT, Model, Outcome
+from riesz.quadrature.runs.model import ONE_POINT, Model, Outcome, is_failure, until_hopeless
 from riesz.quadrature.runs.recall import Recall
 
 # The runs are kept for the result while they hold no more numbers than this: 32 MB.
@@ -76,21 +77,10 @@ class Runs:
 
         Where f fails, the other rows are finished before `EvaluationError` is raised.
         """
-        finished: list[Outcome] = []
-        failed: list[Outcome] = []
-        in_a_row = 0
         with closing(self._outcomes(X)) as outcomes:
-            for rows, values in outcomes:
-                if isinstance(values, Failure):
-                    failed.append((rows, values))
-                    in_a_row += 1
-                    if values.everywhere or in_a_row == MOST_FAILURES_IN_A_ROW:
-                        break
-                else:
-                    finished.append((rows, values))
-                    in_a_row = 0
-        if failed:
-            raise self._error(X, finished, failed)
+            finished = list(until_hopeless(outcomes))
+        if any(map(is_failure, finished)):
+            raise self.error(X, finished)
         values = _in_order(finished)[1] if finished else np.empty((0, *(self.shape or ())))
         width = X.shape[1] + math.prod(values.shape[1:])
         if self._count_kept + len(X) == self.count <= MOST_KEPT // width:
@@ -170,7 +160,10 @@ class Runs:
         square = min(size, n) == dim > 1 and self.shape is None
         return (dim // 2 // ROW_GROUP * ROW_GROUP or dim // 2) if square else size
 
-    def _error(self, X: Array, finished: list[Outcome], failed: list[Outcome]) -> EvaluationError:
+    def error(self, X: Array, outcomes: list[Outcome]) -> EvaluationError:
+        """Return the exception for a batch of points of which some failed."""
+        failed = list(filter(is_failure, outcomes))
+        finished = list(filterfalse(is_failure, outcomes))
         rows, failure = min(failed, key=lambda pair: (not pair[1].everywhere, *pair[0][:1]))
         runs = list(self._kept)
         if finished:
@@ -199,6 +192,8 @@ def _rows_of(X: Array, rows: Array) -> Array:
 
 
 def _in_order(outcomes: list[Outcome]) -> Outcome:
+    if len(outcomes) == 1 and (np.diff(outcomes[0][0]) > 0).all():
+        return outcomes[0]
     rows, values = map(np.concatenate, zip(*outcomes, strict=True))
     order = np.argsort(rows, kind="stable")
     return rows[order], values[order]

@@ -1,7 +1,8 @@
 """Calling f and checking what it returns. This part runs on the workers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, starmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,19 +33,8 @@ class Model:
 
     def outcomes(self, X: Array) -> list[Outcome]:
         """Evaluate every row that can be, and give the reason for the others."""
-        found: list[Outcome] = []
-        in_a_row = 0
-        attempts = self._together if self.vectorized else self._one_by_one
-        for rows, values in attempts(X, np.arange(len(X))):
-            if isinstance(values, Failure):
-                found.append((rows, values))
-                in_a_row += 1
-                if values.everywhere or in_a_row == MOST_FAILURES_IN_A_ROW:
-                    break
-            else:
-                found += self._screened(rows, values)
-                in_a_row = 0
-        return found
+        attempts = (self._together if self.vectorized else self._one_by_one)(X, np.arange(len(X)))
+        return list(until_hopeless(chain.from_iterable(starmap(self._screened, attempts))))
 
     def _together(self, X: Array, rows: Array) -> Iterator[Outcome]:
         try:
@@ -52,13 +42,13 @@ class Model:
         except Exception as error:
             failure = _raised(error)
         else:
-            yield rows, shaped(returned, X.shape)
+            yield rows, _shaped(returned, X.shape)
             return
         # Halving finds the point that raised, and saves the values of the others.
         located, half = False, len(rows) // 2
         for part in (slice(half), slice(half, None)) if half else ():
             for outcome in self._together(X[part], rows[part]):
-                located |= isinstance(outcome[1], Failure)
+                located |= is_failure(outcome)
                 yield outcome
         if not half:
             yield rows, failure
@@ -85,15 +75,14 @@ class Model:
         if numbers:
             yield rows[-len(numbers) :], _as_values(numbers)
 
-    def usable(self, values: Array) -> Array:
-        """Return for each value whether it is finite, or the logarithm of zero."""
-        return values < np.inf if self.log else np.isfinite(values)
-
-    def _screened(self, rows: Array, values: Array) -> list[Outcome]:
+    def _screened(self, rows: Array, values: Any) -> list[Outcome]:
+        if isinstance(values, Failure):
+            return [(rows, values)]
         if self.log and values.dtype.kind == "c":
             remedy = "With log=True, it must return real logarithms."
             return [(rows, Failure("f returned complex values", remedy, True))]
-        usable = self.usable(values)
+        # A logarithm of -inf is an ordinary zero.
+        usable = values < np.inf if self.log else np.isfinite(values)
         if usable.all():
             return [(rows, values)]
         first = values[~usable][0]
@@ -102,7 +91,22 @@ class Model:
         return [(rows[~good], failure)] + ([(rows[good], values[good])] if good.any() else [])
 
 
-def shaped(returned: Any, shape: tuple[int, int]) -> Any:
+def is_failure(outcome: Outcome) -> bool:
+    """Whether these rows have no values."""
+    return isinstance(outcome[1], Failure)
+
+
+def until_hopeless(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    """Go on past failures at single points, and stop when f is broken as a whole."""
+    in_a_row = 0
+    for outcome in outcomes:
+        yield outcome
+        in_a_row = in_a_row + 1 if is_failure(outcome) else 0
+        if in_a_row == MOST_FAILURES_IN_A_ROW or (in_a_row and outcome[1].everywhere):
+            return
+
+
+def _shaped(returned: Any, shape: tuple[int, int]) -> Any:
     """Return what a vectorised f gave as one row of values for each point, or a `Failure`."""
     values = _as_values(returned)
     if isinstance(values, Failure) or values.shape[:1] == shape[:1]:
@@ -111,7 +115,7 @@ def shaped(returned: Any, shape: tuple[int, int]) -> Any:
         return values[None]
     return Failure(
         f"f returned shape {values.shape} for points of shape {shape}",
-        f"It must return shape ({shape[0]},), or ({shape[0]}, ...) for several outputs. {ONE_POINT}",
+        f"It must return shape ({shape[0]},), or ({shape[0]}, ...) for more outputs. {ONE_POINT}",
         everywhere=True,
     )
 

@@ -1,0 +1,165 @@
+"""The plain randomised rules, streamed in constant memory at the least cost per point."""
+
+import math
+import pickle
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.executors import Lost
+from riesz.measures import Measure
+from riesz.points.base2 import tile_length
+from riesz.points.random import RandomSequence
+from riesz.points.sobol import sobol
+from riesz.points.stock import stock_lattice
+from riesz.quadrature.integration.goal import Goal
+from riesz.quadrature.integration.result import Finding
+from riesz.quadrature.integration.tally import Tally
+from riesz.quadrature.runs import Runs
+from riesz.quadrature.runs.model import Model, Outcome, is_failure
+
+SEQUENCES = {
+    "net": sobol,
+    "lattice": lambda dim, rng: stock_lattice(dim, tent=True).shifted(rng),
+    "monte_carlo": lambda dim, rng: RandomSequence(dim, int(rng.integers(2**63))),
+}
+# Runs of up to this many coordinates keep their points for the result.
+MOST_KEPT = 2**18
+# A piece is what one worker makes, evaluates and sums. It has enough coordinates to repay the
+# summing, and few enough coordinates and values to bound the memory.
+FEWEST_COORDINATES, MOST_COORDINATES, MOST_VALUES = 2**18, 2**22, 2**17
+# The first stage is one piece, whether or not a checkpoint has told the shape of f.
+FEWEST_POINTS = 256
+# Between those limits, a stage is cut into this many pieces.
+PIECES = 16
+# A stage of fewer pieces cannot keep workers busy, so it is sent to them as points.
+FEWEST_PIECES = 4
+
+
+class Failed(NamedTuple):
+    """Points among which f failed, and what became of each."""
+
+    points: Array
+    outcomes: list[Outcome]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """All that a worker needs to turn a range of indices into sums."""
+
+    sequence: Any
+    measure: Measure
+    model: Model
+
+    def points(self, indices: range) -> Array:
+        """Return these points of the sequence, carried to the measure."""
+        return self.measure.from_unit(self.sequence.coordinates(indices.start, indices.stop).T)
+
+    def tally(self, values: Array | None = None) -> Tally:
+        """Start a tally, with these weighted values if there are any."""
+        tally = Tally(ordered=not isinstance(self.sequence, RandomSequence), log=self.model.log)
+        if values is not None:
+            tally.add(values)
+        return tally
+
+    def __call__(self, piece: range) -> Tally | Failed:
+        chunks = []
+        for chunk in _cut(piece, self.chunk):
+            X = self.points(chunk)
+            outcomes = self.model.outcomes(X)
+            if any(map(is_failure, outcomes)):
+                return Failed(X, outcomes)
+            values = _joined([values for _, values in outcomes])
+            chunks.append(self.measure.weigh(X, values, log=self.model.log))
+        return self.tally(_joined(chunks))
+
+    @property
+    def chunk(self) -> int:
+        """The number of points in one call of f."""
+        return tile_length(max(self.measure.dim, self.measure.unit_dim))
+
+
+def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
+    """Yield the estimate and its bar each time the number of points has doubled."""
+    measure = runs.measure
+    stream = Stream(SEQUENCES[method](measure.unit_dim, runs.rng), measure, runs.model)
+    total, counts = stream.tally(), list(goal.counts(FEWEST_POINTS))
+    # The first stage shows the shape of f. Workers need not wait between the doublings that
+    # are certain to follow, so those make one stage.
+    certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
+    ends = [0, counts[0], *(count for count in counts[1:] if count >= certain)]
+    streamable = not runs.checkpoint and (runs.workers.serial or _survives_pickling(measure))
+    for start, stop in pairwise(ends):
+        doublings = pairwise(count for count in [0, *counts] if start <= count <= stop)
+        size = _piece_size(runs, stop - start)
+        pieces = (piece for pair in doublings for piece in _cut(range(*pair), size))
+        direct = not streamable or not start or stop * measure.dim <= MOST_KEPT
+        if not runs.workers.serial:
+            direct = direct or stop - start < FEWEST_PIECES * size
+        for tally in (_evaluated if direct else _streamed)(runs, stream, pieces):
+            total.merge(tally)
+            if total.count in counts:
+                yield total.finding(goal.confidence, method)
+
+
+def _survives_pickling(measure: Measure) -> bool:
+    """SciPy's `Normal(mu=1)`, inside a mixture for one, is unpickled as the standard normal."""
+    try:
+        return pickle.loads(pickle.dumps(measure)).describe() == measure.describe()
+    except (pickle.PickleError, AttributeError, TypeError):
+        return False
+
+
+def _piece_size(runs: Runs, count: int) -> int:
+    """A power of two that depends on no executor, so that the sums are the same on all."""
+    dim, outputs = runs.measure.dim, math.prod(runs.shape or ())
+    size = max(count // PIECES, FEWEST_COORDINATES // dim)
+    size = min(size, MOST_COORDINATES // dim, MOST_VALUES // outputs)
+    return 1 << max(size, FEWEST_POINTS).bit_length() - 1
+
+
+def _evaluated(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
+    """Make the points here, so that each run is recorded and kept."""
+    while batch := list(islice(pieces, 1)):
+        # Short pieces go together, so that workers wait for one another less often.
+        while (batch[-1].stop * runs.measure.dim <= MOST_KEPT) and (piece := next(pieces, None)):
+            batch.append(piece)
+        first = batch[0].start
+        X = stream.points(range(first, batch[-1].stop))
+        values = runs.measure.weigh(X, runs.evaluate(X), log=runs.model.log)
+        for piece in batch:
+            yield stream.tally(values[piece.start - first : piece.stop - first])
+
+
+def _streamed(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
+    """Send index ranges, and yield the sums that come back in the order of the sequence."""
+    sent: dict[int, range] = {}
+    early: dict[int, Tally] = {}
+    due = 0
+    tasks = (sent.setdefault(number, piece) for number, piece in enumerate(pieces))
+    with closing(runs.workers.completed(stream, tasks)) as results:
+        for number, result in results:
+            piece = sent.pop(number)
+            if isinstance(result, Failed):
+                raise runs.error(*result)
+            if isinstance(result, Lost):
+                (result,) = _evaluated(runs, stream, iter([piece]))
+            else:
+                runs.advance(len(piece))
+            early[number] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+
+def _cut(indices: range, size: int) -> Iterator[range]:
+    return (indices[start : start + size] for start in range(0, len(indices), size))
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
