@@ -1,0 +1,5 @@
+"""Loops that run any formula, and the threads, memory and devices under them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

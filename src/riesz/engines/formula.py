@@ -1,0 +1,59 @@
+"""The shape that nearly every kernel has: finish(fold over j of term(x_j, y_j, p_j))."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from riesz.engines.derivatives import derivative
+from riesz.engines.program import Program
+from riesz.engines.trace import Expr, symbol
+
+X, Y, P, FOLDED = map(symbol, ("x", "y", "p", "folded"))
+
+# Engines recognise these two terms, because a matrix product folds them for wide data.
+SQUARED_DIFFERENCE = (X - Y) ** 2
+PRODUCT = X * Y
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A function of two points.
+
+    Attributes
+    ----------
+    term : an expression in `X`, `Y` and `P`, for one coordinate.
+    finish : an expression in `FOLDED`, the sum or product of the terms.
+    fold : "add" or "multiply".
+    coordinate_parameter : the value of `P`, one for all coordinates or one for each.
+    """
+
+    term: Expr
+    finish: Expr = FOLDED
+    fold: Literal["add", "multiply"] = "add"
+    coordinate_parameter: Any = 1.0
+
+    @property
+    def start(self) -> float:
+        """The fold of no terms."""
+        return 0.0 if self.fold == "add" else 1.0
+
+    @cached_property
+    def term_program(self) -> Program:
+        """The term."""
+        return Program(self.term)
+
+    @cached_property
+    def step_program(self) -> Program:
+        """One step of the fold: the term joined to what is folded so far."""
+        return Program(FOLDED + self.term if self.fold == "add" else FOLDED * self.term)
+
+    @cached_property
+    def finish_program(self) -> Program:
+        """The finish."""
+        return Program(self.finish)
+
+    @cached_property
+    def slopes_program(self) -> Program:
+        """The finish's derivatives: in the folded value, then in each parameter, oldest first."""
+        parameters = sorted(self.finish_program.parameters, key=lambda node: node.birth)
+        return Program(*(derivative(self.finish, each) for each in (FOLDED, *parameters)))

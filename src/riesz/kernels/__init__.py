@@ -1,0 +1,5 @@
+"""Kernels: each is its formula, and the engines supply its matrices, products and slopes."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,16 @@
+from .algebra import Product as Product
+from .algebra import Scaled as Scaled
+from .algebra import Sum as Sum
+from .base import Kernel as Kernel
+from .contract import check_kernel as check_kernel
+from .dot_product import Linear as Linear
+from .dot_product import Polynomial as Polynomial
+from .from_function import FromFunction as FromFunction
+from .gaussian import Gaussian as Gaussian
+from .inverse_quadratic import InverseQuadratic as InverseQuadratic
+from .korobov import Korobov as Korobov
+from .matern import Matern as Matern
+from .radial import Radial as Radial
+from .separable import Separable as Separable
+from .spline import Spline as Spline
+from .warped import Warped as Warped

@@ -1,0 +1,160 @@
+"""What every kernel can do, given only blocks of its matrix."""
+
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_finite, as_points, on_device
+from riesz.engines import memory
+from riesz.engines.devices import namespace
+from riesz.engines.threads import serial_blas, slices
+from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
+from riesz.errors import InputError
+from riesz.kernels import differences
+
+
+class Kernel:
+    """A positive definite function of two points.
+
+    Subclass `Radial` or `Separable` to give a formula, or subclass this and define `block`.
+    Kernels add, multiply and scale. Points in float32 are computed in float32, and CuPy arrays on
+    their GPU.
+
+    Examples
+    --------
+    >>> from riesz.kernels import Gaussian, Linear
+    >>> k = 2 * Gaussian(1.0) + Linear()
+    >>> k([[0.0], [1.0]]).round(3)
+    array([[2.   , 1.213],
+           [1.213, 3.   ]])
+    """
+
+    __array_ufunc__ = None  # A NumPy scalar on the left defers to `__rmul__`.
+
+    def block(self, X: Array, Y: Array) -> Array:
+        """The matrix between two small sets of checked points."""
+        raise NotImplementedError(f"{type(self).__name__} must define block(X, Y).")
+
+    def __call__(self, X: Any, Y: Any = None) -> Array:
+        """The matrix of k(x_i, y_j). Without Y, that of X with itself."""
+        X, Y = self.checked_pair(X, X if Y is None else Y)
+        if not on_device(X):
+            what, remedy = f"A {len(X):,} × {len(Y):,} kernel matrix", "Use kernel.matvec instead."
+            memory.require(len(X) * len(Y) * X.itemsize, what, remedy)
+        with serial_blas():
+            return self.matrix(X, Y)
+
+    def matvec(self, X: Any, Y: Any, v: Any) -> Array:
+        """k(X, Y) @ v without forming the matrix, for v of shape (m,) or (m, r)."""
+        X, Y = self.checked_pair(X, Y)
+        single = X.dtype == np.float32 and getattr(v, "dtype", None) == np.float32
+        v = namespace(X).asarray(as_finite(v, "v", complex_ok=True))
+        if v.ndim not in (1, 2) or len(v) != len(Y):
+            raise InputError(
+                f"v has shape {v.shape}, but it needs a row for each of {len(Y)} in Y."
+            )
+        if v.dtype.kind == "c":
+            return self.product(X, Y, v.real) + 1j * self.product(X, Y, v.imag)
+        return self.product(X, Y, v).astype(np.float32 if single else float, copy=False)
+
+    def diagonal(self, X: Any) -> Array:
+        """k(x, x) for each row."""
+        X = self.checked(X, "X")
+        out = namespace(X).empty(len(X))
+        for rows in slices(len(X), 32):
+            out[rows] = self.block(X[rows], X[rows]).diagonal()
+        return out
+
+    def gradient(self, X: Any, Y: Any) -> Array:
+        """∂k/∂x for every pair, of shape (n, m, d). Without a formula, by differences."""
+        return differences.gradient(self.matrix, *self.checked_pair(X, Y))
+
+    def mixed_laplacian(self, X: Any, Y: Any) -> Array:
+        """Σ_j ∂²k/∂x_j∂y_j for every pair. Without a formula, by differences."""
+        return differences.mixed_laplacian(self.matrix, *self.checked_pair(X, Y))
+
+    def mean(self, X: Any, over: Any) -> Array:
+        """The integral of k(x, ·) under a measure, for each row x."""
+        from riesz.kernels.means import kernel_mean
+        from riesz.measures import as_measure
+
+        return kernel_mean(self, self.checked(X, "X"), as_measure(over))
+
+    def double_mean(self, over: Any) -> float:
+        """The integral of k in both arguments under a measure."""
+        from riesz.kernels.means import double_mean
+        from riesz.measures import as_measure
+
+        return double_mean(self, as_measure(over))
+
+    def power(self, theta: float) -> "Kernel":
+        """The kernel whose eigenvalues are this one's to the power θ."""
+        raise InputError(
+            f"{type(self).__name__} has no known spectrum, so it has no power. "
+            "Korobov and Series kernels have one."
+        )
+
+    def null_space(self, X: Any) -> Array | None:
+        """The functions that the kernel leaves unpenalised, as columns, if it has any."""
+        return None
+
+    def prepare(self, X: Array) -> Array:
+        """Checked points in the kernel's own coordinates, where near points are alike."""
+        return X
+
+    def matrix(self, X: Array, Y: Array) -> Array:
+        """`__call__` for points that are already checked."""
+        return matrix_by_blocks(self.block, X, Y)
+
+    def product(self, X: Array, Y: Array, v: Array) -> Array:
+        """`matvec` for checked points and real v, in float64."""
+        return product_by_blocks(self.matrix, X, Y, v)
+
+    def checked(self, X: Any, name: str) -> Array:
+        """The points as the array that `block` takes."""
+        return as_points(X, name, keep_float32=True)
+
+    def checked_pair(self, X: Any, Y: Any) -> tuple[Array, Array]:
+        """Two sets of points with one width, precision and device. One set stays one object."""
+        if Y is X:
+            X = self.checked(X, "X")
+            return X, X
+        X, Y = self.checked(X, "X"), self.checked(Y, "Y")
+        if X.shape[1:] != Y.shape[1:]:
+            raise InputError(
+                f"X has shape {X.shape} and Y has shape {Y.shape}. "
+                "Pass points as rows, with the same number of coordinates in both."
+            )
+        xp, dtype = namespace(X, Y), np.result_type(X.dtype, Y.dtype)
+        return xp.asarray(X, dtype), xp.asarray(Y, dtype)
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        from riesz.kernels.algebra import Sum
+
+        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from riesz.kernels.algebra import Product, Scaled
+
+        if isinstance(other, Kernel):
+            return Product(self, other)
+        return Scaled(self, float(other)) if isinstance(other, Real) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields alone: cached traces are made again where they are needed."""
+        if is_dataclass(self):
+            return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in vars(self).items() if name != "_formulas"}
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        mine, theirs = self.__getstate__().values(), other.__getstate__().values()
+        return all(np.array_equal(a, b) for a, b in zip(mine, theirs, strict=True))
+
+    def __hash__(self) -> int:
+        return hash(type(self))

@@ -1,0 +1,87 @@
+"""Kernels given by a formula, from which the engines get matrices, products and derivatives."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_finite
+from riesz.engines import numpy_engine
+from riesz.engines.devices import namespace, to_host
+from riesz.engines.formula import Formula
+from riesz.engines.pairwise_slopes import gradient, mixed_partials
+from riesz.engines.selection import engine_for
+from riesz.errors import InputError
+from riesz.kernels.base import Kernel
+
+
+class Folded(Kernel):
+    """A kernel of the shape finish(fold over j of term(x_j, y_j)). Subclasses define `trace`."""
+
+    def trace(self, dim: int) -> Formula:
+        """Record the formula for points with this many coordinates."""
+        raise NotImplementedError(f"{type(self).__name__} must define trace(dim).")
+
+    def formula(self, dim: int) -> Formula:
+        """The formula, traced once."""
+        if dim not in self._formulas:
+            self._formulas[dim] = self.trace(dim)
+        return self._formulas[dim]
+
+    @cached_property
+    def _formulas(self) -> dict[int, Formula]:
+        return {}
+
+    def prepare_pair(self, X: Array, Y: Array) -> tuple[Array, Array]:
+        """Both sets in the formula's coordinates. One set stays one object."""
+        prepared = self.prepare(X)
+        return prepared, prepared if Y is X else self.prepare(Y)
+
+    def block(self, X: Array, Y: Array) -> Array:
+        return self.matrix(X, Y)
+
+    def matrix(self, X: Array, Y: Array) -> Array:
+        formula = self.formula(X.shape[1])
+        return engine_for(formula, X, Y).matrix(formula, *self.prepare_pair(X, Y))
+
+    def product(self, X: Array, Y: Array, v: Array) -> Array:
+        formula = self.formula(X.shape[1])
+        return engine_for(formula, X, Y).product(formula, *self.prepare_pair(X, Y), v)
+
+    def diagonal(self, X: Any) -> Array:
+        X = self.checked(X, "X")
+        return numpy_engine.diagonal(self.formula(X.shape[1]), self.prepare(X))
+
+    def gradient(self, X: Any, Y: Any) -> Array:
+        X, Y = self.checked_pair(X, Y)
+        return gradient(self.formula(X.shape[1]), *self.prepare_pair(X, Y)) * self.stretch(X)
+
+    def mixed_laplacian(self, X: Any, Y: Any) -> Array:
+        X, Y = self.checked_pair(X, Y)
+        partials = mixed_partials(self.formula(X.shape[1]), *self.prepare_pair(X, Y))
+        return (partials * self.stretch(X) ** 2).sum(axis=-1)
+
+    def stretch(self, X: Array) -> Array:
+        """The factor by which `prepare` multiplies each coordinate."""
+        return namespace(X).ones(X.shape[1], X.dtype)
+
+
+def as_coordinate_values(values: Any, name: str, *, zero_ok: bool = False) -> Any:
+    """One positive number, or a tuple with one for each coordinate."""
+    array = to_host(as_finite(values, name))
+    if array.ndim > 1 or not array.size or (array < 0).any() or not (zero_ok or array.all()):
+        raise InputError(
+            f"{name} must be a {'non-negative' if zero_ok else 'positive'} number, "
+            f"or one for each coordinate, not {values!r}."
+        )
+    return tuple(array.tolist()) if array.ndim else float(array)
+
+
+def for_each_coordinate(values: Any, name: str, dim: int) -> np.ndarray:
+    """Spread one number over the coordinates, or check that there is one for each."""
+    if np.size(values) not in (1, dim):
+        raise InputError(
+            f"{name} has {np.size(values)} entries, but the points have {dim} coordinates. "
+            "Give one number, or one for each coordinate."
+        )
+    return np.full(dim, values, float)

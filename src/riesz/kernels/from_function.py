@@ -1,0 +1,61 @@
+"""A kernel from any Python function of two objects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_finite
+from riesz.errors import InputError
+from riesz.kernels.base import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class FromFunction(Kernel):
+    """k(x, y) = function(x, y), called on one pair at a time. The inputs may be any objects.
+
+    Examples
+    --------
+    >>> shared_letters = FromFunction(lambda a, b: len(set(a) & set(b)))
+    >>> shared_letters(["riesz", "rule"])
+    array([[5., 2.],
+           [2., 4.]])
+    """
+
+    function: Callable[[Any, Any], float]
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(f"FromFunction takes a function of two points, not {self.function!r}.")
+
+    def checked(self, X: Any, name: str) -> Array:
+        if hasattr(X, "__array__"):
+            X = np.asarray(X)
+            return X.astype(object) if X.dtype.kind in "SU" else X
+        if isinstance(X, str) or not hasattr(X, "__len__"):
+            raise InputError(f"{name} must be a list of inputs, not {X!r}. Put one in brackets.")
+        return np.fromiter(X, object, len(X))
+
+    def matrix(self, X: Array, Y: Array) -> Array:
+        """One thread does it all: a Python function may not be safe on several."""
+        out = np.empty((len(X), len(Y)))
+        for i, x in enumerate(X):
+            first = i if Y is X else 0
+            row = as_finite([self.function(x, y) for y in Y[first:]], f"The kernel's row {i}")
+            if row.size != len(Y) - first:
+                raise InputError("The kernel's function must return one number for each pair.")
+            out[i, first:] = row.ravel()
+            out[i, :first] = out[:first, i] if first else 0
+        return out
+
+    def block(self, X: Array, Y: Array) -> Array:
+        return self.matrix(X, Y)
+
+    def product(self, X: Array, Y: Array, v: Array) -> Array:
+        rows = [self.matrix(X[i : i + 1], Y)[0] @ v for i in range(len(X))]
+        return np.reshape(rows, (len(X), *v.shape[1:]))
+
+    def diagonal(self, X: Any) -> Array:
+        values = [self.function(x, x) for x in self.checked(X, "X")]
+        return as_finite(values, "The kernel's diagonal").ravel()

@@ -1,0 +1,24 @@
+"""The Gaussian kernel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riesz.kernels.radial import Radial
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian(Radial):
+    """k(r) = exp(−r²/2), for r in length scales.
+
+    Examples
+    --------
+    >>> Gaussian(2.0)([[0.0]], [[2.0]]).round(4)
+    array([[0.6065]])
+    """
+
+    lengthscale: Any = 1.0
+
+    def profile(self, r2: Any) -> Any:
+        return np.exp(-0.5 * r2)

@@ -1,0 +1,67 @@
+"""Kernels that depend on the distance alone."""
+
+from typing import Any
+
+from riesz.checks import Array
+from riesz.engines.devices import namespace
+from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
+from riesz.engines.selection import engine_for
+from riesz.engines.threads import serial_blas
+from riesz.kernels.folded import Folded, as_coordinate_values, for_each_coordinate
+
+
+class Radial(Folded):
+    """k(x, y) = profile(r²), where r is the distance in length scales.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class InverseMultiquadric(Radial):
+    ...     lengthscale: float = 1.0
+    ...
+    ...     def profile(self, r2):
+    ...         return (1 + r2) ** -0.5
+    >>> InverseMultiquadric(4.0)([[0.0]], [[3.0]])
+    array([[0.8]])
+    """
+
+    lengthscale: Any = 1.0
+
+    def __post_init__(self) -> None:
+        lengthscale = as_coordinate_values(self.lengthscale, "lengthscale")
+        object.__setattr__(self, "lengthscale", lengthscale)
+
+    def profile(self, r2: Any) -> Any:
+        """The kernel as a function of the squared distance, in plain arithmetic."""
+        raise NotImplementedError(f"{type(self).__name__} must define profile(r2).")
+
+    def trace(self, dim: int) -> Formula:
+        return Formula(SQUARED_DIFFERENCE, self.profile(FOLDED))
+
+    def stretch(self, X: Array) -> Array:
+        lengths = for_each_coordinate(self.lengthscale, "lengthscale", X.shape[1])
+        return namespace(X).asarray(1 / lengths, X.dtype)
+
+    def prepare(self, X: Array) -> Array:
+        return X * self.stretch(X)
+
+    def prepare_pair(self, X: Array, Y: Array) -> tuple[Array, Array]:
+        # Centring comes first, or scaling would round away the differences between timestamps.
+        sample = Y[:: 1 + len(Y) // 64]
+        centre = sample.sum(axis=0) / max(len(sample), 1)
+        centred = X - centre
+        return super().prepare_pair(centred, centred if Y is X else Y - centre)
+
+    @serial_blas()
+    def pullback(self, X: Array, weights: Array) -> tuple[Array, Array]:
+        """The gradients of sum(weights · k(X, X)), for symmetric weights.
+
+        Returns
+        -------
+        The gradient in X, and that in each `parameter` of the profile, in the order made.
+        """
+        formula, (Z, _) = self.formula(X.shape[1]), self.prepare_pair(X, X)
+        slopes, in_parameters = engine_for(formula, Z, Z).contract(formula, Z, weights)
+        in_points = 4 * (slopes.sum(axis=1)[:, None] * Z - slopes @ Z)
+        return in_points * self.stretch(X), in_parameters
