@@ -1,12 +1,17 @@
+from . import filters as filters
 from . import kernels as kernels
 from . import operators as operators
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
+from .filters.base import Steps as Steps
 from .measures import Box as Box
 from .measures import Empirical as Empirical
 from .measures import Normal as Normal
 from .measures import Sphere as Sphere
 from .measures import Uniform as Uniform
 from .measures import Unnormalized as Unnormalized
+from .quadrature.integration.integrate import integrate as integrate
+from .quadrature.integration.result import IntegrationResult as IntegrationResult
+from .quadrature.integration.samples import integrate_samples as integrate_samples
 from .quadrature.runs import EvaluationError as EvaluationError
 from .quadrature.runs import read_checkpoint as read_checkpoint

@@ -1,0 +1,36 @@
+"""Spectral cut-off, also known as truncated SVD and principal component regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.filters.base import Filter
+
+# A search tries every count of components up to about 70, and then counts 1.5% apart.
+MOST_LEVELS = 400
+
+
+@dataclass(frozen=True)
+class Cutoff(Filter):
+    """ζ(t) = 1 / t where t ≥ λ, and 0 elsewhere.
+
+    Examples
+    --------
+    >>> Cutoff().gain(np.array([2.0, 0.5]), 1.0)
+    array([0.5, 0. ])
+    """
+
+    name = "cutoff"
+    discrete = True
+
+    def gain(self, t: Array, regularization: Array) -> Array:
+        return (t >= regularization) / t
+
+    def levels(self, t: Array, grid: Array) -> Array:
+        counts = np.geomspace(1, len(t), MOST_LEVELS).round().astype(int)
+        thresholds = np.unique(t[counts - 1])[::-1]
+        return np.append(grid[0], thresholds[thresholds >= grid[-1]])
+
+    def regularization_after(self, steps: int, t: Array, projections: Array) -> Array:
+        return t[min(steps, len(t)) - 1]

@@ -1,0 +1,1 @@
+"""Kernels and measurements as matrices, products and low-rank factors."""

@@ -1,0 +1,1 @@
+"""Solvers for filtered Gram systems, and the rules that choose λ and the kernel."""
