@@ -12,5 +12,6 @@ from .korobov import Korobov as Korobov
 from .matern import Matern as Matern
 from .radial import Radial as Radial
 from .separable import Separable as Separable
+from .series import Series as Series
 from .spline import Spline as Spline
 from .warped import Warped as Warped

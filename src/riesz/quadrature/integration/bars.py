@@ -72,3 +72,36 @@ def unseen_bar(deviation: Array, largest: Array, tail: Array, count: int) -> Arr
 def flat_bar(value: Array, count: int) -> Array:
     """The rule of three: a region that `count` points all missed has a measure below 3/count."""
     return 3 * np.where(value == 0, 1, np.abs(value)) / count
+
+
+def jackknife_bar(influences: Array, residuals: Array, parameters: float, ordered: bool) -> Array:
+    """The bar for the integral of a least-squares fit.
+
+    `influences` are the changes in that integral from leaving out each point.
+    """
+    count = influences.shape[-1]
+    independent = np.sqrt((influences**2).sum(-1))
+    width = 1 << max((count // 12).bit_length() - 1, 0)
+    blocks = influences[..., : count // width * width].reshape(len(influences), -1, width).sum(-1)
+    blocked = np.sqrt((blocks**2).sum(-1))
+    return _combine(
+        "fit", independent, blocked, np.abs(residuals).max(-1) / count, parameters / count, ordered
+    )
+
+
+def kernel_bar(weights: Array, left_out: Array, variances: Array, variance: float) -> Array:
+    count = len(weights)
+    independent = np.sqrt(((weights * left_out) ** 2).sum(-1))
+    posterior = independent * np.sqrt(variance / (weights**2 @ variances))
+    return _combine(
+        "kernel",
+        independent,
+        posterior,
+        np.abs(left_out).max(-1) / count,
+        np.sqrt(variance * (left_out**2 / variances).mean(-1)),
+        True,
+    )
+
+
+def _combine(kind, independent, structured, largest, extra, ordered):
+    return 3 * np.sqrt(independent * structured) + 0.7 * largest

@@ -8,7 +8,6 @@ import numpy as np
 from riesz.checks import Array, as_confidence, as_count, as_positive
 from riesz.errors import InputError
 
-FEWEST_EVALS = 8  # below this, the scatter of the values says too little about the error
 MOST_EVALS = 2**40  # days of computing for the points alone
 
 
@@ -27,7 +26,7 @@ class Goal:
         checked = {
             "rtol": as_positive(self.rtol, "rtol", zero_ok=True),
             "atol": as_positive(self.atol, "atol", zero_ok=True),
-            "max_evals": as_count(self.max_evals, "max_evals", least=FEWEST_EVALS, most=MOST_EVALS),
+            "max_evals": as_count(self.max_evals, "max_evals", least=2, most=MOST_EVALS),
             "min_evals": as_count(self.min_evals or 0, "min_evals", least=0),
             "confidence": as_confidence(self.confidence),
         }

@@ -14,7 +14,6 @@ class Finding(NamedTuple):
     n_evals: int
     estimate: Array
     error: Array
-    interval: tuple[Array, Array]
     method: str
     flat: Array  # every value so far was the same
     swing: Array  # how far the values reach on both sides of zero; 0 if they keep one sign

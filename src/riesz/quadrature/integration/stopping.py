@@ -1,6 +1,6 @@
 """When a run stops, and what it then says."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from riesz.quadrature.integration.result import Finding, IntegrationResult, Step
 FLAT_LEAST = 2**12  # equal values are believed only after this many, whatever the tolerance
 FLAT_MOST = 2**18  # an event of probability 2e-5 shows by now in 99% of runs
 ZERO_PATIENCE = 2**16  # how long an interval may hold zero before a relative tolerance is given up
+STEPS_PER_DOUBLING = 4
+RATES = (1.5, 6)  # the powers of n at which a model's error is expected to go on falling
 
 MESSAGES = {
     "converged": "The error is within the tolerance.",
@@ -77,6 +79,24 @@ def _lost_in_zero(finding: Finding, goal: Goal) -> Array:
     return resolved & (np.abs(finding.estimate) <= 2 * finding.error) & (goal.atol == 0)
 
 
+def next_count(findings: Sequence[Finding], goal: Goal, fitting: bool, first: int) -> int:
+    """The next power of two or, if a model is about to meet the tolerance, a step towards it."""
+    if not findings:
+        return first
+    last = findings[-1]
+    power = 1 << last.n_evals.bit_length()
+    if not fitting or goal.fixed_budget:
+        return power
+    earlier = [finding for finding in findings if 2 * finding.n_evals <= last.n_evals][-1:]
+    with np.errstate(all="ignore"):
+        excess = np.max(last.error / goal.tolerance(last.estimate))
+        gain = np.max(earlier[0].error) / np.max(last.error) if earlier else 0
+        rate = np.clip(np.log2(gain), *RATES)
+        needed = max(last.n_evals * excess ** (1 / rate), goal.min_evals or 0, last.n_evals + 1)
+    step = power // (2 * STEPS_PER_DOUBLING)
+    return int(np.ceil(needed / step)) * step if needed < power else power
+
+
 def settle(findings: Iterable[Finding], goal: Goal) -> IntegrationResult:
     """Draw findings until the stopping rule fires, as it must by `max_evals`."""
     history = []
@@ -89,7 +109,7 @@ def settle(findings: Iterable[Finding], goal: Goal) -> IntegrationResult:
             return IntegrationResult(
                 estimate=estimate,
                 error=error,
-                interval=(_plain(finding.interval[0]), _plain(finding.interval[1])),
+                interval=_interval(finding.estimate, finding.error),
                 confidence=goal.confidence,
                 converged=converged,
                 status="converged" if converged else reason,
@@ -110,6 +130,15 @@ def _message(reason: str, outputs: Array, finding: Finding, goal: Goal) -> str:
     with np.errstate(all="ignore"):
         excess = np.max(finding.error / goal.tolerance(finding.estimate))
     return MESSAGES[reason].format(n=finding.n_evals, where=where, excess=excess)
+
+
+def _interval(estimate: Array, error: Array) -> tuple[Any, Any]:
+    corner = np.array(error, estimate.dtype)
+    if np.iscomplexobj(corner):
+        corner.imag = error
+    # The logarithm of a zero estimate is −inf, and nothing bounds it from above.
+    high = np.where(np.isneginf(estimate.real), 0, estimate) + corner
+    return _plain(estimate - corner), _plain(high)
 
 
 def _plain(values: Array) -> Any:

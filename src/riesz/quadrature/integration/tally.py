@@ -124,11 +124,7 @@ class Tally:
                 value = np.asarray(np.log(value.clip(0)) + outputs.value(self.shift))
             rounding = ROUNDING * (1 + np.abs(np.nan_to_num(value)))
             error = np.asarray(error + rounding)
-        corner = outputs.value(np.tile(error.ravel(), 1 + outputs.is_complex).clip(max=1e308))
-        corner = corner if outputs.is_complex else error
-        with np.errstate(invalid="ignore"):
-            interval = value - corner, np.where(np.isneginf(value.real), np.inf, value + corner)
-        return Finding(self.count, value, error, interval, method, flat, swing, rounding)
+        return Finding(self.count, value, error, method, flat, swing, rounding)
 
     def _moments(self) -> tuple[Array, Array]:
         """The mean, from the centre, and the standard deviation."""

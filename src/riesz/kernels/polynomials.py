@@ -1,0 +1,122 @@
+"""Orthonormal polynomials of a measure, one family for each axis of its unit cube."""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.measures import Distribution, Independent, Measure
+from riesz.measures.scores import normal_quantile
+
+MOST_DEGREE = 64
+# A law's own polynomials come from a quadrature rule, which is refined until they stop changing.
+_OWN_DEGREE = 24
+_RULE_SIZES = (257, 1025, 4097, 16385, 65537)
+_SETTLED = 1e-9
+
+
+class Polynomials:
+    """Functions φ_0 = 1, φ_1, ... on each axis, orthonormal under the measure.
+
+    They are polynomials in a coordinate t of mean 0 and variance 1, which is, by the axis:
+
+    - the normal score, with Hermite's polynomials, for a law with long tails;
+    - the input itself, with the law's own polynomials, for a bounded or discrete SciPy law;
+    - the quantile, with Legendre's polynomials, for the rest.
+
+    Attributes
+    ----------
+    normal, own : bool arrays of shape (dim,)
+        The axes of the first and of the second kind.
+    """
+
+    def __init__(self, over: Measure) -> None:
+        self.over, self.dim = over, over.unit_dim
+        self.normal, self.own = over.gaussian_axes.copy(), np.zeros(self.dim, bool)
+        # The recurrence b[k + 1] φ_{k+1} = (t − a[k]) φ_k − b[k] φ_{k−1}, for each axis.
+        k = np.arange(MOST_DEGREE + 1.0)
+        self._a = np.zeros((self.dim, len(k)))
+        self._b = np.tile(k * np.sqrt(3 / np.abs(4 * k**2 - 1)), (self.dim, 1))
+        self._inputs: dict[int, tuple[int, float, float]] = {}
+        for axis, column, law in _laws(over):
+            if not law.discrete and not np.isfinite(law.law.support()).all():
+                self.normal[axis : axis + law.dim] = True
+            elif law.dim == 1 and (found := _own_recurrence(law)):
+                self.own[axis] = True
+                mean, deviation, self._a[axis], self._b[axis] = found
+                self._inputs[axis] = column, mean, deviation
+        self._b[self.normal] = np.sqrt(k)
+
+    def coordinates(self, X: Array, U: Array | None = None) -> Array:
+        """Return t with shape (dim, n), for points X that the measure maps from U."""
+        T = np.sqrt(3) * (2 * (self.over.to_unit(X) if U is None else U).T - 1)
+        if self.normal.any() and U is None:
+            T[self.normal] = self.over.to_normal(X).T[self.normal]
+        elif self.normal.any() and U is not None:
+            T[self.normal] = normal_quantile(U.T[self.normal])
+        for axis, (column, mean, deviation) in self._inputs.items():
+            T[axis] = (X[:, column] - mean) / deviation
+        return np.ascontiguousarray(T)
+
+    def values(self, T: Array, degree: int) -> Array:
+        """Return φ_0, ..., φ_degree at these coordinates, with shape (dim, degree + 1, n)."""
+        return self._recur(T, degree, None)
+
+    def slopes(self, T: Array, degree: int) -> Array:
+        """Return the derivatives in t of `values`."""
+        return self._recur(T, degree, self.values(T, degree))
+
+    def _recur(self, T: Array, degree: int, values: Array | None) -> Array:
+        table = np.empty((degree + 1, *T.shape))
+        table[0] = values is None
+        a, b = self._a.T[..., None], self._b.T[..., None]
+        # A law with few atoms runs out of polynomials; b is then 0, and so are the later ones.
+        scale = np.divide(1, b, out=np.zeros_like(b), where=b > 0)
+        for k in range(degree):
+            following = np.multiply(T - a[k] if self._inputs else T, table[k], out=table[k + 1])
+            if k:
+                following -= b[k] * table[k - 1]
+            if values is not None:
+                following += values[:, k]
+            following *= scale[k + 1]
+        return table.transpose(1, 0, 2)
+
+
+def _laws(over: Measure, axis: int = 0, column: int = 0) -> list[tuple[int, int, Distribution]]:
+    """The SciPy laws within a measure, each with its first unit axis and its first column."""
+    if isinstance(over, Distribution):
+        return [(axis, column, over)]
+    found = []
+    for part in over.parts if isinstance(over, Independent) else ():
+        found += _laws(part, axis, column)
+        axis, column = axis + part.unit_dim, column + part.dim
+    return found
+
+
+def _own_recurrence(law: Distribution) -> tuple[float, float, Array, Array] | None:
+    """The law's mean, deviation and recurrence, or None if no rule pins them down."""
+    previous = None
+    for size in _RULE_SIZES:
+        nodes, weights = law.quadrature(size)
+        mean = weights @ nodes
+        deviation = np.sqrt(weights @ (nodes - mean) ** 2) or 1.0
+        recurrence = _stieltjes((nodes - mean) / deviation, weights)
+        # The integral of a fit rests on the low degrees, so those are the ones compared.
+        current = np.r_[mean / deviation, np.log(deviation), recurrence[:, :4].ravel()]
+        if previous is not None and np.allclose(current, previous, rtol=1e-13, atol=_SETTLED):
+            return mean, deviation, recurrence[0], recurrence[1]
+        previous = current
+    return None
+
+
+def _stieltjes(nodes: Array, weights: Array) -> Array:
+    """The recurrence of a discrete law, by Lanczos' method with full reorthogonalisation."""
+    a, b = recurrence = np.zeros((2, MOST_DEGREE + 1))
+    found = np.sqrt(weights)[None]
+    for k in range(min(_OWN_DEGREE, np.count_nonzero(weights) - 1)):
+        following = nodes * found[k]
+        a[k] = following @ found[k]
+        for _ in range(2):
+            following -= (found @ following) @ found
+        if (norm := np.linalg.norm(following)) < 1e-8:
+            break
+        b[k + 1], found = norm, np.vstack([found, following / norm])
+    return recurrence

@@ -1,0 +1,1 @@
+"""Integrals: the adaptive method, the plain rules, and rules as objects."""

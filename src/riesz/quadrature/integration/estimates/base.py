@@ -1,0 +1,59 @@
+"""The interface between the race and the models that compete in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from riesz.checks import Array
+from riesz.kernels.polynomials import Polynomials
+
+
+class Design:
+    """Points in the coordinates of a measure's polynomials, of shape (dim, n)."""
+
+    def __init__(self, polynomials: Polynomials, coordinates: Array, *, ordered: bool) -> None:
+        self.polynomials, self.coordinates, self.ordered = polynomials, coordinates, ordered
+        self.dim, self.count = coordinates.shape
+        self._table = polynomials.values(coordinates, 0)
+
+    def basis(self, degree: int) -> Array:
+        """The polynomials up to this degree at the points, with shape (dim, degree + 1, n)."""
+        if degree >= self._table.shape[1]:
+            self._table = self.polynomials.values(self.coordinates, degree)
+        return self._table[:, : degree + 1]
+
+
+class Model(Protocol):
+    """A fitted stand-in for f."""
+
+    def __call__(self, design: Design) -> Array:
+        """Its values at other points, with shape (rows, n)."""
+
+    def smoothness(self) -> float:
+        """The order of smoothness that its coefficients show."""
+
+
+class Fit(NamedTuple):
+    """A model with its integral, and the evidence on how far off that is. Rows are outputs."""
+
+    model: Model
+    value: Array  # (rows,), the integral of the model
+    bar: Array  # (rows,), its half-width at 95%
+    residuals: Array  # (rows, n), each from a fit that left that point out
+    leverage: Array  # (n,), how much each point's value decides its own fitted value
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """A way to fit, and the sizes at which it is worth its computing time.
+
+    `fit(design, rows, previous)` gets values of about unit range, and the model from its last
+    call, or None, as a starting point. It returns None if the design does not suit it.
+    """
+
+    name: str
+    fit: Callable[[Design, Array, Any], Fit | None]
+    most_points: int  # beyond this the model is frozen, and serves as a control variate
+    most_dim: int
+    least_gain: float  # a frozen model is dropped once it narrows the plain bar less than this
+    many_rows: bool = False

@@ -1,0 +1,140 @@
+"""Kernel quadrature with a series kernel, whose spectrum is learned by marginal likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import gammaln
+
+from riesz.checks import Array
+from riesz.engines import linalg
+from riesz.kernels.series import series_factors, series_matrix
+from riesz.quadrature.integration import bars, smoothness
+from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
+
+DEGREE = 24
+LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
+FIRST_STEPS, LATER_STEPS = 16, 8  # of the optimiser, from the prior and from the last spectrum
+JITTER = 1e-13  # relative to the diagonal: what Cholesky's factorisation needs
+
+# log s_jk is the prior mean plus these curves in k, each times a standard normal parameter: some
+# shared by all axes, for the overall size, kind of decay and parity, and some for each axis.
+_K = np.arange(1.0, DEGREE + 1)
+PRIOR_MEAN = -0.5 - 1.5 * _K
+SHARED = np.array([3 * _K**0, _K - 1, 2 * np.log(_K), 0.3 * gammaln(_K + 1), _K % 2, _K == 1])
+OWN = np.vstack([2.5 * _K**0, 0.7 * (_K - 1), np.log(_K), np.eye(DEGREE)[:8]])
+NOISE_MEAN, NOISE_SPREAD = -9.0, 6.0  # of the logarithm of the noise variance
+
+
+@dataclass(frozen=True)
+class Interpolant:
+    """The learned parameters, and the expansion Σ α_i k(x_i, ·) + c for each row."""
+
+    parameters: Array
+    learned_from: int
+    basis: Array
+    coefficients: Array
+    constants: Array
+    noise: float
+
+    def __call__(self, design: Design) -> Array:
+        spectrum = _spectrum(self.parameters, design.dim)[0]
+        matrix = series_matrix(spectrum, self.basis, design.basis(DEGREE))
+        return linalg.matmul(self.coefficients, matrix) + self.constants[:, None]
+
+    def smoothness(self) -> float:
+        spectrum = _spectrum(self.parameters, len(self.basis))[0]
+        scale = spectrum / spectrum[:, :1] * spectrum[:, 0].prod()
+        main_effects = scale[..., None] * (self.basis @ self.coefficients.T)
+        return smoothness.of_energies((main_effects**2).mean(2), self.noise)
+
+
+class _Posterior:
+    """The Gaussian process with this matrix and noise, and a free constant."""
+
+    def __init__(self, matrix: Array, noise: float, rows: Array) -> None:
+        noisy = matrix.copy()
+        diagonal = np.einsum("ii->i", noisy)
+        diagonal += JITTER * len(matrix) ** 0.5 * diagonal + noise
+        factor = linalg.cholesky(noisy, overwrite=True)
+        solved = linalg.cho_solve(factor, np.vstack([np.ones(len(matrix)), rows]).T).T
+        self.precision = solved[0].sum()  # of the constant
+        self.weights = solved[0] / self.precision
+        self.constants = solved[1:].sum(1) / self.precision
+        self.coefficients = solved[1:] - self.constants[:, None] * solved[0]
+        self.log_determinant = 2 * np.log(factor.diagonal()).sum() + np.log(self.precision)
+        self.inverse = linalg.cho_inverse(factor)
+        self.inverse -= np.outer(solved[0], self.weights)
+
+
+def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None:
+    """Learn the spectrum if there are enough new points to learn from, then interpolate."""
+    rows = rows - (offsets := rows.mean(1))[:, None]
+    basis, count = np.ascontiguousarray(design.basis(DEGREE)), min(design.count, LEARNING_POINTS)
+    parameters = np.zeros(1 + len(SHARED) + design.dim * len(OWN))
+    if previous and count < 1.5 * previous.learned_from:
+        parameters, count = previous.parameters, previous.learned_from
+    else:
+        start, steps = (previous.parameters, LATER_STEPS) if previous else (parameters, FIRST_STEPS)
+        parameters = _learn(basis[..., :count].copy(), rows[:, :count], start, steps)
+
+    spectrum, noise = _spectrum(parameters, design.dim)
+    posterior = _Posterior(series_matrix(spectrum, basis, basis), noise, rows)
+    precisions = posterior.inverse.diagonal().clip(1e-300)
+    left_out = posterior.coefficients / precisions
+    # The kernel's mean is a constant, so the weights are those that estimate the free constant.
+    variance = max(1 / posterior.precision - spectrum[:, 0].prod(), 1e-16)
+    bar = bars.kernel_bar(posterior.weights, left_out, 1 / precisions, variance)
+    constants = posterior.constants + offsets
+    floor = np.median(left_out**2) / design.count
+    model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)
+    return Fit(model, constants, bar, left_out, np.ones(design.count))
+
+
+def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
+    """The spectrum, whose rows add up to 1, and the noise variance."""
+    shared, own = parameters[1 : 1 + len(SHARED)], parameters[1 + len(SHARED) :].reshape(dim, -1)
+    logs = np.zeros((dim, DEGREE + 1))
+    logs[:, 1:] = PRIOR_MEAN + shared @ SHARED + own @ OWN
+    spectrum = np.exp((logs - logs.max(1, keepdims=True)).clip(-60))
+    noise = np.exp(min(NOISE_MEAN + NOISE_SPREAD * parameters[0], 5))
+    return spectrum / spectrum.sum(1, keepdims=True), noise
+
+
+def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
+    """Maximise the posterior of the parameters, with each row's amplitude profiled out."""
+    dim, _, count = basis.shape
+    # The optimiser works in units of each parameter's likely posterior spread.
+    resolved = 0.6 ** (_K - 1)
+    curvature = np.r_[NOISE_SPREAD**2, dim * (SHARED * resolved) ** 2 @ _K**0]
+    curvature = np.r_[curvature, np.tile((OWN * resolved) ** 2 @ _K**0, dim)]
+    units = 1 / np.sqrt(1 + 4 * curvature)
+
+    def objective(scaled: Array) -> tuple[float, Array]:
+        parameters = scaled * units
+        spectrum, noise = _spectrum(parameters, dim)
+        factors = series_factors(spectrum, basis, basis)
+        matrix = factors.prod(0)
+        posterior = _Posterior(matrix, noise, rows)
+        sizes = np.einsum("rn,rn->r", posterior.coefficients, rows).clip(1e-300)
+        scaled_rows = posterior.coefficients * np.sqrt((count - 1) / sizes / len(rows))[:, None]
+        slope = posterior.inverse - scaled_rows.T @ scaled_rows  # twice that in the matrix
+        in_noise = slope.trace() * noise
+        slope *= matrix
+        others = np.divide(slope, factors, out=factors, where=factors != 0)
+        in_logs = np.einsum("jkn,jkn->jk", basis[:, 1:] @ others, basis[:, 1:])
+        # Normalising a row scales the matrix, which acts as scaling the noise the other way.
+        in_logs = spectrum[:, 1:] * (in_logs + in_noise)
+        gradient = np.r_[
+            NOISE_SPREAD * in_noise, SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
+        ]
+        value = (count - 1) * np.log(sizes).mean() + posterior.log_determinant
+        return (value + parameters @ parameters) / 2, units * (gradient / 2 + parameters)
+
+    options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
+    return (
+        units * minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options).x
+    )
+
+
+CONTESTANT = Contestant("kernel", fit, most_points=2048, most_dim=32, least_gain=3, many_rows=True)

@@ -1,0 +1,181 @@
+"""f(t) ≈ c + Σ_r Π_j g_rj(t_j): a few products of polynomials, each of the degree it earns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.quadrature.integration import smoothness
+from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
+from riesz.quadrature.integration.estimates.linearised import Linearised, left_out_score
+
+MOST_TERMS = 4
+MOST_PARAMETERS = 320
+MOST_DEGREE = 48
+MOST_HERMITE_DEGREE = 14  # higher ones are decided by the few points in the tails
+ROUNDS = 4  # of choosing degrees and then polishing, at one sample size
+PROGRESS = 0.5  # another round or term must cut the mean square error to this share
+PRICE = 4  # of a parameter, in units of 1/n of the logarithm of that error
+EXACT = 1e-26  # a mean square error that is all rounding
+
+
+@dataclass
+class Products:
+    """The constant c, and the coefficients of each g_rj, which end at its size."""
+
+    constant: float
+    coefficients: Array  # (terms, dim, MOST_DEGREE + 1)
+    sizes: Array  # (terms, dim)
+    score: float = np.inf
+    count: int = 1
+
+    def factors(self, design: Design) -> Array:
+        """Each g_rj at the points, with shape (terms, dim, n)."""
+        size = self.sizes.max()
+        by_axis = self.coefficients[..., :size].transpose(1, 0, 2) @ design.basis(size - 1)
+        return by_axis.transpose(1, 0, 2)
+
+    def __call__(self, design: Design) -> Array:
+        return self.constant + self.factors(design).prod(1).sum(0, keepdims=True)
+
+    def smoothness(self) -> float:
+        norms = np.linalg.norm(self.coefficients, axis=2, keepdims=True)
+        energies = ((self.coefficients * _others(norms)) ** 2).sum(0)
+        return smoothness.of_energies(energies, self.score / self.count)
+
+
+def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
+    """Go on from the last model, or start afresh, and add terms while they pay."""
+    y = rows[0]
+    if design.count < 4 * design.dim:
+        return None
+    design.basis(_size_limits(design).max() - 1)
+    usable = previous is not None and previous.score < 0.3 * y.var()
+    # A product is as a rule taken from zero, but a large offset is more likely to be added on.
+    offset = y.mean() - 5 * y.std() if abs(y.mean()) > 30 * y.std() else 0.0
+    empty = Products(offset, np.empty((0, design.dim, MOST_DEGREE + 1)), np.empty((0, design.dim)))
+    best, system = _train(previous if previous and usable else _grown(empty, design, y), design, y)
+    while (
+        len(best.sizes) < MOST_TERMS
+        and EXACT < best.score < 0.5 * y.var()
+        and best.sizes.sum() + design.dim < _room(design)
+    ):
+        larger, its_system = _train(_grown(best, design, y), design, y)
+        if larger.score > PROGRESS * best.score:
+            break
+        best, system = larger, its_system
+
+    means = best.coefficients[..., :1]
+    gradient = np.zeros_like(best.coefficients)
+    gradient[..., :1] = _others(means)
+    value, gradient = best.constant + means.prod(1).sum(), np.r_[1, gradient[_active(best)]]
+    return system.fit(design, best, value, gradient, y - best(design)[0])
+
+
+def _train(model: Products, design: Design, y: Array) -> tuple[Products, Linearised]:
+    best = None
+    for _ in range(ROUNDS):
+        model = Products(model.constant, model.coefficients.copy(), model.sizes.copy())
+        _sweep(model, design, y, range(len(model.sizes)))
+        system = _polish(model, design, y)
+        stalled = best is not None and model.score > PROGRESS * best[0].score
+        if best is None or model.score < best[0].score:
+            best = model, system
+        if stalled or model.score < EXACT:
+            break
+    assert best is not None
+    return best
+
+
+def _grown(model: Products, design: Design, y: Array) -> Products:
+    """The model with one more term, fitted to what it leaves."""
+    term = np.zeros((1, design.dim, MOST_DEGREE + 1))
+    term[..., 0] = 1
+    sizes = np.ones((1, design.dim), int)
+    if len(model.sizes):
+        # What is left has no main effects, so a constant term would never get started.
+        term[0, :, 1], sizes = 0.5 * (-1) ** (np.arange(design.dim) // len(model.sizes)), 2 * sizes
+    grown = Products(
+        model.constant, np.vstack([model.coefficients, term]), np.vstack([model.sizes, sizes])
+    )
+    grown.sizes = grown.sizes.astype(int)
+    _sweep(grown, design, y, [len(model.sizes)], price=0)
+    return grown
+
+
+def _sweep(
+    model: Products, design: Design, y: Array, terms: range | list[int], price: float = PRICE
+) -> None:
+    """Refit one factor at a time, and choose its degree by leave-one-out."""
+    factors, limits = model.factors(design), _size_limits(design)
+    residuals = y - model.constant - factors.prod(1).sum(0)
+    for r in terms:
+        before, after = np.ones(len(y)), np.cumprod(factors[r, ::-1], 0)[::-1]
+        target = residuals + after[0]
+        for j in range(design.dim):
+            spare = _room(design) - model.sizes.sum() + model.sizes.size
+            growth = min(model.sizes[r, j] // 2 + 2, max(spare // (design.dim - j), spare > 0))
+            basis = design.basis(min(model.sizes[r, j] + growth, limits[j]) - 1)[j]
+            features = basis * (before * after[j + 1] if j + 1 < design.dim else before)
+            # Cholesky's factor orthonormalises in order of degree, which gives all nested fits.
+            whitener = Linearised(features, damping=1e-14).whitener
+            white = whitener @ features
+            parts = white @ target
+            misfits = target - np.cumsum(parts[:, None] * white, 0)
+            scores = np.log(left_out_score(misfits, np.cumsum(white**2, 0)) + EXACT)
+            size = 1 + np.argmin(scores + price * np.arange(len(scores)) / len(y))
+            chosen = parts[:size] @ whitener[:size, :size]
+            model.coefficients[r, j], model.sizes[r, j] = 0, size
+            model.coefficients[r, j, :size] = chosen
+            before = before * (chosen @ basis[:size])
+        residuals = target - before
+        norms = np.linalg.norm(model.coefficients[r], axis=1, keepdims=True) + 1e-300
+        model.coefficients[r] *= np.exp(np.log(norms).mean()) / norms
+
+
+def _polish(model: Products, design: Design, y: Array) -> Linearised:
+    """Take Gauss–Newton steps in all coefficients at once, and score the result."""
+    active = _active(model)
+    terms, axes, degrees = np.nonzero(active)
+    basis = design.basis(degrees.max())[axes, degrees]
+    residuals = y - model(design)[0]
+    for _ in range(ROUNDS):
+        others = _others(model.factors(design))
+        system = Linearised(np.vstack([np.ones(len(y)), basis * others[terms, axes]]))
+        squares, start = residuals @ residuals, np.r_[model.constant, model.coefficients[active]]
+        step = system.step(residuals)
+        for length in (1, 0.3, 0.05, 0):
+            moved = start + length * step
+            model.constant, model.coefficients[active] = moved[0], moved[1:]
+            residuals = y - model(design)[0]
+            if residuals @ residuals <= squares:
+                break
+        if residuals @ residuals > 0.7 * squares:
+            break
+    model.score, model.count = float(left_out_score(residuals, system.leverage())), len(y)
+    return system
+
+
+def _others(factors: Array) -> Array:
+    """For each axis, the product of the factors of all other axes."""
+    others = np.ones_like(factors)
+    np.cumprod(factors[:, :-1], 1, out=others[:, 1:])
+    others[:, :-1] *= np.cumprod(factors[:, :0:-1], 1)[:, ::-1]
+    return others
+
+
+def _active(model: Products) -> Array:
+    return np.arange(MOST_DEGREE + 1) < model.sizes[..., None]
+
+
+def _room(design: Design) -> int:
+    return min(design.count // 2, MOST_PARAMETERS)
+
+
+def _size_limits(design: Design) -> Array:
+    """Least squares on n points is stable up to a degree of about √n."""
+    degree = min(int(2 * np.sqrt(design.count)), MOST_DEGREE)
+    return 1 + np.where(design.polynomials.normal, min(degree, MOST_HERMITE_DEGREE), degree)
+
+
+CONTESTANT = Contestant("product", fit, most_points=4096, most_dim=64, least_gain=1.3)

@@ -1,0 +1,159 @@
+"""f(t) ≈ g(a·t): a spline along one learned direction, with knots where the fit needs them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.special import erfc
+
+from riesz.checks import Array
+from riesz.engines import linalg
+from riesz.quadrature.integration import smoothness
+from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
+from riesz.quadrature.integration.estimates.linearised import Linearised, left_out_score
+
+ROUNDS = 10  # of refinement at one sample size; the next size goes on from there
+PROGRESS = 0.7  # a refinement must cut the mean square error to this share
+MOST_DEGREE = 15
+MOST_KNOTS = 96
+REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """The direction a, of unit length, the spline g, and the noise in its coefficients."""
+
+    direction: Array
+    spline: Any
+    noise: float = 0.0
+
+    def __call__(self, design: Design) -> Array:
+        return self.spline(self.direction @ design.coordinates)[None]
+
+    def smoothness(self) -> float:
+        return smoothness.of_curve(self.spline, self.spline.t[0], self.spline.t[-1], self.noise)
+
+
+class _Trial(NamedTuple):
+    """The best spline along a direction, and the Gauss–Newton step from there."""
+
+    ridge: Ridge
+    residuals: Array
+    system: Linearised
+    score: float  # as the step promises it
+    turned: Array
+    misfit: Array  # what the step leaves
+
+
+def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
+    """Alternate between turning the direction and refining the spline."""
+    T, y, room = design.coordinates, rows[0], design.count // 2 - design.dim
+    if room < 4 or design.polynomials.own.any():
+        return None
+    if previous and previous.noise**2 * design.count < 0.1 * y.var():
+        best = _attempt(T, y, previous.direction, previous.spline.k, _knots(previous.spline))
+    else:
+        trials = [_attempt(T, y, start, 3, np.empty(0)) for start in _starts(T, y)]
+        best = min(trials, key=lambda trial: trial.score)
+    for _ in range(ROUNDS):
+        shapes = _refinements(best, T, room)
+        trials = [_attempt(T, y, best.turned, *shape) for shape in shapes]
+        better = min(trials, key=lambda trial: trial.score, default=best)
+        if better.score > PROGRESS * best.score:
+            break
+        best = better
+    best = _settle(best, T, y)
+
+    ridge, normal = best.ridge, design.polynomials.normal
+    grid, weights = _law(ridge.direction, normal, max(8 * design.count, 1024))
+    basis = BSpline.design_matrix(grid, ridge.spline.t, ridge.spline.k, extrapolate=True)
+    means, heights = basis.T @ weights, basis @ ridge.spline.c
+    value = heights @ weights
+    found = best.system.fit(
+        design, ridge, value, np.r_[means, np.zeros(design.dim)], best.residuals
+    )
+    coarse = heights[::2] @ _law(ridge.direction, normal, len(grid) // 2)[1]
+    return found._replace(bar=found.bar + abs(value - coarse))
+
+
+def _starts(T: Array, y: Array) -> list[Array]:
+    """The mean gradient and, for even functions, which have none, the axis of most curvature."""
+    linear = np.vstack([T, np.ones(len(y))])
+    slope = Linearised(linear).step(y)
+    curvatures, axes = linalg.eigh((T * (y - slope @ linear)) @ T.T)
+    curved = axes[:, np.abs(curvatures).argmax()]
+    return [slope[:-1], curved] if slope[:-1].any() else [curved]
+
+
+def _attempt(T: Array, y: Array, direction: Array, degree: int, knots: Array) -> _Trial:
+    direction = direction / np.linalg.norm(direction)
+    along = direction @ T
+    low, high = along.min(), along.max() + 1e-12
+    inner = knots[(low < knots) & (knots < high)]
+    all_knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
+    size = len(inner) + degree + 1
+    basis = BSpline.construct_fast(all_knots, np.eye(size), degree)(along).T
+    profile = Linearised(basis, damping=1e-14)
+    coefficients = profile.step(y)
+    coefficients += profile.step(y - coefficients @ basis)
+    spline = BSpline.construct_fast(all_knots, coefficients, degree)
+    residuals = y - coefficients @ basis
+
+    across = T - direction[:, None] * along
+    system = Linearised(np.vstack([basis, spline(along, 1) * across]))
+    step = system.step(residuals)
+    misfit = residuals - step @ system.jacobian
+    turn = step[size:] - direction * (direction @ step[size:])
+    score = float(left_out_score(misfit, system.leverage()))
+    ridge = Ridge(direction, spline, np.sqrt(score / len(y)))
+    return _Trial(ridge, residuals, system, score, direction + turn, misfit)
+
+
+def _settle(trial: _Trial, T: Array, y: Array) -> _Trial:
+    """Turn the direction until the residuals are as small as the steps promise."""
+    for _ in range(ROUNDS):
+        squares, spline = trial.residuals @ trial.residuals, trial.ridge.spline
+        if trial.misfit @ trial.misfit > 0.95 * squares:
+            break
+        turned = _attempt(T, y, trial.turned, spline.k, _knots(spline))
+        if turned.residuals @ turned.residuals >= squares:
+            break
+        trial = turned
+    return trial
+
+
+def _refinements(trial: _Trial, T: Array, room: int) -> list[tuple[int, Array]]:
+    """A higher degree, which suits smooth profiles, and more knots where the misfit is worst."""
+    degree, knots = trial.ridge.spline.k, _knots(trial.ridge.spline)
+    room -= degree + len(knots)
+    shapes = [(degree + 2, knots)] if degree < MOST_DEGREE and room >= 2 else []
+    along = trial.ridge.direction @ T
+    piece = np.searchsorted(knots, along)
+    misfit = np.bincount(piece, trial.misfit**2) * (np.bincount(piece) >= 6)
+    worst = np.argsort(-misfit)[: max(0, min(room, MOST_KNOTS - len(knots)))]
+    new = [np.median(along[piece == i]) for i in worst if misfit[i] > 0.15 * misfit.max()]
+    return [*shapes, (degree, np.union1d(knots, new))] if new else shapes
+
+
+def _knots(spline: Any) -> Array:
+    return spline.t[spline.k + 1 : -spline.k - 1]
+
+
+def _law(direction: Array, normal: Array, size: int) -> tuple[Array, Array]:
+    """A grid and weights for means over a·t, from its characteristic function.
+
+    They integrate the trigonometric interpolant exactly, so the integrand is faded out in a margin
+    where a·t never falls, to make it periodic.
+    """
+    widths, deviation = np.sqrt(3) * direction[~normal], np.linalg.norm(direction[normal])
+    reach = min(np.abs(widths).sum() + REACH * deviation, REACH)
+    grid = np.linspace(-1.25 * reach, 1.25 * reach, size, endpoint=False)
+    frequencies = np.arange(size // 2 + 1) / (2.5 * reach)
+    spectrum = np.sinc(2 * np.outer(widths, frequencies)).prod(0)
+    spectrum *= np.exp(-2 * (np.pi * deviation * frequencies) ** 2)
+    fade = erfc(48 * (np.abs(grid) / reach - 1.125)) / 2
+    return grid, np.fft.fftshift(np.fft.irfft(spectrum, size)) * fade
+
+
+CONTESTANT = Contestant("ridge", fit, most_points=4096, most_dim=128, least_gain=1.3)

@@ -1,0 +1,94 @@
+"""What existing runs say about how they were drawn: repeated, as a net, or from another law."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from riesz.checks import Array
+from riesz.engines import linalg
+from riesz.errors import InputError
+from riesz.measures import Measure
+from riesz.points.sobol import sobol
+
+SAME = 1e-6  # rows this close in every quantile are one run, repeated
+ROUNDED = 1e-4  # how far a quantile may have moved when its point was written to a file
+FALSE_ALARM = 2e-4  # the chance that rows which do follow the measure are said not to
+REFERENCE = 4096  # points of the measure that the rows are compared with
+MOST_PAIRED_DIM = 64
+
+
+def quantiles(X: Array, measure: Measure) -> Array | None:
+    """The points in the unit cube, or None where the measure has no way back to it."""
+    try:
+        return measure.to_unit(X)
+    except InputError:
+        return None
+
+
+def merged(X: Array, y: Array, U: Array) -> tuple[Array, Array, Array]:
+    """Each distinct row once, in the order of first appearance, with the mean of its values."""
+    cells = np.ascontiguousarray(np.rint(U / SAME), dtype=np.int64)
+    keys = cells.view(f"V{8 * U.shape[1]}").ravel()
+    _, first, group, counts = np.unique(keys, True, True, True)
+    if len(first) == len(X):
+        return X, y, U
+    # Averaging the differences from the first value leaves equal values exactly as they were.
+    sums = np.zeros_like(y[first])
+    np.add.at(sums, group, y - y[first][group])
+    order = np.argsort(first)
+    return X[first[order]], (y[first] + (sums.T / counts).T)[order], U[first[order]]
+
+
+def is_net(U: Array) -> bool:
+    """Whether the rows, in their order, fill every axis as a scrambled Sobol' sequence does."""
+    whole = 1 << len(U).bit_length() >> 1
+    if whole < 16 or not U.shape[1] or U[0].max() < ROUNDED:
+        return False
+    for size in (8, whole // 2, whole):
+        blocks = np.sort(U[:whole].reshape(-1, size, U.shape[1]), axis=1)
+        middles = (np.arange(size)[:, None] + 0.5) / size
+        if np.abs(blocks - middles).max() > 0.5 / size + ROUNDED:
+            return False
+    return True
+
+
+def mismatch(X: Array, U: Array | None, measure: Measure) -> str | None:
+    """Say how the rows clearly differ from the measure, if they do.
+
+    Each column is ranked among points of the measure. The first three moments of those ranks, and
+    their products in pairs, are then held against the measure's own.
+    """
+    reference = measure.from_unit(
+        sobol(measure.unit_dim, np.random.default_rng(0)).points(0, REFERENCE)
+    )
+    if U is not None:
+        X, reference = U, measure.to_unit(reference)
+    ladder = np.sort(reference, axis=0)
+    (seen, _), (expected, spread) = (_moments(_ranks(rows, ladder)) for rows in (X, reference))
+    scores = np.abs(seen - expected) / (spread * np.sqrt(1 / len(X) + 1 / REFERENCE) + 1e-9)
+    # The sum of few bounded terms has a heavier tail than a normal law if they are skewed.
+    if scores.max() < -ndtri(FALSE_ALARM / 2 / scores.size) * (1 + 1 / np.sqrt(len(X))):
+        return None
+    row, column = np.unravel_index(scores.argmax(), scores.shape)
+    if row >= 3:
+        return f"inputs {row - 3} and {column} (counting from 0) depend on each other differently"
+    return f"input {column} (counting from 0) has a different {('centre', 'spread', 'skew')[row]}"
+
+
+def _ranks(X: Array, ladder: Array) -> Array:
+    """Mid-ranks in [−1, 1], which suit atoms too."""
+    ranks = [
+        np.searchsorted(steps, column, "left") + np.searchsorted(steps, column, "right")
+        for steps, column in zip(ladder.T, X.T, strict=True)
+    ]
+    return np.transpose(ranks) / len(ladder) - 1
+
+
+def _moments(ranks: Array) -> tuple[Array, Array]:
+    """Means and deviations of the statistics, with one column for each input."""
+    squares = ranks**2
+    single = np.array([ranks, squares, ranks * (squares - 0.6)])
+    means, mean_squares = single.mean(1), (single**2).mean(1)
+    if ranks.shape[1] <= MOST_PAIRED_DIM:
+        means = np.vstack([means, linalg.gram(ranks) / len(ranks)])
+        mean_squares = np.vstack([mean_squares, linalg.gram(squares) / len(ranks)])
+    return means, np.sqrt((mean_squares - means**2).clip(0))

@@ -1,0 +1,142 @@
+"""The integral of a function from runs that already exist."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_confidence, as_finite, as_points, as_rng
+from riesz.errors import ConvergenceWarning, InputError
+from riesz.kernels.polynomials import Polynomials
+from riesz.measures import Measure, Unnormalized, as_measure
+from riesz.quadrature.integration import provenance
+from riesz.quadrature.integration.goal import Goal
+from riesz.quadrature.integration.outputs import Outputs
+from riesz.quadrature.integration.race import FIRST_COUNT, Race
+from riesz.quadrature.integration.result import Finding, IntegrationResult
+from riesz.quadrature.integration.stopping import settle
+
+CHUNK = 2**14  # rows at a time, which bounds the wait after Ctrl-C
+
+
+def integrate_samples(
+    X: Any, y: Any, over: Any, *, confidence: float = 0.95, rng: Any = 0
+) -> IntegrationResult:
+    """Integrate a function under a measure, from its values at points drawn from that measure.
+
+    The models of `integrate` are fitted to the runs, so a smooth function gives a far smaller
+    error than the sample mean has. Sobol' points in their own order are recognised, and give a
+    narrower bar again. Repeated rows count once. Rows that clearly do not follow `over` are
+    reported with the status "mismatch".
+
+    Parameters
+    ----------
+    X : array_like of shape (n, d)
+        The points.
+    y : array_like of shape (n, ...)
+        The values there, real or complex. They may be noisy.
+    over : measure
+        As for `integrate`, or `Unnormalized` for the draws of a Markov chain.
+    confidence : float
+        The share of runs in which the interval should hold the integral.
+    rng : int or numpy.random.Generator, optional
+        Decides which rows the models are fitted to, where there are too many for that.
+
+    Returns
+    -------
+    IntegrationResult
+
+    Examples
+    --------
+    >>> import riesz
+    >>> X = np.random.default_rng(0).random((60, 2))
+    >>> result = riesz.integrate_samples(X, np.exp(X.sum(1)), riesz.Uniform([0, 0], 1))
+    >>> round(result.estimate, 4)  # (e - 1)²
+    2.9525
+    """
+    X, y, measure = as_points(X), as_finite(y, "y", complex_ok=True), as_measure(over)
+    confidence, rng = as_confidence(confidence), as_rng(rng)
+    if y.shape[:1] != X.shape[:1] or len(X) < 2 or not y.size:
+        raise InputError(
+            f"X has shape {X.shape} and y has shape {y.shape}. Pass one row of each for every "
+            "run, and at least two runs."
+        )
+    if isinstance(measure, Unnormalized):
+        result = _from_chain(X, y, measure, confidence, rng)
+    elif X.shape[1] != measure.dim:
+        raise InputError(
+            f"X has {X.shape[1]} columns, but over has {measure.dim} inputs. Pass points as rows, "
+            "with one column for each input."
+        )
+    else:
+        result = _from_draws(X, y, measure, confidence, rng)
+    if not result.converged:
+        warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
+    return replace(result, n_evals=len(X), points=X, values=y)
+
+
+def _from_draws(
+    X: Array, y: Array, measure: Measure, confidence: float, rng: np.random.Generator
+) -> IntegrationResult:
+    outside = np.flatnonzero(~measure.contains(X))
+    U = None if len(outside) else provenance.quantiles(X, measure)
+    continuous = ~measure.discrete_axes
+    if U is not None and continuous.any():
+        X, y, U = provenance.merged(X, y, U)
+    if len(X) < 2:
+        raise InputError("All rows of X are the same point. Pass runs at two or more points.")
+    if len(outside):
+        fault = f"row {outside[0]} (counting from 0) lies outside it"
+    else:
+        fault = provenance.mismatch(X, U, measure)
+    ordered = U is not None and provenance.is_net(U[:, continuous])
+    if not ordered:
+        order = rng.permutation(len(X))
+        X, y = X[order], y[order]
+    race = Race(None if U is None else Polynomials(measure), ordered=ordered, log=False)
+    goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
+
+    def findings() -> Iterator[Finding]:
+        values = measure.weigh(X, y)
+        for count in goal.counts(FIRST_COUNT):
+            for start in range(race.tally.count, count, CHUNK):
+                rows = slice(start, min(start + CHUNK, count))
+                race.add(values[rows], X[rows])
+            finding = race.finding(confidence, last=count == len(X))
+            yield finding._replace(error=finding.error + np.inf) if fault else finding
+
+    result = replace(settle(findings(), goal), smoothness=race.smoothness())
+    if not fault:
+        return result
+    message = (
+        f"The rows of X do not follow the measure: {fault}. Check the order and the parameters "
+        "of the inputs, or pass the law that the rows were drawn from."
+    )
+    return replace(result, status="mismatch", message=message)
+
+
+def _from_chain(
+    X: Array, y: Array, measure: Unnormalized, confidence: float, rng: np.random.Generator
+) -> IntegrationResult:
+    from riesz.quadrature.control import estimate_mean
+
+    outputs = Outputs(y.shape[1:], np.iscomplexobj(y))
+    estimate, error, trusted, message = estimate_mean(
+        X, outputs.rows(y).T, measure, confidence, rng
+    )
+    nothing = np.zeros(outputs.shape)
+    finding = Finding(
+        len(X),
+        outputs.value(estimate),
+        outputs.size(error),
+        "control",
+        nothing > 0,
+        nothing,
+        nothing,
+    )
+    result = settle([finding], Goal(0, 0, max_evals=len(X), confidence=confidence))
+    if trusted:
+        return replace(result, message=message or result.message)
+    return replace(result, converged=False, status="mismatch", message=message)

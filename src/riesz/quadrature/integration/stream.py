@@ -1,0 +1,130 @@
+"""One scrambled Sobol' sequence, carried to the measure, evaluated and entered in a race."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from riesz.checks import Array
+from riesz.kernels.polynomials import Polynomials
+from riesz.measures import Measure, Normal
+from riesz.measures.scores import normal_quantile
+from riesz.points.sobol import sobol
+from riesz.quadrature.integration.goal import Goal
+from riesz.quadrature.integration.proposal import Proposal
+from riesz.quadrature.integration.race import Race
+from riesz.quadrature.integration.result import Finding
+from riesz.quadrature.runs import Runs
+
+MOST_IN_A_CHUNK = 2**18  # numbers, among the points or among the values
+FEWEST_IN_A_CHUNK = 64
+# Moved points stay within this many deviations, beyond which a model may well be undefined.
+FARTHEST = 6.0
+# What lies beyond those limits is taken to be at most this many times what the limits themselves
+# hold. It is 1/(1 − a) for a singularity x^−a.
+BEYOND = 10
+MOST_BEYOND = 1e-2  # of the integral; with more, the tail is too heavy to judge
+
+
+class Batch(NamedTuple):
+    """Points in normal scores, with log|f| and the log of its importance weight at each."""
+
+    scores: Array
+    log_weights: Array
+    log_values: Array
+
+
+class Stream:
+    """The points of one sequence, as the measure places them or as a proposal moves them."""
+
+    def __init__(self, runs: Runs, goal: Goal, proposal: Proposal | None = None) -> None:
+        self.runs, self.goal, self.proposal = runs, goal, proposal
+        measure = runs.measure
+        self.sequence = sobol(measure.unit_dim, runs.rng)
+        self.polynomials = Polynomials(Normal(np.zeros(measure.dim), 1) if proposal else measure)
+        self.race = Race(self.polynomials, ordered=True, log=goal.log)
+        self.findings: list[Finding] = []
+        self._limits = _limits(measure, proposal) if proposal else None
+        self._held_back: Array = -np.inf
+
+    @property
+    def count(self) -> int:
+        """The number of points so far."""
+        return self.race.tally.count
+
+    def extend(self, count: int) -> None:
+        """Evaluate points until there are this many."""
+        while self.count < count:
+            width = max(self.runs.measure.dim, int(np.prod(self.runs.shape or ())))
+            size = max(1 << (MOST_IN_A_CHUNK // width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
+            U = self.sequence.coordinates(self.count, min(count, self.count + size)).T
+            X, values, log_ratio = self._evaluate(U)
+            self.race.add(values, X, U)
+            self._last = U, values, log_ratio
+
+    def judge(self) -> Finding:
+        """Add the race's finding to `findings`, and return it."""
+        goal = self.goal
+        hurried = not goal.fixed_budget and self.runs.count >= (goal.min_evals or 0)
+        finding = self.race.finding(
+            goal.confidence,
+            goal.tolerance if hurried else None,
+            last=self.runs.count >= goal.max_evals,
+        )
+        if self.proposal:
+            finding = self._with_what_lies_beyond(finding)
+        self.findings.append(finding)
+        return finding
+
+    def last_batch(self) -> Batch:
+        """The latest points, with the outputs folded into one weight that serves them all."""
+        U, values, log_ratio = self._last
+        sizes = _log_sizes(values, self.goal.log).reshape(len(values), -1)
+        sizes = sizes[:, np.isfinite(sizes).any(0)]
+        if sizes.size:
+            log_weights = logsumexp(sizes - logsumexp(sizes, axis=0), axis=1)
+        else:
+            log_weights = np.full(len(values), -np.inf)
+        scores = self.proposal.move(U)[0] if self.proposal else normal_quantile(U)
+        return Batch(scores, log_weights, log_weights - log_ratio)
+
+    def _with_what_lies_beyond(self, finding: Finding) -> Finding:
+        log = self.goal.log
+        with np.errstate(all="ignore"):
+            share = self._held_back - _log_sizes(finding.estimate, log) - np.log(self.count)
+            share = np.nan_to_num(BEYOND * np.exp(share))
+            extra = share if log else share * np.abs(finding.estimate)
+        error = np.where(share > MOST_BEYOND, np.inf, finding.error + extra)
+        return finding._replace(error=error, method=f"{finding.method} (moved)")
+
+    def _evaluate(self, U: Array) -> tuple[Array, Array, Array]:
+        measure, log = self.runs.measure, self.goal.log
+        if not self.proposal:
+            X = measure.from_unit(U)
+            return X, measure.weigh(X, self.runs.evaluate(X), log=log), 0.0
+        Z, log_ratio = self.proposal.move(U)
+        X = measure.from_normal(within := np.clip(Z, *self._limits))
+        values = measure.weigh(X, self.runs.evaluate(X), log=log)
+        values = (values.T + log_ratio if log else values.T * np.exp(log_ratio)).T
+        if (outside := (within != Z).any(1)).any():
+            held = logsumexp(_log_sizes(values[outside], log), axis=0)
+            self._held_back = np.logaddexp(self._held_back, held)
+        return X, values, log_ratio
+
+
+def _log_sizes(values: Array, log: bool) -> Array:
+    with np.errstate(divide="ignore"):
+        return values if log else np.log(np.abs(values))
+
+
+def _limits(measure: Measure, proposal: Proposal) -> tuple[Array, Array]:
+    """The lowest and highest scores to evaluate at; none puts a point on the edge of its range."""
+    reach = FARTHEST * np.maximum(np.linalg.norm(proposal.factor, axis=1), 1)
+    steps, limits = np.arange(FARTHEST, 30, 0.25), []
+    for sign in (-1, 1):
+        with np.errstate(all="ignore"):
+            X = measure.from_normal(sign * np.outer(steps, np.ones(measure.dim)))
+        moving = np.cumprod((X[1:] != X[:-1]) & np.isfinite(X[1:]), axis=0).sum(0)
+        wanted = np.maximum(sign * proposal.centre, 0) + reach
+        limits.append(sign * np.minimum(steps[np.maximum(moving - 1, 0)], wanted))
+    return limits[0], limits[1]
