@@ -75,9 +75,7 @@ class Measure(ABC):
         logarithm = self.log_weight(X)
         if logarithm is None and self.mass == 1:
             return values
-        column = np.reshape(
-            0.0 if logarithm is None else logarithm, (-1,) + (1,) * (values.ndim - 1)
-        )
+        column = np.reshape(0 if logarithm is None else logarithm, (-1,) + (1,) * (values.ndim - 1))
         if log:
             return values + (column + self.log_mass)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -102,6 +100,10 @@ class Measure(ABC):
             f"Points of {type(self).__name__} cannot be mapped back to the unit cube. Use a Box, "
             "Uniform, Normal or SciPy distributions here."
         )
+
+    def carry(self, U: Array) -> Array:
+        """Like `from_unit`, but free to overwrite U, which spares a pass over the points."""
+        return self.from_unit(U)
 
     def from_normal(self, Z: Array) -> Array:
         """Map standard normal scores to points, far into the tails where the measure allows."""
@@ -139,6 +141,15 @@ class Measure(ABC):
 def inside_cube(U: Array) -> Array:
     """Move coordinates of 0 or 1, whose quantiles may be infinite, just inside."""
     return np.clip(U, 2.0**-53, 1 - 2.0**-53)
+
+
+def stretch(X: Array, scale: Array, offset: Array) -> Array:
+    """Set X to X * scale + offset, with no pass over it that would change nothing."""
+    if (scale != 1).any():
+        X *= scale
+    if offset.any():
+        X += offset
+    return X
 
 
 def per_coordinate(**named: Array) -> list[Array]:

@@ -71,6 +71,9 @@ class Box(Measure):
             X[:, self._lines] = np.tan(np.pi * (U[:, self._lines] - 0.5))
         return X
 
+    def carry(self, U: Array) -> Array:
+        return self._uniform.carry(U) if self.bounded else self.from_unit(U)
+
     def to_unit(self, X: Array) -> Array:
         U = self._uniform.to_unit(X)
         distances = self._distances(X)

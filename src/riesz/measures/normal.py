@@ -7,7 +7,7 @@ import numpy as np
 from riesz.checks import Array, as_finite
 from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
-from riesz.measures.base import Measure, per_coordinate
+from riesz.measures.base import Measure, per_coordinate, stretch
 from riesz.measures.scores import normal_cdf, normal_quantile
 
 # A correlation matrix may be this far from symmetric and positive: the rounding of float32.
@@ -73,20 +73,19 @@ class Normal(Measure):
         return tuple(map(Normal, self.mean, self.sd**2)) if self.factor is None else None
 
     def from_unit(self, U: Array) -> Array:
-        return self.from_normal(normal_quantile(U))
+        return self._from_scores(normal_quantile(U))
 
     def to_unit(self, X: Array) -> Array:
         return normal_cdf(self.to_normal(X))
 
     def from_normal(self, Z: Array) -> Array:
+        return self._from_scores(np.array(Z, float))
+
+    def _from_scores(self, Z: Array) -> Array:
         if self.factor is None:
-            X = Z * self.sd
-        else:
-            with serial_blas():
-                X = Z @ self.factor.T
-        if self.mean.any():
-            X += self.mean
-        return X
+            return stretch(Z, self.sd, self.mean)
+        with serial_blas():
+            return Z @ self.factor.T + self.mean
 
     def to_normal(self, X: Array) -> Array:
         scale = np.where(self.sd > 0, self.sd, np.inf)

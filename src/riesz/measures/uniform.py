@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite, require_finite
-from riesz.measures.base import Measure, per_coordinate
+from riesz.measures.base import Measure, per_coordinate, stretch
 
 
 class Uniform(Measure):
@@ -37,10 +37,10 @@ class Uniform(Measure):
         return tuple(map(Uniform, self.lower, self.upper))
 
     def from_unit(self, U: Array) -> Array:
-        X = U * self.width
-        if self.lower.any():
-            X += self.lower
-        return X
+        return self.carry(np.array(U, float))
+
+    def carry(self, U: Array) -> Array:
+        return stretch(U, self.width, self.lower)
 
     def to_unit(self, X: Array) -> Array:
         return np.divide(

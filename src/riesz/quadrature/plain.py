@@ -5,15 +5,17 @@ import pickle
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from riesz.checks import Array
+from riesz.checks import Array, as_count
 from riesz.engines.executors import Lost
 from riesz.measures import Measure
 from riesz.points.base2 import tile_length
+from riesz.points.lattice import MAX_SIZE
 from riesz.points.random import RandomSequence
 from riesz.points.sobol import sobol
 from riesz.points.stock import stock_lattice
@@ -39,6 +41,8 @@ FEWEST_POINTS = 256
 PIECES = 16
 # A stage of fewer pieces cannot keep workers busy, so it is sent to them as points.
 FEWEST_PIECES = 4
+# 16 MB: well above a chunk's arrays, and below the size from which glibc learns nothing.
+LARGE_ARRAY = 2**21
 
 
 class Failed(NamedTuple):
@@ -58,7 +62,7 @@ class Stream:
 
     def points(self, indices: range) -> Array:
         """Return these points of the sequence, carried to the measure."""
-        return self.measure.from_unit(self.sequence.coordinates(indices.start, indices.stop).T)
+        return self.measure.carry(self.sequence.coordinates(indices.start, indices.stop).T)
 
     def tally(self, values: Array | None = None) -> Tally:
         """Start a tally, with these weighted values if there are any."""
@@ -68,12 +72,17 @@ class Stream:
         return tally
 
     def __call__(self, piece: range) -> Tally | Failed:
+        # Freeing one large array teaches glibc to keep freed memory. Otherwise it hands back each
+        # chunk's arrays, and faulting them in again takes longer than the arithmetic.
+        np.empty(LARGE_ARRAY)
+        weighted = self.measure.log_weight(np.zeros((1, self.measure.dim))) is not None
         chunks = []
         for chunk in _cut(piece, self.chunk):
             X = self.points(chunk)
-            outcomes = self.model.outcomes(X)
+            # Only a weight needs the points after f has had them.
+            outcomes = self.model.outcomes(X, None if weighted else partial(self.points, chunk))
             if any(map(is_failure, outcomes)):
-                return Failed(X, outcomes)
+                return Failed(self.points(chunk), outcomes)
             values = _joined([values for _, values in outcomes])
             chunks.append(self.measure.weigh(X, values, log=self.model.log))
         return self.tally(_joined(chunks))
@@ -86,6 +95,8 @@ class Stream:
 
 def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
     """Yield the estimate and its bar each time the number of points has doubled."""
+    if method == "lattice":
+        as_count(goal.max_evals, "max_evals for a lattice", most=MAX_SIZE)
     measure = runs.measure
     stream = Stream(SEQUENCES[method](measure.unit_dim, runs.rng), measure, runs.model)
     total, counts = stream.tally(), list(goal.counts(FEWEST_POINTS))

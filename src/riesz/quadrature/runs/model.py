@@ -31,16 +31,20 @@ class Model:
         if not callable(self.f):
             raise InputError(f"f must be a function of the points, not {self.f!r}.")
 
-    def outcomes(self, X: Array) -> list[Outcome]:
-        """Evaluate every row that can be, and give the reason for the others."""
-        attempts = (self._together if self.vectorized else self._one_by_one)(X, np.arange(len(X)))
+    def outcomes(self, X: Array, remake: Callable[[], Array] | None = None) -> list[Outcome]:
+        """Evaluate every row that can be, and give the reason for the others.
+
+        f may change its argument, so it gets a copy of X, unless `remake()` can give X again.
+        """
+        rows = np.arange(len(X))
+        attempts = self._together(X, rows, remake) if self.vectorized else self._one_by_one(X, rows)
         return list(until_hopeless(chain.from_iterable(starmap(self._screened, attempts))))
 
-    def _together(self, X: Array, rows: Array) -> Iterator[Outcome]:
+    def _together(self, X: Array, rows: Array, remake: Any = None) -> Iterator[Outcome]:
         try:
-            returned = self.f(X.copy(order="K"))
+            returned = self.f(X if remake else X.copy(order="K"))
         except Exception as error:
-            failure = _raised(error)
+            failure, X = _raised(error), remake() if remake else X
         else:
             yield rows, _shaped(returned, X.shape)
             return
