@@ -15,3 +15,6 @@ from .quadrature.integration.result import IntegrationResult as IntegrationResul
 from .quadrature.integration.samples import integrate_samples as integrate_samples
 from .quadrature.runs import EvaluationError as EvaluationError
 from .quadrature.runs import read_checkpoint as read_checkpoint
+from .regression import SpectralClassifier as SpectralClassifier
+from .regression import SpectralRegressor as SpectralRegressor
+from .regression import load as load

@@ -10,6 +10,7 @@ from .gaussian import Gaussian as Gaussian
 from .inverse_quadratic import InverseQuadratic as InverseQuadratic
 from .korobov import Korobov as Korobov
 from .matern import Matern as Matern
+from .matern_mixture import MaternMixture as MaternMixture
 from .radial import Radial as Radial
 from .separable import Separable as Separable
 from .series import Series as Series

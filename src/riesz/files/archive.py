@@ -1,0 +1,124 @@
+"""Versioned archives of arrays and JSON. Reading one never unpickles or runs anything stored in it.
+
+An archive is a zip file. `contents.json` holds a tree in which each array is a reference to a
+`.npy` member, and each of the library's own dataclasses is its name and its fields.
+"""
+
+import dataclasses
+import importlib
+import io
+import json
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import on_device
+from riesz.errors import InputError
+from riesz.files.atomic import PathLike, as_path, replacing
+
+FORMAT = 1
+CONTENTS = "contents.json"
+# The dataclasses of these packages only hold values, so building one has no side effect.
+STORABLE = tuple(
+    f"riesz.{package}."
+    for package in ("filters", "gram", "kernels", "measures", "regression", "solvers")
+)
+
+
+def write_archive(path: PathLike, tree: Any) -> None:
+    """Store nested lists, tuples, dicts, numbers, text, arrays and the library's dataclasses.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_archive(f"{folder}/a.riesz", {"x": (np.arange(3), "text")})
+    ...     read_archive(f"{folder}/a.riesz")
+    {'x': (array([0, 1, 2]), 'text')}
+    """
+    arrays: list[np.ndarray] = []
+    contents = json.dumps({"riesz_format": FORMAT, "tree": _flatten(tree, arrays)})
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        # A ZipInfo carries no clock time, so equal trees give equal bytes.
+        archive.writestr(zipfile.ZipInfo(CONTENTS), contents)
+        for number, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_archive(path: PathLike) -> Any:
+    """Return the tree that `write_archive` stored."""
+    source = as_path(path)
+    try:
+        stream = source.open("rb")
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
+    with stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                contents = json.loads(archive.read(CONTENTS))
+                version = contents["riesz_format"]
+                if version <= FORMAT:
+                    return _rebuild(contents["tree"], archive)
+        except Exception as error:  # Damage shows as any error at all, from zip to a constructor.
+            raise InputError(
+                f"{source} is not a whole riesz archive: it is cut short, damaged or another kind "
+                f"of file ({error}). Copy it again, or save the model again."
+            ) from error
+    raise InputError(
+        f"{source} has format {version}, and this riesz reads up to {FORMAT}. Upgrade riesz."
+    )
+
+
+def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return [_flatten(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": _flatten(list(value), arrays)}
+    if isinstance(value, dict):
+        return {"dict": [_flatten(list(pair), arrays) for pair in value.items()]}
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return {"objects": _flatten(list(value.flat), arrays), "shape": value.shape}
+    if isinstance(value, np.ndarray) or on_device(value):
+        arrays.append(value.get() if on_device(value) else value)
+        return {"array": len(arrays) - 1}
+    kind = type(value)
+    if _storable(kind):
+        fields = [field.name for field in dataclasses.fields(kind) if field.init]
+        stored = {name: _flatten(getattr(value, name), arrays) for name in fields}
+        return {"module": kind.__module__, "class": kind.__name__, "fields": stored}
+    raise InputError(
+        f"Cannot save {value!r}: an archive holds no code, only data and riesz's own kernels and "
+        "filters. Use pickle or joblib for a model that has parts of your own."
+    )
+
+
+def _rebuild(node: Any, archive: zipfile.ZipFile) -> Any:
+    match node:
+        case list():
+            return [_rebuild(item, archive) for item in node]
+        case {"tuple": items}:
+            return tuple(_rebuild(items, archive))
+        case {"dict": pairs}:
+            return dict(_rebuild(pairs, archive))
+        case {"objects": items, "shape": shape}:
+            return np.fromiter(_rebuild(items, archive), dtype=object).reshape(shape)
+        case {"array": number}:
+            # Reading the member to its end is what checks its checksum.
+            return np.load(io.BytesIO(archive.read(f"{number}.npy")), allow_pickle=False)
+        case {"module": module, "class": name, "fields": fields} if module.startswith(STORABLE):
+            kind = getattr(importlib.import_module(module), name)
+            if _storable(kind):
+                return kind(**{key: _rebuild(item, archive) for key, item in fields.items()})
+    if isinstance(node, dict):
+        raise ValueError(f"unknown entry {str(node)[:60]}")
+    return node
+
+
+def _storable(kind: Any) -> bool:
+    return dataclasses.is_dataclass(kind) and kind.__module__.startswith(STORABLE)

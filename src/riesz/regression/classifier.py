@@ -1,0 +1,94 @@
+"""Classification by regression on the indicators of the classes."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from riesz.checks import Array, require_finite
+from riesz.engines.devices import to_host
+from riesz.errors import InputError
+from riesz.regression.calibration import Probabilities
+from riesz.regression.estimator import SpectralEstimator, like
+from riesz.regression.inputs import as_input_errors, as_targets
+
+# Each class is an output, which costs memory and time in proportion.
+MOST_CLASSES = 2000
+
+
+class SpectralClassifier(ClassifierMixin, SpectralEstimator):
+    """A kernel classifier with nothing to tune, and probabilities calibrated on held-out rows.
+
+    It takes the options of `SpectralRegressor`, and has its `kernel_`, `regularization_`,
+    `effective_dimension_`, `path_`, `solver_` and `columns_`.
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, in the order of the columns of `predict_proba`.
+    held_out_error_ : float
+        The share of held-out rows that were classed wrongly.
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> model = SpectralClassifier().fit(X, np.where(abs(X[:, 0]) < 0.5, "inner", "outer"))
+    >>> model.predict([[0.1], [-0.9]]).tolist()
+    ['inner', 'outer']
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model to one label for each row. X is as for `SpectralRegressor.fit`."""
+        classes, labels = _number_the_classes(as_targets(y, self))
+        indicators = (labels[:, None] == np.arange(len(classes))).astype(float)
+        # With two classes, one indicator says it all.
+        targets = indicators[:, 1:] if len(classes) == 2 else indicators
+        rows, weights = self._fit_targets(X, targets, sample_weight)
+        self.classes_ = classes
+        outputs = self._for_each_class(targets[rows] - to_host(self.expansion_.held_out.residuals))
+        self.probabilities_ = Probabilities.fit(outputs, labels[rows], weights)
+        wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels[rows]
+        self.held_out_error_ = float(np.average(wrong, weights=weights))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
+        best = to_host(self.predict_log_proba(X)).argmax(axis=1)
+        labels = self.classes_[best]
+        return like(X, labels) if labels.dtype.kind in "biuf" else labels
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, of shape (n, classes)."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        outputs = self._for_each_class(self._outputs(X))
+        return like(X, self.probabilities_.logarithms(outputs))
+
+    def _for_each_class(self, outputs: Array) -> Array:
+        return np.hstack([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs
+
+
+def _number_the_classes(y: Array) -> tuple[Array, Array]:
+    with as_input_errors():
+        y = column_or_1d(y, warn=True)
+        if y.dtype.kind == "f":
+            require_finite(y, "y")
+        if (
+            y.dtype == object
+            and not all(text := [isinstance(label, str) for label in y])
+            and any(text)
+        ):
+            row = text.index(False)
+            raise InputError(f"y holds {y[row]} at row {row}, among text. Give that row a label.")
+        check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes, above the limit of {MOST_CLASSES:,}. "
+            "Merge the rare ones, or use SpectralRegressor if y is a quantity."
+        )
+    return classes, labels

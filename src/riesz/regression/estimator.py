@@ -1,0 +1,165 @@
+"""What the regressor and the classifier share: a table goes in, a kernel expansion comes out."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from riesz.checks import Array, as_choice, as_rng, on_device
+from riesz.engines import memory
+from riesz.engines.devices import to_device, to_host
+from riesz.errors import InputError
+from riesz.files.atomic import PathLike
+from riesz.filters import Filter
+from riesz.kernels import Kernel, Linear
+from riesz.progress import Bar, track
+from riesz.regression import storage
+from riesz.regression.calibration import optimism
+from riesz.regression.inputs import Inputs, as_weights
+from riesz.regression.repeats import merge_repeats
+from riesz.solvers import fitting
+from riesz.solvers.learning.search import learn_kernel
+from riesz.solvers.selection import as_regularization
+
+
+class SpectralEstimator(BaseEstimator):
+    """The options, fitting and saving of `SpectralRegressor` and `SpectralClassifier`."""
+
+    def __init__(
+        self,
+        kernel: Kernel | str = "auto",
+        *,
+        filter: Filter | str = "tikhonov",
+        regularization: Any = "auto",
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        max_memory: int | str | None = None,
+        device: str = "cpu",
+        executor: Any = None,
+        random_state: Any = 0,
+        progress: bool | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.filter = filter
+        self.regularization = regularization
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.max_memory = max_memory
+        self.device = device
+        self.executor = executor
+        self.random_state = random_state
+        self.progress = progress
+
+    def save(self, path: PathLike, *, notes: dict[str, Any] | None = None) -> None:
+        """Write the fitted model to a file that `riesz.load` reads, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+        notes : dict, optional
+            Numbers, text, lists and arrays of your own. They come back as `notes_`.
+        """
+        check_is_fitted(self)
+        storage.save(self, path, notes)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = isinstance(self.kernel, Linear)
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def _check_options(self) -> None:
+        """Refuse a bad option now, not after the kernel has been learned."""
+        if not isinstance(self.kernel, Kernel):
+            name = "kernel, unless it is a kernel from riesz.kernels,"
+            as_choice(self.kernel, name, ("auto", "precomputed"))
+        if self.fit_intercept not in (True, False):
+            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
+        as_regularization(self.regularization, self.filter)
+        as_choice(self.solver, "solver", fitting.SOLVERS)
+        memory.as_budget(self.max_memory)
+        to_device(np.empty(0), self.device)
+
+    def _fit_targets(self, X: Any, y: Array, sample_weight: Any) -> tuple[Array, Array]:
+        """Fit real targets (n, r). Returns the rows that were held out, and their weights."""
+        self._check_options()
+        rng = as_rng(self.random_state, "random_state")
+        weights = as_weights(sample_weight, len(y))
+        inputs, X = Inputs.learn(X, y, weights, self.kernel)
+        # With a kernel and λ given, near copies mislead nothing, and the fit stays the textbook's.
+        chooses = self.kernel == "auto" or isinstance(self.regularization, str)
+        rows, weights = merge_repeats(to_host(X), y, weights, near=chooses)
+        if len(rows) < len(y):
+            inputs, X = inputs.keep(X, rows)
+        device = "cuda" if on_device(X) else self.device
+        if not sparse.issparse(X) and X.dtype != object:
+            X = to_device(X, device)
+        device = "cuda" if on_device(X) else "cpu"
+        with track("Fitting", self.progress) as bar:
+            arrays = (to_device(array, device) for array in (y[rows], weights))
+            self._expand(X, *arrays, rng=rng, bar=bar)
+        self._describe(inputs, device)
+        held = to_host(self.expansion_.held_out.rows)
+        return rows[held], weights[held]
+
+    def _expand(self, X: Any, y: Array, weights: Array, rng: np.random.Generator, bar: Bar) -> None:
+        kernel, hint, parameters = self.kernel, None, 0.0
+        if kernel == "auto":
+            learned = learn_kernel(X, y, weights, rng, partial(_show, bar, "learning the kernel"))
+            kernel, hint, parameters = learned.kernel, learned.regularization, learned.parameters
+        self.expansion_ = fitting.fit(
+            kernel,
+            X,
+            y,
+            weights=weights,
+            filter=self.filter,
+            regularization=self.regularization,
+            hint=hint,
+            intercept=bool(self.fit_intercept),
+            solver=self.solver,
+            max_memory=self.max_memory,
+            rng=rng,
+            progress=partial(_show, bar, "solving"),
+        )
+        self.kernel_ = kernel
+        self.optimism_ = optimism(parameters, len(y))
+
+    def _describe(self, inputs: Inputs, device: str) -> None:
+        self.inputs_, self.device_ = inputs, device
+        self.regularization_ = self.expansion_.regularization
+        self.effective_dimension_ = self.expansion_.effective_dimension
+        self.solver_ = self.expansion_.solver
+        self.columns_ = inputs.describe()
+        for name, value in (("n_features_in_", inputs.width), ("feature_names_in_", inputs.names)):
+            vars(self).pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
+
+    @property
+    def path_(self) -> Any:
+        """The values of λ that were compared, with their scores."""
+        return self.expansion_.path
+
+    def _points(self, X: Any) -> Any:
+        """New rows as the expansion takes them."""
+        check_is_fitted(self)
+        points = self.inputs_.convert(X, type(self).__name__)
+        return to_device(points, self.device_)
+
+    def _outputs(self, X: Any) -> Array:
+        """The fitted functions at new rows, on the host."""
+        points = self._points(X)
+        return to_host(self.expansion_.predict(points))
+
+
+def like(X: Any, result: Array) -> Array:
+    """The result, on a GPU if X is on one."""
+    return to_device(result, "cuda" if on_device(X) else "cpu")
+
+
+def _show(bar: Bar, stage: str, done: int, total: int) -> None:
+    bar.note, bar.done, bar.total = stage, done, total

@@ -1,0 +1,1 @@
+"""Turning the columns of a data frame into numbers."""

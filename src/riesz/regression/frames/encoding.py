@@ -1,0 +1,137 @@
+"""Decide what each column of a data frame is, and turn frames into arrays accordingly."""
+
+import re
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from riesz.checks import Array
+from riesz.errors import InputError
+from riesz.regression.frames.categories import Categories, Grades
+from riesz.regression.frames.dates import Dates, find_pattern
+from riesz.regression.frames.numbers import Numbers, as_floats, as_text
+
+# Text is an identifier when more than this share of the rows have a label of their own.
+IDENTIFIER_SHARE = 0.9
+# Whole numbers are one only when they all differ and the name says so: "id", "row_id", "userID".
+IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|unnamed: 0)|.*[a-z]I[Dd]")
+# Text is taken as numbers with marked blanks when it has few words, and numbers outnumber them.
+MOST_MARKERS, NUMBERS_PER_MARKER = 5, 4
+
+
+@dataclass(frozen=True)
+class Unused:
+    """A column that can say nothing about new rows."""
+
+    reason: str
+
+    def describe(self) -> str:
+        """What is done, in plain words."""
+        return f"left out: {self.reason}"
+
+
+Column: TypeAlias = Numbers | Dates | Categories | Grades | Unused
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What is done to each column of a data frame, by name."""
+
+    columns: dict[str, Column]
+
+    @classmethod
+    def learn(cls, frame: pd.DataFrame, y: Array, weights: Array) -> tuple[Self, Array]:
+        """The encoding of these training rows, and their features."""
+        frame = _with_text_names(frame)
+        # Copies of a row must count as one: they would hide an identifier, or leak across folds.
+        keys = _row_keys(frame, y)
+        distinct = np.unique(keys, return_index=True)[1]
+        columns = {name: _recognise(frame[name], distinct, y, weights) for name in frame}
+        features = [
+            column.encode_training(frame[name], y, weights, keys)
+            if isinstance(column, Categories)
+            else column.encode(frame[name])
+            for name, column in columns.items()
+            if not isinstance(column, Unused)
+        ]
+        if not features:
+            reasons = "; ".join(
+                f"{name} is {text}" for name, text in cls(columns).describe().items()
+            )
+            raise InputError(f"X has no usable column ({reasons}). Add numbers or categories.")
+        return cls(columns), np.hstack(features, dtype=float)
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        """The features of new rows. Columns are matched by name, and others are ignored."""
+        frame = _with_text_names(frame)
+        used = {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
+        if missing := [name for name in used if name not in frame]:
+            raise InputError(
+                f"X lacks {', '.join(map(repr, missing))}, which the model was fitted on. "
+                f"Its columns are {', '.join(map(repr, frame))}. Add or rename them."
+            )
+        return np.hstack([kind.encode(frame[name]) for name, kind in used.items()], dtype=float)
+
+    def encode_in_order(self, table: Array) -> Array:
+        """The features of new rows that come without names, in the training frame's order."""
+        return self.encode(pd.DataFrame(table, columns=list(self.columns)).infer_objects())
+
+    def describe(self) -> dict[str, str]:
+        """What is done to each column, in plain words."""
+        return {name: column.describe() for name, column in self.columns.items()}
+
+
+def _with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
+    names = pd.Index(map(str, frame.columns))
+    if names.has_duplicates:
+        raise InputError(f"X has two columns named {names[names.duplicated()][0]!r}. Rename one.")
+    return frame.set_axis(names, axis=1)
+
+
+def _row_keys(frame: pd.DataFrame, y: Array) -> Array:
+    try:
+        keys = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    except TypeError as error:
+        raise InputError(
+            f"A cell of X holds several values ({error}). Give each a column of its own."
+        ) from None
+    return keys ^ pd.util.hash_pandas_object(pd.DataFrame(y), index=False).to_numpy()
+
+
+def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> Column:
+    if column.dtype.kind == "c":
+        raise InputError(f"Column {column.name!r} is complex. Split it into its two parts.")
+    if column.isna().all():
+        return Unused("it is empty")
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return Dates.learn(column)
+    if pd.api.types.is_numeric_dtype(column) or column.dtype.kind == "m":
+        return _recognise_numbers(str(column.name), as_floats(column), distinct)
+    categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    if categorical and column.cat.ordered:
+        return Grades.learn(column)
+    text = as_text(column)
+    if text.isna().all():
+        return Unused("it is empty")
+    if not categorical:
+        labels = text.dropna().drop_duplicates()
+        words = labels[np.isnan(as_floats(labels))]
+        coded = labels.str.match(r"0\d+$").any()  # A leading zero marks a code, such as a postcode.
+        most_words = min(MOST_MARKERS, len(labels) / (NUMBERS_PER_MARKER + 1))
+        if len(words) <= most_words and not coded:
+            return _recognise_numbers(str(column.name), as_floats(text), distinct, *sorted(words))
+        if pattern := find_pattern(labels):
+            return Dates.learn(text, pattern)
+    if text.iloc[distinct].nunique() > IDENTIFIER_SHARE * len(distinct):
+        return Unused("it looks like an identifier, as nearly every row has a label of its own")
+    return Categories.learn(text, y, weights)
+
+
+def _recognise_numbers(name: str, values: Array, distinct: Array, *markers: str) -> Column:
+    if IDENTIFIER_NAME.fullmatch(name):
+        whole = np.array_equal(values, values.round())
+        if whole and len(np.unique(values)) == len(distinct):
+            return Unused("it looks like an identifier, as every row has a number of its own")
+    return Numbers.learn(values, markers)

@@ -1,0 +1,180 @@
+"""Checking the rows, targets and weights that an estimator is given."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from riesz.checks import Array, as_finite, as_points, on_device, require_finite
+from riesz.engines.devices import to_host
+from riesz.errors import InputError
+from riesz.kernels import Kernel, Linear
+
+if TYPE_CHECKING:
+    from riesz.regression.frames.encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The form in which the training rows came, which new rows must follow.
+
+    Attributes
+    ----------
+    kernel : the estimator's `kernel` option.
+    width : the number of columns, or None for inputs that are not vectors.
+    encoding : what is done to the columns, if they came in a data frame.
+    kept : with a precomputed kernel, the training rows in use, unless all are.
+    """
+
+    kernel: Kernel | str
+    width: int | None
+    encoding: "Encoding | None" = None
+    kept: Array | None = None
+
+    @classmethod
+    def learn(cls, X: Any, y: Array, weights: Array, kernel: Kernel | str) -> tuple[Self, Any]:
+        """The form of these rows, and the rows as a solver takes them."""
+        frame = as_frame(X)
+        if frame is not None and kernel != "precomputed" and not takes_objects(kernel):
+            from riesz.regression.frames.encoding import Encoding
+
+            _require_one_target_each(len(frame), y)
+            encoding, points = Encoding.learn(frame, y, weights)
+            return cls(kernel, frame.shape[1], encoding), points
+        points = _as_points_of(kernel, X)
+        _require_one_target_each(points.shape[0], y)
+        if kernel == "precomputed" and points.shape[0] != points.shape[1]:
+            raise InputError(
+                f"X has shape {points.shape}, but kernel='precomputed' takes the square matrix of "
+                "the kernel between the training rows."
+            )
+        return cls(kernel, points.shape[1] if points.ndim > 1 else None), points
+
+    def keep(self, points: Any, rows: Array) -> tuple[Self, Any]:
+        """Narrow the training points to these rows."""
+        if self.kernel == "precomputed":
+            return replace(self, kept=rows), points[rows][:, rows]
+        return self, points[rows]
+
+    def convert(self, X: Any, owner: str) -> Any:
+        """New rows as a solver takes them."""
+        frame = as_frame(X)
+        if self.encoding is not None and frame is not None:
+            return self.encoding.encode(frame)
+        labelled = self.encoding is not None and np.asarray(to_host(X)).dtype.kind in "OUS"
+        points = np.array(X, dtype=object, ndmin=2) if labelled else _as_points_of(self.kernel, X)
+        if self.width is not None and points.shape[1:2] != (self.width,):
+            raise InputError(
+                f"X has {points.shape[-1]} features, but {owner} is expecting {self.width} "
+                "features as input. Pass the columns that it was fitted on."
+            )
+        if self.encoding is not None:
+            return self.encoding.encode_in_order(to_host(points))
+        return points if self.kept is None else points[:, self.kept]
+
+    @property
+    def names(self) -> Array | None:
+        """The names of the columns, if they had any."""
+        return self.encoding and np.array(list(self.encoding.columns), dtype=object)
+
+    def describe(self) -> dict[str, str]:
+        """What is done to each column of a data frame, in plain words."""
+        return self.encoding.describe() if self.encoding else {}
+
+
+def takes_objects(kernel: Kernel | str) -> bool:
+    """Whether the kernel compares inputs that need not be numbers."""
+    try:
+        return isinstance(kernel, Kernel) and kernel.checked([object()], "X") is not None
+    except InputError:
+        return False
+
+
+def _as_points_of(kernel: Kernel | str, X: Any) -> Any:
+    if isinstance(kernel, Kernel) and takes_objects(kernel):
+        return kernel.checked(X, "X")
+    if sparse.issparse(X) and not isinstance(kernel, Linear):
+        raise InputError("X is sparse, which needs kernel=Linear(). Use that, or pass X.toarray().")
+    return as_table(X)
+
+
+def _require_one_target_each(count: int, y: Array) -> None:
+    if count != len(y):
+        raise InputError(
+            f"X has {count:,} rows and y has {len(y):,}. Pass one target for each row."
+        )
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Raise scikit-learn's complaints, whose wording its users know, as `InputError`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def as_frame(X: Any) -> Any:
+    """X as a pandas data frame if it is a data frame of any library, and otherwise None."""
+    if hasattr(X, "to_pandas") and hasattr(X, "columns"):
+        return X.to_pandas()
+    pandas = sys.modules.get("pandas")
+    return X if pandas and isinstance(X, pandas.DataFrame) else None
+
+
+def as_table(X: Any) -> Array:
+    """Finite float64 rows, which stay sparse or on a GPU if they were."""
+    if on_device(X):
+        if X.ndim != 2 or not X.size:
+            raise InputError(f"X has shape {X.shape}. Pass one or more rows, shape (n, d).")
+        return as_points(X)
+    if np.ma.is_masked(X):
+        X = X.astype(float).filled(np.nan)
+    with as_input_errors():
+        table = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    if not sparse.issparse(table):
+        return require_finite(table, "X")
+    if (wrong := np.flatnonzero(~np.isfinite(table.data))).size:
+        row, column = np.searchsorted(table.indptr, wrong[0], "right") - 1, table.indices[wrong[0]]
+        raise InputError(
+            f"X holds NaN or inf at row {row}, column {column} (counting from 0). Replace it."
+        )
+    return table
+
+
+def as_targets(y: Any, estimator: object) -> Array:
+    """Targets of any type as an array on the host, with one or two axes."""
+    if y is None:
+        raise InputError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    if np.ma.is_masked(y):
+        y = y.astype(float).filled(np.nan)
+    with as_input_errors():
+        y = to_host(y) if on_device(y) else y
+        if np.isscalar(y):
+            raise ValueError(f"y is the single value {y!r}. Pass one target for each row.")
+        return check_array(y, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y")
+
+
+def as_weights(sample_weight: Any, count: int) -> Array:
+    """One weight for each row, on the host."""
+    if sample_weight is None:
+        return np.ones(count)
+    weights = to_host(as_finite(sample_weight, "sample_weight"))
+    if weights.shape not in ((), (count,)):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}. Pass one weight for each of {count} rows."
+        )
+    if weights.min() < 0:
+        raise InputError(f"sample_weight holds {weights.min()}. Weights must not be negative.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero. Give some row a weight above zero.")
+    return np.broadcast_to(weights, count).copy()

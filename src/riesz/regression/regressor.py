@@ -1,0 +1,128 @@
+"""Kernel regression with any spectral filter."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from riesz.checks import Array, as_confidence, as_finite
+from riesz.engines.devices import to_host
+from riesz.kernels import Linear
+from riesz.regression.calibration import half_widths
+from riesz.regression.estimator import SpectralEstimator, like
+from riesz.regression.inputs import as_targets
+
+
+class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
+    """Kernel regression with nothing to tune, and prediction intervals.
+
+    Parameters
+    ----------
+    kernel : "auto", "precomputed" or a kernel from `riesz.kernels`
+        "auto" learns a warp of each column, a metric, the smoothness and an additive part. A
+        kernel object is used as given. With "precomputed", X is the kernel's matrix against the
+        training rows.
+    filter : str or riesz.filters.Filter
+        "tikhonov", "iterated_tikhonov", "cutoff", "landweber", "nu", "conjugate_gradient", or one
+        of your own.
+    regularization : float, list of floats, riesz.Steps or str
+        λ acting on G/n, so that scikit-learn's `alpha` is nλ; candidates for it; a number of
+        steps; or a rule: "auto", "evidence", "loo", "gcv", "holdout", "discrepancy", "lcurve" or
+        "lepskii".
+    fit_intercept : bool
+        Whether to fit a constant without penalty.
+    solver : {"auto", "primal", "dense", "iterative", "local"}
+        "auto" picks by cost.
+    max_memory : int or str, optional
+        The most memory to use, in bytes or as text such as "2GB".
+    device : {"cpu", "cuda"}
+        Where to compute. CuPy arrays are fitted on their GPU whatever this says.
+    executor : concurrent.futures.Executor or Dask client, optional
+        Workers that share the fit.
+    random_state : int, numpy.random.Generator or None
+    progress : bool, optional
+        Whether to show a progress bar. By default, long fits show one in a terminal or notebook.
+
+    Attributes
+    ----------
+    kernel_ : Kernel or "precomputed"
+        The kernel in use.
+    regularization_ : float
+        The λ in use.
+    effective_dimension_ : float
+        The number of parameters that the fit has in effect.
+    path_ : Path
+        The values of λ that were compared, with their scores.
+    held_out_error_ : float or array
+        An estimate of the root mean square error on new rows, for each output.
+    solver_ : str
+        The solver that ran.
+    columns_ : dict
+        What was done to each column of a data frame, in plain words.
+    coef_, intercept_ : array or float
+        The linear model, where the kernel is `Linear`.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 6, 60)[:, None]
+    >>> y = np.sin(X[:, 0]) + np.random.default_rng(0).normal(0, 0.05, 60)
+    >>> model = SpectralRegressor().fit(X, y)
+    >>> model.predict([[np.pi / 2]]).round(1)
+    array([1.])
+    >>> low, high = model.predict_interval([[np.pi / 2]])
+    >>> bool(0.8 < low[0] < 1 < high[0] < 1.2)
+    True
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : (n, d) array, data frame, sparse matrix, or n inputs for a `FromFunction` kernel
+            A data frame may hold categories, dates and blanks.
+        y : (n,) or (n, outputs) array
+        sample_weight : (n,) array, optional
+            A weight of k counts as k copies of the row.
+        """
+        y = as_finite(as_targets(y, self), "y")
+        _, weights = self._fit_targets(X, y.reshape(len(y), -1), sample_weight)
+        self.output_shape_ = y.shape[1:]
+        residuals = to_host(self.expansion_.held_out.residuals)
+        error = np.hypot.reduce(residuals * np.sqrt(weights / weights.sum())[:, None], initial=0)
+        self.held_out_error_ = self._shaped(self.optimism_ * error)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The expected target of each row, shaped like the y that was fitted."""
+        return like(X, self._shaped(self._outputs(X)))
+
+    def predict_interval(self, X: Any, confidence: float = 0.95) -> tuple[Array, Array]:
+        """The ends (low, high) of an interval that holds a new target with this probability.
+
+        Its width follows the model's own variance, scaled to the errors on held-out rows.
+        """
+        confidence, points = as_confidence(confidence), self._points(X)
+        held = self.expansion_.held_out
+        deviations = np.sqrt(to_host(held.variances))
+        scores = to_host(held.residuals) / np.where(deviations > 0, deviations, 1)
+        factors = self.optimism_ * half_widths(scores, confidence)
+        centre = to_host(self.expansion_.predict(points))
+        half = factors * np.sqrt(to_host(self.expansion_.variance(points)))
+        return like(X, self._shaped(centre - half)), like(X, self._shaped(centre + half))
+
+    @property
+    def coef_(self) -> Array:
+        """The slope in each column, (d,) or (outputs, d), where the kernel is `Linear`."""
+        if not isinstance(self.kernel_, Linear):
+            raise AttributeError("coef_ exists only with kernel=riesz.kernels.Linear().")
+        return self._shaped(to_host(self.expansion_.coefficients)).T
+
+    @property
+    def intercept_(self) -> Array:
+        """The fitted constant of each output."""
+        return self._shaped(to_host(self.expansion_.intercept))
+
+    def _shaped(self, values: Array) -> Array:
+        """Drop the last axis, of outputs, if y had none."""
+        return values.reshape(values.shape[:-1] + self.output_shape_)[()]

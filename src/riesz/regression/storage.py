@@ -1,0 +1,56 @@
+"""Saving a fitted estimator, and loading it again."""
+
+from numbers import Integral
+from typing import Any
+
+from riesz.errors import InputError
+from riesz.files.archive import read_archive, write_archive
+from riesz.files.atomic import PathLike
+
+ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
+
+
+def save(model: Any, path: PathLike, notes: dict[str, Any] | None) -> None:
+    """Store the model's options and fitted attributes, without what ties it to this machine."""
+    import riesz.regression
+
+    options = model.get_params(deep=False) | {"device": "cpu", "executor": None}
+    if not isinstance(options["random_state"], Integral):
+        options["random_state"] = None
+    fitted = {name: value for name, value in vars(model).items() if name.endswith("_")}
+    fitted |= {"device_": "cpu", "notes_": fitted.get("notes_", {}) if notes is None else notes}
+    kind = next(name for name in ESTIMATORS if isinstance(model, getattr(riesz.regression, name)))
+    write_archive(path, {"estimator": kind, "options": options, "fitted": fitted})
+
+
+def load(path: PathLike) -> Any:
+    """Read a model that `save` wrote. It predicts on the CPU, wherever it was fitted.
+
+    The file holds arrays and JSON only, so loading it runs none of its contents.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    SpectralRegressor or SpectralClassifier
+
+    Examples
+    --------
+    >>> import tempfile, riesz
+    >>> model = riesz.SpectralRegressor().fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/model.riesz")
+    ...     riesz.load(f"{folder}/model.riesz").predict([[1.5]]).round(1)
+    array([4.])
+    """
+    import riesz.regression
+
+    match read_archive(path):
+        case {"estimator": str(kind), "options": dict(options), "fitted": dict(fitted)}:
+            if kind in ESTIMATORS:
+                model = getattr(riesz.regression, kind)(**options)
+                vars(model).update(fitted)
+                return model
+    raise InputError(f"{path} is a riesz archive, but holds no model. Give a file from `save`.")

@@ -1,0 +1,110 @@
+"""The family of kernels that is searched: radial term + additive term + noise, on warped columns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import to_host
+from riesz.kernels import Kernel, Linear, Warped
+from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
+from riesz.solvers.learning.parameters import Group
+from riesz.solvers.learning.parts import AdditivePart, RadialPart, Values
+from riesz.solvers.learning.warp import ColumnWarp
+
+# The noise variance at the start, beside 1 for the radial term.
+START_NOISE = 0.1
+# The least noise, as a share of the kernel's variance. It keeps every factorisation safe.
+LEAST_NOISE = 1e-10
+
+
+class Family:
+    """Covariances of blocks of the rows of X, none of whose columns is constant."""
+
+    def __init__(self, X: Array, weights: Array, xp: Any) -> None:
+        self._xp, self._weights = xp, weights
+        self._warp = ColumnWarp(X)
+        self._index, self._shares = self._warp.locate(X)
+        self._radial, self._additive = RadialPart(X.shape[1]), AdditivePart(self._warp.levels)
+        self._centres, self._units = centres_and_units(X)
+        self._standard = (X - self._centres) / self._units
+        # Both amplitudes are free, although only their ratio counts, so either can fall quickly.
+        own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
+        self.groups = own | self._warp.groups | self._radial.groups | self._additive.groups
+
+    def points(self, values: Values) -> Array:
+        """All the rows, in the coordinates of the radial term."""
+        rises = self._warp.rises(values)
+        positions, _ = self._warp.apply(rises, self._index, self._shares)
+        return self._radial.embed(values, positions / self._warp.spreads(rises))[0]
+
+    def covariance(
+        self, values: Values, rows: Array
+    ) -> tuple[Array, Callable[[Array], dict[str, Array]]]:
+        """The covariance of these rows, and the map from a gradient in it to the parameters'."""
+        rises = self._warp.rises(values)
+        spreads = self._warp.spreads(rises)
+        positions, through_warp = self._warp.apply(rises, self._index[rows], self._shares[rows])
+        columns = (positions - positions.mean(axis=0)) / spreads
+        points, through_metric = self._radial.embed(values, columns)
+        features, through_features = self._additive.features(
+            values, self._standard[rows], positions
+        )
+        # Only the work that is quadratic in the block's size goes to the device.
+        points, features, inverse_weights = map(
+            self._xp.asarray, (points, features, 1 / self._weights[rows])
+        )
+        kernel = self._radial.kernel(values)
+        amplitude, noise = _variances(values)
+        covariance = kernel(points)
+        covariance *= amplitude
+        covariance += features @ features.T
+        diagonal = self._xp.diag_indices(len(rows))
+        covariance[diagonal] += noise * inverse_weights + LEAST_NOISE * covariance[diagonal]
+
+        def pull_back(by_entry: Array) -> dict[str, Array]:
+            by_point, by_weight = kernel.pullback(points, by_entry)
+            by_log_weight = amplitude * by_weight * kernel.weights
+            radial, by_column = through_metric(amplitude * to_host(by_point))
+            additive, by_position = through_features(2 * to_host(by_entry @ features))
+            by_spread = -(by_column * columns).sum(axis=0) / spreads
+            own = {
+                "radial": by_log_weight.sum(),
+                "smoothness": by_log_weight - by_log_weight.sum() * np.array(kernel.weights),
+                "noise": noise * float(by_entry.diagonal() @ inverse_weights),
+            }
+            warp = through_warp(by_position + by_column / spreads, by_spread)
+            return own | radial | additive | warp
+
+        return covariance, pull_back
+
+    def kernel(self, values: Values, columns: Array) -> tuple[Kernel, float]:
+        """The kernel on these columns of a table, and the noise variance that goes with it."""
+        amplitude, noise = _variances(values)
+        rises = self._warp.rises(values)
+        metric = (self._radial.metric(values).T / self._warp.spreads(rises)).T
+        embedding = Embedding(self._warp.transform(rises, columns, extend=True), metric)
+        of_lines, of_curves = (part / amplitude**0.5 for part in self._additive.amplitudes(values))
+        level, curved = self._warp.transform(rises, columns, extend=False), self._additive.curved
+        features = AdditiveFeatures(
+            columns,
+            self._centres,
+            of_lines / self._units,
+            AxisWarp(columns[curved], level.knots[curved], level.values[curved]),
+            of_curves,
+        )
+        kernel = Warped(self._radial.kernel(values), embedding) + Warped(Linear(), features)
+        variance = 1 + (of_lines**2).sum() + (of_curves**2).sum() / 2
+        return kernel, noise / amplitude + LEAST_NOISE * variance
+
+
+def centres_and_units(table: Array) -> tuple[Array, Array]:
+    """The mean and standard deviation of columns that vary, safe from overflow."""
+    low, span = table.min(axis=0), np.ptp(table, axis=0)
+    unit = (table - low) / span
+    return low + span * unit.mean(axis=0), span * unit.std(axis=0)
+
+
+def _variances(values: Values) -> tuple[float, float]:
+    return float(np.exp(values["radial"])), START_NOISE * float(np.exp(values["noise"]))
