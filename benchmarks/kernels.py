@@ -1,6 +1,7 @@
 """Kernel matrices times a vector, beside scikit-learn and PyKeOps."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Matern as PeerMatern
@@ -48,14 +49,13 @@ def scikit_learn():
     compare("scikit-learn", lambda name, X, Y, v, length: CASES[name][1](X, Y, length) @ v)
 
 
+def keops_product(lazy, name, X, Y, v, length):
+    r2 = lazy(X[:, None] / length).sqdist(lazy(Y[None] / length))
+    return (CASES[name][2](r2) @ v[:, None]).ravel()
+
+
 def keops():
-    lazy = peer("pykeops.numpy").LazyTensor
-
-    def product(name, X, Y, v, length):
-        r2 = lazy(X[:, None] / length).sqdist(lazy(Y[None] / length))
-        return (CASES[name][2](r2) @ v[:, None]).ravel()
-
-    compare("PyKeOps on the CPU", product)
+    compare("PyKeOps on the CPU", partial(keops_product, peer("pykeops.numpy").LazyTensor))
 
 
 def memory():

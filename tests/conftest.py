@@ -10,3 +10,12 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data sets in ../shared/data are absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cupy():
+    """CuPy, where it has a GPU to run on."""
+    module = pytest.importorskip("cupy", reason="CuPy is not installed")
+    if not module.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return module

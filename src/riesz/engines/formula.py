@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
+
 from riesz.engines.derivatives import derivative
 from riesz.engines.program import Program
 from riesz.engines.trace import Expr, symbol
@@ -36,6 +38,16 @@ class Formula:
     def start(self) -> float:
         """The fold of no terms."""
         return 0.0 if self.fold == "add" else 1.0
+
+    @property
+    def folds_by_matmul(self) -> bool:
+        """Whether a matrix product can do the fold."""
+        return self.fold == "add" and self.term in (SQUARED_DIFFERENCE, PRODUCT)
+
+    def numbers(self, finish: Program, dim: int, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+        """What a compiled loop reads: each P, then the constants of the step and the finish."""
+        constants = (program.constants.astype(dtype) for program in (self.step_program, finish))
+        return np.full(dim, self.coordinate_parameter, dtype), *constants
 
     @cached_property
     def term_program(self) -> Program:

@@ -8,7 +8,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.devices import namespace
-from riesz.engines.formula import PRODUCT, SQUARED_DIFFERENCE, Formula
+from riesz.engines.formula import PRODUCT, Formula
 from riesz.engines.program import Program
 from riesz.engines.threads import serial_blas, slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
@@ -41,9 +41,9 @@ def evaluate(program: Program, *, literal: Callable[[Any], Any] = float, **symbo
 
 def fold(formula: Formula, X: Array, Y: Array) -> Array:
     """The sum or product of the terms, for every pair of rows."""
-    if formula.fold == "add" and formula.term is PRODUCT:
+    if formula.folds_by_matmul and formula.term is PRODUCT:
         return X @ Y.T
-    if formula.fold == "add" and formula.term is SQUARED_DIFFERENCE and X.shape[1] > _NARROW:
+    if formula.folds_by_matmul and X.shape[1] > _NARROW:
         return _squared_distances(X, Y)
     parameters = np.broadcast_to(formula.coordinate_parameter, X.shape[1]).tolist()
     terms = (
@@ -79,8 +79,8 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
 def contract(formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
     """The gradients of sum(weights · matrix(X, X)): in each folded value, and in each parameter."""
     program = formula.slopes_program
-    out, sums = np.empty_like(weights), namespace(X).zeros(len(program.code.outputs) - 1)
-    for rows in slices(len(X), (2**15 if isinstance(X, np.ndarray) else 2**24) // len(X)):
+    out, sums = np.empty_like(weights), np.zeros(len(program.code.outputs) - 1)
+    for rows in slices(len(X), 2**15 // len(X)):
         slope, *others = evaluate(program, folded=fold(formula, X[rows], X))
         out[rows] = weights[rows] * slope
         for i, other in enumerate(others):

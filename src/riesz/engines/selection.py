@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from riesz.checks import Array, on_device
-from riesz.engines.formula import PRODUCT, SQUARED_DIFFERENCE, Formula
+from riesz.engines.formula import Formula
 
 # NumPy does this many entries in some tens of milliseconds, well below the time to load a loop.
 WORTH_COMPILING = 2**22
@@ -34,7 +34,7 @@ def engine_for(formula: Formula, X: Array, Y: Array) -> Engine:
     """The quickest engine for these points, counting the wait for a compiler."""
     if on_device(X):
         return load("cuda")
-    by_blas = formula.term is PRODUCT or formula.term is SQUARED_DIFFERENCE
+    by_blas = formula.folds_by_matmul
     entries = len(X) * len(Y) * (1 if by_blas else X.shape[1])
     small = entries < WORTH_COMPILING and not _prefer_compiled.get()
     return load("numpy" if small or (by_blas and X.shape[1] >= WIDE) else "numba")

@@ -21,7 +21,7 @@ _WORKER = "riesz-worker"
 
 
 class _Blas:
-    """The loaded BLAS libraries. Their thread counts belong to the process, so holds are counted."""
+    """The loaded BLAS libraries. Thread counts belong to the process, so holds are counted."""
 
     def __init__(self) -> None:
         import scipy.linalg  # noqa: F401  # SciPy brings a BLAS of its own.

@@ -1,4 +1,4 @@
-"""Derivatives by finite differences, for kernels that have no formula and to check those that do."""
+"""Derivatives by finite differences, for kernels with no formula and to check those with one."""
 
 import numpy as np
 

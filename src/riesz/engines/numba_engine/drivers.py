@@ -80,12 +80,8 @@ def contract(formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
 
 def _compile(loop: Any, formula: Formula, finish: Program, X: Array) -> tuple[Callable, tuple]:
     """The loop for this formula and precision, and the numbers that it reads."""
-    step = formula.step_program
-    parameters = np.empty(X.shape[1], X.dtype)
-    parameters[:] = formula.coordinate_parameter
-    constants = (program.constants.astype(X.dtype) for program in (step, finish))
-    numbers = (parameters, *constants, X.dtype.type(formula.start))
-    return loops.specialise(loop, step.code, finish.code, X.dtype.char), numbers
+    numbers = (*formula.numbers(finish, X.shape[1], X.dtype), X.dtype.type(formula.start))
+    return loops.specialise(loop, formula.step_program.code, finish.code, X.dtype.char), numbers
 
 
 def _jobs(count: int, others: Array, points_in_each: int) -> list[slice]:

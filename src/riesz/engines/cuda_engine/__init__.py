@@ -1,0 +1,5 @@
+"""Run a formula on a GPU, as CUDA C rendered from its trace. Only launching needs CuPy."""
+
+from riesz.engines.cuda_engine.launch import contract, matrix, product
+
+__all__ = ["contract", "matrix", "product"]

@@ -1,0 +1,136 @@
+"""Choose a layout for the GPU's loops, compile them and launch them."""
+
+import math
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines import numpy_engine
+from riesz.engines.cuda_engine.render import source
+from riesz.engines.devices import namespace
+from riesz.engines.formula import SQUARED_DIFFERENCE, Formula
+from riesz.engines.program import Code, Program
+from riesz.engines.threads import slices
+from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
+
+_THREADS = 128
+_FILL_ROWS = 8
+# The 32-bit registers that a thread may spend on its points and sums, of the 255 that it has.
+_REGISTERS = 160
+_MOST_ROWS = 8
+_UNROLL = 4
+# Wider points do not fit in registers, and more columns are better served by a matrix product.
+_WIDEST, _MOST_COLUMNS = 64, 16
+# Blocks to aim for, so that the last wave leaves little of a large GPU idle.
+_BLOCKS = 8192
+# Coordinate pairs in one launch: a fraction of a second, so that Ctrl-C is prompt.
+_MOST_WORK = 2**40
+# How far, at worst, expanding squared distances may move an entry, relative to the diagonal.
+_EXPANSION_ERROR = {"f": 3e-5, "d": 1e-12}
+
+
+def matrix(formula: Formula, X: Array, Y: Array) -> Array:
+    """The formula at every pair of rows."""
+    if X.shape[1] > _WIDEST and formula.folds_by_matmul:
+        return matrix_by_blocks(partial(_wide_block, formula), X, Y)
+    return _fill(formula, formula.finish_program, X, Y)[0]
+
+
+def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
+    """The matrix times v, without forming it."""
+    (n, dim), m, columns = X.shape, len(Y), math.prod(v.shape[1:])
+    if dim > _WIDEST or columns > _MOST_COLUMNS or not n * m * columns:
+        return product_by_blocks(partial(matrix, formula), X, Y, v)
+    xp = namespace(X)
+    X, Y, v = (xp.ascontiguousarray(array, X.dtype) for array in (X, Y, v))
+    numbers = _numbers(formula, formula.finish_program, X)
+    layout = product_layout(dim, columns, X.itemsize)
+    expanded = _may_expand(formula, X if n < m else Y)
+    multiply = _compile("multiply", formula, formula.finish_program, X, **layout, EXPANDED=expanded)
+    out = xp.empty((n, columns))
+    for rows in slices(n, _MOST_WORK // (m * (dim + 16) * X.itemsize // 4)):
+        if rows.start:
+            xp.cuda.get_current_stream().synchronize()
+        count = rows.stop - rows.start
+        blocks = math.ceil(count / (layout["ROWS"] * _THREADS))
+        span = layout["TILE"] * math.ceil(m / layout["TILE"] / math.ceil(_BLOCKS / blocks))
+        partial_sums = xp.empty((math.ceil(m / span), count, columns))
+        arguments = (X[rows], Y, v, count, m, span, *numbers, partial_sums)
+        multiply((blocks, len(partial_sums)), (_THREADS,), arguments)
+        partial_sums.sum(axis=0, out=out[rows])
+    return out.reshape(n, *v.shape[1:])
+
+
+def contract(formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
+    """The gradients of sum(weights · matrix(X, X)), in the folded values and the parameters."""
+    slopes = _fill(formula, formula.slopes_program, X, X)
+    return slopes[0] * weights, slopes.reshape(len(slopes), -1)[1:] @ weights.ravel()
+
+
+def product_layout(dim: int, columns: int, itemsize: int) -> dict[str, int]:
+    """The constants of the `multiply` loop."""
+    registers_for_a_row = (dim + 1 + columns) * itemsize // 4 + 2 * columns
+    return {
+        "DIM": dim,
+        "COLUMNS": columns,
+        "ROWS": min(max(_REGISTERS // registers_for_a_row, 1), _MOST_ROWS),
+        "TILE": _THREADS if (dim + 1 + columns) * itemsize <= 320 else _THREADS // 2,
+        "UNROLL": _UNROLL,
+    }
+
+
+def render(loop: str, step: Code, finish: Code, dtype: str, **settings: float) -> str:
+    """The source of a loop, for the NumPy type code "f" or "d"."""
+    real = "float" if dtype == "f" else "double"
+    return source(loop, step, finish, real, **{"THREADS": _THREADS, "ROWS": _FILL_ROWS} | settings)
+
+
+def _fill(formula: Formula, finish: Program, X: Array, Y: Array, folded: Array = None) -> Array:
+    """Each output of the finish as a matrix. Values that are already folded are overwritten."""
+    xp, n, m = namespace(X), len(X), len(Y)
+    out = xp.empty((len(finish.code.outputs), n, m), X.dtype) if folded is None else folded[None]
+    if out.size:
+        dim = np.int32(X.shape[1] if folded is None else 0)
+        points = xp.ascontiguousarray(X), xp.ascontiguousarray(Y.T)
+        blocks = math.ceil(n / _FILL_ROWS) * math.ceil(m / _THREADS)
+        arguments = (*points, n, m, dim, *_numbers(formula, finish, X), out)
+        _compile("fill", formula, finish, X)((blocks,), (_THREADS,), arguments)
+    return out
+
+
+def _wide_block(formula: Formula, X: Array, Y: Array) -> Array:
+    """Fold by a matrix product, in float64: tensor cores do that without losing digits."""
+    folded = numpy_engine.fold(formula, X.astype(float, copy=False), Y.astype(float, copy=False))
+    folded = namespace(X).ascontiguousarray(folded, X.dtype)
+    return _fill(formula, formula.finish_program, X, Y, folded)[0]
+
+
+def _may_expand(formula: Formula, points: Array) -> bool:
+    """Whether the finish is blind to the rounding of |x|² + |y|² − 2x·y.
+
+    That cancels only between near points, so either set's norms bound the error.
+    """
+    if formula.term is not SQUARED_DIFFERENCE or formula.fold != "add":
+        return False
+    rounding = 2 * np.finfo(points.dtype).eps * float((points * points).sum(axis=1).max())
+    (values,) = numpy_engine.evaluate(formula.finish_program, folded=np.array([0.0, rounding]))
+    return bool(abs(values[1] - values[0]) <= _EXPANSION_ERROR[points.dtype.char] * abs(values[0]))
+
+
+def _numbers(formula: Formula, finish: Program, X: Array) -> list[Array]:
+    """The formula's numbers on the device, sent in one transfer."""
+    parts = formula.numbers(finish, X.shape[1], X.dtype)
+    sent, ends = namespace(X).asarray(np.concatenate(parts)), np.cumsum([len(p) for p in parts])
+    return [sent[end - len(part) :] for end, part in zip(ends.tolist(), parts, strict=True)]
+
+
+def _compile(loop: str, formula: Formula, finish: Program, X: Array, **settings: float) -> Any:
+    codes = formula.step_program.code, finish.code
+    return _raw_kernel(namespace(X), loop, *codes, X.dtype.char, START=formula.start, **settings)
+
+
+@cache
+def _raw_kernel(cupy: Any, loop: str, *formula: Any, **settings: float) -> Any:
+    return cupy.RawKernel(render(loop, *formula, **settings), loop)
