@@ -52,7 +52,7 @@ def test_every_executor_gives_exactly_the_serial_result(executor, options):
 
 def test_a_law_that_pickling_would_change_gives_the_serial_result():
     over = [stats.Normal(mu=3, sigma=1) + 1, Box(np.zeros(63), 1)]
-    options = {"rtol": 0, "max_evals": 2**15, "method": "net"}
+    options = {"rtol": 0, "max_evals": 2**17, "method": "net"}
     with process_pool() as pool:
         result = integrate(lambda x: x[:, 0], over, executor=pool, **options)
     assert result.estimate == pytest.approx(4, abs=1e-3)
@@ -68,10 +68,9 @@ def test_an_exception_that_cannot_be_unpickled_still_names_its_point(executor):
             raise Diverged(7, 0.1)
         return x[0]
 
+    options = {"rtol": 0, "max_evals": 32, "method": "net", "vectorized": False}
     with pytest.raises(EvaluationError, match=r"Diverged \(step 7\)") as info:
-        integrate(
-            f, SQUARE, rtol=0, max_evals=32, method="net", vectorized=False, executor=executor
-        )
+        integrate(f, SQUARE, executor=executor, **options)
     assert info.value.point[0] < 1 / 32
     assert len(info.value.values) == 31
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,15 +30,16 @@ SEQUENCES = {
     "lattice": lambda dim, rng: stock_lattice(dim, tent=True).shifted(rng),
     "monte_carlo": lambda dim, rng: RandomSequence(dim, int(rng.integers(2**63))),
 }
-# Runs of up to this many coordinates keep their points for the result.
-MOST_KEPT = 2**18
+# Points are kept for the result up to this many coordinates, and throughout a small budget,
+# which suggests that they are dear.
+MOST_KEPT, SMALL_BUDGET = 2**18, 2**16
 # A piece is what one worker makes, evaluates and sums. It has enough coordinates to repay the
 # summing, and few enough coordinates and values to bound the memory.
 FEWEST_COORDINATES, MOST_COORDINATES, MOST_VALUES = 2**18, 2**22, 2**17
 # The first stage is one piece, whether or not a checkpoint has told the shape of f.
 FEWEST_POINTS = 256
 # Between those limits, a stage is cut into this many pieces.
-PIECES = 16
+PIECES = 8
 # A stage of fewer pieces cannot keep workers busy, so it is sent to them as points.
 FEWEST_PIECES = 4
 # 16 MB: well above a chunk's arrays, and below the size from which glibc learns nothing.
@@ -104,7 +105,7 @@ def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
     # are certain to follow, so those make one stage.
     certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
     ends = [0, counts[0], *(count for count in counts[1:] if count >= certain)]
-    streamable = not runs.checkpoint and (runs.workers.serial or _survives_pickling(measure))
+    streamable = _streamable(runs, goal)
     for start, stop in pairwise(ends):
         doublings = pairwise(count for count in [0, *counts] if start <= count <= stop)
         size = _piece_size(runs, stop - start)
@@ -118,10 +119,15 @@ def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
                 yield total.finding(goal.confidence, method)
 
 
-def _survives_pickling(measure: Measure) -> bool:
-    """SciPy's `Normal(mu=1)`, inside a mixture for one, is unpickled as the standard normal."""
+def _streamable(runs: Runs, goal: Goal) -> bool:
+    """Whether workers may make the points, and drop them once their values are summed."""
+    if runs.checkpoint or not runs.model.vectorized or goal.max_evals <= SMALL_BUDGET:
+        return False
+    if runs.workers.serial:
+        return True
     try:
-        return pickle.loads(pickle.dumps(measure)).describe() == measure.describe()
+        # SciPy's `Normal(mu=1)`, in a mixture for instance, is unpickled as the standard normal.
+        return pickle.loads(pickle.dumps(runs.measure)).describe() == runs.measure.describe()
     except (pickle.PickleError, AttributeError, TypeError):
         return False
 
@@ -136,10 +142,10 @@ def _piece_size(runs: Runs, count: int) -> int:
 
 def _evaluated(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
     """Make the points here, so that each run is recorded and kept."""
-    while batch := list(islice(pieces, 1)):
-        # Short pieces go together, so that workers wait for one another less often.
-        while (batch[-1].stop * runs.measure.dim <= MOST_KEPT) and (piece := next(pieces, None)):
-            batch.append(piece)
+    # Short pieces go together, so that workers wait for one another less often.
+    span = max(MOST_KEPT // runs.measure.dim, 1)
+    for _, group in groupby(pieces, lambda piece: piece.start // span):
+        batch = list(group)
         first = batch[0].start
         X = stream.points(range(first, batch[-1].stop))
         values = runs.measure.weigh(X, runs.evaluate(X), log=runs.model.log)

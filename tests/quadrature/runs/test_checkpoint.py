@@ -20,7 +20,8 @@ BUDGET = {"rtol": 0, "max_evals": 300, "method": "net"}
 class Counted:
     """An integrand that counts its points, and can be made to stop at one of them."""
 
-    def __init__(self, stop_at=None, error=KeyboardInterrupt):
+    def __init__(self, stop_at=None, error=KeyboardInterrupt, label="./simulate"):
+        self.checkpoint_label = label
         self.count, self.stop_at, self.error = 0, stop_at, error
 
     def __call__(self, x):
@@ -96,7 +97,8 @@ def test_each_recorded_run_is_recalled_once():
         ({"rng": 2}, "another seed"),
         ({"over": Box([0, 0], 2)}, "another measure"),
         ({"over": Normal([0, 0], 1)}, "another measure"),
-        ({"log": True}, "log=False"),
+        ({"f": Counted(label="./other")}, "another model: ./simulate"),
+        ({"log": True}, "log option: False"),
         ({"f": np.sin, "max_evals": 400}, "shape"),
     ],
 )
@@ -144,7 +146,7 @@ def test_a_file_cut_or_damaged_anywhere_loses_only_those_lines(path):
         assert same(integrate(f, SQUARE, **options), whole)
         assert f.count <= saved[cut:].count(b"\n") + 1
         assert len(read_checkpoint(path)[1]) == 16
-    path.write_bytes(saved[:-300] + b"?" + saved[-299:] + bytes(100))
+    path.write_bytes(saved[:-20] + b"?" + saved[-19:] + bytes(100))
     assert len(read_checkpoint(path)[1]) == 15
 
 

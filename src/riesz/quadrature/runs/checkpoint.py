@@ -53,25 +53,22 @@ class Checkpoint:
             self._file.close()
             raise
 
-    def agree(
-        self, measure: dict[str, Any], log: bool, seed: list[int], *, seed_given: bool
-    ) -> list[int]:
+    def agree(self, integral: dict[str, Any], seed: list[int], *, seed_given: bool) -> list[int]:
         """Begin a new checkpoint, or refuse one from another integral. Return the seed to use."""
-        header = {"version": VERSION, "measure": measure, "log": log, "seed": seed}
-        if self._header is None:
+        stored = self._header
+        if stored is None:
+            header = {"version": VERSION, "seed": seed, **integral}
             self._file.truncate(0)
             self._append(MAGIC + json.dumps(header).encode() + b"\n")
             return seed
-        stored = self._header
-        if stored["measure"] != measure:
-            difference = f"another measure, {json.dumps(stored['measure']):.200}."
-        elif stored["log"] != log:
-            difference = f"log={stored['log']}."
-        elif seed_given and stored["seed"] != seed:
-            difference = "another seed. Give no seed to go on with that one."
-        else:
-            return stored["seed"]
-        raise InputError(f"The checkpoint {self.path} was made with {difference} {START_AFRESH}")
+        refusal = f"The checkpoint {self.path} was made with another"
+        for name, value in integral.items():
+            # What one of the two runs leaves unsaid is no conflict.
+            if None not in (value, stored.get(name)) and value != stored[name]:
+                raise InputError(f"{refusal} {name}: {stored[name]!s:.200}. {START_AFRESH}")
+        if seed_given and stored["seed"] != seed:
+            raise InputError(f"{refusal} seed. Give that seed, or none. {START_AFRESH}")
+        return stored["seed"]
 
     def record(self, points: Array, values: Array) -> None:
         """Hand finished runs to the system, after which no kill can lose them."""
@@ -150,7 +147,7 @@ def _read_header(line: bytes, path: Path) -> dict[str, Any] | None:
     try:
         header = json.loads(line[len(MAGIC) :]) if line.startswith(MAGIC) else {}
         version = header["version"]
-        if version == VERSION and not {"measure", "log", "seed"} <= header.keys():
+        if version == VERSION and "seed" not in header:
             raise KeyError
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not a riesz checkpoint. Give another file name.") from None

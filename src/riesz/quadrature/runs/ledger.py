@@ -169,7 +169,8 @@ class Runs:
         if finished:
             done, values = _in_order(finished)
             runs.append((X[done], values))
-        if failure.problem.startswith("f raised") and self.model.vectorized and not self._kept:
+        raised = failure.cause is not None and not isinstance(failure.cause, OSError)
+        if raised and self.model.vectorized and not self._kept:
             failure = failure.advising(f"f is given points as rows, shape {X.shape}. {ONE_POINT}")
         point = X[rows[0]].copy() if len(rows) else None
         error = EvaluationError(
@@ -228,5 +229,7 @@ def open_runs(
         file = None
         if checkpoint is not None:
             file = stack.enter_context(closing(Checkpoint(checkpoint)))
-            seed = file.agree(measure.describe(), model.log, seed, seed_given=rng is not None)
+            label = getattr(f, "checkpoint_label", None)
+            integral = {"measure": measure.describe(), "log option": model.log, "model": label}
+            seed = file.agree(integral, seed, seed_given=rng is not None)
         yield Runs(model, measure, np.random.default_rng(seed), workers, file, on_progress)

@@ -1,0 +1,133 @@
+"""Executors and checkpoints: throughput, overhead, and what survives being killed."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+import riesz
+from benchmarks.harness import peer, run_parts, table, timed
+
+SQUARE = riesz.Box([0, 0], 1)
+
+
+def work(seconds):
+    """Keep a core busy for this much of its own time."""
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
+
+def even(x):
+    work(0.01)
+    return abs(x[0] - x[1])
+
+
+def uneven(x):
+    """Run times from 0.3 to 60 ms, with a mean of 10 ms."""
+    work(0.0003 + 0.058 * x[0] ** 5)
+    return abs(x[0] - x[1])
+
+
+def rows_at_once(X):
+    return [even(x) for x in X]
+
+
+@contextmanager
+def local_client(workers=2, **options):
+    distributed = peer("distributed")
+    address = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    with (
+        distributed.LocalCluster(
+            n_workers=workers, threads_per_worker=1, **address, **options
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def seconds(f, count=512, **options):
+    def run(budget):
+        vectorized = f is rows_at_once
+        riesz.integrate(
+            f, SQUARE, rtol=0, max_evals=budget, vectorized=vectorized, rng=0, **options
+        )
+
+    if "executor" in options:
+        run(32)
+    return timed(lambda: run(count), repeats=1, warm=False)[0]
+
+
+def throughput():
+    cases = [
+        ("even, process pool", even, ProcessPoolExecutor),
+        ("uneven, process pool", uneven, ProcessPoolExecutor),
+        ("vectorised, process pool", rows_at_once, ProcessPoolExecutor),
+        ("even, Dask", even, local_client),
+    ]
+    rows = []
+    for name, f, make in cases:
+        rates = []
+        for workers in (1, 2):
+            with make(workers) as executor:
+                rates.append(512 / seconds(f, executor=executor))
+        rows.append([name, *rates, rates[1] / rates[0]])
+    header = ["Run times and executor", "One worker", "Two workers", "Ratio"]
+    table("Evaluations a second, at 10 ms of computing each", header, rows)
+
+
+def checkpoint():
+    seconds(even, 64)
+    with tempfile.TemporaryDirectory() as folder:
+        times = seconds(even), seconds(even, checkpoint=Path(folder, "runs"))
+    row = [*times, f"{times[1] / times[0] - 1:.1%}"]
+    table("512 evaluations of 10 ms", ["Without (s)", "With a checkpoint (s)", "Cost"], [row])
+
+
+VICTIM = """
+import os, sys, time, riesz
+log = os.open(sys.argv[1] + "/log", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+def f(x):
+    time.sleep(0.01)
+    os.write(log, x.tobytes())
+    return abs(x[0] - x[1])
+
+result = riesz.integrate(f, riesz.Box([0, 0], 1), rtol=0, max_evals=600, vectorized=False,
+                         rng=0, checkpoint=sys.argv[1] + "/runs")
+print(result.estimate.hex(), result.error.hex())
+"""
+
+
+def kills(count=20):
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        log, command = Path(folder, "log"), [sys.executable, "-c", VICTIM, folder]
+        log.touch()
+        killed = 0
+        for _ in range(count):
+            before = log.stat().st_size
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as victim:
+                while log.stat().st_size == before and victim.poll() is None:
+                    time.sleep(0.001)
+                time.sleep(rng.uniform(0, 0.3))
+                victim.kill()
+            killed += victim.returncode == -signal.SIGKILL
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        finished = os.path.getsize(log) // 16
+    options = {"rtol": 0, "max_evals": 600, "vectorized": False, "rng": 0}
+    whole = riesz.integrate(lambda x: abs(x[0] - x[1]), SQUARE, **options)
+    same = printed.split() == [whole.estimate.hex(), whole.error.hex()]
+    header = ["Kills", "Finished evaluations that were repeated", "The same result"]
+    table("600 evaluations, killed at random moments", header, [[killed, finished - 600, same]])
+
+
+def main(parts=()):
+    run_parts({"throughput": throughput, "checkpoint": checkpoint, "kills": kills}, parts)
