@@ -4,6 +4,8 @@ from . import operators as operators
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .filters.base import Steps as Steps
+from .inversion.api import invert as invert
+from .inversion.result import Reconstruction as Reconstruction
 from .measures import Box as Box
 from .measures import Empirical as Empirical
 from .measures import Normal as Normal

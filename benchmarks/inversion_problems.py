@@ -1,0 +1,86 @@
+"""Inverse problems with known answers, beyond the nine classic ones."""
+
+import numpy as np
+from numpy import cos, exp, pi, sin
+
+
+def bump(t, centre, width):
+    return exp(-((t - centre) ** 2) / (2 * width**2))
+
+
+# name: (a(x, t), f(t), range of t, range of x). Nothing was tuned on these.
+UNSEEN = {
+    "heat": (
+        lambda x, t: (x > t) * (abs(x - t) + 1e-9) ** -1.5 * exp(-1 / (4 * abs(x - t) + 1e-9)),
+        lambda t: np.maximum(1 - abs(t - 0.3) / 0.2, 0),
+        (0, 1),
+        (0, 1),
+    ),
+    "laplace": (lambda x, t: exp(-x * t), lambda t: t * t * exp(-t / 2), (0, 25), (0, 3)),
+    "chirp": (
+        lambda x, t: exp(-abs(x - t) / 0.05),
+        lambda t: sin(14 * t * t) * (1 - t / 2),
+        (0, 1),
+        (0, 1),
+    ),
+    "lorentz": (
+        lambda x, t: 1 / (1 + ((x - t) / 0.08) ** 2),
+        lambda t: 0.3 + bump(t, 0.35, 0.03) + 0.7 * bump(t, 0.55, 0.06),
+        (0, 1),
+        (0, 1),
+    ),
+    "cosine": (lambda x, t: cos(x * t), lambda t: np.sqrt(t) * (2 - t), (0, 2), (0, 15)),
+    "ramp": (
+        lambda x, t: np.maximum(x - t, 0),
+        lambda t: np.where(t < 0.6, t, -0.5 * cos(pi * t)),
+        (0, 1),
+        (0, 1),
+    ),
+}
+
+# Radial profiles on (0, 1).
+PROFILES = {
+    "gaussian": lambda r: bump(r, 0, 0.25),
+    "parabola": lambda r: 1 - r * r,
+    "ring": lambda r: bump(r, 0.55, 0.08),
+    "step": lambda r: 1.0 * (r < 0.6),
+    "core and shell": lambda r: bump(r, 0, 0.12) + 0.5 * bump(r, 0.7, 0.1),
+}
+UNSEEN_PROFILES = {
+    "cone": lambda r: np.maximum(1 - r / 0.9, 0),
+    "hollow": lambda r: (1 + 8 * r * r) * (1 - r * r) ** 2,
+    "annulus": lambda r: 1.0 * (abs(r - 0.5) < 0.2),
+    "cusp": lambda r: exp(-5 * r),
+}
+
+# Spectra over u = ln T, for T from 0.1 to 10,000.
+SPECTRA = {
+    "broad": lambda u: bump(u, 3.5, 1.0),
+    "two peaks": lambda u: bump(u, 1.5, 0.4) + 1.5 * bump(u, 5.0, 0.5),
+    "narrow": lambda u: bump(u, 4.0, 0.12),
+    "skewed": lambda u: exp(0.8 * (u - 5) - exp(1.5 * (u - 5))),
+    "plateau": lambda u: 1.0 * (abs(u - 3.5) < 1.5),
+}
+
+
+def phantom(t):
+    """A head of overlapping ellipses in the unit disc."""
+    ellipses = [
+        (1.0, 0.0, 0.0, 0.72, 0.92, 0.0),
+        (-0.7, 0.0, -0.02, 0.66, 0.85, 0.0),
+        (-0.2, 0.22, 0.0, 0.12, 0.32, -0.3),
+        (-0.2, -0.24, 0.0, 0.16, 0.4, 0.3),
+        (0.3, 0.0, 0.4, 0.2, 0.24, 0.0),
+        (0.4, 0.05, -0.6, 0.07, 0.05, 0.0),
+    ]
+    total = np.zeros(len(t))
+    for value, across, up, wide, tall, tilt in ellipses:
+        z = (t[:, 0] - across + 1j * (t[:, 1] - up)) * exp(-1j * tilt)
+        total += value * ((z.real / wide) ** 2 + (z.imag / tall) ** 2 < 1)
+    return total
+
+
+def blobs(t):
+    """Smooth hills in the unit disc."""
+    hills = [(1.0, -0.3, 0.2, 0.2), (0.7, 0.35, -0.1, 0.1), (0.5, 0.0, -0.5, 0.06)]
+    return sum(h * bump(np.hypot(t[:, 0] - u, t[:, 1] - v), 0, w) for h, u, v, w in hills)

@@ -1,0 +1,1 @@
+"""Recovering a function from indirect, noisy measurements."""

@@ -1,0 +1,119 @@
+"""`riesz.invert`."""
+
+from functools import partial
+from typing import Any
+
+from riesz.checks import as_choice, as_confidence, as_count, as_rng
+from riesz.engines.threads import serial_blas
+from riesz.errors import InputError
+from riesz.filters import Filter, Landweber, Tikhonov, as_filter
+from riesz.inversion.data import prepare
+from riesz.inversion.fit import Fit
+from riesz.inversion.line import fit_line
+from riesz.inversion.nonlinear import fit_squared, fit_unknown, has_unknown
+from riesz.inversion.problem import Options, Problem, Solver
+from riesz.inversion.result import Reconstruction
+from riesz.kernels import Kernel
+from riesz.operators import Operator
+from riesz.solvers.selection import as_regularization
+
+# The most nodes along an axis, on a line and on a plane.
+MOST_NODES = {1: 2000, 2: 1024}
+
+
+def invert(
+    operator: Operator,
+    x: Any,
+    y: Any,
+    *,
+    kernel: Kernel | str = "auto",
+    filter: Filter | str = "tikhonov",
+    regularization: Any = "auto",
+    noise: Any = None,
+    nonnegative: bool = False,
+    baseline: Any = None,
+    squared: bool = False,
+    nodes: int | None = None,
+    confidence: float = 0.95,
+    rng: Any = 0,
+) -> Reconstruction:
+    """Recover f from measurements y = (Af)(x) + noise.
+
+    Parameters
+    ----------
+    operator
+        A, from `riesz.operators`.
+    x
+        The places of measurement, in any order and at any spacing. On a plane they are pairs of
+        shape (n, 2), or a tuple of two lists whose every pair was measured.
+    y
+        One value for each x, with a last axis of curves if there are several. If the operator
+        is real and y complex, a constant phase is estimated and removed.
+    kernel
+        With "auto", kernels from rough to analytic are weighed by their evidence. A kernel
+        object is used as given, on ln t if the operator is logarithmic.
+    filter, regularization
+        As for `SpectralRegressor`. By default the estimate is the mean over kernels and λ.
+    noise
+        The standard deviation of the noise, or one for each point. By default it is estimated.
+    nonnegative
+        Whether f ≥ 0. It goes with the Tikhonov and Landweber filters.
+    baseline
+        "constant", "linear", or columns with a row for each x. They are fitted without penalty.
+    squared
+        Whether the data measure (Af)², as g2 − 1 does in light scattering.
+    nodes
+        The nodes along each axis. By default a line is refined as far as the data need, and a
+        plane has 64 or 128.
+    confidence
+        The level of bands and intervals.
+    rng
+        The seed of the draws behind non-negative and two-dimensional bands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from riesz.operators import Decay
+    >>> x = np.linspace(0.1, 100, 500)
+    >>> y = 3 * np.exp(-x / 20) + np.random.default_rng(0).normal(0, 0.01, 500)
+    >>> s = invert(Decay((0.5, 300)), x, y, nonnegative=True)
+    >>> round(s.integral().estimate, 1), round(s.log_mean().estimate)
+    (3.0, 20)
+    """
+    data = prepare(operator, x, y, noise, baseline)
+    if not isinstance(kernel, Kernel):
+        as_choice(kernel, "kernel, unless it comes from riesz.kernels,", ["auto"])
+    filter = as_filter(filter)
+    if nonnegative and not isinstance(filter, Tikhonov | Landweber):
+        raise InputError(
+            f"nonnegative=True does not go with filter={filter!r}. Use 'tikhonov' or 'landweber'."
+        )
+    if squared and data.problem.y.dtype.kind == "c":
+        raise InputError(f"squared=True needs a real operator, but {operator.name} is complex.")
+    options = Options(
+        kernel if isinstance(kernel, Kernel) else None,
+        filter,
+        as_regularization(regularization, filter),
+        bool(nonnegative),
+        None if nodes is None else as_count(nodes, "nodes", least=8, most=MOST_NODES[operator.dim]),
+        as_confidence(confidence),
+        int(as_rng(rng).integers(2**63)),
+    )
+    with serial_blas():
+        return Reconstruction(data, _fit(data.problem, options, squared), options, bool(squared))
+
+
+def _fit(problem: Problem, options: Options, squared: bool) -> list[Fit]:
+    """Fit the curves together where they share one matrix, and otherwise one by one."""
+    solver: Solver = fit_line
+    if problem.operator.dim == 2:
+        from riesz.inversion.plane import fit_plane
+
+        solver = fit_plane
+    elif not squared and not has_unknown(problem.operator) and problem.weights.ndim == 1:
+        return [fit_line(problem, options)]
+    if has_unknown(problem.operator):
+        solver = partial(fit_unknown, solver=solver)
+    if squared:
+        solver = partial(fit_squared, solver=solver)
+    return [solver(problem.curve(curve), options) for curve in range(problem.curves)]

@@ -1,0 +1,37 @@
+"""Parts of the domain that the data cannot see.
+
+A smooth kernel that suits the visible part would carry its curve on into them with confidence.
+So their band gains a rough function, as large as f is elsewhere.
+"""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.gram.free import FreeColumns
+from riesz.gram.rows import Rows
+from riesz.operators import Axis, Grid
+
+# The test peaks are triangles, spaced by this share of the domain.
+SPACING = 1 / 24
+# A peak that moves the data by this many noise levels counts as seen.
+VISIBLE = 2.0
+
+
+def blindness(rows: Rows, grid: Grid, values: Array, noise: Array) -> Array:
+    """Return, from 0 to 1, how well a peak as tall as f could hide at each node, for each curve."""
+    peaks = _peaks(grid)
+    strength = np.linalg.norm(FreeColumns.of(rows.free).remove(rows.features @ peaks), axis=0)
+    # Even the best-seen peak can be faint in very noisy data, which is not blindness.
+    faint = np.minimum(VISIBLE * noise / (abs(values).max(axis=0) + 1e-290), strength.max() / 10)
+    return np.maximum(1 - (peaks @ strength)[:, None] / (faint + 1e-290), 0)
+
+
+def unseen_root(grid: Grid, blind: Array, values: Array, curve: int) -> Array:
+    """Return the root of the covariance that one curve's band gains."""
+    return abs(values[:, curve]).max() / 2 * blind[:, [curve]] * _peaks(grid)
+
+
+def _peaks(grid: Grid) -> Array:
+    (axis,) = grid.axes
+    count = min(round(1 / SPACING) + 1, len(axis))
+    return Axis.even(axis.knots[[0, -1]], count, degree=1).basis(axis.knots).toarray()

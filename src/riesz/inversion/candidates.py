@@ -1,0 +1,110 @@
+"""One kernel's account of the data on a line, with λ integrated out."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from riesz.checks import Array
+from riesz.gram.free import FreeColumns
+from riesz.gram.rows import Rows
+from riesz.gram.spectrum import Spectrum, from_rows
+from riesz.inversion.priors import factorise
+from riesz.kernels import Kernel
+from riesz.operators import Axis
+from riesz.solvers.evidence import log_evidence
+from riesz.solvers.search import whole_range
+from riesz.solvers.spectral import Solution, solve
+
+# Above this size the quicker eigendecomposition replaces the SVD: there are dozens to do.
+LARGEST_SVD = 48
+# The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
+HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
+# Where ln λ is known this well for every curve, one value of it is enough.
+SHARP = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """f = factor @ c + null @ d, with c penalised. The free coefficients are (baseline, d)."""
+
+    kernel: Kernel
+    factor: Array
+    null: Array
+    spectrum: Spectrum
+    noise: Array | None
+    score: Array  # (curves,): the log evidence, times the kernel's prior probability
+    centre: Array  # (curves,): the posterior mean of ln λ
+    spread: Array  # and its standard deviation
+
+    @classmethod
+    def of(cls, kernel: Kernel, axis: Axis, rows: Rows, noise: Array | None, prior: float) -> Self:
+        factor, null = factorise(kernel, axis)
+        spectrum = from_rows(_freeing(rows, null), factor, largest_svd=LARGEST_SVD)
+        levels = whole_range(spectrum)
+        evidence = log_evidence(spectrum, levels, noise)
+        chances, logs = softmax(evidence, axis=0), np.log(levels)[:, None]
+        centre = (chances * logs).sum(axis=0)
+        spread = np.sqrt((chances * (logs - centre) ** 2).sum(axis=0))
+        score = logsumexp(evidence, axis=0) + np.log(prior)
+        if null.size:
+            score = score + _price_of_freedom(rows, null, solve(spectrum, noise=noise))
+        return cls(kernel, factor, null, spectrum, noise, score, centre, spread)
+
+    def over_regularization(self) -> list[tuple[Solution, float]]:
+        """Return Tikhonov fits at a few λ, with weights that average over its posterior."""
+        levels, solution = whole_range(self.spectrum), solve(self.spectrum, noise=self.noise)
+        # The posterior is skewed where it is wide, and its far tail would reach λ → 0.
+        spread = np.minimum(self.spread, 1.5)
+        return [
+            (solution.assuming(np.exp(self.centre + step * spread).clip(*levels[[-1, 0]])), weight)
+            for step, weight in (HERMITE if self.spread.max() > SHARP else [(0.0, 1.0)])
+        ]
+
+    def unknowns(self, penalised: Array, free: Array) -> Array:
+        """Return the values of f at the nodes, followed by the baseline's coefficients."""
+        baseline, polynomial = np.split(free, [len(free) - self.null.shape[1]])
+        return np.vstack([self.factor @ penalised + self.null @ polynomial, baseline])
+
+    def fitted(self, solution: Solution) -> Array:
+        """Return the unknowns of a fit, with one column for each curve."""
+        return self.unknowns(solution.coefficients, solution.free_coefficients)
+
+    def functionals(self, weights: Array) -> tuple[Array, Array]:
+        """Turn weights on the nodes into weights on the penalised and the free coefficients."""
+        baseline = np.zeros((weights.shape[0], len(self.spectrum.free_fit) - self.null.shape[1]))
+        return weights @ self.factor, np.hstack([baseline, weights @ self.null])
+
+
+def _freeing(rows: Rows, null: Array) -> Rows:
+    """Return the rows with the images of these functions as further unpenalised columns."""
+    original = rows.blocks
+    assert original is not None
+    return replace(
+        rows,
+        free=np.hstack([rows.free, rows.features @ null]),
+        blocks=lambda: ((A, np.hstack([free, A @ null]), y) for A, free, y in original()),
+    )
+
+
+def _price_of_freedom(rows: Rows, null: Array, solution: Solution) -> Array:
+    """Return what unpenalised functions cost in log evidence, so that kernels can be compared.
+
+    It is the cost of the Gaussian prior on their coefficients that suits the data best, and one
+    more for choosing that prior. Functions that the data cannot see are ruled out.
+    """
+    images, count = rows.features @ null, null.shape[1]
+    strengths = np.linalg.svd(FreeColumns.of(rows.free).remove(images), compute_uv=False)
+    seen = (strengths > 1e-9 * np.linalg.norm(rows.features) * np.sqrt(len(null))).sum()
+    if seen < count or solution.spectrum.freedom < 2:
+        return np.full(len(rows.leftover), -1e100)
+    variance = solution.variance(*_own_coefficients(solution, count))
+    size = np.mean(solution.free_coefficients[-count:] ** 2 + variance, axis=0)
+    return -count / 2 * (np.log(2 * np.pi * size) + 1) - np.log(strengths).sum() - 1
+
+
+def _own_coefficients(solution: Solution, count: int) -> tuple[Array, Array]:
+    """Return the functionals that read the last few free coefficients."""
+    free, penalised = solution.spectrum.coupling.shape
+    return np.zeros((count, penalised)), np.eye(free)[-count:]

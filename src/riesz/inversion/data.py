@@ -1,0 +1,156 @@
+"""From what a user passes as x, y, noise and baseline to a checked problem."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import aslinearoperator
+
+from riesz.checks import Array, as_choice, as_finite
+from riesz.errors import InputError
+from riesz.gram.free import FreeColumns
+from riesz.inversion.problem import Problem
+from riesz.operators import Operator
+from riesz.operators.grid import all_pairs
+
+# Beyond the baseline, one value each goes to the signal, its roughness and the noise.
+FEWEST_POINTS = 3
+# The sign of a phased curve is judged on this many rows and nodes.
+SIGN_ROWS, SIGN_NODES = 512, 24
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The problem to solve, and how to return from it to the user's units and shapes."""
+
+    problem: Problem
+    scale: Array  # (curves,): what y was divided by
+    phase: Array | None  # (curves,): what y was turned back by, in radians
+    shape: tuple[int, ...]  # of the user's y
+    many: bool  # whether y has an axis of curves
+    baseline: Callable[[Array], Array]  # the baseline's columns at any x
+    unequal_noise: Array | None  # the user's standard deviations, if there is one for each point
+
+
+def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
+    """Check the measurements against the operator and one another."""
+    if not isinstance(operator, Operator):
+        raise InputError(
+            f"operator must come from riesz.operators, not be {type(operator).__name__}. Wrap a "
+            "function in Fredholm(a, domain), or a matrix in Matrix(A, grid)."
+        )
+    y = as_finite(y, "y", complex_ok=True)
+    x, points = as_places(operator, x)
+    if y.shape[: len(points)] != points or y.ndim > len(points) + 1 or not y.size:
+        raise InputError(
+            f"y has shape {y.shape}, but x has shape {points}. Give y one value for each x, "
+            "and a last axis of curves if there are several."
+        )
+    shape, y = y.shape, y.reshape(len(x), -1)
+    columns = _baseline(baseline, x)
+    free = columns(x)
+    grid = operator.grid(SIGN_NODES, degree=1)
+    complex_model = operator.matrix(x[:1], grid).dtype.kind == "c"
+    _require_agreement(operator, complex_model, y, free)
+    deviations = None if noise is None else _deviations(noise, points, shape)
+
+    scale = np.maximum(abs(y.real).max(axis=0), abs(y.imag).max(axis=0))
+    scale[scale == 0] = 1
+    y, weights, level = y / scale, np.ones(len(x)), None
+    if deviations is not None:
+        least = deviations.min(axis=0)
+        typical = least / np.sqrt(np.mean((least / deviations) ** 2, axis=0))
+        weights, level = np.squeeze(typical / deviations), typical / scale
+    phase = None
+    if np.iscomplexobj(y) and not complex_model:
+        phase = _phase(operator, x, y, free)
+        y = (y * np.exp(-1j * phase)).real
+    unequal = as_finite(noise, "noise") if np.ndim(noise) else None
+    problem = Problem(operator, x, y, free, weights, level)
+    return Data(problem, scale, phase, shape, len(shape) > len(points), columns, unequal)
+
+
+def as_places(operator: Operator, x: Any) -> tuple[Array, tuple[int, ...]]:
+    """Return checked x, and the shape of y for it. On a plane, a tuple of two lists is a table."""
+    if operator.dim == 2 and isinstance(x, tuple) and len(x) == 2 and np.ndim(x[0]) == 1:
+        first, second = (as_finite(side, "x").ravel() for side in x)
+        return operator.as_x(all_pairs(first, second)), (len(first), len(second))
+    x = operator.as_x(x)
+    return x, (len(x),)
+
+
+def _require_agreement(operator: Operator, complex_model: bool, y: Array, free: Array) -> None:
+    if complex_model and not np.iscomplexobj(y):
+        raise InputError(f"y is real, but {operator.name} is complex. Pass real + 1j * imaginary.")
+    if np.iscomplexobj(free) and not complex_model:
+        raise InputError(f"baseline is complex, but {operator.name} is real. Pass real columns.")
+    needed = FEWEST_POINTS + free.shape[1]
+    if len(y) * (1 + complex_model) < needed:
+        raise InputError(
+            f"y has {len(y)} points, too few to tell signal from noise. Give at least {needed}."
+        )
+
+
+def _deviations(noise: Any, points: tuple[int, ...], shape: tuple[int, ...]) -> Array:
+    """Return the standard deviations as one column, or as one for each curve."""
+    deviations = as_finite(noise, "noise")
+    if deviations.shape not in [(), points, shape]:
+        raise InputError(
+            f"noise has shape {deviations.shape}, but y has shape {shape}. Give one standard "
+            "deviation, or one for each point."
+        )
+    if (deviations <= 0).any():
+        raise InputError(
+            f"noise holds {deviations.min():g}, but a standard deviation is positive. Leave noise "
+            "out to have it estimated."
+        )
+    size = int(np.prod(points))
+    return deviations.reshape(size, -1) if deviations.ndim else np.full((size, 1), deviations)
+
+
+def _baseline(baseline: Any, x: Array) -> Callable[[Array], Array]:
+    """Return a function that gives the unpenalised columns at any x."""
+    if baseline is None:
+        return lambda at: np.zeros((len(at), 0))
+    if isinstance(baseline, str):
+        name = "baseline, unless it is an array of columns,"
+        if as_choice(baseline, name, ("constant", "linear")) == "constant":
+            return lambda at: np.ones((len(at), 1))
+        return lambda at: np.column_stack([np.ones(len(at)), at])
+    columns = as_finite(baseline, "baseline", complex_ok=True)
+    if columns.ndim not in (1, 2) or len(columns) != len(x):
+        raise InputError(
+            f"baseline has shape {columns.shape}. Give it a row for each of the {len(x)} points."
+        )
+
+    def measured_only(at: Array) -> Array:
+        if not np.array_equal(at, x):
+            raise InputError(
+                "The baseline's columns are known only at the measured x. Predict there, or take "
+                "s.operator(s, x) and add your columns times s.baseline."
+            )
+        return columns.reshape(len(x), -1)
+
+    return measured_only
+
+
+def _phase(operator: Operator, x: Array, y: Array, free: Array) -> Array:
+    """Return the angle of the line along which each curve lies, on the side where f is positive.
+
+    That side is the one where the curve is most like the response to a single positive peak.
+    """
+    varying = FreeColumns.of(free).remove(y)
+    angle = np.angle((varying**2).sum(axis=0)) / 2
+    real = (varying * np.exp(-1j * angle)).real
+    # Half of the rows are the strongest, since a decay may be over within its first few.
+    strongest = np.argsort(abs(real).sum(axis=1), kind="stable")[-SIGN_ROWS // 2 :]
+    rows = np.union1d(strongest, np.linspace(0, len(x) - 1, SIGN_ROWS // 2).astype(int))
+    grid = operator.grid(SIGN_NODES, degree=1)
+    peaks = np.linspace(0, grid.size - 1, min(grid.size, SIGN_NODES**2)).astype(int)
+    units = np.arange(grid.size)[:, None] == peaks
+    responses = aslinearoperator(operator.matrix(x[rows], grid)) @ units.astype(float)
+    responses = FreeColumns.of(free[rows]).remove(responses)
+    lengths = np.linalg.norm(responses, axis=0)
+    likeness = (responses / (lengths + 1e-6 * lengths.max() + 1e-300)).T @ real[rows]
+    return np.angle(np.exp(1j * angle) * np.sign(likeness.max(axis=0) + likeness.min(axis=0)))

@@ -1,0 +1,85 @@
+"""An operator's matrix on one grid, reduced to as few rows as carry its information."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.threads import parallel_map, slices
+from riesz.errors import InputError
+from riesz.gram.rows import Block, Rows
+from riesz.inversion.problem import Problem
+from riesz.operators import Grid
+from riesz.operators.base import BLOCK_ENTRIES
+
+# A matrix of at most this many entries is kept for the residuals. A taller one is made again.
+KEPT_ENTRIES = 2**22
+# Combinations of rows weaker than this share of the strongest hold only quadrature error.
+WEAKEST = 1e-10
+# Finding such combinations pays only on grids up to this size.
+MOST_NODES_TO_RANK = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    problem: Problem
+    grid: Grid
+    kept: dict[int, Array] = field(default_factory=dict)
+
+    def matrix(self, rows: slice) -> Array:
+        """Return some rows of the operator's matrix."""
+        if rows.start in self.kept:
+            return self.kept[rows.start]
+        operator, x = self.problem.operator, self.problem.x[rows]
+        parts = slices(len(x), BLOCK_ENTRIES // self.grid.size)
+        matrix = np.vstack(parallel_map(lambda part: operator.matrix(x[part], self.grid), parts))
+        if not np.isfinite(matrix).all():
+            raise InputError(f"The matrix of {operator.name} is not finite. Try check_operator.")
+        if len(self.problem.x) * self.grid.size <= KEPT_ENTRIES:
+            self.kept[rows.start] = matrix
+        return matrix
+
+    def image(self, values: Array) -> Array:
+        """Return Af at the measured x."""
+        return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The weighted, real least-squares problem."""
+        problem = self.problem
+        slope = np.broadcast_to(problem.slope, len(problem.x))[:, None]
+
+        def block(rows: slice) -> Block:
+            parts = slope[rows] * self.matrix(rows), problem.free[rows], problem.y[rows]
+            features, free, targets = (problem.real(part, rows) for part in parts)
+            return features, free, targets
+
+        count = len(problem.x) * (1 + np.iscomplexobj(problem.y))
+        rows = Rows.from_blocks(lambda: map(block, self._blocks), count)
+        if not rows.features.any():
+            raise InputError(
+                f"{problem.operator.name} is zero at every x, so the data say nothing about f. "
+                "Check that x and the domain are in the same units."
+            )
+        return _essential(rows) if self.grid.size <= MOST_NODES_TO_RANK else rows
+
+    @property
+    def _blocks(self) -> list[slice]:
+        return slices(len(self.problem.x), max(2048, 2 * self.grid.size))
+
+
+def _essential(rows: Rows) -> Rows:
+    """Drop the combinations of rows that no function can reach. A decay keeps a few dozen."""
+    free = rows.free / np.maximum(np.linalg.norm(rows.free, axis=0), 1e-300)
+    columns = np.hstack([free, rows.features / abs(rows.features).max()])
+    left, singular, _ = np.linalg.svd(columns, full_matrices=False)
+    left = left[:, singular > WEAKEST * singular[0]]
+    targets = left.T @ rows.targets
+    return replace(
+        rows,
+        features=left.T @ rows.features,
+        free=left.T @ rows.free,
+        targets=targets,
+        leftover=rows.leftover + ((rows.targets - left @ targets) ** 2).sum(axis=0),
+    )

@@ -1,0 +1,121 @@
+"""Signs that a fit should not be trusted, in words that name the cause and the remedy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
+
+from riesz.checks import Array
+from riesz.operators import Grid
+
+# Each check cries wolf on pure noise about this often, over all the curves of a call.
+FALSE_ALARMS = 1e-3
+# Long records make any flaw significant, so each must also be large enough to matter.
+LEAST_CORRELATION, LEAST_RATIO = 0.2, 1.5
+# Residuals below this share of the data's peak are the method's own error.
+EXACT = 1e-7
+# The edge is this share of the domain. Mass piles up there when it holds over twice its share.
+EDGE = 0.05
+ROWS_NAMED = 5
+
+
+def residual_faults(
+    residuals: Array, fitted: Array, x: Array, slack: float, stated: float | None, curves: int
+) -> Iterator[str]:
+    """Yield the ways in which one curve's weighted residuals are not plain noise.
+
+    `slack` is their degrees of freedom, and `stated` the noise level that the user gave.
+    """
+    size, chance = len(residuals), FALSE_ALARMS / curves
+    parts = np.stack(
+        [residuals.real, residuals.imag] if residuals.dtype.kind == "c" else [residuals]
+    )
+    level = np.sqrt((parts**2).sum() / max(slack, 1))
+    if level < EXACT or slack < 5:
+        return
+    robust = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / slack), EXACT)
+    # The median deviation has the precision of a standard deviation from 37% of the points.
+    limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust
+    extent = abs(parts).max(axis=0)
+    outliers = np.flatnonzero(extent > limit)
+    if len(outliers):
+        worst = outliers[np.argsort(-extent[outliers])][:ROWS_NAMED]
+        place = ", ".join(f"{value:.6g}" for value in np.ravel(x[worst[0]]))
+        others = f" So are {len(outliers) - 1} more rows, led by {worst[1:].tolist()}."
+        yield (
+            f"An outlier: row {worst[0]} (counting from 0; x = {place}) is "
+            f"{extent[worst[0]] / robust:.0f} noise levels from the fit.{others * (len(worst) > 1)}"
+            " Remove such rows, or give them a larger noise."
+        )
+    parts = parts.clip(-limit, limit)
+
+    ordered = parts[:, np.lexsort(np.atleast_2d(x.T)[::-1])]
+    correlation = (ordered[:, 1:] * ordered[:, :-1]).sum() / (ordered**2).sum()
+    if correlation > max(LEAST_CORRELATION, -ndtri(chance) / np.sqrt(parts.size)):
+        yield (
+            f"The residuals are correlated ({correlation:.2f} between neighbours), so the bands "
+            "are too narrow. The noise is not independent, or the model lacks a baseline or a "
+            "wider domain."
+        )
+
+    third = size // 3
+    by_signal = parts[:, np.argsort(abs(fitted))]
+    for name, sequence in [("the signal", by_signal), ("x", ordered)]:
+        start, end = (
+            (side**2).sum() + 1e-290 for side in (sequence[:, :third], sequence[:, -third:])
+        )
+        ratio, freedom = max(end / start, start / end), slack / 3
+        if ratio > LEAST_RATIO**2 and fdtrc(freedom, freedom, ratio) < chance / 4:
+            yield (
+                f"The noise in the residuals {'grows' if end > start else 'falls'} with {name}, by "
+                f"a factor of {ratio**0.5:.1f}, so the bands are uneven in quality. Pass noise= "
+                "with a standard deviation for each point."
+            )
+            break
+
+    if stated and level > 1.2 * stated and chdtrc(slack, slack * (level / stated) ** 2) < chance:
+        yield (
+            f"The residuals are {level / stated:.1f} times the stated noise, so the bands are too "
+            "narrow. Check the noise, or leave it out to have it estimated."
+        )
+
+
+def edge_faults(grid: Grid, values: Array, noticeable: Array) -> Iterator[str]:
+    """Yield the edges of the domain at which mass piles up, where it is more than noise."""
+    table = (abs(values) * noticeable).reshape(grid.shape)
+    for along, axis in enumerate(grid.axes):
+        profile = np.moveaxis(table, along, 0).reshape(len(axis), -1).sum(axis=1)
+        mass = profile * np.gradient(axis.knots)
+        for side, name in [(0, "lower"), (-1, "upper")]:
+            near = abs(axis.knots - axis.knots[side]) <= EDGE * axis.span
+            share = mass[near].sum() / (mass.sum() + 1e-290)
+            # A spectrum should die away at its ends. Another function need only not soar there.
+            piled = share > EDGE / 2 if axis.log else share > 6 * EDGE
+            if piled and profile[side] > profile[near].max() / 2:
+                yield (
+                    f"Mass piles up at the {name} edge of the domain{_along(grid, along)}: "
+                    f"{share:.0%} of it lies near {axis.nodes[side]:.3g}. Widen the domain, or "
+                    "fit a baseline."
+                )
+
+
+def blind_regions(grid: Grid, blindness: Array) -> Iterator[str]:
+    """Yield the stretches of the domain that the data cannot see."""
+    table = blindness.reshape(grid.shape) > 0.5
+    for along, axis in enumerate(grid.axes):
+        blind = np.moveaxis(table, along, 0).reshape(len(axis), -1).all(axis=1)
+        edges = np.flatnonzero(np.diff(blind, prepend=False, append=False)).reshape(-1, 2)
+        stretches = [
+            f"from {axis.nodes[start]:.3g} to {axis.nodes[stop - 1]:.3g}"
+            for start, stop in edges
+            if axis.knots[stop - 1] - axis.knots[start] > EDGE / 2 * axis.span
+        ]
+        if stretches:
+            yield (
+                f"The data cannot see the domain {' or '.join(stretches)}{_along(grid, along)}, "
+                "so the band is wide there. Narrow the domain, or measure at more x."
+            )
+
+
+def _along(grid: Grid, along: int) -> str:
+    return f" in the {('first', 'second')[along]} coordinate" if len(grid.axes) == 2 else ""

@@ -1,0 +1,82 @@
+"""Models that are not linear in their unknowns, fitted by solving their tangents."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.inversion.fit import Fit
+from riesz.inversion.problem import Options, Problem, Solver
+from riesz.operators import Operator
+
+MOST_ROUNDS = 15
+# A round that moves the fit by less than this share of its uncertainty is the last.
+SETTLED = 0.3
+UNSETTLED = "The fit did not settle in 15 rounds. Check that the model suits the data."
+
+
+def fit_squared(problem: Problem, options: Options, solver: Solver) -> Fit:
+    """Fit y = (Af)² + baseline to one curve, by Gauss–Newton steps on the data as measured."""
+    y, weights = problem.y, problem.weights[:, None]
+    order = np.argsort(problem.x.reshape(len(y), -1)[:, 0])
+    offset = y.min() if problem.free.size else 0
+    image = np.sqrt(np.maximum(y - offset, 0))
+    baseline = np.full(y.shape, offset)
+    rough = np.diff((weights * y)[order], 2, axis=0)
+    noise = np.median(abs(rough), axis=0) / 1.65 + 1e-12 if problem.noise is None else problem.noise
+    for round in range(MOST_ROUNDS):
+        # The tangent is flat where Af = 0, although the data do bound Af there. A floor under the
+        # slope restores that bound, and the targets are scaled to leave the gradient as it was.
+        slope = np.sqrt(4 * image**2 + noise / weights / 4)
+        targets = slope * image + baseline + (y - image**2 - baseline) * 2 * image / slope
+        fit = solver(replace(problem, y=targets, slope=slope[:, 0], noise=noise), options)
+        moved = np.linalg.norm(weights * slope * (fit.image - image)) / noise[0]
+        # Half steps break the cycles that the choice of kernel can cause.
+        image = fit.image if round < 4 else (image + fit.image) / 2
+        baseline = problem.free @ fit.baseline
+        if problem.noise is None:
+            slack = np.maximum(len(y) - len(fit.baseline) - fit.effective_dimension, 1)
+            misfit = np.linalg.norm(weights * (y - fit.image**2 - baseline), axis=0)
+            noise = misfit / np.sqrt(slack) + 1e-12
+        if moved < SETTLED * np.sqrt(fit.effective_dimension[0] + 1):
+            return replace(fit, noise=noise)
+    return replace(fit, noise=noise, notes=(UNSETTLED,))
+
+
+def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
+    """Fit f together with a number in the operator, such as an imperfect inversion factor.
+
+    The number's effect is one more unpenalised column, so the bands allow for its uncertainty.
+    """
+    assert problem.operator.unknown is not None
+    name, value = problem.operator.unknown
+
+    def operator_at(value: float) -> Operator:
+        operator: Any = problem.operator
+        return replace(operator, **{name: float(value)})
+
+    # An offset stands in for the column until there is an f to compute it from.
+    column: Array = np.ones((len(problem.x), 1))
+    for round in range(MOST_ROUNDS):
+        tangent = replace(
+            problem, operator=operator_at(value), free=np.hstack([problem.free, column])
+        )
+        fit = solver(tangent, options)
+        step = fit.baseline[-1, 0]
+        shift = step * column
+        nudged = operator_at(value * 1.001).apply(problem.x, fit.grid, fit.values)
+        column = (nudged - fit.image) / (value * 0.001)
+        value = np.clip(value + step * (round > 0), value / 2, value * 2)
+        if round and abs(step) < 1e-3 * value:
+            break
+    else:
+        fit = replace(fit, notes=(UNSETTLED,))
+    return replace(
+        fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=fit.image + shift
+    )
+
+
+def has_unknown(operator: Operator) -> bool:
+    """Whether the operator holds a number that is left to be fitted."""
+    return operator.unknown is not None and getattr(operator, operator.unknown[0]) is None

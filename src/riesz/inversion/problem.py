@@ -1,0 +1,70 @@
+"""What is measured and what is asked, after checking."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.filters import Filter, Tikhonov
+from riesz.kernels import Kernel
+from riesz.operators import Operator
+from riesz.solvers.selection import Regularization
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """y = slope · (Af)(x) + free @ β + noise, with one column of y for each curve.
+
+    Row i has the standard deviation noise / weights[i]. Each curve is scaled to a peak near 1.
+    """
+
+    operator: Operator
+    x: Array
+    y: Array
+    free: Array
+    weights: Array  # (n,), or (n, curves) until the curves are taken one by one
+    noise: Array | None  # (curves,)
+    slope: Array | float = 1.0
+
+    @property
+    def curves(self) -> int:
+        return self.y.shape[1]
+
+    def curve(self, index: int) -> Self:
+        """Return the problem of one curve."""
+        return replace(
+            self,
+            y=self.y[:, [index]],
+            weights=self.weights if self.weights.ndim == 1 else self.weights[:, index],
+            noise=None if self.noise is None else self.noise[[index]],
+        )
+
+    def real(self, values: Array, rows: slice = slice(None)) -> Array:
+        """Weigh some rows, and follow each by its imaginary part where the data are complex."""
+        values = values * self.weights[rows].reshape(len(values), -1)
+        if not np.iscomplexobj(self.y):
+            return values
+        return np.stack([values.real, values.imag], axis=1).reshape(2 * len(values), -1)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to regularize. A kernel or a count of nodes that is None is chosen from the data."""
+
+    kernel: Kernel | None
+    filter: Filter
+    regularization: Regularization
+    nonnegative: bool
+    nodes: int | None
+    confidence: float
+    seed: int
+
+    @property
+    def averaged(self) -> bool:
+        """Whether the estimate is the mean over kernels and λ, rather than one filtered fit."""
+        return self.filter == Tikhonov() and self.regularization in ("auto", "evidence")
+
+
+Solver = Callable[[Problem, Options], Any]

@@ -1,0 +1,250 @@
+"""The function that `invert` recovers, and what can be read from it."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from riesz.checks import Array, as_confidence, as_finite
+from riesz.engines.threads import serial_blas
+from riesz.inversion import diagnostics
+from riesz.inversion.data import Data, as_places
+from riesz.inversion.fit import Fit
+from riesz.inversion.peaks import Peak, find_peaks
+from riesz.inversion.problem import Options
+from riesz.operators.base import as_function, evaluate
+
+Weight = Callable[[Array], Array]
+# Curves whose faults are spelled out in the message.
+CURVES_NAMED = 3
+
+
+class Quantity(NamedTuple):
+    """A number read from f, and its interval. Each is an array where there are many curves."""
+
+    estimate: Any
+    interval: tuple[Any, Any]
+
+    def __float__(self) -> float:
+        return float(self.estimate)
+
+
+class Reconstruction:
+    """A recovered function: call it for values, and read bands, integrals and peaks from it.
+
+    With many curves, each array has a last axis of curves.
+
+    Attributes
+    ----------
+    operator, grid
+        The operator with any fitted factor in place, and the nodes on which f is held.
+    kernel, regularization, effective_dimension
+        The most probable kernel, its λ, and the number of values that the data determine.
+    noise, baseline, phase
+        The noise level, the baseline's coefficients, and the phase in radians. The last two are
+        None where they were not fitted.
+    """
+
+    def __init__(self, data: Data, fits: list[Fit], options: Options, squared: bool) -> None:
+        self._data, self._fits, self._squared = data, fits, squared
+        self._nonnegative, self.confidence = options.nonnegative, options.confidence
+        self._scale = np.sqrt(data.scale) if squared else data.scale
+        self.operator, self.kernel = fits[0].operator, fits[0].kernel
+        self.grid = max((fit.grid for fit in fits), key=lambda grid: grid.size)
+        self.regularization = self._each(lambda fit: fit.regularization)
+        self.effective_dimension = self._each(lambda fit: fit.effective_dimension)
+        self.noise = data.unequal_noise
+        if self.noise is None:
+            self.noise = self._each(lambda fit: fit.noise, data.scale)
+        fitted_baseline = data.problem.free.size > 0
+        self.baseline = self._each(lambda f: f.baseline, data.scale) if fitted_baseline else None
+        self.phase = None if data.phase is None else self._shaped(data.phase)
+
+    def __call__(self, t: Any) -> Any:
+        """Return f at any points of the domain."""
+        points, shape = self.grid.as_points(t)
+        return self._each(lambda fit: _reading(fit, points) @ fit.values, self._scale, shape)
+
+    @serial_blas()
+    def band(self, t: Any, confidence: float | None = None) -> tuple[Any, Any]:
+        """Return (low, high), which hold f at each point with the stated confidence."""
+        points, shape = self.grid.as_points(t)
+        level = self.confidence if confidence is None else as_confidence(confidence)
+        ends = self._joined(lambda fit: fit.spread.limits(_reading(fit, points), level))
+        low, high = (self._shaped(end * self._scale, shape) for end in ends)
+        return low, high
+
+    @serial_blas()
+    def integral(self, w: Weight | None = None) -> Quantity:
+        """Return ∫ w f, or ∫ f. On a logarithmic operator the integral is over ln t."""
+
+        def read(fit: Fit) -> tuple[Array, ...]:
+            weights = _integrating(fit, w)[None]
+            return weights @ fit.values, *fit.spread.limits(weights, self.confidence)
+
+        return self._quantity(self._joined(read)[:, 0] * self._scale)
+
+    @serial_blas()
+    def mean(self, w: Weight | None = None) -> Quantity:
+        """Return ∫ w f / ∫ f. Without w it is the mean of t."""
+
+        def read(fit: Fit) -> tuple[Array, ...]:
+            above, below = _integrating(fit, w or (lambda t: t)), _integrating(fit, None)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                ratio = above @ fit.values / (below @ fit.values)
+            return ratio, *fit.spread.ratio_limits(above, below, self.confidence)
+
+        return self._quantity(self._joined(read))
+
+    def log_mean(self) -> Quantity:
+        """Return the geometric mean of t, exp(mean(np.log))."""
+        estimate, interval = self.mean(np.log)
+        with np.errstate(over="ignore"):
+            return self._quantity(np.exp([estimate, *interval]).reshape(3, -1))
+
+    @cached_property
+    def peaks(self) -> list[Any]:
+        """The position, area and height of each peak. With many curves, one such list for each."""
+        found = []
+        for (fit, column), scale in zip(self._curves(), self._scale, strict=True):
+            values, rise = fit.values[:, column], self._doubt(fit)[:, column]
+            values = values * fit.operator.support(fit.grid.nodes)
+            peaks = find_peaks(fit.grid, values, rise)
+            found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
+        return found if self._data.many else found[0]
+
+    @serial_blas()
+    def predict(self, x: Any) -> Array:
+        """Return the model's data at x, baseline included. A fitted phase is left out."""
+        x, shape = as_places(self.operator, np.reshape(x, 1) if np.isscalar(x) else x)
+        columns = self._data.baseline(x)
+
+        def model(fit: Fit) -> Array:
+            return self._model(fit, fit.operator.apply(x, fit.grid, fit.values), columns)
+
+        return self._each(model, self._data.scale, shape)
+
+    @cached_property
+    def residuals(self) -> Array:
+        """y less the fit, after any fitted phase is removed from y."""
+        return ((self._data.problem.y - self._fitted) * self._data.scale).reshape(self._data.shape)
+
+    @property
+    def path(self) -> Any:
+        """The scores by which λ was chosen, for the most probable kernel."""
+        return self._fits[0].path()
+
+    @property
+    def converged(self) -> bool:
+        """Whether the checks of the residuals and of the domain's edges found nothing."""
+        return not any(self._faults)
+
+    @cached_property
+    def message(self) -> str:
+        """What the checks found, with the remedy for each fault."""
+        faulty = [(curve, " ".join(faults)) for curve, faults in enumerate(self._faults) if faults]
+        lines = [f"Curve {curve}: " * self._data.many + text for curve, text in faulty]
+        if len(lines) > CURVES_NAMED:
+            lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
+        first = self._fits[0]
+        blind = diagnostics.blind_regions(first.grid, first.blindness.min(axis=1))
+        return " ".join([*(lines or ["The fit leaves only noise."]), *blind])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
+        from riesz.inversion.figure import draw
+
+        problem = self._data.problem
+        return draw(
+            self, problem.x, problem.y * self._data.scale, self._fitted * self._data.scale, ax
+        )
+
+    def __repr__(self) -> str:
+        size = " × ".join(map(str, self.grid.shape))
+        curves = f"{len(self._scale)} curves of " * self._data.many
+        return (
+            f"Reconstruction of {curves}{len(self._data.problem.x):,} points through "
+            f"{self.operator.name}, on {size} nodes\n"
+            f"  kernel          {self.kernel!r}\n"
+            f"  regularization  {np.median(self.regularization):.3g}\n"
+            f"  noise           {np.median(self.noise):.3g}\n"
+            f"  {self.message}"
+        )
+
+    @cached_property
+    def _fitted(self) -> Array:
+        return self._joined(lambda fit: self._model(fit, fit.image, self._data.problem.free))
+
+    @cached_property
+    @serial_blas()
+    def _faults(self) -> list[list[str]]:
+        problem, found = self._data.problem, []
+        for curve, (fit, column) in enumerate(self._curves()):
+            one, fitted = problem.curve(curve), self._fitted[:, curve]
+            count = one.y.size * (1 + np.iscomplexobj(one.y)) - len(fit.baseline)
+            in_residuals = diagnostics.residual_faults(
+                (one.y[:, 0] - fitted) * one.weights,
+                fitted,
+                problem.x,
+                count - fit.effective_dimension[column],
+                None if one.noise is None else one.noise[0],
+                problem.curves,
+            )
+            values = fit.values[:, column]
+            seen = (fit.blindness[:, column] < 0.5) & (abs(values) > self._doubt(fit)[:, column])
+            found.append(
+                [*fit.notes, *in_residuals, *diagnostics.edge_faults(fit.grid, values, seen)]
+            )
+        return found
+
+    def _doubt(self, fit: Fit) -> Array:
+        """Return how far f must stand out at each node to be more than a ripple of the noise."""
+        return self._doubts[self._fits.index(fit)]
+
+    @cached_property
+    def _doubts(self) -> list[Array]:
+        def half_band(fit: Fit) -> Array:
+            if self._nonnegative or len(fit.grid.axes) == 2:
+                return np.zeros(fit.values.shape)
+            low, high = fit.spread.limits(sparse.eye_array(fit.grid.size, format="csr"), 0.95)
+            return (high - low) / 2
+
+        return [half_band(fit) for fit in self._fits]
+
+    def _model(self, fit: Fit, image: Array, columns: Array) -> Array:
+        return (image**2 if self._squared else image) + columns @ fit.baseline
+
+    def _curves(self) -> Iterator[tuple[Fit, int]]:
+        return ((fit, column) for fit in self._fits for column in range(fit.values.shape[1]))
+
+    def _joined(self, read: Callable[[Fit], Any]) -> Array:
+        return np.concatenate([read(fit) for fit in self._fits], axis=-1)
+
+    def _each(self, read: Callable[[Fit], Array], scale: Any = 1.0, shape: Any = None) -> Any:
+        return self._shaped(self._joined(read) * scale, shape)
+
+    def _shaped(self, values: Array, shape: Any = None) -> Any:
+        """Give values with a last axis of curves the shape that the user expects."""
+        shape = values.shape[:-1] if shape is None else shape
+        values = values.reshape(*shape, values.shape[-1])
+        return values if self._data.many else values[..., 0] if shape else values.item()
+
+    def _quantity(self, rows: Array) -> Quantity:
+        estimate, low, high = map(self._shaped, rows)
+        return Quantity(estimate, (low, high))
+
+
+def _reading(fit: Fit, points: Array) -> Any:
+    """Return the weights on the nodes that give f at these points."""
+    inside = fit.operator.support(points).astype(float)
+    return sparse.csr_array(sparse.diags_array(inside) @ fit.grid.basis(points))
+
+
+def _integrating(fit: Fit, w: Weight | None) -> Array:
+    """Return the weights on the nodes that give ∫ w f."""
+    # Many points to a cell, because w often has a step, such as a cut-off in T2.
+    points, weights = fit.grid.quadrature(32 if len(fit.grid.axes) == 1 else 2)
+    factor = 1.0 if w is None else evaluate(as_function(w, "w"), "w", (len(points),), points)
+    return (as_finite(factor, "w(t)") * fit.operator.support(points)) @ weights

@@ -1,0 +1,46 @@
+"""Finding the kernels that the data support, without trying them all."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from riesz.checks import Array
+
+
+class Scored(Protocol):
+    @property
+    def score(self) -> Array:
+        """The log evidence of each curve."""
+
+
+Candidate = TypeVar("Candidate", bound=Scored)
+
+
+def climb(
+    try_rung: Callable[[int], Candidate], rungs: int, start: int, floor: float, drop: float
+) -> dict[int, Candidate]:
+    """Walk both ways along a ladder of kernels from `start`, and return each rung tried.
+
+    A walk goes on while the evidence rises, and while it stays above `floor` and within `drop`
+    of the ladder's best.
+    """
+    tried = {start: try_rung(start)}
+
+    def total(rung: int) -> float:
+        return float(np.sum(tried[rung].score))
+
+    for step in (1, -1):
+        rung = start
+        while 0 <= rung + step < rungs and total(rung) >= (best := max(map(total, tried))) - drop:
+            if total(rung) < min(best, floor):
+                break
+            rung += step
+            tried[rung] = try_rung(rung)
+    return tried
+
+
+def best_rung(tried: dict[int, Candidate]) -> tuple[int, float]:
+    """Return the rung with the most evidence over all curves, and that evidence."""
+    totals = {rung: float(np.sum(candidate.score)) for rung, candidate in tried.items()}
+    return max(totals.items(), key=lambda item: item[1])
