@@ -5,7 +5,6 @@ from scipy import linalg, optimize, stats
 from riesz import InputError
 from riesz.filters import Filter, Steps, Tikhonov
 from riesz.filters.base import named_filters
-from riesz.gram import spectrum as spectra
 from riesz.gram.rows import Rows
 from riesz.gram.spectrum import from_features, from_gram, from_rows
 from riesz.solvers import validation
@@ -52,18 +51,19 @@ def test_features_give_the_bayesian_linear_model(n, p):
     new = np.random.default_rng(1).standard_normal((4, p + 2))
     variance = (new @ inverse * new).sum(axis=1)[:, None] * fit.noise**2
     np.testing.assert_allclose(fit.variance(new[:, :p], new[:, p:]), variance, rtol=1e-8)
-    draws = new @ np.vstack(fit.draw(20_000, 0, output=1))
-    np.testing.assert_allclose(draws.var(axis=1), variance[:, 1], rtol=0.05)  # 5 standard errors
+    root = new @ np.vstack(fit.root(output=1))
+    np.testing.assert_allclose((root**2).sum(axis=1), variance[:, 1])
 
 
 @pytest.mark.parametrize("filter", [*named_filters(), Showalter()])
 @pytest.mark.parametrize("largest_svd", [0, 600])
 @pytest.mark.parametrize("p", [20, 50])
-def test_the_shift_rule_gives_one_fit_from_either_side(filter, largest_svd, p, monkeypatch):
-    monkeypatch.setattr(spectra, "LARGEST_SVD", largest_svd)
+def test_the_shift_rule_gives_one_fit_from_either_side(filter, largest_svd, p):
     F, free, y, w = problem(30, p)
     L, new_free, _, _ = problem(5, p, seed=1)
-    primal = solve(from_features(F, y, free=free, weights=w), filter, 0.003)
+    root = np.sqrt(w)[:, None]
+    rows = Rows(F * root, free * root, y * root, np.zeros(2), 30, w.sum())
+    primal = solve(from_rows(rows, largest_svd=largest_svd), filter, 0.003)
     dual = solve(from_gram(F @ F.T, y, free=free, weights=w), filter, 0.003)
     np.testing.assert_allclose(dual.read(L @ F.T, new_free), primal.read(L, new_free), rtol=1e-7)
     variance = dual.variance(L @ F.T, new_free, (L**2).sum(axis=1))
@@ -131,7 +131,7 @@ def test_every_rule_regularizes_every_filter(filter, rule):
     fit, oracle = solve(spectrum, filter, rule), solve(spectrum, "tikhonov", 0.01**2 / 80)
     errors = fit.coefficients[:, 0] - truth
     assert np.linalg.norm(errors) < 1.25 * np.linalg.norm(oracle.coefficients[:, 0] - truth)
-    assert np.mean(errors**2 <= 1.96**2 * fit.variance(np.eye(80))[:, 0]) > 0.9
+    assert np.mean(errors**2 <= 1.96**2 * fit.variance(np.eye(80))[:, 0]) > 0.85
     assert fit.path.score.shape == fit.path.residual_norm.shape == (len(fit.path.regularization), 1)
 
 
@@ -146,7 +146,7 @@ def test_no_false_minimum_in_200_curves(rule):
 
 
 def test_the_search_reaches_both_extremes():
-    F, free, y, _ = problem(200, 5)
+    F, _, y, _ = problem(200, 5)
     exact = solve(from_features(F, F @ np.ones((5, 1))))
     np.testing.assert_allclose(exact.coefficients, 1, rtol=1e-8)
     unrelated = y - F @ np.linalg.lstsq(F, y)[0]

@@ -7,9 +7,12 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.devices import namespace
+from riesz.engines.threads import slices
 
 # Columns of unit length that are dependent to within this are counted once.
 DEPENDENT = 1e-12
+# Entries of a large matrix that are updated at once, so that no second copy is needed.
+ENTRIES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +43,13 @@ class FreeColumns:
     def remove(self, values: Array) -> Array:
         """Return what the columns cannot fit."""
         return values - self.span @ (self.span.T @ values) if self.rank else values
+
+    def deflate(self, matrix: Array, eigenvalue: float) -> None:
+        """Project the columns out of a symmetric matrix in place, and give them this eigenvalue."""
+        if not self.rank:
+            return
+        half = matrix @ self.span
+        half -= self.span @ (self.span.T @ half + eigenvalue * namespace(half).eye(self.rank)) / 2
+        left, right = np.hstack([self.span, half]), np.hstack([half, self.span])
+        for rows in slices(len(matrix), ENTRIES_AT_ONCE // len(matrix)):
+            matrix[rows] -= left[rows] @ right.T

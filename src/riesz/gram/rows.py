@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riesz.checks import Array, on_device
+from riesz.engines import linalg
 from riesz.engines.devices import namespace
 from riesz.engines.threads import serial_blas
 
@@ -18,6 +19,8 @@ Block = tuple[Array, Array, Array]
 BLOCK_ROWS = 2048
 # LAPACK's recursive QR is fastest on tall blocks with panels about this wide.
 PANEL = 32
+# Added to a matrix of cosines for each root of a column, this outweighs its rounding errors.
+JITTER = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,31 @@ class Rows:
         assert triangle is not None
         width = free.shape[1]
         return cls(triangle[:, width:], triangle[:, :width], reduced, leftover, size, count, blocks)
+
+    @classmethod
+    def from_moments(
+        cls,
+        moments: Array,
+        widths: tuple[int, int],
+        size: int,
+        blocks: Callable[[], Iterable[Block]],
+    ) -> Self:
+        """Reduce rows given by AᵀA, where A is (free, features, targets) with these first widths.
+
+        Forming AᵀA is several times quicker than a QR factorisation, and keeps half the digits.
+        """
+        xp, (free, features) = namespace(moments), widths
+        lengths = np.sqrt(moments.diagonal())
+        divisors = np.where(lengths > 0, lengths, 1)
+        scaled = moments / divisors / divisors[:, None]
+        scaled += JITTER * len(moments) ** 0.5 * xp.eye(len(moments))
+        triangle = linalg.cholesky(scaled, overwrite=True).T * lengths
+        fitted, targets = slice(free + features), slice(free + features, None)
+        leftover = (triangle[targets, targets] ** 2).sum(axis=0)
+        top = triangle[fitted]
+        return cls(
+            top[:, fitted][:, free:], top[:, :free], top[:, targets], leftover, size, size, blocks
+        )
 
 
 @serial_blas()

@@ -76,11 +76,8 @@ def from_gram(
     matrix = gram * root
     matrix *= root.T / count
     size = float(np.linalg.norm(matrix)) or 1.0
-    # Projecting N out would leave it among the zero eigenvalues. Moving it to −size instead
-    # puts it first, where it is easily dropped.
-    half = matrix @ span
-    half -= span @ (span.T @ half - size * namespace(y).eye(unpenalised.rank)) / 2
-    matrix -= np.hstack([span, half]) @ np.hstack([half, span]).T
+    # At zero, N would mix with the null space. At −size it comes first and is easily dropped.
+    unpenalised.deflate(matrix, -size)
     values, vectors = linalg.eigh(matrix)
     del matrix
     values, resolution = _positive(to_host(values)[unpenalised.rank :][::-1], size)
@@ -122,13 +119,13 @@ def from_features(
 
 
 @serial_blas()
-def from_rows(rows: Rows, factor: Array | None = None) -> Spectrum:
+def from_rows(rows: Rows, factor: Array | None = None, largest_svd: int = LARGEST_SVD) -> Spectrum:
     """Decompose reduced rows, whose features are first multiplied by `factor`."""
     features = rows.features if factor is None else linalg.matmul(rows.features, factor)
     unpenalised = FreeColumns.of(rows.free)
     coupling, free_fit = unpenalised.fit(features), unpenalised.fit(rows.targets)
     residual = unpenalised.remove(rows.targets)
-    left, singular, right, doubt = _singular(unpenalised.remove(features))
+    left, singular, right, doubt = _singular(unpenalised.remove(features), largest_svd)
     doubt = max(doubt, ROUNDING * float(np.linalg.norm(features)))
     freedom = rows.size - unpenalised.rank
     rank = min(int((singular > doubt).sum()), freedom)
@@ -190,9 +187,9 @@ def _positive(values: Array, size: float) -> tuple[Array, float]:
     return np.maximum(values, EPSILON * size), max(ROUNDING * size, 2 * deficit)
 
 
-def _singular(matrix: Array) -> tuple[Array, Array, Array, float]:
+def _singular(matrix: Array, largest_svd: int) -> tuple[Array, Array, Array, float]:
     """Return U, s and V of the thin SVD, and the level below which s is in doubt."""
-    if min(matrix.shape) <= LARGEST_SVD:
+    if min(matrix.shape) <= largest_svd:
         left, singular, right = np.linalg.svd(matrix, full_matrices=False)
         return left, singular, right.T, 0.0
     # The shift rule: XᵀX and XXᵀ share their spectrum, and X maps one's vectors to the other's.

@@ -31,8 +31,8 @@ class Evidence(NamedTuple):
 def log_evidence(spectrum: Spectrum, levels: Array, noise: Array | None = None) -> Array:
     """Return the log evidence, (levels, outputs). Unknown noise takes its best value."""
     ratio = spectrum.eigenvalues / np.reshape(levels, (-1, 1))
-    energy = (1 / (1 + ratio)) @ spectrum.projections**2
-    return _log_density(spectrum, energy, np.log1p(ratio).sum(axis=1, keepdims=True), noise)[0]
+    energy = (1 / (1 + ratio)) @ spectrum.projections**2 + spectrum.leftover + spectrum.rounding
+    return log_density(spectrum.freedom, energy, np.log1p(ratio).sum(axis=1)[:, None], noise)[0]
 
 
 def maximise(spectrum: Spectrum, noise: Array | None = None, pooled: bool = False) -> Evidence:
@@ -43,21 +43,26 @@ def maximise(spectrum: Spectrum, noise: Array | None = None, pooled: bool = Fals
     excess = scores - scores.min(axis=0)
     most_noise = (excess < ONE_STANDARD_ERROR).argmax(axis=0)
     best = np.where((excess[-1] < FLAT) & (noise is None), most_noise, excess.argmin(axis=0))
-    chosen = np.broadcast_to(refine(levels, scores, best), spectrum.leftover.shape)
+    return evidence_at(spectrum, refine(levels, scores, best), noise)
+
+
+def evidence_at(spectrum: Spectrum, levels: Array, noise: Array | None = None) -> Evidence:
+    """Return the noise level and the log evidence at one λ for each output."""
+    chosen = np.broadcast_to(levels, spectrum.leftover.shape)
     ratio = spectrum.eigenvalues[:, None] / chosen
     energy = (spectrum.projections**2 / (1 + ratio)).sum(axis=0)
-    value, variance = _log_density(spectrum, energy, np.log1p(ratio).sum(axis=0), noise)
+    energy += spectrum.leftover + spectrum.rounding
+    value, variance = log_density(spectrum.freedom, energy, np.log1p(ratio).sum(axis=0), noise)
     return Evidence(chosen, np.sqrt(variance), value)
 
 
-def _log_density(
-    spectrum: Spectrum, energy: Array, log_determinant: Array, noise: Array | None
+def log_density(
+    freedom: int, energy: Array, log_determinant: Array, noise: Array | None
 ) -> tuple[Array, Array]:
     """Return the Gaussian log density of the data, and the noise variance in it."""
-    energy = energy + spectrum.leftover + spectrum.rounding
     if noise is None:
-        variance = energy / max(spectrum.freedom, 1)
+        variance = energy / max(freedom, 1)
     else:
         variance = np.broadcast_to(np.square(noise), energy.shape)
-    spread = log_determinant + spectrum.freedom * np.log(2 * np.pi * variance)
+    spread = log_determinant + freedom * np.log(2 * np.pi * variance)
     return -(spread + energy / variance) / 2, variance

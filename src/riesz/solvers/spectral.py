@@ -1,6 +1,6 @@
 """Any filter and any rule on a decomposed problem, with the uncertainty of the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from riesz.filters import Filter, Steps, Tikhonov, as_filter
 from riesz.gram.spectrum import ROUNDING, Spectrum
 from riesz.solvers import selection
 from riesz.solvers.criteria import Context
-from riesz.solvers.evidence import Evidence, maximise
+from riesz.solvers.evidence import Evidence, evidence_at, maximise
 from riesz.solvers.path import Path, fitted_share
 
 
@@ -58,9 +58,16 @@ class Solution:
     known_noise: Array | None
     pooled: bool
     rng: Any
+    assumed: Array | None = None
+
+    def assuming(self, levels: Array) -> "Solution":
+        """Return the posterior if these, one for each output, are the true λ."""
+        return replace(self, filter=Tikhonov(), request="auto", assumed=levels)
 
     @cached_property
     def evidence(self) -> Evidence:
+        if self.assumed is not None:
+            return evidence_at(self.spectrum, self.assumed, self.known_noise)
         return maximise(self.spectrum, self.known_noise, self.pooled)
 
     @property
@@ -144,24 +151,20 @@ class Solution:
         return spread * self._placed(self.noise**2) + bias**2
 
     @serial_blas()
-    def draw(self, count: int, rng: Any, output: int = 0) -> tuple[Array, Array]:
-        """Return posterior draws, in columns, of the features' and the free coefficients."""
-        spectrum, rng = self.spectrum, as_rng(rng)
+    def root(self, output: int = 0) -> tuple[Array, Array]:
+        """Return matrices that turn one standard normal vector into posterior errors.
+
+        The first gives those of the features' coefficients, the second those of the free ones.
+        """
+        spectrum = self.spectrum
         directions, whitener = spectrum.directions, spectrum.free_whitener
-        assert directions is not None, "only a problem given by features has finite draws"
+        assert directions is not None, "only a problem given by features has a finite root"
         probable, noise = self.evidence.regularization[output], self.noise[output]
-        t = spectrum.eigenvalues[:, None]
-        prior = rng.standard_normal((len(directions), count))
-        along = directions.T @ prior
-        errors = directions @ (along * np.sqrt(probable / (t + probable)))
-        if len(t) < len(directions):
-            errors += prior - directions @ along
-        mean = spectrum.basis @ (spectrum.projections[:, [output]] / (t + probable))
-        coefficients = mean + errors * noise / np.sqrt(spectrum.count * probable)
-        free = noise * whitener @ rng.standard_normal((whitener.shape[1], count))
-        return coefficients, free + spectrum.free_fit[
-            :, [output]
-        ] - spectrum.coupling @ coefficients
+        shrink = np.sqrt(probable / (spectrum.eigenvalues + probable))
+        root = np.eye(len(directions)) - (directions * (1 - shrink)) @ directions.T
+        root *= noise / np.sqrt(spectrum.count * probable)
+        free = np.hstack([-spectrum.coupling @ root, noise * whitener])
+        return np.pad(root, [(0, 0), (0, whitener.shape[1])]), free
 
     @cached_property
     @serial_blas()

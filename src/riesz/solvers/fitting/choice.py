@@ -1,0 +1,102 @@
+"""Which solver a problem gets."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from riesz.errors import InputError
+from riesz.filters import Steps
+from riesz.solvers.fitting import cholesky, local
+from riesz.solvers.fitting.direct import solve_primal, solve_spectral
+from riesz.solvers.fitting.iterative import solve_iterative
+from riesz.solvers.fitting.preconditioner import least_bytes_per_row
+from riesz.solvers.fitting.problem import Fit, Problem
+from riesz.solvers.selection import rule_of
+
+SOLVERS = ("auto", "primal", "dense", "spectral", "iterative", "local")
+
+# A spectrum of this many rows takes a tenth of a second. Beyond it Tikhonov's filter is left to
+# Cholesky's factorisation, at once if λ is known and later if it must be sought.
+SPECTRAL_IF_KNOWN, SPECTRAL_IF_SOUGHT = 1000, 2000
+# The most rows at which a spectrum, or a factorisation, is quicker than iterating.
+MOST_SPECTRAL, MOST_CHOLESKY = 5000, 5000
+# Iterating needs a kernel that is cheap and has neighbours. Any other is factorised this far.
+MOST_WITHOUT_NEIGHBOURS = 12_000
+# A GPU multiplies the dense limits by this, and iterates exactly on up to so many rows.
+DEVICE_FACTOR, MOST_ON_DEVICE = 3, 3_000_000
+# The fewest rows of a useful patch.
+FEWEST_IN_PATCH = 1000
+
+
+def choose(problem: Problem, name: str) -> tuple[str, Callable[[Problem], Fit]]:
+    """Return the solver's name and its function, or refuse if it cannot fit in memory."""
+    sample = problem.sample
+    if name == "primal" and sample.terms:
+        raise InputError(
+            "solver='primal' needs kernels.Linear(), which has explicit features. "
+            "Use solver='auto' with any other kernel."
+        )
+    if name == "local" and not sample.terms:
+        raise InputError("solver='local' has no meaning for a linear kernel. Use solver='auto'.")
+    candidates = _in_order_of_cost(problem) if name == "auto" else [name]
+    for candidate in candidates:
+        if _bytes_needed(problem, candidate) <= problem.budget:
+            return candidate, _function(problem, candidate)
+    needed = min(_bytes_needed(problem, candidate) for candidate in candidates)
+    raise InputError(
+        f"solver={name!r} needs {needed / 1e6:,.1f} MB for {len(problem):,} rows, and max_memory "
+        f"allows {problem.budget / 1e6:,.1f} MB. Raise max_memory"
+        + ("." if name == "auto" else ", or use solver='auto'.")
+    )
+
+
+def _in_order_of_cost(problem: Problem) -> list[str]:
+    sample, size, on_host = problem.sample, len(problem), problem.xp is np
+    factor = 1 if on_host else DEVICE_FACTOR
+    most_dense = MOST_SPECTRAL
+    if _by_cholesky(problem):
+        has_neighbours = sample.spatial and sample.definite
+        cheap = has_neighbours or sparse.issparse(sample.features)
+        most_dense = MOST_CHOLESKY if cheap else MOST_WITHOUT_NEIGHBOURS
+    names = []
+    if not sample.terms and sample.width <= min(size, MOST_SPECTRAL * factor):
+        names.append("primal")
+    if size <= most_dense * factor:
+        names.append("dense")
+    divisible = sample.spatial and not isinstance(problem.request, Steps)
+    if size <= (local.HAND_OVER if on_host else MOST_ON_DEVICE) or not divisible:
+        names.append("iterative")
+    return [*names, "local"] if divisible else names
+
+
+def _by_cholesky(problem: Problem) -> bool:
+    known = problem.is_given or (problem.request == "auto" and problem.hint is not None)
+    large = len(problem) > (SPECTRAL_IF_KNOWN if known else SPECTRAL_IF_SOUGHT)
+    return large and problem.is_ridge and rule_of(problem.request) in cholesky.RULES
+
+
+def _bytes_needed(problem: Problem, name: str) -> float:
+    size, width = len(problem), problem.sample.width
+    if name == "primal":
+        return 8 * width * (8 * width + 3 * min(size, 2048))
+    if name == "dense" and _by_cholesky(problem):
+        copies = 1 if problem.is_given else 2 if rule_of(problem.request) == "evidence" else 5
+        return 8 * size * (copies * size + 4000)
+    if name in ("dense", "spectral"):
+        return 8 * 6 * size**2
+    return least_bytes_per_row(width) * (size if name == "iterative" else FEWEST_IN_PATCH)
+
+
+def _function(problem: Problem, name: str) -> Callable[[Problem], Fit]:
+    if name == "dense" and _by_cholesky(problem):
+        return _factorise_or_decompose
+    others = {"primal": solve_primal, "iterative": solve_iterative, "local": local.solve_local}
+    return others.get(name, solve_spectral)
+
+
+def _factorise_or_decompose(problem: Problem) -> Fit:
+    try:
+        return cholesky.solve_cholesky(problem)
+    except np.linalg.LinAlgError:  # The spectrum copes with an indefinite matrix, and says so.
+        return choose(problem, "spectral")[1](problem)

@@ -1,0 +1,171 @@
+"""From a kernel and a table to a fitted expansion."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riesz.checks import Array, as_choice, as_finite, as_rng
+from riesz.engines import memory
+from riesz.engines.devices import namespace, to_host
+from riesz.engines.threads import serial_blas
+from riesz.errors import InputError
+from riesz.filters import Filter, Steps, as_filter
+from riesz.gram.sites import Sites
+from riesz.kernels.base import Kernel
+from riesz.kernels.dot_product import Linear
+from riesz.solvers.fitting.choice import SOLVERS, choose
+from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread, checked
+from riesz.solvers.fitting.means import KernelSum
+from riesz.solvers.fitting.precomputed import Precomputed
+from riesz.solvers.fitting.problem import Fit, Problem
+from riesz.solvers.fitting.spread import parts_for
+from riesz.solvers.selection import as_regularization
+
+# Up to this many rows, a fit at a given λ agrees with a direct solve to rounding error.
+MOST_EXACT_ROWS = 15_000
+# The features are centred on the mean of this many rows.
+CENTRING_ROWS = 1000
+
+
+@serial_blas()
+def fit(
+    kernel: Kernel | str,
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    filter: Filter | str = "tikhonov",
+    regularization: Any = "auto",
+    hint: float | None = None,
+    intercept: bool = True,
+    solver: str = "auto",
+    max_memory: float | str | None = None,
+    rng: Any = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Expansion:
+    """Fit y, of shape (n, outputs), with one λ for all outputs whatever their scales.
+
+    Parameters
+    ----------
+    kernel : Kernel or "precomputed"
+    X : rows that the kernel takes, a sparse matrix for the linear kernel, or a Gram matrix
+    weights : (n,) array, optional
+        Counts: λ acts on G / sum(weights).
+    hint : float, optional
+        A λ that "auto" trusts where a search would be dear.
+    progress : callable, optional
+        Called with the work done and the total.
+
+    Examples
+    --------
+    >>> from riesz.kernels import Matern
+    >>> X = np.linspace(0, 3, 30)[:, None]
+    >>> fit(Matern(2.5), X, np.sin(X)).predict([[np.pi / 2]]).round(3)
+    array([[1.]])
+    """
+    filter, rng = as_filter(filter), as_rng(rng)
+    request = as_regularization(regularization, filter)
+    as_choice(solver, "solver", SOLVERS)
+    if not isinstance(kernel, Kernel):
+        as_choice(kernel, "kernel, unless it is a riesz.kernels.Kernel,", ["precomputed"])
+        kernel = Precomputed(X)
+        X = namespace(kernel.gram).arange(len(kernel.gram))
+    X = checked(kernel, X)
+    y, weights, order = _shuffled(X, y, weights, rng)
+    offset, scale = _location_and_scale(y, weights, intercept)
+    origin = None
+    if intercept and not sparse.issparse(X):
+        origin = Sites.of(kernel, X[order[:CENTRING_ROWS]], intercept).features.mean(axis=0)
+
+    problem = Problem(
+        embed=lambda rows: Sites.of(kernel, X[order[rows]], intercept, origin),
+        y=(y - offset) / scale,
+        weights=weights,
+        filter=filter,
+        request=request,
+        hint=hint,
+        exact=isinstance(request, float | Steps) and len(y) <= MOST_EXACT_ROWS,
+        budget=memory.as_budget(max_memory),
+        rng=rng,
+        report=lambda done: progress(round(100 * done), 100) if progress else None,
+    )
+    name, solve = choose(problem, solver)
+    result = solve(problem)
+    spread, variances = _spread(problem, result, flat=isinstance(kernel, Precomputed))
+    units = to_host(scale)
+    residuals = units * to_host(result.held_residuals)
+    path = result.path
+    expansion = Expansion(
+        kernel=kernel,
+        has_intercept=intercept,
+        origin=origin,
+        offset=offset,
+        scale=scale,
+        mean=result.mean,
+        spread=spread,
+        held_out=HeldOut(to_host(order[result.held_rows]), residuals, units**2 * variances),
+        regularization=result.regularization,
+        effective_dimension=result.effective_dimension,
+        path=replace(
+            path, residual_norm=units * path.residual_norm, solution_norm=units * path.solution_norm
+        ),
+        solver=name,
+    )
+    problem.report(1)
+    return _on_columns(expansion, len(X)) if isinstance(kernel, Precomputed) else expansion
+
+
+def _shuffled(X: Array, y: Any, weights: Any, rng: np.random.Generator) -> tuple[Array, ...]:
+    """Return y and weights of mean 1 for the rows that count, and their random order."""
+    xp, size = namespace(X), X.shape[0]
+    y = xp.asarray(as_finite(y, "y"))
+    weights = xp.ones(size) if weights is None else xp.asarray(as_finite(weights, "weights"))
+    if y.ndim != 2 or len(y) != size or not y.size or weights.shape != (size,):
+        raise InputError(
+            f"X has {size} rows, y has shape {y.shape} and the weights {weights.shape}. "
+            "Give at least one row, with a row of y and a weight for each."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise InputError("The weights must be zero or positive, and not all zero.")
+    order = xp.asarray(rng.permutation(size))
+    weights = weights / weights.max()
+    order = order[weights[order] > 0]
+    return y[order], weights[order] / weights[order].mean(), order
+
+
+def _location_and_scale(y: Array, weights: Array, intercept: bool) -> tuple[Array, Array]:
+    # Starting from a row of y keeps a constant output exactly constant.
+    offset = intercept * (y[0] + weights @ (y - y[0]) / len(y))
+    largest = np.abs(y - offset).max(axis=0)
+    fallback = np.where(offset == 0, 1, np.abs(offset))
+    return offset, np.where(largest > 0, largest, fallback)
+
+
+def _spread(problem: Problem, result: Fit, flat: bool) -> tuple[Spread, Array]:
+    """Return the model of the variance, and what it gives for the held-out rows.
+
+    A precomputed matrix does not hold k(x, x) for new points, so its variance is `flat`.
+    """
+    ridge, rows = len(problem) * result.probable, to_host(result.held_rows)
+    parts = () if flat else parts_for(problem, ridge)
+    function = np.zeros(len(rows))
+    if len(rows):
+        sites = problem.embed(result.held_rows)
+        function = sum((part(sites, rows) for part in parts), function)
+    noise = ridge / to_host(problem.weights)[rows]
+    spread = Spread.matching(parts, ridge, to_host(result.held_residuals), noise, function)
+    return spread, spread.of(noise, function)
+
+
+def _on_columns(expansion: Expansion, size: int) -> Expansion:
+    """Drop a precomputed matrix: predictions are linear in the columns k(x, x_j)."""
+    mean = expansion.mean
+    assert isinstance(mean, KernelSum)
+    by_column = namespace(mean.coefficients).zeros((size, mean.coefficients.shape[1]))
+    by_column[mean.centres.terms[0].points] = mean.coefficients
+    nowhere = replace(mean.centres[:0], terms=())
+    linear = KernelSum(nowhere, by_column[:0], by_column, mean.free_coefficients)
+    return replace(expansion, kernel=Linear(), origin=None, mean=linear)

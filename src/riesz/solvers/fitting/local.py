@@ -1,0 +1,143 @@
+"""The solver for the largest tables, in time nearly linear in the rows.
+
+A low-rank fit to all rows is as good as exact when noise hides the kernel's detail. Where its
+residuals still agree between neighbours, the table is also cut into overlapping patches, each
+solved exactly, and the two fits are averaged by their leave-one-out errors.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import to_host
+from riesz.engines.threads import slices
+from riesz.errors import InputError
+from riesz.filters import Steps
+from riesz.gram.neighbours import bisect, grouped_order
+from riesz.gram.nystrom import Nystrom
+from riesz.solvers.fitting.direct import solve_low_rank
+from riesz.solvers.fitting.iterative import solve_at
+from riesz.solvers.fitting.means import Blend, Cell, KernelSum, Patchwork
+from riesz.solvers.fitting.preconditioner import least_bytes_per_row
+from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
+from riesz.solvers.fitting.survey import ROWS_AT_ONCE, coordinates_of, survey
+from riesz.solvers.path import Path
+
+# The exact solver hands over here. Patches start at this size, so accuracy does not drop, and
+# then shrink as n^−TAPER, more slowly than more rows make up for it.
+HAND_OVER, TAPER, SMALLEST_PATCH = 50_000, 0.6, 8_000
+# A patch holds this many times the rows of its cell.
+OVERLAP = 1.6
+# Landmarks for the low-rank fit: at most this many, or enough to miss this share of the noise.
+MOST_RANK, ENOUGH = 1024, 1e-3
+# Landmarks that miss this many times the noise cannot compete with the patches.
+HOPELESS = 1.0
+# Residuals are compared within groups of this size, and count from this many standard errors.
+GROUP, SIGNIFICANT = 16, 3.0
+
+
+def solve_local(problem: Problem) -> Fit:
+    if isinstance(problem.request, Steps):
+        raise InputError(
+            "regularization=Steps(k) has no meaning for solver='local', where each patch would "
+            "count its own steps. Give a number or a rule, or use solver='iterative'."
+        )
+    level, probable, path = survey(problem)
+    ridge = len(problem) * probable
+    rank = min(MOST_RANK, problem.budget // 200_000)
+    nystrom = Nystrom.through(problem.embed(slice(rank)).without_features(), ENOUGH * ridge)
+    if not problem.sample.spatial:
+        return solve_low_rank(problem, nystrom)
+    points, patched = coordinates_of(problem), replace(problem, request=level, exact=False)
+    if nystrom.missed > HOPELESS * ridge:
+        return _thinned(_solve_patches(patched, points, probable, path), problem)
+
+    overall = solve_low_rank(_reporting(problem, 0, 0.25), nystrom)
+    parts = slices(len(problem), ROWS_AT_ONCE)
+    residuals = problem.y - np.vstack([overall.mean(problem.embed(rows)) for rows in parts])
+    if not _neighbours_agree(to_host(problem.root * residuals), points):
+        return overall
+    local = _solve_patches(_reporting(patched, 0.25, 1), points, probable, path)
+    left_out = residuals[local.held_rows] / (1 - overall.effective_dimension / len(problem))
+    return _thinned(_blend(problem, overall, local, left_out), problem)
+
+
+def _neighbours_agree(residuals: Array, points: Array) -> bool:
+    """Test whether the products of neighbours' residuals sum to more than chance allows."""
+    order = grouped_order(points, GROUP)
+    groups = residuals[order[: len(order) // GROUP * GROUP]].reshape(-1, GROUP, residuals.shape[1])
+    squares = (groups**2).sum(axis=1)
+    products = (groups.sum(axis=1) ** 2 - squares).sum(axis=0)
+    variance = 2 * (squares**2 - (groups**4).sum(axis=1)).sum(axis=0)
+    return bool((products > SIGNIFICANT * np.sqrt(variance)).any())
+
+
+def _solve_patches(problem: Problem, points: Array, probable: float, path: Path) -> Fit:
+    size, xp = len(problem), problem.xp
+    rows_in_patch = max(HAND_OVER * (HAND_OVER / size) ** TAPER, SMALLEST_PATCH)
+    affordable = problem.budget / least_bytes_per_row(problem.sample.width)
+    rows_in_patch = min(rows_in_patch, affordable, size)
+    count = int(np.ceil(OVERLAP * size / rows_in_patch))
+    everywhere, everything = Cell(points[:0].T, np.zeros(0), np.inf), np.arange(size)
+    overlap = rows_in_patch * count / size
+    cells, patches, held_rows, residuals, dimension = [], [], [], [], 0.0
+    for cell, rows in _cut(points, everywhere, everything, everything, -(-size // count), overlap):
+        part = _reporting(problem, len(cells) / count, (len(cells) + 1) / count)
+        fit = solve_at(part.subset(xp.asarray(rows)), probable, path)
+        held = rows[to_host(fit.held_rows)]
+        inside = cell.distance(points[held]) == 0
+        assert isinstance(fit.mean, KernelSum)
+        cells.append(cell)
+        patches.append(fit.mean)
+        held_rows.append(xp.asarray(held[inside]))
+        residuals.append(fit.held_residuals[xp.asarray(inside)])
+        dimension += fit.effective_dimension / overlap
+    assert isinstance(problem.request, float)
+    mean = Patchwork(tuple(cells), tuple(patches))
+    held_out = np.concatenate(held_rows), np.vstack(residuals)
+    return Fit(mean, problem.request, probable, dimension, path, *held_out)
+
+
+def _cut(
+    points: Array, cell: Cell, own: Array, near: Array, size: int, overlap: float
+) -> Iterator[tuple[Cell, Array]]:
+    """Yield cells of `size` own rows, each with the rows nearest to it, in their old order."""
+    if len(own) <= size:
+        yield cell, np.sort(near)
+        return
+    below, above, normal, offset = bisect(points[own], size)
+    for side, sign in ((own[below], 1), (own[above], -1)):
+        normals = np.column_stack([cell.normals, sign * normal])
+        child = Cell(normals, np.append(cell.offsets, sign * offset), np.inf)
+        distances = child.distance(points[near])
+        # A cell that will be cut again keeps a wider margin, for its parts to choose from.
+        wanted = int(overlap * max(len(side), size) * (1 if len(side) <= size else 1.5))
+        nearest = np.argpartition(distances, min(wanted, len(near)) - 1)[:wanted]
+        margin = max(float(distances[nearest].max()), 1e-12)
+        yield from _cut(points, replace(child, margin=margin), side, near[nearest], size, overlap)
+
+
+def _blend(problem: Problem, overall: Fit, local: Fit, left_out: Array) -> Fit:
+    """Average the two fits with the shares that leave the least leave-one-out error."""
+    weights, gain = problem.weights[local.held_rows], left_out - local.held_residuals
+    share = np.clip(weights @ (gain * left_out) / (weights @ gain**2 + 1e-290), 0, 1)
+    assert isinstance(overall.mean, KernelSum)
+    assert isinstance(local.mean, Patchwork)
+    extra = float(share.mean()) * (local.effective_dimension - overall.effective_dimension)
+    return replace(
+        local,
+        mean=Blend(overall.mean, local.mean, share),
+        effective_dimension=overall.effective_dimension + extra,
+        held_residuals=left_out - share * gain,
+    )
+
+
+def _thinned(fit: Fit, problem: Problem) -> Fit:
+    kept = problem.xp.asarray(problem.rng.permutation(len(fit.held_rows))[:HELD_ROWS])
+    return replace(fit, held_rows=fit.held_rows[kept], held_residuals=fit.held_residuals[kept])
+
+
+def _reporting(problem: Problem, start: float, stop: float) -> Problem:
+    return replace(problem, report=lambda done: problem.report(start + done * (stop - start)))

@@ -1,0 +1,135 @@
+"""Filters other than Tikhonov's, from products with the Gram matrix.
+
+A few steps run as the filter's own iteration. Otherwise Lanczos's method applies its gain, in
+about √(T/λ) products for a largest eigenvalue T. Where even that is too many, it runs on
+λ/(G + λ) instead, in which every usual filter is a tame function, at one solve a step.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import to_host
+from riesz.filters import Steps
+from riesz.gram.krylov import Lanczos
+from riesz.solvers.fitting.problem import Problem
+from riesz.solvers.fitting.ridge_system import RidgeSystem, Tolerance, gram_product
+
+# The result: a = ζ(G/n) b / n, G a, λ, and the ratio of the remaining error to its tolerance.
+Filtered = tuple[Array, Array, float, float]
+
+# Lanczos's method may spend this many kernel entries, but always gets between these steps.
+ENTRIES, FEWEST_STEPS, MOST_STEPS = 3e10, 120, 2000
+# It needs about this many steps for each unit of √(T/λ).
+STEPS_PER_ROOT = 3
+# Steps that find T to nearly every digit, and that pass between tests of convergence.
+STRIDE = 20
+# Solves for the shifted method, and how many pass between its tests.
+MOST_SOLVES, SOLVE_STRIDE = 16, 2
+# The change in the fit at which to stop: relative to y if exact, and else to the residual.
+EXACT, STATISTICAL = 1e-8, 0.05
+
+
+def apply_filter(
+    problem: Problem, b: Array, tolerance: Callable[[RidgeSystem, Array], Tolerance]
+) -> Filtered:
+    """Filter the columns of b, of which the last is the probe."""
+    size, request, filter = len(problem), problem.request, problem.filter
+    b = problem.free.remove(b)
+
+    def product(v: Array) -> Array:
+        return problem.free.remove(gram_product(problem, problem.sites, v)) / size
+
+    most = int(np.clip(ENTRIES / size**2, FEWEST_STEPS, MOST_STEPS))
+    if isinstance(request, Steps) and not filter.has("iterates"):
+        most = max(most, 4 * request.count)
+    most = max(min(most, size, problem.budget // (2 * b.nbytes)), min(STRIDE, size))
+    lanczos = Lanczos(product, b, most)
+    lanczos.advance(min(STRIDE, most))
+    t, projections = _seen(lanczos, 0 if lanczos.lengths[0] else b.shape[1] - 1)[:2]
+    level = _level(problem, t, projections)
+
+    if isinstance(request, Steps) and filter.has("iterates") and request.count <= most:
+        iterates = filter.iterates(product, b, t[0])
+        dual = next(itertools.islice(iterates, request.count - 1, None)) / size
+        return dual, gram_product(problem, problem.sites, dual), level, 0.0
+    hard = most < size and STEPS_PER_ROOT * math.sqrt(t[0] / level) > most
+    if hard and filter.linear and (filter.has("iterates") or not isinstance(request, Steps)):
+        return _shifted(replace(problem, exact=False), b, level, t[0], tolerance)
+
+    def gains(column: int) -> tuple[Array, Array, Array]:
+        t, projections, rotation = _seen(lanczos, column)
+        at = np.array([[_level(problem, t, projections)]])
+        filtered = filter.gains(t, at, projections)[0] * projections
+        return rotation, filtered[:, 0] / size, projections[:, 0] - t * filtered[:, 0]
+
+    dual, excess = _converge(problem, lanczos, gains, STRIDE, most)
+    level = _level(problem, *_seen(lanczos, 0 if lanczos.lengths[0] else b.shape[1] - 1)[:2])
+    return dual, gram_product(problem, problem.sites, dual), level, excess
+
+
+def _shifted(
+    problem: Problem,
+    b: Array,
+    level: float,
+    top: float,
+    tolerance: Callable[[RidgeSystem, Array], Tolerance],
+) -> Filtered:
+    """Write ζ(t) as g(t)/(t + λ), apply the bounded g to b, and finish with Tikhonov's filter."""
+    system = RidgeSystem(problem, len(problem) * level)
+
+    def shrink(v: Array) -> Array:
+        return system.ridge * system.solve(v, tolerance(system, v))[0]
+
+    lanczos = Lanczos(shrink, b, MOST_SOLVES)
+
+    def gains(column: int) -> tuple[Array, Array, Array]:
+        shares, projections, rotation = lanczos.ritz(column)
+        t = level * (1 / np.clip(shares, level / (top + level), 1 - 1e-9) - 1)
+        gain = problem.filter.gain(np.append(top, t), np.array(level))[1:]
+        return rotation, (t + level) * gain * projections, (1 - t * gain) * projections
+
+    targets, excess = _converge(problem, lanczos, gains, SOLVE_STRIDE, MOST_SOLVES)
+    dual, image, unsolved = system.solve(targets, tolerance(system, targets))
+    return dual, image, level, max(excess, unsolved)
+
+
+def _converge(
+    problem: Problem,
+    lanczos: Lanczos,
+    gains: Callable[[int], tuple[Array, Array, Array]],
+    stride: int,
+    most: int,
+) -> tuple[Array, float]:
+    """Advance until the residuals settle. `gains` gives the result and the residual of a column."""
+    columns, previous = range(len(lanczos.lengths)), 0
+    while True:
+        lanczos.advance(min(lanczos.steps + stride, most))
+        problem.report(lanczos.steps / most)
+        parts = [(j, *gains(j)) for j in columns]
+        residuals = np.stack([lanczos.combine(j, turn @ left) for j, turn, _, left in parts], 1)
+        change = to_host(np.linalg.norm(residuals - previous, axis=0))
+        goal = EXACT * lanczos.lengths + 1e-290
+        loose = goal + STATISTICAL * to_host(np.linalg.norm(residuals, axis=0))
+        settled = (change <= (goal if problem.exact else loose))[:-1].all()
+        if settled or lanczos.steps == most:
+            result = np.stack([lanczos.combine(j, turn @ kept) for j, turn, kept, _ in parts], 1)
+            return result, float((change / loose)[:-1].max()) * (most < len(problem))
+        previous = residuals
+
+
+def _seen(lanczos: Lanczos, column: int) -> tuple[Array, Array, Array]:
+    t, projections, rotation = lanczos.ritz(column)
+    return np.maximum(t, 1e-16 * max(t[0], 1e-100)), projections[:, None], rotation
+
+
+def _level(problem: Problem, t: Array, projections: Array) -> float:
+    if isinstance(problem.request, Steps):
+        after = problem.filter.regularization_after(problem.request.count, t, projections)
+        return float(np.ravel(after)[0])
+    assert isinstance(problem.request, float)
+    return problem.request
