@@ -37,8 +37,8 @@ class Block:
     @property
     def settings(self) -> bool:
         """Whether this looks like a list of named settings rather than data."""
-        label = self.records.cells(self.rows[0])[0]
-        return self.pattern.startswith(WORD) and (self.header is None or label.endswith((":", "=")))
+        pairs = self.pattern.rstrip(EMPTY) == WORD + VALUE
+        return pairs or (self.pattern.startswith(WORD) and self.header is None)
 
     @property
     def weight(self) -> float:

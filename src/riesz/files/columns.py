@@ -6,6 +6,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable
+from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,16 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
 from riesz.files.dates import is_date, parse_dates
+from riesz.files.guarding import unguard
 from riesz.files.numbers import BLANKS, decimal_evidence, is_blank, is_number, parse_number
 from riesz.files.records import EMPTY
-from riesz.files.writing import unguard
 
 # The cells, spread over the table, that show its decimal mark and which columns are plain numbers.
 SAMPLE_CELLS = 5000
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
+# Older versions of pandas lose the last bit of a number unless asked not to.
+_EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 def fold(name: str) -> str:
@@ -38,14 +41,21 @@ class Table:
         Distinct names. A column that has none is called "column 3".
     lines : ndarray
         The line of the file on which each row starts.
-    notes : list of str
-        What the user should know about how the file was read.
+    rewritable : bool
+        Whether the file is text that holds nothing else, so that writing it again loses nothing.
     """
 
     def __init__(
-        self, source: str, block: Block, decimal: str | None, dates: str | None, notes: list[str]
+        self,
+        source: str,
+        block: Block,
+        decimal: str | None,
+        dates: str | None,
+        tell: Callable[[str], object],
+        rewritable: bool,
     ) -> None:
-        self.source, self.notes, self._block, self._date_order = source, notes, block, dates
+        self.source, self.rewritable = source, rewritable
+        self._block, self._date_order, self._tell = block, dates, tell
         self.separator, self.has_header = block.records.separator, block.header is not None
         self.lines = block.records.lines[block.rows]
         patterns = set(block.records.patterns[block.rows].tolist())
@@ -53,9 +63,9 @@ class Table:
         self._positions = _name_columns(block.names, patterns, self._width)
         self.names = list(self._positions)
         rows = block.rows[:: max(1, len(self) * self._width // SAMPLE_CELLS)]
-        sample = pd.DataFrame(map(block.records.cells, rows), dtype=object).fillna("")
+        sample = list(zip_longest(*map(block.records.cells, rows), fillvalue=""))
         self._given_decimal = decimal
-        self._marks, doubtful = decimal_evidence(sample.to_numpy().flat)
+        self._marks, doubtful = decimal_evidence(chain(*sample))
         self.decimal = decimal or ("," if self._marks == {","} else ".")
         settled = decimal or len(self._marks) == 1 or not (doubtful or self._marks)
         self._plain = self._read_plain(sample) if settled else {}
@@ -130,6 +140,16 @@ class Table:
                 return kind
         return "text"
 
+    def frame(self, kinds: dict[str, str]) -> pd.DataFrame:
+        """These columns, each read as "numbers", "dates", "text" or "categories"."""
+        readers = {
+            "numbers": functools.partial(self.numbers, blanks_ok=True),
+            "dates": self.dates,
+            "text": self.text,
+            "categories": lambda name: self.text(name).astype("category"),
+        }
+        return pd.DataFrame({name: readers[kind](name) for name, kind in kinds.items()})
+
     def verbatim(self) -> pd.DataFrame:
         """Every column, to write out again: as numbers only where that alters none of them."""
         columns = {}
@@ -159,10 +179,10 @@ class Table:
             **options,
         ).pipe(lambda frame: frame.set_axis(options.get("usecols", range(self._width)), axis=1))
 
-    def _read_plain(self, sample: pd.DataFrame) -> dict[int, Array]:
+    def _read_plain(self, sample: list[tuple[str, ...]]) -> dict[int, Array]:
         """Read the columns that hold nothing but bare numbers, at the speed of pandas."""
         bare = re.compile(rf"[-+]?\d*[{self.decimal}]?\d*(?:[eE][-+]?\d+)?|NA|NaN|nan", re.ASCII)
-        plain = [i for i, cells in sample.items() if all(map(bare.fullmatch, cells))]
+        plain = [i for i, cells in enumerate(sample) if all(map(bare.fullmatch, cells))]
         if not plain or self.decimal == self.separator:
             return {}
         try:
@@ -170,9 +190,9 @@ class Table:
                 usecols=plain,
                 dtype=float,
                 decimal=self.decimal,
-                float_precision="round_trip",
                 keep_default_na=False,
                 na_values=["", "NA", "NaN", "nan"],
+                **_EXACT,
             )
         except ValueError:  # A row outside the sample holds something else.
             return {}
@@ -189,7 +209,7 @@ class Table:
             other = np.array([bool(p and p[1] != units[0]) for p in parsed])
             self._refuse(name, other[codes], "has another unit than the cells above it")
         if any(units):
-            self.notes.append(f"Read {name!r} as numbers, leaving out the unit {units[0]!r}.")
+            self._tell(f"Read {name!r} as numbers, leaving out the unit {units[0]!r}.")
         return np.array([p[0] if p else np.nan for p in parsed])[codes]
 
     def _decimal_mark(self, name: str, cells: Array) -> str:

@@ -24,6 +24,7 @@ SAMPLE_CHARACTERS = 40_000
 COMMENT = re.compile(r"\s*(?:(?:#+|%+|//|!)(?:\s+|$)|```|;\*)")
 # A date, a time or a number with marks between its digits, once the digits are cut to 0.
 _VALUE_SHAPE = re.compile(r"[-+($]*0(?:[.,:/+T '’]+0)*[Z)]?")
+_QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]|"")*+"(?![^\n\t;|, ])')
 _NAME_OVER_DECIMAL_COMMAS = re.compile(r"[^\s,;|]+(?:\n+-?\d+(?:,\d+)?)++\s*")
 
 
@@ -61,7 +62,9 @@ def find_separator(text: str) -> str:
         return declared[1]
     if _NAME_OVER_DECIMAL_COMMAS.fullmatch(text):
         return ONE_COLUMN
-    lines = text[:SAMPLE_CHARACTERS].split("\n")
+    lines = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), text[:SAMPLE_CHARACTERS]).split(
+        "\n"
+    )
     if len(text) > 2 * SAMPLE_CHARACTERS:
         middle = len(text) // 2
         lines += text[middle : middle + SAMPLE_CHARACTERS].split("\n")[1:-1]

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import math
 import sys
 import zipfile
 import zlib
@@ -18,8 +19,8 @@ from riesz.files.atomic import PathLike, as_path
 
 # Reading takes several times the size of the text in memory.
 MOST_BYTES = 2**31
-# Left free, the detector takes a lone µ or ü among numbers for some other alphabet.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# In order of preference. Left free, the detector takes a lone µ among numbers for another alphabet.
+ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252", "latin_1"]
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -39,11 +40,12 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
         return _sheets(data, path)
     if data.startswith((b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF", b"\x1f\x8b")):
         raise InputError(f"{path} is not a text table. Save it as .csv or .xlsx.")
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1.0
-    ).best()
-    if decoded is None:
+    allowed = [encoding] if encoding else ENCODINGS
+    readings = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=math.inf)
+    if not readings:
         raise InputError(f"{path} is not text in {encoding or 'a known encoding'}. Save as UTF-8.")
+    rank = {name: place for place, name in enumerate(allowed)}
+    decoded = min(readings, key=lambda reading: rank.get(reading.encoding, 0))
     text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
     return [Page(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"))]

@@ -1,5 +1,7 @@
 """The table reader: one for every command, with no knowledge of any vendor's format."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,7 +32,9 @@ class Hints:
     encoding: str | None = None
 
 
-def read_table(path: PathLike, hints: Hints | None = None) -> Table:
+def read_table(
+    path: PathLike, hints: Hints | None = None, *, tell: Callable[[str], object] = warnings.warn
+) -> Table:
     """Read a table from delimited text, which may be compressed, or from a workbook.
 
     Parameters
@@ -40,18 +44,15 @@ def read_table(path: PathLike, hints: Hints | None = None) -> Table:
     hints : Hints, optional
         The block (from 1), the line that holds the names (0 for none), the separator, the decimal
         mark, the order of dates and the encoding. Each is worked out where it is not given.
-
-    Returns
-    -------
-    Table
-        Its `notes` say which block was taken and which lines were left out.
+    tell : callable
+        Receives each note: which block was taken, and which lines or units were left out.
 
     Examples
     --------
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "decay.csv")
-    ...     _ = path.write_text("Sample 7\\nTime;Signal\\n0,5;12\\n1,5;7\\n")
+    ...     _ = path.write_text("Time;Signal\\n0,5;12\\n1,5;7\\n")
     ...     read_table(path).numbers("time")
     array([0.5, 1.5])
     """
@@ -63,7 +64,11 @@ def read_table(path: PathLike, hints: Hints | None = None) -> Table:
         _require_rectangle(block)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Table(str(path), block, hints.decimal, hints.dates, notes or _skipped(block))
+    for note in notes or _skipped(block):
+        tell(note)
+    alone = len(block.rows) + (block.header is not None) == len(block.records.lines)
+    rewritable = alone and not pages[0].sheet
+    return Table(str(path), block, hints.decimal, hints.dates, tell, rewritable)
 
 
 def _blocks_of(page: Page, hints: Hints) -> list[Block]:

@@ -2,56 +2,49 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, replacing
-from riesz.files.numbers import is_blank, is_number
+from riesz.files.columns import Table
+from riesz.files.guarding import guard
 from riesz.files.sources import OPENERS
 
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
-FORMULA_STARTS = ("=", "+", "-", "@")
 # The size of a worksheet, less the row of names.
 MOST_ROWS, MOST_COLUMNS = 2**20 - 1, 2**14
 
 
-def write_table(
-    frame: pd.DataFrame, path: PathLike, *, separator: str = ",", decimal: str = "."
-) -> None:
-    """Write a table whole or not at all: a workbook for .xlsx, tabs for .tsv, and otherwise CSV.
+def write_table(columns: Any, path: PathLike, *, like: Table | None = None) -> None:
+    """Write a data frame, or a dictionary of columns, whole or not at all.
 
-    Numbers keep every digit, and text stays text. A last suffix such as .gz compresses.
+    The file is a workbook for .xlsx, has tabs for .tsv, and is otherwise CSV, with the separator
+    and the decimal mark of the table `like`. A last suffix such as .gz compresses it. Numbers keep
+    every digit, and text stays text.
     """
+    frame = pd.DataFrame(columns)
     with replacing(path) as draft:
         if draft.suffix.lower() == ".xlsx":
             _write_workbook(frame, draft)
             return
-        if ".tsv" in map(str.lower, draft.suffixes):
-            separator = "\t"
-        text = as_text(frame, separator=separator, decimal=decimal)
+        text = format_table(frame, like=like, tabs=".tsv" in map(str.lower, draft.suffixes))
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.
         with OPENERS.get(draft.suffix.lower(), open)(draft, "wb") as file:
             file.write(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
-def as_text(frame: pd.DataFrame, *, separator: str = ",", decimal: str = ".") -> str:
-    """Return a table as delimited text."""
+def format_table(frame: pd.DataFrame, *, like: Table | None = None, tabs: bool = False) -> str:
+    """Return the text that `write_table` writes."""
+    decimal = like.decimal if like else "."
+    semicolons = decimal == "," or (like and like.separator == ";")
     safe = frame.rename(columns=guard)
-    for name in safe.columns[~safe.dtypes.map(pd.api.types.is_numeric_dtype).astype(bool)]:
-        safe[name] = safe[name].map({cell: guard(cell) for cell in safe[name].unique()})
+    for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
+        safe[name] = safe[name].map(
+            {cell: guard(str(cell)) for cell in safe[name].dropna().unique()}
+        )
+    separator = "\t" if tabs else ";" if semicolons else ","
     return safe.to_csv(index=False, sep=separator, decimal=decimal, lineterminator="\n")
-
-
-def guard(cell: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    risky = cell.lstrip("'").startswith(FORMULA_STARTS) and not (is_number(cell) or is_blank(cell))
-    return f"'{cell}" if risky else cell
-
-
-def unguard(cell: str) -> str:
-    """Undo `guard`."""
-    return cell[1:] if cell.startswith("'") and guard(cell[1:]) == cell else cell
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:

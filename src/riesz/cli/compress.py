@@ -1,0 +1,85 @@
+"""riesz compress"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+import riesz
+from riesz import files, plots
+from riesz.cli.app import say
+from riesz.cli.options import (
+    Plot,
+    Reading,
+    Seed,
+    TableFile,
+    check_outputs,
+    command,
+    draw,
+    find_columns,
+)
+from riesz.cli.report import Report, count
+from riesz.errors import InputError
+
+
+@command
+def compress(
+    path: TableFile,
+    size: Annotated[int, Option("-n", "--size", min=1, metavar="N", help="The rows to keep.")],
+    reading: Reading,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Write the rows here, not to the screen."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Carry this along, but do not match it.")
+    ] = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+) -> Report:
+    """Choose a few rows, with weights, whose weighted means stand for those of the whole table.
+
+    \b
+    Example:
+      riesz compress chain.csv -n 100 -o few.csv
+    """
+    check_outputs(output, plot=plot, inputs=(path,))
+    table = reading.read(path)
+    ignored = find_columns(table, ignore)
+    candidates = [name for name in table.names if name not in ignored]
+    names = [
+        name
+        for name in candidates
+        if table.kind(name) == "numbers" and not np.isnan(table.numbers(name, blanks_ok=True)).all()
+    ]
+    if not names:
+        raise InputError(f"{path} has no column of numbers to match.")
+    if others := [name for name in candidates if name not in names]:
+        say(f"note: Carried along but not matched, as they are not numbers: {', '.join(others)}.")
+    X = np.column_stack([table.numbers(name) for name in names])
+    rule = riesz.compress(X, size, rng=seed)
+    order = np.argsort(rule.indices)
+    indices, weights = rule.indices[order], rule.weights[order]
+    few = table.verbatim().iloc[indices]
+    heading = "weight"
+    while heading in few:
+        heading += "_new"
+    few = few.assign(**{heading: weights})
+    report = Report({"indices": indices, "weights": weights, "columns": names})
+    if output:
+        files.write_table(few, output, like=table)
+        spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
+        gap = np.max(np.abs(weights @ X[indices] - X.mean(axis=0)) / spread)
+        report.add(
+            "Kept", f"{len(few):,} of {count(len(X), 'row')}, with a {heading!r}, in {output}"
+        )
+        report.add(
+            "Means", f"of {count(len(names), 'column')}, within {gap:.2g} standard deviations"
+        )
+    else:
+        report.table = files.format_table(few, like=table)
+    draw(
+        lambda: plots.weighted_points(X[indices], weights, background=X, names=names), plot, report
+    )
+    return report

@@ -1,0 +1,138 @@
+"""riesz fit"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Option
+
+import riesz
+from riesz import files
+from riesz.checks import Array
+from riesz.cli.options import (
+    Filter,
+    Plot,
+    Reading,
+    Regularization,
+    Seed,
+    TableFile,
+    check_outputs,
+    command,
+    draw,
+    find_columns,
+    number_or_name,
+    rows_with_values,
+)
+from riesz.cli.report import Report, attributes, count
+from riesz.errors import InputError
+from riesz.files.numbers import is_number
+
+# Predictions warn of a new label only in columns with at most this many, which the model file lists.
+MOST_LABELS = 1000
+
+
+@command
+def fit(
+    path: TableFile,
+    target: Annotated[
+        list[str],
+        Option("--target", "-t", metavar="COLUMN", help="What to predict; repeat for several."),
+    ],
+    reading: Reading,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave this out.")] = None,
+    categories: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Take these cells as labels, not numbers.")
+    ] = None,
+    holdout: Annotated[
+        float,
+        Option(
+            min=0,
+            max=0.5,
+            metavar="SHARE",
+            help="Rows to score on, in a fit of its own; 0 skips it.",
+        ),
+    ] = 0.2,
+    filter: Filter = "tikhonov",
+    regularization: Regularization = "auto",
+    plot: Plot = None,
+    seed: Seed = 0,
+) -> Report:
+    """Learn to predict a column from the others, which may hold categories, dates and blanks.
+
+    A target of text is classified. The saved model is fitted on every row.
+
+    \b
+    Example:
+      riesz fit houses.csv --target price -o model.riesz
+    """
+    from riesz.cli.scoring import held_out_scores
+
+    check_outputs(output, plot=plot, inputs=(path,))
+    table = reading.read(path)
+    targets, ignored, labelled = (
+        find_columns(table, part) for part in (target, ignore, categories)
+    )
+    y, filled = _targets(table, targets, labelled)
+    rows = rows_with_values(table, filled, " or ".join(map(repr, targets)))
+    kinds = {
+        name: "categories" if name in labelled else table.kind(name)
+        for name in table.names
+        if name not in targets + ignored
+    }
+    if not kinds:
+        raise InputError(f"{path} has no column to predict from, besides the target.")
+    X, y = table.frame(kinds)[rows], y[rows]
+    classify = y.dtype == object
+    model = (riesz.SpectralClassifier if classify else riesz.SpectralRegressor)(
+        filter=filter, regularization=number_or_name(regularization), random_state=seed
+    )
+    model.fit(X, y)
+    scores = held_out_scores(model, X, y, holdout, seed)
+    used = {name: kinds[name] for name in kinds if not model.columns_[name].startswith("left out")}
+    labels = {name: X[name].unique().tolist() for name in used if X[name].dtype.kind == "O"}
+    layout = {"names": table.names, "has_header": table.has_header, "targets": targets}
+    known = {name: seen for name, seen in labels.items() if len(seen) <= MOST_LABELS}
+
+    fitted = attributes(model, "columns_", "regularization_", "effective_dimension_", "solver_")
+    report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
+    classes = f", with {len(model.classes_)} classes" if classify else ""
+    report.add("Fitted", f"{', '.join(targets)} on {count(len(y), 'row')}{classes}")
+    for name in table.names:
+        if name not in targets:
+            report.add(f"  {name}", model.columns_.get(name, "left out, as asked"))
+    _add_scores(report, scores, targets)
+    if output:
+        model.save(output, notes={**layout, "kinds": used, "labels": known})
+        report.add("Model", str(output))
+    draw(lambda: model.plot(), plot, report)
+    return report
+
+
+def _targets(table: "files.Table", targets: list[str], labelled: list[str]) -> tuple[Array, Array]:
+    """The targets, as numbers or as one column of labels, and which rows have them."""
+    first = targets[0]
+    if len(targets) == 1 and (first in labelled or table.kind(first) == "text"):
+        cells = table.text(first)
+        # Mostly numbers with some words is a spoilt column, and `numbers` will say where.
+        if first in labelled or cells[:1000].map(is_number).mean() < 0.5:
+            return cells.to_numpy(object), (cells != "").to_numpy()
+    y = np.column_stack([table.numbers(name, blanks_ok=True) for name in targets])
+    return y if len(targets) > 1 else y[:, 0], ~np.isnan(y).any(axis=1)
+
+
+def _add_scores(report: Report, scores: dict[str, Any] | None, targets: list[str]) -> None:
+    if scores is None:
+        report.add("Held out", "no score, as there are too few rows to hold out")
+        return
+    report.add("Held out", count(scores["n_rows"], "row") + ", unseen by the fits that are scored")
+    for index, name in enumerate(targets):
+        for label, key in (("riesz", "model"), ("linear baseline", "linear")):
+            score = scores[key]
+            if "accuracy" in score:
+                text = f"accuracy {score['accuracy']:.1%}"
+            else:
+                text = f"RMSE {score['rmse'][index]:<10.4g} R² {score['r2'][index]:.4f}"
+            report.add(f"  {label}" + f" ({name})" * (len(targets) > 1), text)

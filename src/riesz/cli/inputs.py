@@ -1,0 +1,93 @@
+"""The syntax of -i: a name, and the law of that input."""
+
+import ast
+import difflib
+import math
+from typing import Any
+
+from riesz import measures
+from riesz.cli.formula import constant, parse
+from riesz.errors import InputError
+
+EXAMPLE = '-i "x=uniform(0,1)"'
+# These two are built here, as SciPy takes long to load and gives a uniform law a width, not an end.
+OWN_PARAMETERS = {"uniform": ("low", "high"), "normal": ("mean", "sd")}
+
+
+def parse_inputs(specifications: list[str] | None) -> tuple[list[str], "measures.Measure"]:
+    """Return the names of the inputs, and their joint law.
+
+    Examples
+    --------
+    >>> parse_inputs(["x=uniform(0, 2^3)", "y = uniform(high=1, low=-1)"])
+    (['x', 'y'], Uniform(lower=[0.0, -1.0], upper=[8.0, 1.0]))
+    """
+    if not specifications:
+        raise InputError(f"There are no inputs. Give each with its law, as in {EXAMPLE}.")
+    laws = {}
+    for specification in specifications:
+        name, equals, law = map(str.strip, specification.partition("="))
+        if not (name and equals and law) or name.count("(") != name.count(")"):
+            raise InputError(f"-i {specification!r} needs a name and a law, as in {EXAMPLE}.")
+        if name in laws:
+            raise InputError(f"Two inputs are called {name!r}. Rename one.")
+        try:
+            laws[name] = measures.as_measure(_law(law))
+        except InputError as error:
+            raise InputError(f"-i {specification!r}: {error}") from None
+    return list(laws), measures.as_measure(list(laws.values()))
+
+
+def _law(text: str) -> Any:
+    match parse(text):
+        case ast.Call(func=ast.Name(id=family), args=arguments, keywords=keywords):
+            ordered = [constant(argument) for argument in arguments]
+            named = {str(keyword.arg): constant(keyword.value) for keyword in keywords}
+            if len(named) < len(keywords):
+                raise InputError("A parameter is given twice.")
+        case _:
+            raise InputError("Write the law with its parameters, as in normal(0,1).")
+    family = family.lower()
+    if family not in OWN_PARAMETERS or (named and set(named) <= {"loc", "scale"} and not ordered):
+        return _from_scipy("norm" if family == "normal" else family, ordered, named)
+    parameters = OWN_PARAMETERS[family]
+    if len(ordered) > 2 or set(named) != set(parameters[len(ordered) :]):
+        raise InputError(
+            f"Write {family}({','.join(parameters)}), with a decimal point in numbers."
+        )
+    first, second = [*ordered, *(named[name] for name in parameters[len(ordered) :])]
+    if not (math.isfinite(first) and math.isfinite(second)):
+        raise InputError(f"{' and '.join(parameters)} must be finite.")
+    if family == "uniform":
+        if not first < second:
+            raise InputError("low must be below high.")
+        return measures.Uniform(first, second)
+    if not second > 0:
+        raise InputError("sd must be above zero.")
+    return measures.Normal(first, second * second)
+
+
+def _from_scipy(family: str, ordered: list[float], named: dict[str, float]) -> Any:
+    from scipy import stats
+
+    kinds = stats.rv_continuous | stats.rv_discrete
+    families = {name: law for name, law in vars(stats).items() if isinstance(law, kinds)}
+    if family not in families:
+        known = [*OWN_PARAMETERS, *families]
+        close = [name for name in known if len(name) > 3 and family.startswith(name)]
+        close = sorted(close, key=len)[-1:] or difflib.get_close_matches(family, known, 1)
+        remedy = f"Did you mean {close[0]}?" if close else "Use a name from scipy.stats."
+        raise InputError(f"There is no law {family!r}. {remedy}")
+    law = families[family]
+    shapes = (law.shapes or "").replace(",", " ").split()
+    optional = ["loc", "scale"] if isinstance(law, stats.rv_continuous) else ["loc"]
+    given = [*shapes[: len(ordered)], *named]
+    # After the shapes SciPy takes a shift, so gamma(2, 3) would not mean what most people expect.
+    too_many = len(ordered) > len(shapes) and not (family == "norm" and len(ordered) <= 2)
+    if not too_many and set(shapes) <= set(given) <= {*shapes, *optional}:
+        try:
+            return law(*ordered, **named)
+        except (TypeError, ValueError):
+            pass
+    usage = ", ".join(f"{name}=…" for name in (*shapes, *optional))
+    raise InputError(f"Write {family}({usage}), where {' and '.join(optional)} may be left out.")

@@ -1,0 +1,173 @@
+"""riesz integrate"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from typer import Argument, Option
+
+import riesz
+from riesz import files
+from riesz.checks import Array, as_count, as_positive
+from riesz.cli.app import say
+from riesz.cli.formula import formula
+from riesz.cli.inputs import parse_inputs
+from riesz.cli.integrals import integral_report, reporting_convergence
+from riesz.cli.options import (
+    Confidence,
+    Inputs,
+    Plot,
+    Seed,
+    check_outputs,
+    command,
+    draw,
+    unused_name,
+)
+from riesz.cli.program import Program
+from riesz.cli.report import Report, count
+from riesz.errors import InputError
+
+# Each job is a thread and a process, and more than this would strain one machine.
+MOST_JOBS = 1024
+
+
+@command
+def integrate(
+    expression: Annotated[
+        str | None, Argument(metavar="FORMULA", help="Arithmetic in the inputs, in quotes.")
+    ] = None,
+    inputs: Inputs = None,
+    run: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help="A program to run for each point, with {name} for each input. The last line "
+            "that it prints is its result.",
+        ),
+    ] = None,
+    rtol: Annotated[float, Option(metavar="X", help="The relative error to reach.")] = 1e-3,
+    atol: Annotated[float, Option(metavar="X", help="An absolute error that is enough.")] = 0.0,
+    min_evals: Annotated[float | None, Option(metavar="N", help="Look at least this hard.")] = None,
+    max_evals: Annotated[float, Option(metavar="N", help="Never evaluate more.")] = 2**22,
+    confidence: Confidence = 0.95,
+    method: Annotated[
+        Literal["auto", "net", "lattice", "monte_carlo"],
+        Option(metavar="NAME", help="auto, or a plain rule: net, lattice or monte_carlo."),
+    ] = "auto",
+    log: Annotated[bool, Option("--log", help="The values and the result are logarithms.")] = False,
+    jobs: Annotated[
+        int, Option("--jobs", "-j", min=1, max=MOST_JOBS, metavar="N", help="Runs at a time.")
+    ] = 1,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="The time limit of each run.")
+    ] = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Record each run here, and resume from here.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write the runs as a table.")
+    ] = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+) -> Report:
+    """Find the mean of a formula, or of a program's result, over random inputs.
+
+    \b
+    Examples:
+      riesz integrate "exp(-x*y^2)" -i "x=uniform(0,1)" -i "y=normal(0,2)" --rtol 1e-6
+      riesz integrate --run "./simulate {x}" -i "x=gamma(a=2)" --jobs 8 --checkpoint runs.ckpt
+    """
+    if (expression is None) == (run is None):
+        raise InputError('Give either a formula, such as "x*y", or --run "./simulate {x} {y}".')
+    names, measure = parse_inputs(inputs)
+    limit = None if timeout is None else as_positive(timeout, "--timeout")
+    program = None if run is None else Program(run, names, limit)
+    used = tuple(word for word in program.words if Path(word[:255]).is_file()) if program else ()
+    check_outputs(checkpoint, output, plot=plot, inputs=used)
+    solve = partial(
+        riesz.integrate,
+        over=measure,
+        rtol=as_positive(rtol, "--rtol", zero_ok=True),
+        atol=as_positive(atol, "--atol", zero_ok=True),
+        min_evals=min_evals and as_count(min_evals, "--min-evals"),
+        max_evals=as_count(max_evals, "--max-evals"),
+        confidence=confidence,
+        method=method,
+        log=log,
+        rng=seed,
+        checkpoint=checkpoint,
+    )
+    try:
+        with reporting_convergence():
+            if program:
+                result = _drive(program, solve, jobs, output, checkpoint)
+            else:
+                f = formula(str(expression), names)
+                f.checkpoint_label = f"{expression} with inputs {', '.join(names)}"  # type: ignore[attr-defined]
+                result = solve(f)
+    except riesz.EvaluationError as error:
+        if program:
+            accounts = (text for x, text in program.failures if np.array_equal(x, error.point))
+            others = f"\n{count(len(program.failures), 'run')} failed." * (
+                len(program.failures) > 1
+            )
+            kept = _keep(names, error.points, error.values, output, checkpoint)
+            raise InputError(f"{next(accounts, error)}{others}{kept}") from None
+        if error.point is None:
+            raise
+        where = ", ".join(f"{name} = {x:.8g}" for name, x in zip(names, error.point, strict=True))
+        problem = str(error).partition(" at x = ")[0].replace("f returned", "The formula is")
+        raise InputError(f"{problem} at {where}. Check it there, or narrow the inputs.") from None
+    report = integral_report(result)
+    if output and result.points is None:
+        say(f"warning: There are too many runs to keep, so {output} was not written.")
+    elif output:
+        _write_runs(names, result.points, result.values, output)
+        report.add("Runs", str(output))
+    draw(result.plot, plot, report)
+    return report
+
+
+def _drive(
+    program: Program, solve: Callable, jobs: int, output: Path | None, checkpoint: Path | None
+) -> Any:
+    """Integrate the program, and leave none of its runs going or lost if that is interrupted."""
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            return solve(program, vectorized=False, executor=pool)
+        except KeyboardInterrupt:
+            program.stop()
+            points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
+            kept = _keep(program.names, points, values, None if checkpoint else output, checkpoint)
+            say(f"Interrupted.{kept}")
+            raise
+        finally:
+            program.stop()
+
+
+def _keep(
+    names: list[str], points: Array, values: Array, output: Path | None, checkpoint: Path | None
+) -> str:
+    """Save the finished runs, which may have taken days, and say where they are."""
+    resume = f"\nRun the same command to resume from {checkpoint}." if checkpoint else ""
+    if not len(points) or (checkpoint and not output):
+        return resume
+    path = output or unused_name("riesz-runs.csv")
+    try:
+        _write_runs(names, np.array(points), np.array(values), path)
+    except InputError as error:
+        return f"\nThe finished runs could not be saved. {error}"
+    return f"\nSaved {count(len(points), 'finished run')} in {path}, for riesz mean.{resume}"
+
+
+def _write_runs(names: list[str], points: Array, values: Array, path: Path) -> None:
+    columns = dict(zip(names, points.T, strict=True))
+    for index, column in enumerate(values.reshape(len(values), -1).T, 1):
+        name = "result" + f"_{index}" * (values.ndim > 1)
+        parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
+        for suffix, part in parts.items():
+            columns[name + suffix + "_of_run" * (name + suffix in names)] = part
+    files.write_table(columns, path)

@@ -1,0 +1,168 @@
+"""riesz invert"""
+
+import functools
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from typer import Option
+
+import riesz
+from riesz import files
+from riesz.checks import Array
+from riesz.cli.app import say
+from riesz.cli.integrals import as_options, reporting_convergence
+from riesz.cli.operators import OperatorName, make_operator
+from riesz.cli.options import (
+    Confidence,
+    Filter,
+    Plot,
+    Reading,
+    Regularization,
+    Seed,
+    TableFile,
+    check_outputs,
+    command,
+    draw,
+    number_or_name,
+    rows_with_values,
+)
+from riesz.cli.report import Report, attributes, percent, with_interval
+from riesz.errors import InputError
+
+Column = functools.partial(Option, metavar="COLUMN")
+
+
+@command
+def invert(
+    path: TableFile,
+    operator: Annotated[OperatorName, Option(metavar="NAME", help="One of those above.")],
+    reading: Reading,
+    x: Annotated[str, Column("--x", "-x", help="Where the curve was measured.")] = "1",
+    y: Annotated[str | None, Column("--y", "-y", help="The data; by default, the next.")] = None,
+    imag: Annotated[str | None, Column(help="The imaginary part of the data.")] = None,
+    noise: Annotated[
+        float | None, Option(metavar="SD", help="The standard deviation, if it is known.")
+    ] = None,
+    noise_column: Annotated[str | None, Column(help="A standard deviation for each row.")] = None,
+    domain: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="Where f may be; by default, what the data can see."),
+    ] = None,
+    response: Annotated[
+        str | None, Option(metavar="FORMULA", help="The a or the psf above.")
+    ] = None,
+    time: Annotated[float | None, Option(metavar="T", help="The time of heat.")] = None,
+    nonnegative: Annotated[bool, Option("--nonnegative", help="f is never below zero.")] = False,
+    baseline: Annotated[
+        Literal["none", "constant", "linear"] | None,
+        Option(metavar="KIND", help="none, constant or linear. Impedance has a constant."),
+    ] = None,
+    filter: Filter = "tikhonov",
+    regularization: Regularization = "auto",
+    confidence: Confidence = 0.95,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write f and its band.")
+    ] = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+) -> Report:
+    """Recover f, with a band, from a measured curve y(x).
+
+    \b
+    decay        ∫ exp(-x/T) f dlnT            abel         2∫ f r/√(r²-x²) dr
+    recovery     ∫ (1 - 2exp(-x/T)) f dlnT     heat         f after diffusing for --time
+    laplace      ∫ exp(-Γx) f dlnΓ             convolution  ∫ psf(x-t) f dt, psf in x
+    dls          (∫ exp(-Γx) f dlnΓ)²          fredholm     ∫ a(x,t) f dt
+    impedance    R + ∫ f/(1 + 2πixτ) dlnτ      volterra     ∫ a(x,t) f dt, up to x
+
+    \b
+    Examples:
+      riesz invert decay.csv --operator decay --nonnegative -o t2.csv --plot t2.png
+      riesz invert cell.z --operator impedance --x Freq --y 5 --imag 6 --nonnegative
+      riesz invert blurred.csv --operator convolution --response "exp(-x^2/0.02)"
+    """
+    check_outputs(output, plot=plot, inputs=(path,))
+    if noise and noise_column:
+        raise InputError("Give --noise or --noise-column, not both.")
+    table = reading.read(path)
+    where, data, rows = _curve(table, x, y, imag)
+    if operator == "impedance" and imag is None:
+        say("note: Only the real part is fitted. Name the imaginary part with --imag.")
+    A, symbol = make_operator(operator, where, domain, response, time)
+    baseline = baseline or ("constant" if operator == "impedance" else "none")
+    with reporting_convergence():
+        s = riesz.invert(
+            A,
+            where,
+            data,
+            filter=filter,
+            regularization=number_or_name(regularization),
+            noise=table.numbers(table.find(noise_column))[rows] if noise_column else noise,
+            nonnegative=nonnegative,
+            baseline=None if baseline == "none" else baseline,
+            squared=operator == "dls",
+            confidence=confidence,
+            rng=seed,
+        )
+    report = _summary(s, symbol, confidence)
+    if output:
+        t = s.grid.nodes
+        low, high = s.band(t)
+        files.write_table({symbol: t, "f": s(t), "low": low, "high": high}, output, like=table)
+        report.add("Curve", str(output))
+    draw(s.plot, plot, report)
+    return report
+
+
+def _curve(table: "files.Table", x: str, y: str | None, imag: str | None) -> tuple[Array, ...]:
+    """The abscissae, the data, and the mask of the table's rows that they come from."""
+    x_name, imag_name = table.find(x), imag and table.find(imag)
+    if y is None:
+        place = table.names.index(x_name)
+        others = [
+            name for name in table.names[place + 1 :] + table.names[:place] if name != imag_name
+        ]
+        if not others:
+            raise InputError(f"{table.source} has no column for the data, besides {x_name!r}.")
+        y_name = others[0]
+        if len(others) > 1:
+            say(f"note: Took {x_name!r} as x and {y_name!r} as y. Choose with --x and --y.")
+    else:
+        y_name = table.find(y)
+    if len({x_name, y_name, imag_name}) < 3:
+        raise InputError("--x, --y and --imag must name different columns.")
+    data = table.numbers(y_name, blanks_ok=True)
+    if imag_name:
+        data = data + 1j * table.numbers(imag_name, blanks_ok=True)
+    where = table.numbers(x_name, blanks_ok=True)
+    rows = rows_with_values(table, ~np.isnan(data + where), f"{x_name!r} or {y_name!r}")
+    if not data[rows].any():
+        raise InputError(
+            f"{table.source}, column {y_name!r}, holds only zeros. Name the data with --y: the "
+            f"columns are {', '.join(table.names[:30])}."
+        )
+    return where[rows], data[rows], rows
+
+
+def _summary(s: Any, symbol: str, confidence: float) -> Report:
+    low, high = s.operator.domain
+    quantities = {"Area": s.integral()}
+    quantities |= {"Log mean": s.log_mean()} if s.operator.log else {}
+    keys = "peaks noise regularization baseline phase converged message"
+    report = Report({"domain": [low, high], **attributes(s, *keys.split())}, bool(s.converged))
+    report.add("Domain", f"{symbol} from {low:.4g} to {high:.4g}")
+    for (label, quantity), key in zip(quantities.items(), ("integral", "log_mean"), strict=False):
+        report.data[key] = attributes(quantity, "estimate", "interval")
+        text = with_interval(quantity.estimate, quantity.interval)
+        report.add(label, text.replace("(", f"({percent(confidence)} interval: "))
+    for number, peak in enumerate(s.peaks, 1):
+        report.add(f"Peak {number}", f"{symbol} = {peak.position:.4g}, area {peak.area:.4g}")
+    if s.baseline is not None:
+        report.add("Baseline", ", ".join(f"{value:.5g}" for value in np.ravel(s.baseline)))
+    if s.phase:
+        report.add("Phase", f"{np.degrees(s.phase):.1f}°")
+    report.add("Noise", f"{np.mean(s.noise):.3g}")
+    if not s.converged:
+        say(f"warning: {as_options(s.message)}")
+    return report

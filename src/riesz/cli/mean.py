@@ -1,0 +1,80 @@
+"""riesz mean"""
+
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+import riesz
+from riesz.cli.inputs import parse_inputs
+from riesz.cli.integrals import integral_report, reporting_convergence
+from riesz.cli.options import (
+    Confidence,
+    Inputs,
+    Plot,
+    Reading,
+    Seed,
+    TableFile,
+    check_outputs,
+    command,
+    draw,
+    find_columns,
+    rows_with_values,
+)
+from riesz.cli.report import Report
+from riesz.errors import InputError
+
+
+@command
+def mean(
+    path: TableFile,
+    reading: Reading,
+    inputs: Inputs = None,
+    target: Annotated[
+        list[str] | None,
+        Option(
+            "--target",
+            "-t",
+            metavar="COLUMN",
+            help="The results; repeat for several. By default, the one column that is no input.",
+        ),
+    ] = None,
+    confidence: Confidence = 0.95,
+    plot: Plot = None,
+    seed: Seed = 0,
+) -> Report:
+    """Find the mean of a model, and its interval, from runs in a table.
+
+    Each input names a column. In a table without a header, the inputs are its columns in order.
+
+    \b
+    Example:
+      riesz mean runs.csv --target flow -i "radius=normal(0.1,0.016)" -i "head=uniform(990,1110)"
+    """
+    names, measure = parse_inputs(inputs)
+    check_outputs(plot=plot, inputs=(path,))
+    table = reading.read(path)
+    targets = find_columns(table, target)
+    others = [name for name in table.names if name not in targets]
+    if table.has_header or any(map(str.isdecimal, names)) or len(others) < len(names):
+        columns = [table.find(name) for name in names]
+    else:
+        columns = others[: len(names)]
+    if len(set(columns)) < len(columns):
+        raise InputError(f"Two inputs name one column of {path}. Give each its own.")
+    targets = targets or [name for name in others if name not in columns]
+    if not targets:
+        raise InputError(f"{path} has no results yet. Add them as a column beside the inputs.")
+    if not target and len(targets) > 1:
+        raise InputError(
+            f"Say which column holds the results: --target {' or '.join(targets[:9])}."
+        )
+    X = np.column_stack([table.numbers(column) for column in columns])
+    y = np.column_stack([table.numbers(column, blanks_ok=True) for column in targets])
+    done = rows_with_values(table, ~np.isnan(y).any(axis=1), " or ".join(map(repr, targets)))
+    y = y[done] if len(targets) > 1 else y[done, 0]
+    with reporting_convergence():
+        result = riesz.integrate_samples(X[done], y, measure, confidence=confidence, rng=seed)
+    report = integral_report(result, targets if len(targets) > 1 else ())
+    draw(result.plot, plot, report)
+    return report

@@ -1,0 +1,105 @@
+"""What a command prints: a few labelled lines, or JSON."""
+
+import json
+import math
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Report:
+    """A result in both forms. `data` is keyed by the result's attribute names."""
+
+    data: dict[str, Any]
+    converged: bool = True
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    #: A table to print in place of the lines, so that it can be piped.
+    table: str = ""
+
+    def add(self, label: str, text: str) -> None:
+        """Add a line to the summary."""
+        self.lines.append((label, text))
+
+    def as_text(self) -> str:
+        """The summary, with its labels in a column."""
+        if self.table:
+            return self.table.removesuffix("\n")
+        width = max(len(label) for label, _ in self.lines)
+        return "\n".join(f"{label:{width}}  {text}" for label, text in self.lines)
+
+    def as_json(self) -> str:
+        """Strict JSON: NaN is null, infinity is "inf", and a complex number is an object."""
+        return json.dumps(_plain(self.data), allow_nan=False)
+
+
+def attributes(result: object, *names: str) -> dict[str, Any]:
+    """These attributes of a result, by name."""
+    return {name: getattr(result, name) for name in names}
+
+
+def count(number: int, noun: str) -> str:
+    """A number of things, such as "1 row" or "2,000 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def rounded(value: float, error: float) -> str:
+    """The value, down to the second digit of the error.
+
+    Examples
+    --------
+    >>> rounded(73.738961, 0.0042), rounded(123456.0, 870), rounded(1.23456e-9, 3e-12)
+    ('73.7390', '123460', '1.2346e-09')
+    """
+    if not (0 < error < math.inf and math.isfinite(value)):
+        return f"{value:.6g}" if error else f"{value:.15g}"
+    last = _exponent(error) - 1
+    first = _exponent(max(abs(value), error))
+    last = max(last, first - 16)
+    value = round(value, -last) + 0.0  # Adding zero clears the sign of -0.0.
+    if -5 <= first < 9:
+        return f"{value:.{max(-last, 0)}f}"
+    return f"{value:.{max(_exponent(value) - last, 0)}e}" if value else "0"
+
+
+def with_error(value: Any, error: float) -> str:
+    """The value and its error bar, both rounded to two digits of the bar."""
+    if isinstance(value, complex):
+        imaginary = f"{'-' if value.imag < 0 else '+'} {rounded(abs(value.imag), error)}i"
+        return f"({rounded(value.real, error)} {imaginary}) ± {rounded(error, error)}"
+    return f"{rounded(value, error)} ± {rounded(error, error)}"
+
+
+def with_interval(value: float, interval: tuple[float, float]) -> str:
+    """The value and an interval that need not be centred on it."""
+    low, high = map(float, interval)
+    half = (high - low) / 2
+    return f"{rounded(float(value), half)}  ({rounded(low, half)} to {rounded(high, half)})"
+
+
+def percent(confidence: float) -> str:
+    """A level, such as 95%."""
+    return f"{100 * confidence:.10g}%"
+
+
+def _exponent(value: float) -> int:
+    return int(f"{value:.1e}".partition("e")[2])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if is_dataclass(value):
+        value = {item.name: getattr(value, item.name) for item in fields(value)}
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
+    elif isinstance(value, complex):
+        value = {"real": value.real, "imag": value.imag}
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
