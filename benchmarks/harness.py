@@ -39,6 +39,7 @@ def peer(name):
 
 def timed(function, *, repeats=3, warm=True):
     """The least seconds that a call takes, and what it returns."""
+    time.sleep(0.15)  # Lets the last caller's idle BLAS or OpenMP threads stop spinning.
     if warm:
         function()
     best = math.inf

@@ -14,7 +14,7 @@ from riesz.engines.threads import serial_blas, slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.engines.trace import UFUNCS, where_positive
 
-_OPERATIONS = {name: getattr(np, name) for name in UFUNCS} | {"where_positive": where_positive}
+_OPERATIONS: dict[str, Any] = {name: getattr(np, name) for name in UFUNCS}
 # Up to this many coordinates, subtracting them is as quick as a matrix product.
 _NARROW = 2
 # A squared distance below this share of the squared norms has lost digits in a matrix product.
@@ -28,15 +28,16 @@ def evaluate(program: Program, *, literal: Callable[[Any], Any] = float, **symbo
         table = namespace(index).asarray(program.constants[place:], index.dtype)
         return table[index.astype(int)]
 
-    leaves = {
+    others: dict[str, Any] = {
         "symbol": symbols.__getitem__,
         "literal": literal,
         "parameter": lambda place: literal(program.constants[place]),
         "lookup": lookup,
+        "where_positive": where_positive,
     }
     # The side of a choice that is not taken may divide by zero.
     with np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore"):
-        return program.code.run(_OPERATIONS | leaves)
+        return program.code.run(_OPERATIONS | others)
 
 
 def fold(formula: Formula, X: Array, Y: Array) -> Array:

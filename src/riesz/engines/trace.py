@@ -88,7 +88,7 @@ def polynomial(coefficients: Sequence[Any], x: Any) -> Any:
 
 
 def _power(base: Any, exponent: Any) -> Expr:
-    if not isinstance(exponent, Real) or not float(2 * exponent).is_integer():
+    if not isinstance(exponent, Real) or 2 * float(exponent) % 1:
         return np.exp(exponent * np.log(base))
     if exponent < 0:
         return 1 / _power(base, -exponent)

@@ -99,8 +99,8 @@ class Sum(_Pair):
         return self.left.double_mean(over) + self.right.double_mean(over)
 
     def null_space(self, X: Any) -> Array | None:
-        spaces = [each.null_space(X) for each in (self.left, self.right)]
-        spaces = [space for space in spaces if space is not None]
+        both = self.left.null_space(X), self.right.null_space(X)
+        spaces = [space for space in both if space is not None]
         return np.concatenate(spaces, axis=1) if spaces else None
 
 

@@ -132,5 +132,5 @@ def _compile(loop: str, formula: Formula, finish: Program, X: Array, **settings:
 
 
 @cache
-def _raw_kernel(cupy: Any, loop: str, *formula: Any, **settings: float) -> Any:
+def _raw_kernel(cupy: Any, loop: str, *formula: Any, **settings: Any) -> Any:
     return cupy.RawKernel(render(loop, *formula, **settings), loop)

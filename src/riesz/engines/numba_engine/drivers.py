@@ -16,7 +16,7 @@ from riesz.engines.threads import parallel_map, parallel_stream, slices
 from riesz.engines.tiling import product_by_blocks
 
 # Coordinate pairs in one thread's job: enough to pay for the hand-over, and few enough for Ctrl-C.
-_LEAST_WORK, _MOST_WORK = 2**22, 2**30
+_LEAST_WORK, _MOST_WORK = 2**25, 2**31
 # Jobs to aim for, so that many cores finish together.
 _JOBS = 64
 # The finish costs about as much as this many coordinates.
@@ -102,7 +102,7 @@ def _tiled(points: Array) -> Array:
 
 def _plain(points: Array) -> Array:
     """Numba compiles again for each layout, and for read-only arrays."""
-    return np.require(points, requirements="CW")
+    return np.require(points, requirements=("C", "W"))
 
 
 def _width(points: Array) -> int:

@@ -1,6 +1,6 @@
 """A Numba type for a run of numbers held in vector registers, and its few operations.
 
-Loops written on it are vectorised by construction, and add in the same order on every machine.
+Loops written on it are vectorised by construction, and add in a fixed order.
 """
 
 from collections.abc import Callable
@@ -9,13 +9,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 from riesz.engines.numba_engine.vector_math import VectorMath
 from riesz.engines.program import Code
 
-# Four of the widest registers: enough independent work to hide latency without spilling.
-LANE_BYTES = 256
+# Eight wide registers: enough independent work to hide the latency of a multiply-add.
+LANE_BYTES = 512 if "+avx512f" in get_host_cpu_features() else 256
 
 
 class Lanes(types.Type):

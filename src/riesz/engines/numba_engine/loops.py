@@ -13,7 +13,15 @@ from typing import Any
 
 from riesz.checks import Array
 from riesz.engines.jit import jit
-from riesz.engines.numba_engine.lanes import inlined, load, multiply_add, splat, store, total
+from riesz.engines.numba_engine.lanes import (
+    LANE_BYTES,
+    inlined,
+    load,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
 from riesz.engines.program import Code
 
 # `specialise` binds these to a formula.
@@ -103,7 +111,7 @@ def specialise(loop: Any, term_code: Code, finish_code: Code, dtype: str) -> Cal
     scope["entries"] = jit(FunctionType(_entries.__code__, scope), inline="always")
     function = FunctionType(loop.__code__, scope)
     # Numba's disk cache goes by name and sees no other file, so the name stands for all of it.
-    identity = repr((term_code, finish_code, dtype)).encode() + _sources()
+    identity = repr((term_code, finish_code, dtype, LANE_BYTES)).encode() + _sources()
     function.__qualname__ = f"{loop.__name__}_{hashlib.sha256(identity).hexdigest()[:24]}"
     # The loops allocate nothing, so they do without reference counts.
     return jit(function, _nrt=False, no_cfunc_wrapper=True)
