@@ -12,7 +12,7 @@ from riesz.checks import Array
 from riesz.cli.options import Seed, check_outputs, command, draw, unused_name
 from riesz.cli.report import Report, attributes, with_error, with_interval
 
-DIMENSION, TRAINING_ROWS, NOISE = 4, 150, 0.1
+TRAINING_ROWS, NOISE = 150, 0.1
 # The position, width in ln T, and area of each peak of the relaxation spectrum.
 PEAKS = ((3.0, 0.45, 0.4), (60.0, 0.45, 0.6))
 
@@ -39,17 +39,19 @@ def demo(
 
 def _integrate(report: Report, rng: np.random.Generator) -> Any:
     def f(X: Array) -> Array:
-        return np.exp(X.sum(axis=1))
+        return np.hypot(X[:, 0] - X[:, 2], X[:, 1] - X[:, 3])
 
-    result = riesz.integrate(f, riesz.Uniform([0] * DIMENSION, 1), rtol=1e-4, rng=rng)
-    truth = (np.e - 1) ** DIMENSION
+    result = riesz.integrate(f, riesz.Uniform([0] * 4, 1), rtol=1e-3, rng=rng)
+    truth = (2 + np.sqrt(2) + 5 * np.arcsinh(1)) / 15
     by_chance = (1.96 * result.values.std() / result.error) ** 2
     report.data["integrate"] = attributes(result, "estimate", "error", "n_evals") | {"truth": truth}
-    report.add("Integrate", f"the mean of exp(x1 + … + x{DIMENSION}) on the unit cube")
+    report.add("Integrate", "the mean distance between two points in the unit square")
     report.add(
-        "  found", f"{with_error(result.estimate, result.error)} in {result.n_evals} evaluations"
+        "  found", f"{with_error(result.estimate, result.error)} in {result.n_evals:,} evaluations"
     )
-    report.add("  truth", f"{truth:.6f}; Monte Carlo would need {by_chance:.0e} for that error")
+    report.add(
+        "  truth", f"{truth:.6f}; Monte Carlo would need {round(by_chance, -3):,.0f} for that error"
+    )
 
     def panel(ax: Any) -> None:
         result.plot(ax=ax)

@@ -1,32 +1,15 @@
 """What `integrate` and `mean` share: the report of an integral."""
 
-import re
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from riesz.cli.app import say
+from riesz.cli.messages import translate
 from riesz.cli.report import Report, attributes, percent, rounded, with_error
-from riesz.errors import ConvergenceWarning
 
 _KEYS = "estimate error interval confidence converged status message n_evals method smoothness log"
-
-
-def as_options(message: str) -> str:
-    """Spell the library's keyword arguments as the command's options."""
-    message = re.sub(r"\blog=True\b", "--log", message)
-    pattern = r"(?<![-\w])(max_evals|min_evals|atol|rtol)\b=?"
-    return re.sub(pattern, lambda m: f"--{m[0]}".replace("_", "-").replace("=", " "), message)
-
-
-@contextmanager
-def reporting_convergence() -> Iterator[None]:
-    """Silence the library's warning, as the report gives the same message in the user's terms."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        yield
 
 
 def integral_report(result: Any, labels: Sequence[str] = ()) -> Report:
@@ -45,5 +28,5 @@ def integral_report(result: Any, labels: Sequence[str] = ()) -> Report:
     report.add("Method", result.method)
     report.add("Status", "converged" if result.converged else f"not converged ({result.status})")
     if result.status != "converged":
-        say(f"warning: {as_options(result.message)}")
+        say(f"warning: {translate(result.message)}")
     return report

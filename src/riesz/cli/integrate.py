@@ -15,7 +15,8 @@ from riesz.checks import Array, as_count, as_positive
 from riesz.cli.app import say
 from riesz.cli.formula import formula
 from riesz.cli.inputs import parse_inputs
-from riesz.cli.integrals import integral_report, reporting_convergence
+from riesz.cli.integrals import integral_report
+from riesz.cli.messages import library_call
 from riesz.cli.options import (
     Confidence,
     Inputs,
@@ -101,7 +102,7 @@ def integrate(
         checkpoint=checkpoint,
     )
     try:
-        with reporting_convergence():
+        with library_call():
             if program:
                 result = _drive(program, solve, jobs, output, checkpoint)
             else:

@@ -11,7 +11,7 @@ import riesz
 from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
-from riesz.cli.integrals import as_options, reporting_convergence
+from riesz.cli.messages import library_call, translate
 from riesz.cli.operators import OperatorName, make_operator
 from riesz.cli.options import (
     Confidence,
@@ -91,7 +91,7 @@ def invert(
         say("note: Only the real part is fitted. Name the imaginary part with --imag.")
     A, symbol = make_operator(operator, where, domain, response, time)
     baseline = baseline or ("constant" if operator == "impedance" else "none")
-    with reporting_convergence():
+    with library_call(table.lines[rows]):
         s = riesz.invert(
             A,
             where,
@@ -106,6 +106,12 @@ def invert(
             rng=seed,
         )
     report = _summary(s, symbol, confidence)
+    # Real instruments seldom pass every check, so a finding is a warning and not a failure.
+    report.data["message"] = message = translate(s.message, table.lines[rows])
+    if s.converged:
+        report.add("Checks", message)
+    else:
+        say(f"warning: {message}")
     if output:
         t = s.grid.nodes
         low, high = s.band(t)
@@ -149,20 +155,21 @@ def _summary(s: Any, symbol: str, confidence: float) -> Report:
     low, high = s.operator.domain
     quantities = {"Area": s.integral()}
     quantities |= {"Log mean": s.log_mean()} if s.operator.log else {}
-    keys = "peaks noise regularization baseline phase converged message"
-    report = Report({"domain": [low, high], **attributes(s, *keys.split())}, bool(s.converged))
+    keys = "peaks noise regularization baseline phase"
+    report = Report({"domain": [low, high], **attributes(s, *keys.split())})
     report.add("Domain", f"{symbol} from {low:.4g} to {high:.4g}")
     for (label, quantity), key in zip(quantities.items(), ("integral", "log_mean"), strict=False):
         report.data[key] = attributes(quantity, "estimate", "interval")
         text = with_interval(quantity.estimate, quantity.interval)
         report.add(label, text.replace("(", f"({percent(confidence)} interval: "))
     for number, peak in enumerate(s.peaks, 1):
-        report.add(f"Peak {number}", f"{symbol} = {peak.position:.4g}, area {peak.area:.4g}")
+        report.add(f"Peak {number}", f"{symbol} = {peak.position:.4g}, area {peak.area:.5g}")
     if s.baseline is not None:
         report.add("Baseline", ", ".join(f"{value:.5g}" for value in np.ravel(s.baseline)))
     if s.phase:
         report.add("Phase", f"{np.degrees(s.phase):.1f}°")
+    if factor := getattr(s.operator, "factor", None):
+        report.data["factor"] = factor
+        report.add("Factor", f"{factor:.4g}, where a perfect inversion has 2")
     report.add("Noise", f"{np.mean(s.noise):.3g}")
-    if not s.converged:
-        say(f"warning: {as_options(s.message)}")
     return report

@@ -7,7 +7,8 @@ from typer import Option
 
 import riesz
 from riesz.cli.inputs import parse_inputs
-from riesz.cli.integrals import integral_report, reporting_convergence
+from riesz.cli.integrals import integral_report
+from riesz.cli.messages import library_call
 from riesz.cli.options import (
     Confidence,
     Inputs,
@@ -73,7 +74,7 @@ def mean(
     y = np.column_stack([table.numbers(column, blanks_ok=True) for column in targets])
     done = rows_with_values(table, ~np.isnan(y).any(axis=1), " or ".join(map(repr, targets)))
     y = y[done] if len(targets) > 1 else y[done, 0]
-    with reporting_convergence():
+    with library_call(table.lines[done]):
         result = riesz.integrate_samples(X[done], y, measure, confidence=confidence, rng=seed)
     report = integral_report(result, targets if len(targets) > 1 else ())
     draw(result.plot, plot, report)

@@ -1,0 +1,53 @@
+"""The library's messages, in the terms of the command line."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from riesz.checks import Array
+from riesz.errors import ConvergenceWarning, InputError
+
+_SPELLINGS = {
+    r"\b(log|nonnegative)=True": r"--\1",
+    r"\b(max|min)_evals=": r"--\1-evals ",
+    r"\b(max|min)_evals\b": r"--\1-evals",
+    r"(?<![-\w])([ar]tol)=": r"--\1 ",
+    r"(?<![-\w])([ar]tol)\b": r"--\1",
+    r"\bnoise= with": "--noise-column with",
+    r"\b(noise|baseline|filter|regularization|method)=(?:[\"'](\w+)[\"'])?": r"--\1 \2",
+}
+
+
+def translate(message: str, lines: Array = None) -> str:
+    """Spell keyword arguments as options, and rows of an array as these lines of the file.
+
+    Examples
+    --------
+    >>> translate("See row 1 (counting from 0; x = 2). Raise max_evals=64.", [10, 11])
+    'See line 11 (x = 2). Raise --max-evals 64.'
+    """
+    for pattern, spelling in _SPELLINGS.items():
+        message = re.sub(pattern, spelling, message)
+    if lines is not None:
+
+        def line(row: re.Match) -> str:
+            return str(lines[int(row[0])])
+
+        message = re.sub(r"(?<=row )\d+(?= \(counting from 0)", line, message)
+        message = re.sub(r"row (\d+) \(counting from 0\)", r"line \1", message)
+        message = re.sub(r"row (\d+) \(counting from 0; ", r"line \1 (", message)
+        rows = r"(?<=led by )\[([\d, ]+)\]"
+        message = re.sub(rows, lambda some: "lines " + re.sub(r"\d+", line, some[1]), message)
+    return message
+
+
+@contextmanager
+def library_call(lines: Array = None) -> Iterator[None]:
+    """Translate the library's errors. Its warning is silenced, as each report repeats it."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            yield
+    except InputError as error:
+        error.args = (translate(str(error), lines),)
+        raise
