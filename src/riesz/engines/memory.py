@@ -6,6 +6,8 @@ from numbers import Real
 
 import psutil
 
+from riesz.checks import Array, on_device
+from riesz.engines.devices import namespace
 from riesz.errors import InputError
 
 # Smaller requests are granted without asking the system, which takes longer than they do.
@@ -31,10 +33,14 @@ def available() -> int:
     return min(limit for limit in limits if limit > 0)
 
 
-def as_budget(max_memory: float | str | None) -> int:
-    """Bytes, from a number or a size such as "2GB". None is half of what is available."""
+def as_budget(max_memory: float | str | None, beside: Array = None) -> int:
+    """Bytes, from a number or a size such as "2GB".
+
+    None is half of what is available: on the host, or on the GPU that holds `beside`.
+    """
     if max_memory is None:
-        return available() // 2
+        on_gpu = on_device(beside)
+        return (namespace(beside).cuda.Device().mem_info[1] if on_gpu else available()) // 2
     size: object = max_memory
     if isinstance(max_memory, str) and (match := _SIZE.fullmatch(max_memory)):
         number, prefix, binary = match.groups()

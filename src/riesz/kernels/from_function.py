@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite
+from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 
@@ -31,7 +32,7 @@ class FromFunction(Kernel):
 
     def checked(self, X: Any, name: str) -> Array:
         if hasattr(X, "__array__"):
-            X = np.asarray(X)
+            X = np.asarray(to_host(X))
             return X.astype(object) if X.dtype.kind in "SU" else X
         if isinstance(X, str) or not hasattr(X, "__len__"):
             raise InputError(f"{name} must be a list of inputs, not {X!r}. Put one in brackets.")

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from riesz.checks import as_positive
+from riesz.checks import Array, as_positive
 from riesz.engines.tables import Table
 from riesz.engines.trace import polynomial, special, where_positive
 from riesz.errors import InputError
 from riesz.kernels.gaussian import Gaussian
+from riesz.kernels.mixtures import gamma_nodes
 from riesz.kernels.radial import Radial
 
 # Beyond this order the kernel is within 0.1% of the Gaussian.
@@ -19,7 +20,7 @@ _HIGHEST_ORDER = 500
 # Half-integer orders up to this are a short polynomial times an exponential.
 _HIGHEST_CLOSED_FORM = 10.5
 # Points closer than rounding count as one, where a rough kernel has no slope.
-_COINCIDENT = 1e-24
+COINCIDENT = 1e-24
 # The range of log z² that is tabulated. Outside it, the function is 1 or 0.
 _TABULATED = (-400, 16)
 
@@ -51,6 +52,13 @@ class Matern(Radial):
             return Gaussian().profile(r2)
         return bessel_profile(self.nu, 2 * self.nu * r2)
 
+    def gaussian_mixture(self) -> tuple[Array, Array]:
+        """The length scales, relative to this one's, and weights of Gaussians that add up to it."""
+        if self.nu == math.inf:
+            return Gaussian().gaussian_mixture()
+        nodes, weights = gamma_nodes(self.nu)
+        return np.sqrt(nodes / self.nu), weights
+
 
 def bessel_profile(nu: float, z2: Any) -> Any:
     """z^ν K_ν(z) as a function of z², scaled to be 1 at 0 where ν > 0.
@@ -58,10 +66,10 @@ def bessel_profile(nu: float, z2: Any) -> Any:
     Its derivative in z² is a multiple of the same function of order ν − 1.
     """
     if nu < 0:
-        return where_positive(z2 - _COINCIDENT, bessel_profile(-nu, z2) * z2**nu, 0)
+        return where_positive(z2 - COINCIDENT, bessel_profile(-nu, z2) * z2**nu, 0)
     if nu % 1 == 0.5 and nu <= _HIGHEST_CLOSED_FORM:
         z = np.sqrt(z2)
-        value = np.exp(-z) * polynomial(_half_integer_coefficients(int(nu)), z)
+        value = np.exp(-z) * polynomial(half_integer_coefficients(int(nu)), z)
     else:
         value = _table(nu)(np.log(np.maximum(z2, 1e-300)))
     ratio = math.exp(_log_scale(nu - 1) - _log_scale(nu))
@@ -73,7 +81,7 @@ def _log_scale(nu: float) -> float:
     return (abs(nu) - 1) * math.log(2) + math.lgamma(abs(nu)) if nu else 0.0
 
 
-def _half_integer_coefficients(p: int) -> list[float]:
+def half_integer_coefficients(p: int) -> list[float]:
     return [2**k * math.comb(p, k) / math.perm(2 * p, k) for k in range(p + 1)]
 
 

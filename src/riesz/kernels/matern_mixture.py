@@ -10,13 +10,13 @@ from riesz.checks import Array, as_finite
 from riesz.engines.devices import to_host
 from riesz.engines.trace import parameter, polynomial, special, where_positive
 from riesz.errors import InputError
-from riesz.kernels.matern import _COINCIDENT, _half_integer_coefficients
+from riesz.kernels.matern import COINCIDENT, half_integer_coefficients
 from riesz.kernels.radial import Radial
 
 ORDERS = (0.5, 1.5, 2.5, 4.5)
 # Each order is exp(−r) times a polynomial in r, so a blend costs no more than its highest order.
 POLYNOMIALS = np.array(
-    [np.pad(_half_integer_coefficients(int(nu)), (0, int(ORDERS[-1] - nu))) for nu in ORDERS]
+    [np.pad(half_integer_coefficients(int(nu)), (0, int(ORDERS[-1] - nu))) for nu in ORDERS]
 )
 
 
@@ -54,7 +54,7 @@ class MaternMixture(Radial):
             # Only the roughest order has a corner at zero. Keeping it apart avoids cancellation.
             corner, *rest = [(k + 1) * b - a for k, (a, b) in enumerate(pairwise([*terms, 0]))]
             return (
-                decay * (where_positive(r2 - _COINCIDENT, corner / r, 0) + polynomial(rest, r)) / 2
+                decay * (where_positive(r2 - COINCIDENT, corner / r, 0) + polynomial(rest, r)) / 2
             )
 
         return special(decay * polynomial(terms, r), r2, slope)
