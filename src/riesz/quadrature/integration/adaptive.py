@@ -18,7 +18,7 @@ MOST_MOVED_DIM = 128
 # Without log=True, points move only once the mass is well explored, since a second region that
 # holds a share below 3/EXPLORED may have been missed, and moved points would not find it.
 FIRST_MOVE, EXPLORED = 4096, 256
-WORTH_MOVING = 2.0  # the predicted cut in variance
+WORTH_MOVING = 4.0  # the predicted cut in variance, which must make up for lost smoothness
 EVEN = 0.5  # an effective share of the points that needs no further stage
 MOST_STAGES = 24
 # Streams are compared as if errors fell at this power of n, between Monte Carlo's and a net's.
@@ -69,9 +69,11 @@ class Search:
         dim, count = measure.dim, stream.count
         movable = dim == measure.unit_dim <= MOST_MOVED_DIM and not measure.discrete_axes.all()
         due = count >= (proposals.stage_size(dim) if goal.log else FIRST_MOVE)
+        due = due and (goal.log or count in (FIRST_MOVE, 8 * FIRST_MOVE))
         if not (movable and due and 3 * count <= goal.max_evals and count & (count - 1) == 0):
             return None
-        batch = stream.last_batch()
+        if not (batch := stream.batch()):
+            return None
         effective = effective_count(batch.log_weights)
         if effective > 0.9 * len(batch.scores) or effective < (1 if goal.log else EXPLORED):
             return None
@@ -89,7 +91,8 @@ class Search:
             stream = Stream(self.runs, self.goal, proposal)
             self.streams[1:] = [stream]
             yield self._grow(stream, size)
-            batch = stream.last_batch()
+            if not (batch := stream.batch()):
+                return
             effective = effective_count(batch.log_weights)
             if effective > EVEN * size or 2 * self.runs.count > self.goal.max_evals:
                 return

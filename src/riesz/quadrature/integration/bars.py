@@ -10,9 +10,14 @@ from riesz.checks import Array
 
 HEAVY = 0.7  # the tail index from which a mean converges too slowly for any bar to hold
 SPIKE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
+SPIKED_SHARE = 0.9
 MOST_EXTREMES = 64  # enough to tell a tail index of 1 from HEAVY in 99% of runs
 # A bar that is itself estimated makes errors spread like Student's t with about this freedom.
 FREEDOM = 8
+# Standard errors to a half-width, for fitted models. They exceed 1.96 because a model's shape is
+# chosen on the same points, and because the narrowest of several bars wins.
+INDEPENDENT_FACTOR, BLOCK_FACTOR, KERNEL_FACTOR = 2.8, 2.4, 2.0
+_WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
 
 
 def widening(confidence: float) -> float:
@@ -29,13 +34,18 @@ def tail_index(deviations: Array, count: int) -> Array:
     used = min(int(np.clip(count // 8, 8, MOST_EXTREMES)), count // 4)
     top = deviations[..., : used + 1]
     hits = np.count_nonzero(top, axis=-1)
-    logs = np.log(np.where(top > 0, top, 1.0))
-    threshold = np.take_along_axis(logs, np.maximum(hits - 1, 0)[..., None], -1)[..., 0]
-    index = (logs.sum(-1) - hits * threshold) / np.maximum(hits - 1, 1)
-    # From fewer than eight values the estimate is too noisy to take at its word.
-    index *= np.minimum(hits / 9, 1)
+    # The flanks of a bounded peak look like a tail too, but its summit does not.
+    index = np.minimum(_hill(top), _hill(top[..., : max(used // 4, 8) + 1]) + 0.2)
     lone = (top[..., 0] > SPIKE * top[..., min(8, used)]) & (hits > 8)
     return np.where(lone | (hits < min(3, used)), np.inf, index)
+
+
+def _hill(top: Array) -> Array:
+    hits = np.count_nonzero(top, axis=-1)
+    logs = np.log(np.where(top > 0, top, 1.0))
+    threshold = np.take_along_axis(logs, np.maximum(hits - 1, 0)[..., None], -1)[..., 0]
+    # From fewer than eight values the estimate is too noisy to take at its word.
+    return (logs.sum(-1) - hits * threshold) / np.maximum(hits - 1, 1) * np.minimum(hits / 9, 1)
 
 
 def independent_bar(deviation: Array, largest: Array, count: int) -> Array:
@@ -46,27 +56,51 @@ def independent_bar(deviation: Array, largest: Array, count: int) -> Array:
     return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count) + 1.5 * largest / count
 
 
-def net_bar(means: Array) -> tuple[Array, Array]:
+def net_bar(means: Array, independent: Array) -> tuple[Array, Array]:
     """The bar for the mean of a net, from the means of its 2^k aligned blocks, and the decay p.
 
-    Each block is a smaller net, so their scatter shows the error of a smaller rule. Treating them
-    as independent overstates the error of the whole, whose variance falls as n^−p. Part of that is
-    taken back where the blocks themselves show a p above 1.
+    Each block is a smaller net. The Walsh coefficients of 16 block means are the contrasts between
+    halves of the net, and the error of the whole is one more such coefficient. It is smaller than
+    those in so far as the variance falls as n^−p with p above 1, which finer blocks show, beside
+    the standard error that `independent` points would have. The factor and the exponents are fitted to hold on 55 integrands, also at a stopping time.
     """
 
-    def variance(blocks: int) -> Array:
-        merged = means.reshape(*means.shape[:-1], blocks, -1).mean(-1)
-        return merged.var(-1, ddof=1) / blocks + 1e-300
+    def merged(blocks: int) -> Array:
+        return means.reshape(len(means), min(blocks, means.shape[1]), -1).mean(-1)
 
-    finest = min(means.shape[-1], 256)
-    gain = np.clip(variance(max(finest // 8, 4)) / variance(finest), 1 / 64, 1)
-    bar = 2.13 * np.sqrt(variance(min(16, finest)) * np.clip(1.5 * gain, 0.25, 1))
-    return bar, 1 - np.log2(gain) / 3
+    def error(blocks: int) -> Array:
+        parts = merged(blocks)
+        return parts.std(-1, ddof=1) / np.sqrt(parts.shape[1]) + 1e-150
+
+    coarse = merged(16)
+    size = coarse.shape[1]
+    contrasts = np.abs(coarse @ _WALSH[1:size, :size].T).mean(-1) / size
+    finest = min(means.shape[1], 256)
+    gain = np.clip(error(max(finest // 8, 4)) / error(finest), 1 / 8, 1)
+    evenness = np.clip(error(64) / (independent + 1e-150), 1e-3, 1)
+    discount = np.sqrt(np.minimum(error(32) / error(256), 1)) * evenness**0.17
+    return 3.6 * contrasts * discount, 1 - np.log2(gain) * 2 / 3
 
 
-def unseen_bar(deviation: Array, largest: Array, tail: Array, count: int) -> Array:
-    """What a net can miss while all its blocks agree: a jump within a cell, or the far tail."""
-    return np.maximum(np.minimum(2 * largest, 3 * deviation), 4 * tail * largest) / count
+def hidden_jump(deviation: Array, largest: Array) -> Array:
+    """How high a jump may be. One close to the edge of a cell leaves all blocks of a net alike,
+    and costs up to its height over n."""
+    return np.minimum(2 * largest, 3 * deviation)
+
+
+def far_tail(largest: Array, tail: Array) -> Array:
+    """What lies beyond the most extreme point, times n."""
+    return 2 * tail.clip(0, 1) * largest
+
+
+def is_spiked(squares: Array, total: Array) -> Array:
+    """Whether a few of these squared residuals make up nearly all of their total.
+
+    Then a point has grazed a feature that the model knows nothing of, and its size is anyone's
+    guess. Residuals at the level of rounding, on values of unit range, do not count.
+    """
+    few = np.sort(squares)[..., -1 - squares.shape[-1] // 256 :].sum(-1)
+    return few > SPIKED_SHARE * total + 1e-22
 
 
 def flat_bar(value: Array, count: int) -> Array:
@@ -74,34 +108,35 @@ def flat_bar(value: Array, count: int) -> Array:
     return 3 * np.where(value == 0, 1, np.abs(value)) / count
 
 
-def jackknife_bar(influences: Array, residuals: Array, parameters: float, ordered: bool) -> Array:
-    """The bar for the integral of a least-squares fit.
+def jackknife_bar(influences: Array, ordered: bool) -> Array:
+    """The bar for the integral of a least-squares fit, from the effect of leaving out each point.
 
-    `influences` are the changes in that integral from leaving out each point.
+    On a net, neighbours in the sequence cancel one another's influence, so blocks are summed.
     """
+    independent = np.linalg.norm(influences, axis=-1)
+    if not ordered:
+        return INDEPENDENT_FACTOR * independent
     count = influences.shape[-1]
-    independent = np.sqrt((influences**2).sum(-1))
-    width = 1 << max((count // 12).bit_length() - 1, 0)
-    blocks = influences[..., : count // width * width].reshape(len(influences), -1, width).sum(-1)
-    blocked = np.sqrt((blocks**2).sum(-1))
-    return _combine(
-        "fit", independent, blocked, np.abs(residuals).max(-1) / count, parameters / count, ordered
-    )
+    width = 1 << (count // 12).bit_length() - 1
+    blocks = np.add.reduceat(influences, np.arange(0, count, width), axis=-1)
+    return np.maximum(BLOCK_FACTOR * np.linalg.norm(blocks, axis=-1), independent / 2)
 
 
-def kernel_bar(weights: Array, left_out: Array, variances: Array, variance: float) -> Array:
-    count = len(weights)
-    independent = np.sqrt(((weights * left_out) ** 2).sum(-1))
-    posterior = independent * np.sqrt(variance / (weights**2 @ variances))
-    return _combine(
-        "kernel",
-        independent,
-        posterior,
-        np.abs(left_out).max(-1) / count,
-        np.sqrt(variance * (left_out**2 / variances).mean(-1)),
-        True,
-    )
+def kernel_bar(
+    weights: Array, left_out: Array, variances: Array, variance: float, ordered: bool
+) -> Array:
+    """The bar for kernel quadrature, from leave-one-out residuals with these model variances.
+
+    The posterior `variance` of the integral is believed only where it is more cautious than the
+    jackknife. A kernel that explains some values away as noise shows in the residuals' mean.
+    """
+    independent = np.linalg.norm(weights * left_out, axis=-1)
+    spread = independent * np.sqrt(max(variance / (weights**2 @ variances), 1))
+    return (KERNEL_FACTOR if ordered else INDEPENDENT_FACTOR) * spread + np.abs(left_out.mean(-1))
 
 
-def _combine(kind, independent, structured, largest, extra, ordered):
-    return 3 * np.sqrt(independent * structured) + 0.7 * largest
+def extreme_bar(values: Array, left_out: Array) -> Array:
+    """What a model may miss beyond the most extreme values, going by how it predicts those."""
+    distances = np.abs(values - values.mean(-1, keepdims=True))
+    extreme = np.argpartition(distances, -3)[..., -3:]
+    return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1]

@@ -17,6 +17,7 @@ from riesz.quadrature.integration.outputs import Outputs
 from riesz.quadrature.integration.race import FIRST_COUNT, Race
 from riesz.quadrature.integration.result import Finding, IntegrationResult
 from riesz.quadrature.integration.stopping import settle
+from riesz.quadrature.integration.tally import Tally
 
 CHUNK = 2**14  # rows at a time, which bounds the wait after Ctrl-C
 
@@ -95,7 +96,7 @@ def _from_draws(
     if not ordered:
         order = rng.permutation(len(X))
         X, y = X[order], y[order]
-    race = Race(None if U is None else Polynomials(measure), ordered=ordered, log=False)
+    race = Race(Tally(ordered=ordered), Polynomials(measure), modelled=U is not None)
     goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
 
     def findings() -> Iterator[Finding]:

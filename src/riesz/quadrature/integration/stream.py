@@ -14,10 +14,12 @@ from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.proposal import Proposal
 from riesz.quadrature.integration.race import Race
 from riesz.quadrature.integration.result import Finding
+from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 
 MOST_IN_A_CHUNK = 2**18  # numbers, among the points or among the values
 FEWEST_IN_A_CHUNK = 64
+MOST_KEPT = 2**21  # numbers, from which a proposal can be fitted
 # Moved points stay within this many deviations, beyond which a model may well be undefined.
 FARTHEST = 6.0
 # What lies beyond those limits is taken to be at most this many times what the limits themselves
@@ -41,10 +43,12 @@ class Stream:
         self.runs, self.goal, self.proposal = runs, goal, proposal
         measure = runs.measure
         self.sequence = sobol(measure.unit_dim, runs.rng)
-        self.polynomials = Polynomials(Normal(np.zeros(measure.dim), 1) if proposal else measure)
-        self.race = Race(self.polynomials, ordered=True, log=goal.log)
+        tally = Tally(log=goal.log, weighted=bool(proposal))
+        law = Normal(np.zeros(measure.dim), 1) if proposal else measure
+        self.race = Race(tally, Polynomials(law), modelled=goal.log or not proposal)
         self.findings: list[Finding] = []
         self._limits = _limits(measure, proposal) if proposal else None
+        self._kept: list[Array] = []
         self._held_back: Array = -np.inf
 
     @property
@@ -58,9 +62,10 @@ class Stream:
             width = max(self.runs.measure.dim, int(np.prod(self.runs.shape or ())))
             size = max(1 << (MOST_IN_A_CHUNK // width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
             U = self.sequence.coordinates(self.count, min(count, self.count + size)).T
-            X, values, log_ratio = self._evaluate(U)
+            X, values = self._evaluate(U)
             self.race.add(values, X, U)
-            self._last = U, values, log_ratio
+            if self.count <= MOST_KEPT // width:
+                self._kept.append(values)
 
     def judge(self) -> Finding:
         """Add the race's finding to `findings`, and return it."""
@@ -76,16 +81,18 @@ class Stream:
         self.findings.append(finding)
         return finding
 
-    def last_batch(self) -> Batch:
-        """The latest points, with the outputs folded into one weight that serves them all."""
-        U, values, log_ratio = self._last
+    def batch(self) -> Batch | None:
+        """All points so far, if they are kept, with one weight that serves all the outputs."""
+        if sum(map(len, self._kept)) < self.count:
+            return None
+        U, values = self.sequence.coordinates(0, self.count).T, np.concatenate(self._kept)
         sizes = _log_sizes(values, self.goal.log).reshape(len(values), -1)
         sizes = sizes[:, np.isfinite(sizes).any(0)]
         if sizes.size:
             log_weights = logsumexp(sizes - logsumexp(sizes, axis=0), axis=1)
         else:
             log_weights = np.full(len(values), -np.inf)
-        scores = self.proposal.move(U)[0] if self.proposal else normal_quantile(U)
+        scores, log_ratio = self.proposal.move(U) if self.proposal else (normal_quantile(U), 0)
         return Batch(scores, log_weights, log_weights - log_ratio)
 
     def _with_what_lies_beyond(self, finding: Finding) -> Finding:
@@ -97,11 +104,11 @@ class Stream:
         error = np.where(share > MOST_BEYOND, np.inf, finding.error + extra)
         return finding._replace(error=error, method=f"{finding.method} (moved)")
 
-    def _evaluate(self, U: Array) -> tuple[Array, Array, Array]:
+    def _evaluate(self, U: Array) -> tuple[Array, Array]:
         measure, log = self.runs.measure, self.goal.log
         if not self.proposal:
             X = measure.from_unit(U)
-            return X, measure.weigh(X, self.runs.evaluate(X), log=log), 0.0
+            return X, measure.weigh(X, self.runs.evaluate(X), log=log)
         Z, log_ratio = self.proposal.move(U)
         X = measure.from_normal(within := np.clip(Z, *self._limits))
         values = measure.weigh(X, self.runs.evaluate(X), log=log)
@@ -109,7 +116,7 @@ class Stream:
         if (outside := (within != Z).any(1)).any():
             held = logsumexp(_log_sizes(values[outside], log), axis=0)
             self._held_back = np.logaddexp(self._held_back, held)
-        return X, values, log_ratio
+        return X, values
 
 
 def _log_sizes(values: Array, log: bool) -> Array:

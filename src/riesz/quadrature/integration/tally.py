@@ -31,10 +31,12 @@ class Tally:
         lattice. Otherwise the values are taken as independent.
     log : bool
         Whether the values, and the findings, are logarithms.
+    weighted : bool
+        Whether the values carry importance weights, so that their tail is measured from zero.
     """
 
-    def __init__(self, *, ordered: bool = True, log: bool = False) -> None:
-        self.ordered, self.log = ordered, log
+    def __init__(self, *, ordered: bool = True, log: bool = False, weighted: bool = False) -> None:
+        self.ordered, self.log, self.weighted = ordered, log, weighted
         self.count = 0
 
     def add(self, values: Array) -> None:
@@ -85,21 +87,31 @@ class Tally:
         lowest, highest = self._extremes[:, 0], self._extremes[:, -1]
         return np.where(lowest == highest, 0, np.maximum(highest, -lowest))
 
-    def mean(self) -> Estimate:
-        """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed."""
+    def tail(self) -> tuple[Array, Array]:
+        """The largest deviation from the median, and the tail index, of each row."""
+        median = np.sort(self._head)[:, self._head.shape[1] // 2, None]
+        median = -self.centre[:, None] if self.weighted else median
+        deviations = np.sort(np.abs(self._extremes - median))[:, ::-1]
+        return deviations[:, 0], bars.tail_index(deviations, self.count)
+
+    def mean(self, *, jump: Array = np.inf, bounded: bool = False) -> Estimate:
+        """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed.
+
+        `jump` is a bound on the height of any discontinuity, if one is known. `bounded` says that
+        the tails are known to end, however heavy they look.
+        """
         count, unit = self.count, np.where(self.reach > 0, self.reach, 1)
         average, deviation = self._moments()
         average, deviation = average / unit, deviation / unit * np.sqrt(count / (count - 1))
-        median = np.median(self._head, axis=1, keepdims=True)
-        deviations = -np.sort(-np.abs(self._extremes - median)) / unit[:, None]
-        tail = bars.tail_index(deviations, count)
+        largest, tail = self.tail()
+        largest = largest / unit
         if self.ordered:
-            average, bar = self._net_mean(unit)
-            unseen = bars.unseen_bar(deviation, deviations[:, 0], tail.clip(0, 1), count)
-            bar = np.maximum(bar, unseen)
+            average, bar = self._net_mean(unit, deviation)
+            jump = np.minimum(jump / unit, bars.hidden_jump(deviation, largest))
+            bar = np.maximum(bar, np.maximum(jump, bars.far_tail(largest, tail)) / count)
         else:
-            bar = bars.independent_bar(deviation, deviations[:, 0], count)
-        bar = np.where(tail > bars.HEAVY, np.inf, bar * unit)
+            bar = bars.independent_bar(deviation, largest, count)
+        bar = np.where((tail > bars.HEAVY) & (not bounded), np.inf, bar * unit)
         return Estimate(self.centre + average * unit, bar)
 
     def finding(
@@ -159,6 +171,12 @@ class Tally:
         if held.shape[1] == 2 * kept:
             beyond = (rows < held[:, kept - 1, None]) | (rows > held[:, kept, None])
             rows = rows[:, np.flatnonzero(beyond.any(0))]
+        elif rows.shape[1] >= 16 * BLOCKS:
+            # The extremes of a few hundred columns bound those of all, and are quick to find.
+            folded = rows[:, : rows.shape[1] // BLOCKS * BLOCKS].reshape(len(rows), -1, BLOCKS)
+            low, high = np.sort(folded.min(1)), np.sort(folded.max(1))
+            beyond = (rows <= low[:, kept, None]) | (rows >= high[:, -kept - 1, None])
+            rows = rows[:, np.flatnonzero(beyond.any(0))]
         held = np.hstack([held, rows])
         if held.shape[1] > 2 * kept:
             held.partition(kept)
@@ -183,11 +201,11 @@ class Tally:
             self._rest = sums[:, end:].sum(1)
         self.count += count
 
-    def _net_mean(self, unit: Array) -> Estimate:
+    def _net_mean(self, unit: Array, deviation: Array) -> Estimate:
         """Weigh the nets of 2^k points that make up the count by their precision."""
         means = self._sums / self._width / unit[:, None]
         sizes = [1 << k for k in range(10, -1, -1) if means.shape[1] >> k & 1]
-        bar, decay = bars.net_bar(means[:, : sizes[0]])
+        bar, decay = bars.net_bar(means[:, : sizes[0]], deviation / np.sqrt(sizes[0] * self._width))
         pieces = [piece.mean(1) for piece in np.split(means, np.cumsum(sizes)[:-1], axis=1)]
         shares = [size / sizes[0] for size in sizes]
         if left := self.count % self._width:

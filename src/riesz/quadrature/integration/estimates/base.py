@@ -11,7 +11,7 @@ from riesz.kernels.polynomials import Polynomials
 class Design:
     """Points in the coordinates of a measure's polynomials, of shape (dim, n)."""
 
-    def __init__(self, polynomials: Polynomials, coordinates: Array, *, ordered: bool) -> None:
+    def __init__(self, polynomials: Polynomials, coordinates: Array, ordered: bool = False) -> None:
         self.polynomials, self.coordinates, self.ordered = polynomials, coordinates, ordered
         self.dim, self.count = coordinates.shape
         self._table = polynomials.values(coordinates, 0)
@@ -40,7 +40,7 @@ class Fit(NamedTuple):
     value: Array  # (rows,), the integral of the model
     bar: Array  # (rows,), its half-width at 95%
     residuals: Array  # (rows, n), each from a fit that left that point out
-    leverage: Array  # (n,), how much each point's value decides its own fitted value
+    spiked: Array  # (rows,), whether a few points contradict an otherwise close fit
 
 
 @dataclass(frozen=True)
@@ -56,4 +56,5 @@ class Contestant:
     most_points: int  # beyond this the model is frozen, and serves as a control variate
     most_dim: int
     least_gain: float  # a frozen model is dropped once it narrows the plain bar less than this
+    rigid: bool = False  # whether a jump is sure to leave large residuals at many points
     many_rows: bool = False

@@ -84,11 +84,15 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     left_out = posterior.coefficients / precisions
     # The kernel's mean is a constant, so the weights are those that estimate the free constant.
     variance = max(1 / posterior.precision - spectrum[:, 0].prod(), 1e-16)
-    bar = bars.kernel_bar(posterior.weights, left_out, 1 / precisions, variance)
+    bar = bars.kernel_bar(posterior.weights, left_out, 1 / precisions, variance, design.ordered)
     constants = posterior.constants + offsets
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)
-    return Fit(model, constants, bar, left_out, np.ones(design.count))
+    total = np.einsum("rn,rn->r", posterior.coefficients, rows)
+    spiked = bars.is_spiked(
+        left_out * posterior.coefficients * (noise * precisions > 0.5) * noise, total * noise
+    )
+    return Fit(model, constants, bar, left_out, spiked)
 
 
 def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
@@ -137,4 +141,6 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
     )
 
 
-CONTESTANT = Contestant("kernel", fit, most_points=2048, most_dim=32, least_gain=3, many_rows=True)
+CONTESTANT = Contestant(
+    "kernel", fit, rigid=True, most_points=2048, most_dim=32, least_gain=3, many_rows=True
+)

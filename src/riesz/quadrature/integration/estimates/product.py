@@ -7,7 +7,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.quadrature.integration import smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
-from riesz.quadrature.integration.estimates.linearised import Linearised, left_out_score
+from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
 MOST_TERMS = 4
 MOST_PARAMETERS = 320
@@ -16,7 +16,6 @@ MOST_HERMITE_DEGREE = 14  # higher ones are decided by the few points in the tai
 ROUNDS = 4  # of choosing degrees and then polishing, at one sample size
 PROGRESS = 0.5  # another round or term must cut the mean square error to this share
 PRICE = 4  # of a parameter, in units of 1/n of the logarithm of that error
-EXACT = 1e-26  # a mean square error that is all rounding
 
 
 @dataclass
@@ -118,7 +117,7 @@ def _sweep(
             basis = design.basis(min(model.sizes[r, j] + growth, limits[j]) - 1)[j]
             features = basis * (before * after[j + 1] if j + 1 < design.dim else before)
             # Cholesky's factor orthonormalises in order of degree, which gives all nested fits.
-            whitener = Linearised(features, damping=1e-14).whitener
+            whitener = Linearised(features).whitener
             white = whitener @ features
             parts = white @ target
             misfits = target - np.cumsum(parts[:, None] * white, 0)
@@ -178,4 +177,4 @@ def _size_limits(design: Design) -> Array:
     return 1 + np.where(design.polynomials.normal, min(degree, MOST_HERMITE_DEGREE), degree)
 
 
-CONTESTANT = Contestant("product", fit, most_points=4096, most_dim=64, least_gain=1.3)
+CONTESTANT = Contestant("product", fit, rigid=True, most_points=4096, most_dim=64, least_gain=1.3)

@@ -11,12 +11,14 @@ from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.quadrature.integration import smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
-from riesz.quadrature.integration.estimates.linearised import Linearised, left_out_score
+from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
-ROUNDS = 10  # of refinement at one sample size; the next size goes on from there
-PROGRESS = 0.7  # a refinement must cut the mean square error to this share
-MOST_DEGREE = 15
+ROUNDS = 12  # of refinement at one sample size; the next size goes on from there
+PRICE = 8  # of a refinement and each of its parameters, in units of 1/n of log(error²)
+MOST_DEGREE = 15  # of a single polynomial
+SPLINE_DEGREE = 5  # higher ones gain little at a kink, and swing wildly beyond the data
 MOST_KNOTS = 96
+FEWEST_AT_AN_END = 16  # points in a piece that is split, if one half of it must extrapolate
 REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
 
 
@@ -59,22 +61,29 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     for _ in range(ROUNDS):
         shapes = _refinements(best, T, room)
         trials = [_attempt(T, y, best.turned, *shape) for shape in shapes]
-        better = min(trials, key=lambda trial: trial.score, default=best)
-        if better.score > PROGRESS * best.score:
+        better = min(trials, key=_cost, default=best)
+        if _cost(better) > _cost(best) - 0.1:
             break
         best = better
     best = _settle(best, T, y)
 
     ridge, normal = best.ridge, design.polynomials.normal
     grid, weights = _law(ridge.direction, normal, max(8 * design.count, 1024))
-    basis = BSpline.design_matrix(grid, ridge.spline.t, ridge.spline.k, extrapolate=True)
-    means, heights = basis.T @ weights, basis @ ridge.spline.c
-    value = heights @ weights
-    found = best.system.fit(
-        design, ridge, value, np.r_[means, np.zeros(design.dim)], best.residuals
-    )
+    spline = ridge.spline
+    basis = BSpline.design_matrix(grid, spline.t, spline.k, extrapolate=True)
+    heights = basis @ spline.c
+    value, gradient = heights @ weights, np.r_[basis.T @ weights, np.zeros(design.dim)]
+    found = best.system.fit(design, ridge, value, gradient, best.residuals)
     coarse = heights[::2] @ _law(ridge.direction, normal, len(grid) // 2)[1]
-    return found._replace(bar=found.bar + abs(value - coarse))
+    # Beyond the outermost points no residual speaks, so splines of other degrees are asked.
+    along = ridge.direction @ T
+    beyond = (grid < along.min()) | (grid > along.max())
+    doubts = [
+        np.abs(_spline(along, y, degree, _knots(spline))[0](grid[beyond]) - heights[beyond])
+        @ np.abs(weights[beyond])
+        for degree in (spline.k - 1, spline.k - 2)
+    ]
+    return found._replace(bar=found.bar + abs(value - coarse) + 2 * max(doubts))
 
 
 def _starts(T: Array, y: Array) -> list[Array]:
@@ -89,15 +98,8 @@ def _starts(T: Array, y: Array) -> list[Array]:
 def _attempt(T: Array, y: Array, direction: Array, degree: int, knots: Array) -> _Trial:
     direction = direction / np.linalg.norm(direction)
     along = direction @ T
-    low, high = along.min(), along.max() + 1e-12
-    inner = knots[(low < knots) & (knots < high)]
-    all_knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
-    size = len(inner) + degree + 1
-    basis = BSpline.construct_fast(all_knots, np.eye(size), degree)(along).T
-    profile = Linearised(basis, damping=1e-14)
-    coefficients = profile.step(y)
-    coefficients += profile.step(y - coefficients @ basis)
-    spline = BSpline.construct_fast(all_knots, coefficients, degree)
+    spline, basis = _spline(along, y, degree, knots)
+    coefficients, size = spline.c, len(basis)
     residuals = y - coefficients @ basis
 
     across = T - direction[:, None] * along
@@ -108,6 +110,18 @@ def _attempt(T: Array, y: Array, direction: Array, degree: int, knots: Array) ->
     score = float(left_out_score(misfit, system.leverage()))
     ridge = Ridge(direction, spline, np.sqrt(score / len(y)))
     return _Trial(ridge, residuals, system, score, direction + turn, misfit)
+
+
+def _spline(along: Array, y: Array, degree: int, knots: Array) -> tuple[Any, Array]:
+    """The least-squares spline, and its basis at the points."""
+    low, high = along.min(), along.max() + 1e-12
+    inner = knots[(low < knots) & (knots < high)]
+    knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
+    basis = BSpline.construct_fast(knots, np.eye(len(inner) + degree + 1), degree)(along).T
+    system = Linearised(basis)
+    coefficients = system.step(y)
+    coefficients += system.step(y - coefficients @ basis)
+    return BSpline.construct_fast(knots, coefficients, degree), basis
 
 
 def _settle(trial: _Trial, T: Array, y: Array) -> _Trial:
@@ -126,14 +140,26 @@ def _settle(trial: _Trial, T: Array, y: Array) -> _Trial:
 def _refinements(trial: _Trial, T: Array, room: int) -> list[tuple[int, Array]]:
     """A higher degree, which suits smooth profiles, and more knots where the misfit is worst."""
     degree, knots = trial.ridge.spline.k, _knots(trial.ridge.spline)
-    room -= degree + len(knots)
-    shapes = [(degree + 2, knots)] if degree < MOST_DEGREE and room >= 2 else []
-    along = trial.ridge.direction @ T
+    along, room = trial.ridge.direction @ T, room - degree - len(knots)
+    highest = SPLINE_DEGREE if len(knots) else MOST_DEGREE
+    shapes = [(degree + 2, knots)] if degree < highest and room >= 2 else []
+    if degree > SPLINE_DEGREE:
+        # The polynomial gives way to a spline with a few more parameters.
+        count = min(degree - SPLINE_DEGREE + min(room, 4), len(along) // 8)
+        ends = np.sort(along)[[FEWEST_AT_AN_END // 2, -1 - FEWEST_AT_AN_END // 2]]
+        return [*shapes, (SPLINE_DEGREE, np.linspace(*ends, count))]
     piece = np.searchsorted(knots, along)
-    misfit = np.bincount(piece, trial.misfit**2) * (np.bincount(piece) >= 6)
+    fewest = np.full(len(knots) + 1, 4)
+    fewest[[0, -1]] = FEWEST_AT_AN_END
+    sizes, misfit = (np.bincount(piece, w, len(fewest)) for w in (None, trial.misfit**2))
+    misfit *= sizes >= fewest
     worst = np.argsort(-misfit)[: max(0, min(room, MOST_KNOTS - len(knots)))]
-    new = [np.median(along[piece == i]) for i in worst if misfit[i] > 0.15 * misfit.max()]
+    new = [np.median(along[piece == i]) for i in worst if misfit[i] > 0.1 * misfit.max()]
     return [*shapes, (degree, np.union1d(knots, new))] if new else shapes
+
+
+def _cost(trial: _Trial) -> float:
+    return np.log(trial.score + EXACT) + PRICE * len(trial.ridge.spline.c) / len(trial.misfit)
 
 
 def _knots(spline: Any) -> Array:

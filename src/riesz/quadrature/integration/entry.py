@@ -1,0 +1,93 @@
+"""One contestant's part in a race: fitted while points are few, then frozen as a control variate."""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.threads import slices
+from riesz.kernels.polynomials import Polynomials
+from riesz.quadrature.integration import bars
+from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
+from riesz.quadrature.integration.tally import Estimate, Tally
+
+FAR_FROM_ZERO = 100  # reaches: from here on, an offset would cost the models digits
+JUMP = 4
+FEWEST_INFORMATIVE = 24  # values that differ from the usual one, such as the hits of an event
+SOLVED = 1e-14  # the rounding in a fit, on values of unit range
+PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
+
+
+class Entry:
+    """A contestant on some rows of a tally's values.
+
+    Attributes
+    ----------
+    estimate : Estimate or None
+        From all the values so far, or None if it sat out the last round.
+    rests_until : float
+        The count of values at which it is fitted again.
+    """
+
+    def __init__(self, contestant: Contestant, rows: slice, tally: Tally) -> None:
+        self.contestant, self.rows, self.tally = contestant, rows, tally
+        self.fit: Fit | None = None
+        self.estimate: Estimate | None = None
+        self.rests_until = 0.0
+        self.remainder: Tally | None = None  # of what the frozen model leaves
+
+    @property
+    def unit(self) -> Array:
+        """What the model's 1 is in the tally's units, which shift as larger logarithms come."""
+        return self._unit * np.exp(self._shift - self.tally.shift[self.rows])
+
+    @property
+    def jump(self) -> Array:
+        """A bound on the height of any discontinuity: the model would have missed it by more."""
+        assert self.fit
+        misses = np.sort(np.abs(self.fit.residuals))
+        # The very largest lie at the edges of the data, whether f jumps or not.
+        return JUMP * self.unit * misses[:, -1 - self.contestant.rigid * misses.shape[1] // 256]
+
+    def refit(self, design: Design, rows: Array) -> None:
+        """Fit to all the points so far, and set `estimate` if that succeeds."""
+        centre, reach = self.tally.centre[self.rows], self.tally.reach[self.rows]
+        informative = np.count_nonzero(rows[self.rows] != np.median(rows[self.rows], 1)[:, None], 1)
+        if informative.max() < FEWEST_INFORMATIVE:
+            return
+        self._unit, self._shift = np.where(reach > 0, reach, 1), self.tally.shift[self.rows]
+        # Zero keeps its place where it can, since a product is a product only from there.
+        self._offset = np.where(np.abs(centre) > FAR_FROM_ZERO * reach, centre - 2 * reach, 0)
+        previous, self.fit = self.fit and self.fit.model, None
+        scaled = self._scaled(rows)
+        try:
+            with np.errstate(all="ignore"):
+                fit = self.contestant.fit(design, scaled, previous)
+        except np.linalg.LinAlgError:
+            return
+        if fit and np.isfinite(fit.value + fit.bar).all():
+            bar = fit.bar + bars.extreme_bar(scaled, fit.residuals) + SOLVED
+            self.fit = fit._replace(bar=np.where(informative < FEWEST_INFORMATIVE, np.inf, bar))
+            self.estimate = Estimate(self._offset + self.unit * fit.value, self.unit * self.fit.bar)
+
+    def subtract(self, polynomials: Polynomials, coordinates: Array, rows: Array) -> None:
+        """Freeze the model, tally what it leaves of these values, and set `estimate`."""
+        assert self.fit
+        self.remainder = self.remainder or Tally(ordered=self.tally.ordered)
+        left = self._scaled(rows)
+        for part in slices(left.shape[1], PREDICTION_CHUNK):
+            left[:, part] -= self.fit.model(Design(polynomials, coordinates[:, part]))
+        self.remainder.add(left.T)
+
+    def control(self) -> None:
+        """Set `estimate` to the frozen model's integral plus the mean of what it leaves."""
+        assert self.fit
+        assert self.remainder
+        left = self.remainder.mean(bounded=True)
+        # The points that the model was fitted to show no error. That is made up for as the net
+        # grows, since it then integrates the model's own error too.
+        share = self.fit.residuals.shape[1] / self.tally.count
+        bar = np.hypot(left.bar, 2 * share**2 * self.fit.bar)
+        value = self._offset + self.unit * (self.fit.value + left.value)
+        self.estimate = Estimate(value, self.unit * bar)
+
+    def _scaled(self, rows: Array) -> Array:
+        return (rows[self.rows] - self._offset[:, None]) / self.unit[:, None]
