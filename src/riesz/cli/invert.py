@@ -9,7 +9,6 @@ from typer import Option
 
 import riesz
 from riesz import files
-from riesz.checks import Array
 from riesz.cli.app import say
 from riesz.cli.messages import library_call, translate
 from riesz.cli.operators import OperatorName, make_operator
@@ -27,8 +26,9 @@ from riesz.cli.options import (
     number_or_name,
     rows_with_values,
 )
-from riesz.cli.report import Report, attributes, percent, with_interval
+from riesz.cli.report import Report, attributes, count, percent, with_interval
 from riesz.errors import InputError
+from riesz.files.names import listing
 
 Column = functools.partial(Option, metavar="COLUMN")
 
@@ -86,7 +86,7 @@ def invert(
     if noise and noise_column:
         raise InputError("Give --noise or --noise-column, not both.")
     table = reading.read(path)
-    where, data, rows = _curve(table, x, y, imag)
+    where, data, rows, source = _curve(table, x, y, imag)
     if operator == "impedance" and imag is None:
         say("note: Only the real part is fitted. Name the imaginary part with --imag.")
     A, symbol = make_operator(operator, where, domain, response, time)
@@ -105,7 +105,7 @@ def invert(
             confidence=confidence,
             rng=seed,
         )
-    report = _summary(s, symbol, confidence)
+    report = _summary(s, source, symbol, confidence)
     # Real instruments seldom pass every check, so a finding is a warning and not a failure.
     report.data["message"] = message = translate(s.message, table.lines[rows])
     if s.converged:
@@ -121,8 +121,8 @@ def invert(
     return report
 
 
-def _curve(table: "files.Table", x: str, y: str | None, imag: str | None) -> tuple[Array, ...]:
-    """The abscissae, the data, and the mask of the table's rows that they come from."""
+def _curve(table: "files.Table", x: str, y: str | None, imag: str | None) -> tuple[Any, ...]:
+    """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
     x_name, imag_name = table.find(x), imag and table.find(imag)
     if y is None:
         place = table.names.index(x_name)
@@ -146,17 +146,19 @@ def _curve(table: "files.Table", x: str, y: str | None, imag: str | None) -> tup
     if not data[rows].any():
         raise InputError(
             f"{table.source}, column {y_name!r}, holds only zeros. Name the data with --y: the "
-            f"columns are {', '.join(table.names[:30])}."
+            f"columns are {listing(table.names)}."
         )
-    return where[rows], data[rows], rows
+    source = f"{y_name}{f' + i {imag_name}' * bool(imag_name)} against {x_name}, {count(rows.sum(), 'row')}"
+    return where[rows], data[rows], rows, source
 
 
-def _summary(s: Any, symbol: str, confidence: float) -> Report:
+def _summary(s: Any, source: str, symbol: str, confidence: float) -> Report:
     low, high = s.operator.domain
     quantities = {"Area": s.integral()}
     quantities |= {"Log mean": s.log_mean()} if s.operator.log else {}
     keys = "peaks noise regularization baseline phase"
     report = Report({"domain": [low, high], **attributes(s, *keys.split())})
+    report.add("Data", source)
     report.add("Domain", f"{symbol} from {low:.4g} to {high:.4g}")
     for (label, quantity), key in zip(quantities.items(), ("integral", "log_mean"), strict=False):
         report.data[key] = attributes(quantity, "estimate", "interval")

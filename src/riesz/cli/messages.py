@@ -34,9 +34,9 @@ def translate(message: str, lines: Array = None) -> str:
         def line(row: re.Match) -> str:
             return str(lines[int(row[0])])
 
-        message = re.sub(r"(?<=row )\d+(?= \(counting from 0)", line, message)
-        message = re.sub(r"row (\d+) \(counting from 0\)", r"line \1", message)
-        message = re.sub(r"row (\d+) \(counting from 0; ", r"line \1 (", message)
+        message = re.sub(r"(?<=\brow )\d+", line, message)
+        message = re.sub(r"\brow (?=\d)", "line ", message)
+        message = re.sub(r" \(counting from 0\)|counting from 0; ", "", message)
         rows = r"(?<=led by )\[([\d, ]+)\]"
         message = re.sub(rows, lambda some: "lines " + re.sub(r"\d+", line, some[1]), message)
     return message

@@ -5,8 +5,7 @@ a record that has a word in one of those *clashes*: it is a heading, a footer or
 """
 
 import re
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,13 +13,17 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.headers import find_header, header_cells
 from riesz.files.records import EMPTY, VALUE, WORD, Records
+from riesz.files.runs import clashes, find_runs, usual_pattern
 
 # Lists of settings, such as "Gain, 40", count for this much of a table with as many values.
 SETTINGS_WEIGHT = 0.1
+# The last rows, among which a label such as "mean" that recurs is a category and not a total.
+LAST_ROWS = 20
 _TOTAL = re.compile(
-    r"\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|mean|average)\W*(?:[\t,;| ]|$)",
+    r"\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|mean|average)\W*(?:[\t,;|]| +[-\d]|$)",
     re.IGNORECASE,
 )
+_DASHES = re.compile(r'[-\s,;|"]*-[-\s,;|"]*')
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,15 @@ class Block:
     records: Records
     rows: Array
     header: int | None
-    names: list[str]
     pattern: str
     title: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        """The cells of the header."""
+        if self.header is None:
+            return []
+        return header_cells(self.records, self.header, len(self.pattern))
 
     @property
     def settings(self) -> bool:
@@ -50,137 +59,91 @@ class Block:
 def find_blocks(records: Records, header_line: int | None = None) -> list[Block]:
     """Return the blocks in order. `header_line` names the line above the only one; 0 means none."""
     content = np.flatnonzero(records.patterns != "")
-    if header_line:
-        (found,) = np.nonzero(records.lines == header_line)
-        if not len(found) or found[0] >= content[-1]:
-            raise InputError(f"--header is {header_line}, but no table starts on that line.")
-        content = content[content > found[0]]
-    runs = _runs(records, content)
-    if not runs and len(content):  # Text alone: the first record of the usual width names the rest.
-        widths = np.array([len(pattern) for pattern in records.patterns[content]])
-        first = int(np.argmax(widths == np.bincount(widths).argmax()))
-        first += header_line is None
-        if first == len(content):
-            return []
-        header = int(content[first - 1]) if header_line is None else None
-        pattern = _usual_pattern(records, content[first:])
-        blocks = [
-            Block(records, content[first:], header, header_cells(records, header, 0), pattern)
-        ]
-    else:
-        blocks, floor = [], 0
-        for start, stop in runs:
-            ceiling = runs[len(blocks) + 1][0] if len(blocks) + 1 < len(runs) else len(content)
-            block = _block(records, content[:ceiling], start, stop, floor, header_line is None)
-            blocks.append(block)
-            floor = int(block.rows[-1]) + 1
-    if header_line:
-        block = blocks[0]
-        names = header_cells(records, int(found[0]), len(block.pattern))
-        return [Block(records, block.rows, int(found[0]), names, block.pattern)]
+    if not header_line:
+        return _blocks_in(records, content, named=header_line is None)
+    header = int(np.searchsorted(records.lines, header_line))
+    if header >= content[-1] or records.lines[header] != header_line:
+        raise InputError(f"--header is {header_line}, but no table starts on that line.")
+    content = content[content > header]
+    first = _blocks_in(records, content, named=False)[0]
+    return [replace(first, rows=content[content <= first.rows[-1]], header=header)]
+
+
+def _blocks_in(records: Records, content: Array, named: bool) -> list[Block]:
+    runs = find_runs(records, content)
+    if not runs:  # Text alone: the first record of the usual width names the rest.
+        usual = usual_pattern(records.patterns[content])
+        first = [len(pattern) for pattern in records.patterns[content]].index(len(usual))
+        rows = content[first + named :]
+        return [Block(records, rows, content[first] if named else None, usual)] * (len(rows) > 0)
+    blocks, floor = [], 0
+    for (start, stop), (ceiling, _) in zip(runs, [*runs[1:], (len(content), 0)], strict=True):
+        usual = usual_pattern(records.patterns[content[start:stop]])
+        header, start = _top(records, content[:stop], start, usual, floor, named)
+        rows = content[start : _bottom(records, content[:ceiling], start, stop, usual)]
+        if header is not None:
+            rows = rows[records.texts[rows] != records.texts[header]]
+        if len(rows):
+            top = rows[0] if header is None else header
+            titled = top > floor and records.patterns[top - 1].strip(EMPTY) == WORD
+            title = "".join(records.cells(top - 1)) if titled else ""
+            blocks.append(Block(records, rows, header, usual, title))
+            floor = int(rows[-1]) + 1
     return blocks
 
 
-def _runs(records: Records, content: Array) -> list[tuple[int, int]]:
-    """The ranges of `content` that hold values, joined over rows whose values are all missing."""
-    patterns = records.patterns[content]
-    valued = {p: VALUE in p or WORD not in p for p in set(patterns)}
-    edges = np.diff(np.array([False, *map(valued.get, patterns), False]).astype(int))
-    runs: list[tuple[int, int]] = []
-    usual = ""
-    for start, stop in zip(np.flatnonzero(edges > 0), np.flatnonzero(edges < 0), strict=True):
-        if runs and len(patterns[start]) == len(usual):
-            gap = range(runs[-1][1], start)
-            above = records.texts[content[runs[-1][0] - 1]] if runs[-1][0] else None
-            alike = (WORD in usual) == (WORD in patterns[start]) or EMPTY in patterns[start]
-            if (
-                alike
-                and not _clashes(patterns[start], usual)
-                and all(
-                    records.texts[content[i]] == above or not _clashes(patterns[i], usual)
-                    for i in gap
-                )
-            ):
-                runs[-1] = (runs[-1][0], stop)
-                continue
-        # An empty line between rows of two widths also parts two blocks.
-        for cut in start + 1 + np.flatnonzero(np.diff(records.lines[content[start:stop]]) > 1):
-            widths = [len(pattern) for pattern in patterns[max(cut - 2, start) : cut + 2]]
-            if (
-                len(widths) == 4
-                and cut + 1 < stop
-                and widths[0] == widths[1] != widths[2] == widths[3]
-            ):
-                runs.append((start, cut))
-                start = cut
-        runs.append((start, stop))
-        usual = _usual_pattern(records, content[start:stop])
-    return runs
-
-
-def _block(
-    records: Records, content: Array, start: int, stop: int, floor: int, named: bool
-) -> Block:
-    """Settle where a run begins and ends, and find its names. Records before `floor` are taken."""
-    patterns, lines = records.patterns, records.lines
-    usual = _usual_pattern(records, content[start:stop])
-    width = len(usual)
-
-    def belongs(index: int) -> bool:
-        return len(patterns[index]) == width and not _clashes(patterns[index], usual)
-
+def _top(
+    records: Records, content: Array, start: int, usual: str, floor: int, named: bool
+) -> tuple[int | None, int]:
+    """The header of a run and the place of its first row. Records before `floor` are taken."""
+    patterns = records.patterns
     header = find_header(records, floor, int(content[start]), usual) if named else None
     if header is None:
-        while start + 1 < stop and not belongs(content[start]):
+        # The run may begin with settings, or with names of which some are numbers.
+        while start + 1 < len(content) and not _belongs(patterns[content[start]], usual):
+            if _is_spoilt_row(records, content[start], usual):
+                break
             start += 1
         header = find_header(records, floor, int(content[start]), usual) if named else None
-    while (
-        header is not None and start and content[start - 1] > header and belongs(content[start - 1])
-    ):
+    if header is None:
+        return None, start
+    # Rows whose values are all missing may come first. A row of dashes is a rule, or the units.
+    while start and content[start - 1] > header and _belongs(patterns[content[start - 1]], usual):
         start -= 1
-    while (
-        stop < len(content)
-        and belongs(content[stop])
-        and patterns[content[stop]].count(WORD) >= width / 2
-    ):
+    dashes = start + 1 < len(content) and _DASHES.fullmatch(records.texts[content[start]])
+    return header, start + bool(dashes)
+
+
+def _bottom(records: Records, content: Array, start: int, stop: int, usual: str) -> int:
+    """The place after the last row of a run, without its footer and its totals."""
+    patterns = records.patterns
+    while stop < len(content) and _belongs(pattern := patterns[content[stop]], usual):
+        if 2 * pattern.count(WORD) < usual.count(WORD) + (len(usual) > 2):
+            break  # One remark in an otherwise empty row is a footer.
         stop += 1
     # A footer clashes and has another width, or stands apart. A spoilt last row does neither.
     end = stop
-    while end - 1 > start and _clashes(patterns[content[end - 1]], usual):
+    while end - 1 > start and clashes(patterns[content[end - 1]], usual):
         end -= 1
     for last in range(end, stop):
-        apart = lines[content[last]] - lines[content[last - 1]] > 1
-        if apart or len(patterns[content[last]]) != width:
+        apart = records.lines[content[last]] - records.lines[content[last - 1]] > 1
+        if apart or len(patterns[content[last]]) != len(usual):
             stop = last
             break
-    while stop - 1 > start and _is_total(records, content[start:stop]):
-        stop -= 1
-    rows = content[start:stop]
-    if header is not None:
-        rows = rows[records.texts[rows] != records.texts[header]]
-    top = rows[0] if header is None else header
-    title = records.cells(top - 1) if top > floor and patterns[top - 1].strip(EMPTY) == WORD else []
-    return Block(records, rows, header, header_cells(records, header, width), usual, "".join(title))
+    labelled = [
+        bool(_TOTAL.match(text)) for text in records.texts[content[start:stop][-LAST_ROWS:]]
+    ]
+    only_at_the_end = not labelled[0] and labelled == sorted(labelled)
+    return stop - sum(labelled) if only_at_the_end else stop
 
 
-def _usual_pattern(records: Records, rows: Array) -> str:
-    """For the commonest width, the kind of cell that each column mostly holds."""
-    counts = Counter(records.patterns[rows].tolist())
-    widths: Counter[int] = Counter()
-    for pattern, count in counts.items():
-        widths[len(pattern)] += count * (1 + pattern.count(VALUE))
-    width = widths.most_common(1)[0][0]
-    fitting = [pattern for pattern in counts if len(pattern) == width]
-    kinds = np.array(fitting).view("U1").reshape(-1, width)
-    values, words = (np.array([counts[p] for p in fitting]) @ (kinds == k) for k in (VALUE, WORD))
-    return "".join(np.where(words > values, WORD, np.where(values > 0, VALUE, EMPTY)))
+def _belongs(pattern: str, usual: str) -> bool:
+    return len(pattern) == len(usual) and not clashes(pattern, usual)
 
 
-def _clashes(pattern: str, usual: str) -> bool:
-    return (WORD, VALUE) in zip(pattern, usual, strict=False)
-
-
-def _is_total(records: Records, rows: Array) -> bool:
-    """Whether the last row is labelled as a total, unlike the rows above it."""
-    *above, last = records.texts[rows[-20:]]
-    return bool(_TOTAL.match(last)) and sum(bool(_TOTAL.match(text)) for text in above) <= 1
+def _is_spoilt_row(records: Records, index: int, usual: str) -> bool:
+    """Whether each word that clashes has a fraction in it, as "about 0.5" has and no name does."""
+    cells = zip(records.cells(index), records.patterns[index], usual, strict=False)
+    words = [cell for cell, kind, wanted in cells if (kind, wanted) == (WORD, VALUE)]
+    full = len(records.patterns[index]) == len(usual)
+    return full and all(re.search(r"\d[.,]\d", word) for word in words)

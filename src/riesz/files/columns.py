@@ -1,6 +1,5 @@
 """A table's columns, found by name or number and read as numbers, dates or text."""
 
-import difflib
 import functools
 import io
 import re
@@ -14,10 +13,10 @@ import pandas as pd
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
-from riesz.files.dates import is_date, parse_dates
+from riesz.files.dates import from_serials, is_date, parse_dates
 from riesz.files.guarding import unguard
-from riesz.files.numbers import BLANKS, decimal_evidence, is_blank, is_number, parse_number
-from riesz.files.records import EMPTY
+from riesz.files.names import match, name_columns, suggest
+from riesz.files.numbers import decimal_evidence, is_blank, is_number, parse_number
 
 # The cells, spread over the table, that show its decimal mark and which columns are plain numbers.
 SAMPLE_CELLS = 5000
@@ -25,11 +24,6 @@ SAMPLE_CELLS = 5000
 SPOILT = 0.05
 # Older versions of pandas lose the last bit of a number unless asked not to.
 _EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
-
-
-def fold(name: str) -> str:
-    """A name without what differs between two spellings of it: case, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 class Table:
@@ -60,7 +54,7 @@ class Table:
         self.lines = block.records.lines[block.rows]
         patterns = set(block.records.patterns[block.rows].tolist())
         self._width = max(len(block.names), *map(len, patterns))
-        self._positions = _name_columns(block.names, patterns, self._width)
+        self._positions = name_columns(block.names, patterns, self._width)
         self.names = list(self._positions)
         rows = block.rows[:: max(1, len(self) * self._width // SAMPLE_CELLS)]
         sample = list(zip_longest(*map(block.records.cells, rows), fillvalue=""))
@@ -75,65 +69,56 @@ class Table:
 
     def find(self, column: str, *, by_number: bool = True) -> str:
         """Return the name of the column that has this name, spelt loosely, or this number."""
-        bare = functools.partial(re.sub, r"\s*[(\[].*[)\]]\s*$", "")
-        spellings: tuple[Callable[[str], str], ...] = (str, fold, lambda name: fold(bare(name)))
-        for spelling in spellings:
-            wanted = column if spelling is str else fold(column)
-            matches = [name for name in self.names if spelling(name) == wanted]
-            twins = [name for name in self.names if name.startswith(f"{column} #")]
-            if len(matches + twins) > 1:
-                raise InputError(
-                    f"{self.source} has several columns like {column!r}: "
-                    f"{', '.join(map(repr, matches + twins))}. Rename them, or give a number."
-                )
-            if matches:
-                return matches[0]
+        if name := match(column, self.names, self.source):
+            return name
         if by_number and column.isdecimal() and 1 <= int(column) <= len(self.names):
             return self.names[int(column) - 1]
+        remedy = suggest(column, self.names)
         if not self.has_header:
             remedy = f"It has no header, so give a number from 1 to {len(self.names)}."
-        elif close := difflib.get_close_matches(column, self.names, 1, 0.75):
-            remedy = f"Did you mean {close[0]!r}?"
-        else:
-            remedy = f"Its columns are {', '.join(self.names[:30])}{' …' * (len(self.names) > 30)}."
         raise InputError(f"{self.source} has no column {column!r}. {remedy}")
 
     def text(self, column: str) -> pd.Series:
         """The cells as they were written, without spaces around them."""
-        name = column if column in self._positions else self.find(column)
-        codes, cells = pd.factorize(self._cells[self._positions[name]].fillna(""))
-        tidy = [unguard(unicodedata.normalize("NFC", cell.strip())) for cell in cells]
-        return pd.Series(np.array(tidy, dtype=object)[codes], name=name, dtype=object)
+        codes, cells = self._distinct(column)
+        return pd.Series(cells[codes], dtype=object)
 
     def numbers(self, column: str, *, blanks_ok: bool = False) -> Array:
         """The column as finite numbers, with NaN for blanks where those are allowed."""
-        name = column if column in self._positions else self.find(column)
-        values = self._plain.get(self._positions[name])
+        values = self._plain.get(self._position(column))
         if values is None:
-            values = self._parse_numbers(name)
-        self._refuse(name, np.isinf(values), "is not finite")
+            values = self._parse_numbers(column)
+        self._refuse(column, np.isinf(values), "is not finite")
         if not blanks_ok:
-            self._refuse(name, np.isnan(values), "is not a number")
+            self._refuse(column, np.isnan(values), "is not a number")
         return values
 
     def dates(self, column: str) -> pd.Series:
         """The column as dates, with NaT for blanks."""
-        codes, cells = pd.factorize(self.text(column))
-        cells = pd.Series(cells, dtype=object)
+        if self.kind(column) == "numbers":
+            dates = from_serials(self.numbers(column, blanks_ok=True))
+            if dates is not None:
+                self._tell(f"Read the numbers in {column!r} as a spreadsheet's dates.")
+                return dates
+        codes, cells = self._distinct(column)
         try:
-            dates = parse_dates(cells[cells.map(is_date)], self._date_order).reindex(cells.index)
+            dates = parse_dates(pd.Series(cells, dtype=object), self._date_order)
         except InputError as error:
             raise InputError(f"{self.source}, column {column!r}: {error}") from None
-        self._refuse(column, (dates.isna() & ~cells.map(is_blank)).array[codes], "is not a date")
-        return pd.Series(dates.array[codes], name=column)
+        spoilt = dates.isna().to_numpy(copy=True)
+        spoilt[spoilt] = [not is_blank(cell) for cell in cells[spoilt]]
+        self._refuse(column, spoilt[codes], "is not a date")
+        return pd.Series(dates.array[codes])
 
-    def kind(self, name: str) -> str:
+    def kind(self, column: str) -> str:
         """Whether a column holds "numbers", "dates" or "text", a few spoilt cells aside."""
-        if self._positions[name] in self._plain:
+        if self._position(column) in self._plain:
             return "numbers"
-        cells = self.text(name)
-        cells = cells[~cells.str.lower().isin(BLANKS)]
-        sample = cells.iloc[:: max(1, len(cells) // SAMPLE_CELLS)].tolist()
+        cells = self._cells[self._position(column)].to_numpy()
+        cells = cells[cells != ""]
+        sample = [
+            c.strip() for c in cells[:: max(1, len(cells) // SAMPLE_CELLS)] if not is_blank(c)
+        ]
         for kind, test in (("numbers", is_number), ("dates", is_date)):
             good = sum(map(test, sample))
             if len(sample) - good <= min(max(1, SPOILT * len(sample)), good / 2):
@@ -145,8 +130,8 @@ class Table:
         readers = {
             "numbers": functools.partial(self.numbers, blanks_ok=True),
             "dates": self.dates,
-            "text": self.text,
-            "categories": lambda name: self.text(name).astype("category"),
+            "text": self._labels,
+            "categories": lambda name: self._labels(name).astype("category"),
         }
         return pd.DataFrame({name: readers[kind](name) for name, kind in kinds.items()})
 
@@ -164,20 +149,34 @@ class Table:
                 columns[name] = pd.Series(values).astype("Int64" if small else float)
         return pd.DataFrame(columns)
 
+    def _position(self, column: str) -> int:
+        return self._positions[column if column in self._positions else self.find(column)]
+
+    def _distinct(self, column: str) -> tuple[Array, Array]:
+        """For each row, its place among the column's distinct cells; and those cells."""
+        codes, cells = pd.factorize(self._cells[self._position(column)].to_numpy())
+        tidy = [unguard(unicodedata.normalize("NFC", cell.strip())) for cell in cells]
+        return codes, np.array(tidy, dtype=object)
+
+    def _labels(self, column: str) -> pd.Series:
+        """Text in which every run of spaces, breaking or not, is one space."""
+        codes, cells = self._distinct(column)
+        labels = np.array([" ".join(cell.split()) for cell in cells], dtype=object)
+        return pd.Series(labels[codes], dtype=object)
+
     @functools.cached_property
     def _cells(self) -> pd.DataFrame:
         return self._parse(dtype=object, na_filter=False)
 
     def _parse(self, **options: object) -> pd.DataFrame:
         text = "\n".join(self._block.records.texts[self._block.rows])
-        # A first row of full width keeps pandas from judging the width by a short one.
-        full = self.separator.join("0" * self._width)
-        return pd.read_csv(
-            io.BytesIO(f"{full}\n{text}".encode()),
-            sep=r"\s+" if self.separator == " " else self.separator,
-            skipinitialspace=True,
-            **options,
-        ).pipe(lambda frame: frame.set_axis(options.get("usecols", range(self._width)), axis=1))
+        # A header of full width keeps pandas from judging the width by a short row.
+        header = self.separator.join(map(str, range(self._width)))
+        separator = r"\s+" if self.separator == " " else self.separator
+        source = io.BytesIO(f"{header}\n{text}".encode())
+        return pd.read_csv(source, sep=separator, skipinitialspace=True, **options).rename(
+            columns=int
+        )
 
     def _read_plain(self, sample: list[tuple[str, ...]]) -> dict[int, Array]:
         """Read the columns that hold nothing but bare numbers, at the speed of pandas."""
@@ -199,7 +198,7 @@ class Table:
         return {position: frame[position].to_numpy() for position in plain}
 
     def _parse_numbers(self, name: str) -> Array:
-        codes, cells = pd.factorize(self.text(name))
+        codes, cells = self._distinct(name)
         decimal = self._given_decimal or self._decimal_mark(name, cells)
         parsed = [parse_number(cell, decimal) for cell in cells]
         spoilt = [not (p or is_blank(cell)) for p, cell in zip(parsed, cells, strict=True)]
@@ -235,15 +234,3 @@ class Table:
                 f"{repr(cell[:60]) if cell else 'an empty cell'} {fault}"
                 f"{f' ({count:,} such cells)' * (count > 1)}. Correct it, or remove the row."
             )
-
-
-def _name_columns(header: list[str], patterns: set[str], width: int) -> dict[str, int]:
-    """A distinct name for the position of each column that has a name or any content."""
-    positions: dict[str, int] = {}
-    for position in range(width):
-        written = header[position] if position < len(header) else ""
-        name = unguard(unicodedata.normalize("NFC", " ".join(written.split())))
-        if name or any(pattern[position : position + 1].strip(EMPTY) for pattern in patterns):
-            name = name or f"column {len(positions) + 1}"
-            positions[f"{name} #{len(positions) + 1}" if name in positions else name] = position
-    return positions

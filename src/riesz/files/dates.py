@@ -2,10 +2,14 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
+from riesz.checks import Array
 from riesz.errors import InputError
 
+# The years 1927 to 2119. A plain year such as 2024, or 20240131, lies outside.
+SERIALS = (10_000, 80_000)
 _TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = re.compile(rf"\d{{4}}(?:([-/.])\d\d?\1\d\d?{_TIME}|-(?:0\d|1[012]))")
@@ -20,6 +24,14 @@ def is_date(cell: str) -> bool:
     return any(form.fullmatch(cell) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH))
 
 
+def from_serials(days: Array) -> pd.Series | None:
+    """Return the dates that a spreadsheet counts in these days, or None if they are unlikely."""
+    known = days[~np.isnan(days)]
+    if not len(known) or known.min() < SERIALS[0] or known.max() > SERIALS[1]:
+        return None
+    return pd.to_datetime(pd.Series(days), unit="D", origin="1899-12-30")
+
+
 def parse_dates(cells: pd.Series, order: str | None) -> pd.Series:
     """Return the dates, in UTC where a zone is given, with NaT for cells that are none.
 
@@ -27,6 +39,7 @@ def parse_dates(cells: pd.Series, order: str | None) -> pd.Series:
     """
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     rest = cells[dates.isna()]
+    rest = rest[rest.map(is_date).astype(bool)]
     parts = rest.str.extract(_YEAR_LAST).dropna()
     if len(parts):
         first, second = parts[0].astype(int), parts[2].astype(int)

@@ -4,11 +4,12 @@ import re
 
 from riesz.errors import InputError
 from riesz.files.records import COMMENT, EMPTY, VALUE, WORD, Records, split
+from riesz.files.runs import clashes
 
 # The names stand at most this many records above the data, comments aside.
 REACH = 4
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%°$€£]|°?[CF]|(?:[pnuµμmckMG]?(?:s|m|g|l|L|V|A|W|N|J|K|Hz|Pa|Ohm|Ω|mol)[23²³]?/?)+"
+    r"[(\[].*[)\]]|[-=:]+|[%°$€£]|°?[CF]|(?:[pnuµμmckMG]?(?:s|m|g|l|L|V|A|W|N|J|K|Hz|Pa|Ohm|Ω|mol)[23²³]?/?)+"
     r"|a\.?u\.?|sec|min|h|deg|rad|counts?|units?|ppm|bar|USD|EUR|GBP|CHF"
 )
 
@@ -40,10 +41,8 @@ def find_header(records: Records, floor: int, first_row: int, usual: str) -> int
     return None
 
 
-def header_cells(records: Records, index: int | None, width: int) -> list[str]:
+def header_cells(records: Records, index: int, width: int) -> list[str]:
     """The names in a record. Where spaces separate them, a name may hold spaces too."""
-    if index is None:
-        return []
     text = records.texts[index]
     if marker := COMMENT.match(text):
         text = text[marker.end() :]
@@ -63,7 +62,7 @@ def _fits(records: Records, index: int, usual: str, width: int) -> bool:
     if len(cells) < width or (records.separator == " " and len(cells) > width + 1):
         return False
     filled = sum(map(bool, cells)) + (not cells[0])  # An index column has no name.
-    named_values = VALUE not in usual or (WORD, VALUE) in zip(pattern, usual, strict=False)
+    named_values = VALUE not in usual or clashes(pattern, usual)
     return filled > width / 2 and (named_values or len(pattern) != len(cells))
 
 

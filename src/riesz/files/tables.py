@@ -11,7 +11,7 @@ from riesz.errors import InputError
 from riesz.files.atomic import PathLike
 from riesz.files.blocks import Block, find_blocks
 from riesz.files.columns import Table
-from riesz.files.records import EMPTY, find_separator, read_records
+from riesz.files.records import EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
 
 # The first block that has this share of the largest one's values is the one taken by default.
@@ -66,6 +66,13 @@ def read_table(
         raise InputError(f"{path}: {error}") from None
     for note in notes or _skipped(block):
         tell(note)
+    if (
+        hints.header is None
+        and block.header is not None
+        and VALUE in block.records.patterns[block.header]
+    ):
+        line = block.records.lines[block.header]
+        tell(f"Took line {line} as the names, though it holds numbers. If it is data: --header 0.")
     alone = len(block.rows) + (block.header is not None) == len(block.records.lines)
     rewritable = alone and not pages[0].sheet
     return Table(str(path), block, hints.decimal, hints.dates, tell, rewritable)

@@ -7,9 +7,6 @@ from matplotlib.axes import Axes
 from riesz.checks import Array
 from riesz.plots.canvas import BAND_OPACITY, axes_or_new, label, real_columns
 
-# Abscissae count as spread over decades when their median lies in this first share of the range.
-CROWDED = 0.1
-
 
 def curve(
     t: Array,
@@ -53,7 +50,7 @@ def reconstruction(
 ) -> Axes:
     """Draw a curve with its band. A new figure also shows the data, the fit and the residuals."""
     if ax is None:
-        ax = _beside_the_fit(x, y, fitted)
+        ax = _beside_the_fit(x, y, fitted, log)
     return curve(t, values, low, high, log=log, xlabel=xlabel, ylabel=ylabel, title=title, ax=ax)
 
 
@@ -79,7 +76,7 @@ def density_map(
     return ax
 
 
-def _beside_the_fit(x: Array, y: Array, fitted: Array) -> Axes:
+def _beside_the_fit(x: Array, y: Array, fitted: Array, log: bool) -> Axes:
     """Make a figure with the fit and the residuals on the right, and return its empty left half."""
     _, panels = plt.subplot_mosaic(
         [["curve", "fit"], ["curve", "residuals"]],
@@ -99,7 +96,7 @@ def _beside_the_fit(x: Array, y: Array, fitted: Array) -> Axes:
         fit.plot(x, model, color="black", linewidth=1)
         residuals.plot(x, data - model, color=line.get_color(), rasterized=True, **dots)
     residuals.axhline(0, color="black", linewidth=1)
-    if x[0] > 0 and np.median(x) - x[0] < CROWDED * (x[-1] - x[0]):
+    if log and x[0] > 0:
         fit.set_xscale("log")
     fit.tick_params(labelbottom=False)
     label(fit, y="data and fit" + " (real and imaginary)" * np.iscomplexobj(y))

@@ -1,0 +1,57 @@
+"""The names of columns, and finding a column by a name that is spelt a little differently."""
+
+import difflib
+import re
+import unicodedata
+
+from riesz.errors import InputError
+from riesz.files.guarding import unguard
+from riesz.files.records import EMPTY
+
+# A message lists at most this many names.
+MOST_LISTED = 30
+
+
+def name_columns(header: list[str], patterns: set[str], width: int) -> dict[str, int]:
+    """Return a distinct name for the position of each column that has a name or any content."""
+    positions: dict[str, int] = {}
+    for position in range(width):
+        written = header[position] if position < len(header) else ""
+        name = unguard(unicodedata.normalize("NFC", " ".join(written.split())))
+        if name or any(pattern[position : position + 1].strip(EMPTY) for pattern in patterns):
+            name = name or f"column {len(positions) + 1}"
+            positions[f"{name} #{len(positions) + 1}" if name in positions else name] = position
+    return positions
+
+
+def match(wanted: str, names: list[str], source: str) -> str | None:
+    """Return the name that is meant: as typed, or but for case and spaces, or but for its unit."""
+    for spelling, target in ((str, wanted), (_fold, _fold(wanted)), (_bare, _fold(wanted))):
+        if matches := [name for name in names if spelling(name) == target]:
+            matches += [name for name in names if name.startswith(f"{matches[0]} #")]
+            if len(matches) > 1:
+                raise InputError(
+                    f"{source} has several columns like {wanted!r}: {listing(matches)}. "
+                    "Rename them, or give a number."
+                )
+            return matches[0]
+    return None
+
+
+def suggest(wanted: str, names: list[str]) -> str:
+    """Return a sentence that helps to find a column."""
+    close = difflib.get_close_matches(wanted, names, 1, 0.75)
+    return f"Did you mean {close[0]!r}?" if close else f"Its columns are {listing(names)}."
+
+
+def listing(names: list[str]) -> str:
+    """Return the first names, with commas."""
+    return ", ".join(names[:MOST_LISTED]) + ", …" * (len(names) > MOST_LISTED)
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _bare(name: str) -> str:
+    return _fold(re.sub(r"[(\[].*[)\]]$", "", name))
