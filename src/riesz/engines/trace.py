@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import count
 from numbers import Real
 from typing import Any
@@ -114,5 +115,5 @@ def _simplified(op: str, *args: Expr) -> Expr:
     if op in ("add", "subtract") and first.equals(0):
         return last if op == "add" else -last
     if op == "divide" and last.op == "literal":
-        return first * (1 / last.value)
+        return first * (Fraction(1) / last.value)
     return Expr(op, args)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -81,8 +82,8 @@ def _log_scale(nu: float) -> float:
     return (abs(nu) - 1) * math.log(2) + math.lgamma(abs(nu)) if nu else 0.0
 
 
-def half_integer_coefficients(p: int) -> list[float]:
-    return [2**k * math.comb(p, k) / math.perm(2 * p, k) for k in range(p + 1)]
+def half_integer_coefficients(p: int) -> list[Fraction]:
+    return [Fraction(2**k * math.comb(p, k), math.perm(2 * p, k)) for k in range(p + 1)]
 
 
 @lru_cache(maxsize=32)
