@@ -6,21 +6,16 @@ import numpy as np
 from scipy.special import ndtri
 
 CAP = 2**20
-# Fewer than the 25 of QMCPy's examples, and at 95% in place of its 99%: both favour the peer.
-REPLICATIONS = 16
 
 
-def qmcpy_run(criterion, problem, rtol, seed):
+def qmcpy_run(criterion, problem, rtol, seed, replications=None, **options):
     """Run one of QMCPy's stopping criteria on its built-in point sets."""
     import qmcpy
 
-    options = {} if criterion == "CubQMCNetG" else {"alpha": 0.05}
     if criterion == "CubQMCBayesLatticeG":
         points = qmcpy.Lattice(problem.d, seed=seed)
-    elif criterion == "CubQMCRepStudentT":
-        points = qmcpy.DigitalNetB2(problem.d, seed=seed, replications=REPLICATIONS)
     else:
-        points = qmcpy.DigitalNetB2(problem.d, seed=seed)
+        points = qmcpy.DigitalNetB2(problem.d, seed=seed, replications=replications)
 
     def on_cube(U):
         rows = U.reshape(-1, problem.d).clip(1e-300, 1 - 2**-53)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import differentiate, optimize, stats
 
 
 class Model(NamedTuple):
@@ -16,10 +16,11 @@ class Model(NamedTuple):
     function: Callable
     inputs: list
 
+    def points(self, U):
+        return np.column_stack([law.ppf(u) for law, u in zip(self.inputs, U.T, strict=True)])
+
     def on_cube(self, U):
-        return self.function(
-            np.column_stack([law.ppf(u) for law, u in zip(self.inputs, U.T, strict=True)])
-        )
+        return self.function(self.points(U))
 
 
 def uniform(*ranges):
@@ -140,8 +141,23 @@ HELD_OUT = [
            *[gumbel(5e4, 7.5e3)] * 6]),
 ]  # fmt: skip
 
+# The means and their standard errors, from `reference`.
+MEANS = {
+    "borehole": (73.7389372042827, 1.4e-06),
+    "piston": (0.46249623676630186, 4.6e-10),
+    "circuit": (5.4340540961759425, 1.4e-11),
+    "wing": (268.0752368339676, 1.7e-09),
+    "cantilever": (4.356501716255652, 1.4e-08),
+    "column": (-2.3413565849647098, 6.1e-08),
+    "river": (2.5758075681429644, 2.9e-08),
+    "oscillator": (0.5908594310739477, 1.5e-08),
+    "spill": (14.506109392509611, 9.0e-10),
+    "bridge": (0.9298603077467904, 4.0e-07),
+    "truss": (0.07940062306357379, 1.5e-09),
+}
 
-def reference(model, log_size=20, scrambles=8):
+
+def reference(model, log_size=21, scrambles=8):
     """The mean of a model and its standard error, from independent scrambles."""
     means = []
     for seed in range(scrambles):
@@ -149,3 +165,38 @@ def reference(model, log_size=20, scrambles=8):
         parts = [model.on_cube(points.random(2**16)).mean() for _ in range(2**log_size >> 16)]
         means.append(np.mean(parts))
     return np.mean(means), np.std(means, ddof=1) / np.sqrt(scrambles)
+
+
+def logistic_regression(size):
+    """The log-likelihood of an intercept and size − 1 slopes, on the breast cancer data."""
+    from sklearn.datasets import load_breast_cancer
+
+    X, y = load_breast_cancer(return_X_y=True)
+    columns = np.column_stack([np.ones(len(y)), stats.zscore(X[:, : size - 1])])
+    signed = columns.T * (2 * y - 1)
+    return lambda B: -np.logaddexp(0, -B @ signed).sum(1)
+
+
+def logistic_evidence(size, count):
+    """The log evidence under N(0, 25 I) and its standard error, by plain importance sampling.
+
+    The proposal is Student's t about the posterior's mode, with its curvature.
+    """
+    log_likelihood = logistic_regression(size)
+    prior = stats.multivariate_normal(np.zeros(size), 25)
+
+    def cost(b):
+        return (
+            -log_likelihood(np.moveaxis(b, 0, -1).reshape(-1, size)).reshape(b.shape[1:])
+            + (b**2).sum(0) / 50
+        )
+
+    mode = optimize.minimize(cost, np.zeros(size)).x
+    curvature = differentiate.hessian(cost, mode, initial_step=0.01, maxiter=1).ddf
+    proposal = stats.multivariate_t(
+        mode, np.linalg.inv((curvature + curvature.T) / 2), df=12, seed=0
+    )
+    draws = (proposal.rvs(2**12) for _ in range(count >> 12))
+    logs = np.concatenate([log_likelihood(B) + prior.logpdf(B) - proposal.logpdf(B) for B in draws])
+    weights = np.exp(logs - logs.max())
+    return logs.max() + np.log(weights.mean()), stats.sem(weights) / weights.mean()

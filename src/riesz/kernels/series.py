@@ -8,12 +8,11 @@ import numpy as np
 
 from riesz.checks import Array, as_finite, as_points, as_positive
 from riesz.engines import linalg
+from riesz.engines.devices import namespace, to_host
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 from riesz.kernels.polynomials import MOST_DEGREE, Polynomials
-from riesz.measures import Empirical, Measure, as_measure
-
-MEAN_NODES = 513  # for the means of the polynomials under a measure other than their own
+from riesz.measures import Measure, as_measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +55,22 @@ class Series(Kernel):
         object.__setattr__(self, "spectrum", spectrum * np.ones((over.unit_dim, 1)))
 
     def block(self, X: Array, Y: Array) -> Array:
-        return series_matrix(self.spectrum, self._basis(X), self._basis(Y))
+        return namespace(X).asarray(series_matrix(self.spectrum, self.basis(X), self.basis(Y)))
 
     def diagonal(self, X: Any) -> Array:
-        return np.einsum("jk,jkn->jn", self.spectrum, self._basis(X) ** 2).prod(0)
+        factors = np.einsum("jk,jkn->jn", self.spectrum, self.basis(X) ** 2)
+        return namespace(X).asarray(factors.prod(0))
 
-    def gradient(self, X: Any, Y: Any = None) -> Array:
+    def gradient(self, X: Any, Y: Any) -> Array:
         return np.moveaxis(self._with_one_factor(X, Y, both=False), 0, -1)
 
-    def mixed_laplacian(self, X: Any, Y: Any = None) -> Array:
+    def mixed_laplacian(self, X: Any, Y: Any) -> Array:
         return self._with_one_factor(X, Y, both=True).sum(0)
 
-    def mean(self, X: Any, over: Any) -> Array:
-        over, X = as_measure(over), as_points(X)
-        if over.describe() == self.over.describe() and over.weight(X) is None:
-            return np.full(len(X), over.mass * self.spectrum[:, 0].prod())
-        if isinstance(over, Empirical):
-            return self.matvec(X, over.points, over.weights)
-        means = np.empty_like(self.spectrum)
-        for j, (own, other) in enumerate(zip(*map(_marginals, (self.over, over)), strict=True)):
-            nodes, weights = other.quadrature(MEAN_NODES)
-            means[j] = Series(self.spectrum[j], own)._basis(nodes)[0] @ weights
-        return over.mass * np.einsum("jk,jkn->jn", self.spectrum * means, self._basis(X)).prod(0)
+    def constant_mean(self, over: Measure) -> float | None:
+        """The kernel's mean, if it is the same at every point, as under the kernel's own measure."""
+        own = over.describe() == self.over.describe() and _unweighted(over)
+        return over.mass * float(self.spectrum[:, 0].prod()) if own else None
 
     def power(self, theta: float) -> "Series":
         return Series(self.spectrum ** as_positive(theta, "theta"), self.over)
@@ -87,7 +80,7 @@ class Series(Kernel):
         return Polynomials(self.over)
 
     def _coordinates(self, X: Any) -> Array:
-        X = as_points(X)
+        X = as_points(to_host(X))
         if X.shape[1] != self.over.dim:
             raise InputError(
                 f"The points have {X.shape[1]} coordinates, and the kernel's measure has "
@@ -95,12 +88,17 @@ class Series(Kernel):
             )
         return self._polynomials.coordinates(X)
 
-    def _basis(self, X: Any) -> Array:
+    def basis(self, X: Any) -> Array:
+        """The polynomials at the points, of shape (dim, degree + 1, n), on the host."""
         return self._polynomials.values(self._coordinates(X), self.spectrum.shape[1] - 1)
 
     def _slopes(self, X: Any) -> Array:
         """The derivatives in x of the basis."""
-        X, quartiles = as_points(X), np.repeat([[0.25], [0.75]], len(_marginals(self.over)), 1)
+        if self.over.marginals is None:
+            raise InputError(
+                f"Series has derivatives only for independent inputs, not {self.over!r}."
+            )
+        X, quartiles = as_points(to_host(X)), np.repeat([[0.25], [0.75]], self.over.dim, 1)
         # Central differences are exact for the affine coordinates of uniform and normal laws.
         step = 1e-5 * np.ptp(self.over.from_unit(quartiles), axis=0).clip(1e-300)
         stretch = (self._coordinates(X + step) - self._coordinates(X - step)) / (2 * step[:, None])
@@ -109,11 +107,10 @@ class Series(Kernel):
 
     def _with_one_factor(self, X: Any, Y: Any, *, both: bool) -> Array:
         """For each j, the product with its j-th factor differentiated in x, or in x and y."""
-        Y = X if Y is None else Y
-        right = self._basis(Y)
+        right = self.basis(Y)
         derived = series_factors(self.spectrum, self._slopes(X), self._slopes(Y) if both else right)
-        factors = series_factors(self.spectrum, self._basis(X), right)
-        return derived * all_but_one(factors)
+        factors = series_factors(self.spectrum, self.basis(X), right)
+        return namespace(X).asarray(derived * all_but_one(factors))
 
 
 def series_factors(spectrum: Array, left: Array, right: Array) -> Array:
@@ -144,10 +141,5 @@ def all_but_one(factors: Array) -> Array:
     return others
 
 
-def _marginals(over: Measure) -> tuple[Measure, ...]:
-    if over.marginals is None or over.log_weight(np.zeros((1, over.dim))) is not None:
-        raise InputError(
-            f"Series has derivatives, and means under other measures, only for independent "
-            f"inputs with a finite mass, not for {over!r}."
-        )
-    return over.marginals
+def _unweighted(over: Measure) -> bool:
+    return over.log_weight(np.zeros((1, over.dim))) is None

@@ -1,115 +1,132 @@
 """The "auto" method: grow a stream of points, and move them when their weights are uneven."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
-from scipy.special import softmax
 
+from riesz.quadrature.integration import modes
 from riesz.quadrature.integration import proposal as proposals
 from riesz.quadrature.integration.goal import Goal
-from riesz.quadrature.integration.proposal import Proposal, effective_count
+from riesz.quadrature.integration.proposal import Batch, Proposal
 from riesz.quadrature.integration.race import FIRST_COUNT
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.stopping import next_count
-from riesz.quadrature.integration.stream import Batch, Stream
+from riesz.quadrature.integration.stream import Stream
 from riesz.quadrature.runs import Runs
 
 MOST_MOVED_DIM = 128
 # Without log=True, points move only once the mass is well explored, since a second region that
 # holds a share below 3/EXPLORED may have been missed, and moved points would not find it.
-FIRST_MOVE, EXPLORED = 4096, 256
+MOVES_AT, EXPLORED = (2**12, 2**15), 256
 WORTH_MOVING = 4.0  # the predicted cut in variance, which must make up for lost smoothness
 EVEN = 0.5  # an effective share of the points that needs no further stage
-MOST_STAGES = 24
+MOST_STAGES = 40
+MOST_PEAKS, MOST_VAIN_CLIMBS = 8, 2
 # Streams are compared as if errors fell at this power of n, between Monte Carlo's and a net's.
 RATE = 0.75
 
 
 class Search:
-    """Spends evaluations on whichever stream is doing best."""
+    """Spends evaluations on whichever stream is doing best: the direct one, or a moved one."""
 
     def __init__(self, runs: Runs, goal: Goal) -> None:
         self.runs, self.goal = runs, goal
         self.streams = [Stream(runs, goal)]
-        self.leader = self.streams[0]
+        self.exploring = False  # while true, moved points may have missed a peak
 
     def findings(self) -> Iterator[Finding]:
         """Yield the best finding after each batch of evaluations."""
-        runs, goal = self.runs, self.goal
-        while runs.count < goal.max_evals:
+        while self.runs.count < self.goal.max_evals:
             stream = min(self.streams, key=self._promise)
-            count = next_count(stream.findings, goal, stream.race.fitting, FIRST_COUNT)
+            count = next_count(stream.findings, self.goal, stream.race.fitting, FIRST_COUNT)
             yield self._grow(stream, count)
-            if len(self.streams) == 1 and (proposal := self._first_proposal()):
-                yield from self._move(proposal)
+            if len(self.streams) == 1 and (batch := self._uneven_batch()):
+                yield from self._move(batch)
 
     def smoothness(self) -> float:
         """The smoothness of f, which a change of variables would disguise."""
         return self.streams[0].race.smoothness()
 
-    def _grow(self, stream: Stream, count: int) -> Finding:
+    def _grow(self, stream: Stream, count: int, *, fit: bool = True) -> Finding:
         stream.extend(min(count, stream.count + self.goal.max_evals - self.runs.count))
-        stream.judge()
-        self.leader = min(reversed(self.streams), key=self._width)
-        return self.leader.findings[-1]._replace(n_evals=self.runs.count)
+        stream.judge(fit=fit)
+        judged = [stream for stream in reversed(self.streams) if stream.findings]
+        leader = min(judged, key=self._width)
+        finding = leader.findings[-1]._replace(n_evals=self.runs.count)
+        doubted = self.exploring and leader is not self.streams[0]
+        return finding._replace(error=finding.error + np.inf) if doubted else finding
 
     def _width(self, stream: Stream) -> float:
         """The widest bar over the outputs, each on its own scale."""
-        finding, first = stream.findings[-1], self.streams[0].findings[-1]
+        first = self.streams[0].findings[-1]
         scale = 1 if self.goal.log else np.abs(first.estimate) + first.swing + 1e-300
-        return float(np.max(finding.error / scale))
+        return float(np.max(stream.findings[-1].error / scale))
 
     def _promise(self, stream: Stream) -> tuple[float, int]:
         width = self._width(stream) if stream.findings else 0
-        return width * stream.count**RATE, stream.count
+        return width * stream.count**RATE, stream.count * (1 if stream.proposals else 4)
 
-    def _first_proposal(self) -> Proposal | None:
-        """A law to move the points to, if that promises to pay."""
-        stream, measure, goal = self.streams[0], self.runs.measure, self.goal
-        dim, count = measure.dim, stream.count
+    def _affordable(self, count: int) -> bool:
+        """Whether this many more evaluations leave enough to use what they teach."""
+        return self.runs.count + count <= 0.75 * self.goal.max_evals
+
+    def _uneven_batch(self) -> Batch | None:
+        """The direct stream's points, if it is time to move and that promises to pay."""
+        measure, count, log = self.runs.measure, self.streams[0].count, self.goal.log
+        dim, size = measure.dim, proposals.stage_size(measure.dim)
         movable = dim == measure.unit_dim <= MOST_MOVED_DIM and not measure.discrete_axes.all()
-        due = count >= (proposals.stage_size(dim) if goal.log else FIRST_MOVE)
-        due = due and (goal.log or count in (FIRST_MOVE, 8 * FIRST_MOVE))
-        if not (movable and due and 3 * count <= goal.max_evals and count & (count - 1) == 0):
+        due = count >= size and count.bit_count() == 1 if log else count in MOVES_AT
+        if not (movable and due and self._affordable(count)):
             return None
-        if not (batch := stream.batch()):
+        batch = self.streams[0].batch()
+        if not batch or batch.effective < (1 if log else EXPLORED):
             return None
-        effective = effective_count(batch.log_weights)
-        if effective > 0.9 * len(batch.scores) or effective < (1 if goal.log else EXPLORED):
+        standard = Proposal.standard(dim)
+        if (proposal := proposals.improved(standard, batch)) is standard:
             return None
-        standard = Proposal(np.zeros(dim), np.eye(dim))
-        proposal = proposals.improved(standard, *batch)
-        if goal.log and effective < EVEN * len(batch.scores):
-            return proposal if proposal is not standard else None
-        return proposal if _gain(proposal, batch) > WORTH_MOVING else None
+        peaked = log and batch.effective < proposals.TEMPERED_SHARE * count
+        return batch if peaked or proposals.gain(proposal, batch) > WORTH_MOVING else None
 
-    def _move(self, proposal: Proposal) -> Iterator[Finding]:
-        """Refine the proposal stage by stage. The last stage stays on as a stream."""
-        size = proposals.stage_size(len(proposal.centre))
-        size = size if self.goal.log else max(size, FIRST_MOVE // 4)
-        for stage in range(MOST_STAGES):
-            stream = Stream(self.runs, self.goal, proposal)
+    def _move(self, first: Batch) -> Iterator[Finding]:
+        """Climb to the peak and, if the first points saw little of it, look for others."""
+        runs, dim = self.runs, self.runs.measure.dim
+        self.exploring = first.effective < EXPLORED
+        streams = [(yield from self._climb(proposals.improved(Proposal.standard(dim), first)))]
+        vain = 0
+        while self.exploring and len(streams) <= MOST_PEAKS:
+            peaks = [stream.proposals[0] for stream in streams]
+            start = None
+            if vain < MOST_VAIN_CLIMBS and self._affordable(
+                modes.STARTS * modes.STEPS * len(peaks)
+            ):
+                start = modes.stray_start(runs, first, peaks, skip=vain)
+            if start is None:
+                self.exploring = False
+            elif not self._affordable(4 * proposals.stage_size(dim)):
+                break
+            else:
+                distance = min(np.linalg.norm(start - peak.centre) for peak in peaks)
+                stream = yield from self._climb(Proposal(start, np.eye(dim) * distance / (4 * dim)))
+                if any(peak.holds(stream.proposals[0].centre) for peak in peaks):
+                    vain += 1
+                else:
+                    streams.append(stream)
+        found = [stream.proposals[0] for stream in streams]
+        self.streams[1:] = [Stream(runs, self.goal, found) if len(found) > 1 else streams[0]]
+
+    def _climb(self, proposal: Proposal) -> Generator[Finding, None, Stream]:
+        """Refine a proposal stage by stage, and return the last stage."""
+        size = max(proposals.stage_size(len(proposal.centre)), 0 if self.goal.log else 1024)
+        for stage in range(1, MOST_STAGES + 1):
+            stream = Stream(self.runs, self.goal, [proposal])
             self.streams[1:] = [stream]
-            yield self._grow(stream, size)
-            if not (batch := stream.batch()):
-                return
-            effective = effective_count(batch.log_weights)
-            if effective > EVEN * size or 2 * self.runs.count > self.goal.max_evals:
-                return
-            better = proposals.improved(proposal, *batch)
-            if effective > proposals.TEMPERED_SHARE * size and _gain(better, batch) < 1.3:
-                return
-            proposal, size = better, size * (2 if stage % 6 == 5 else 1)
-
-
-def _gain(proposal: Proposal, batch: Batch) -> float:
-    """The variance of a batch's weights, over what it would be under this proposal."""
-    weights = softmax(batch.log_weights)
-    live = weights > 0
-    ratios = (
-        batch.log_values[live] - batch.log_weights[live] - proposal.log_density(batch.scores[live])
-    )
-    count = len(weights)
-    with np.errstate(over="ignore"):
-        after = count * weights[live] ** 2 @ np.exp(ratios) - 1
-    return float((count * weights @ weights - 1) / max(after, 1e-3))
+            yield self._grow(stream, size, fit=False)
+            batch = stream.batch()
+            if not batch or batch.effective > EVEN * size or not self._affordable(2 * size):
+                break
+            proposal = proposals.improved(proposal, batch)
+            settled = batch.effective > proposals.TEMPERED_SHARE * size
+            if settled and proposals.gain(proposal, batch) < 1.3:
+                break
+            size *= 2 if settled or stage % 10 == 0 else 1
+        return stream

@@ -50,7 +50,8 @@ class Entry:
     def refit(self, design: Design, rows: Array) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds."""
         centre, reach = self.tally.centre[self.rows], self.tally.reach[self.rows]
-        informative = np.count_nonzero(rows[self.rows] != np.median(rows[self.rows], 1)[:, None], 1)
+        distances = np.abs(rows[self.rows].T - np.median(rows[self.rows], axis=1))
+        informative = np.count_nonzero(distances > 1e-6 * reach, axis=0)
         if informative.max() < FEWEST_INFORMATIVE:
             return
         self._unit, self._shift = np.where(reach > 0, reach, 1), self.tally.shift[self.rows]

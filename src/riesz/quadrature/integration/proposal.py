@@ -1,10 +1,12 @@
 """Moving the points to where the mass is: a heavy-tailed law fitted in normal scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from riesz.checks import Array
 from riesz.engines import linalg
@@ -18,6 +20,19 @@ MOST_QUADRATIC_DIM = 32  # beyond this, the quadratic has no cross terms
 EXPLAINED = 0.9  # the share of the log density's variance that a quadratic must explain
 
 
+class Batch(NamedTuple):
+    """Points in normal scores, with log|f| and the log of its importance weight at each."""
+
+    scores: Array
+    log_weights: Array
+    log_values: Array
+
+    @property
+    def effective(self) -> float:
+        """How many equally weighted points these are worth."""
+        return _effective(self.log_weights) if np.isfinite(self.log_weights).any() else 0.0
+
+
 @dataclass(frozen=True)
 class Proposal:
     """The law of z = centre + factor @ sinh(εx)/ε for a standard normal x."""
@@ -25,26 +40,66 @@ class Proposal:
     centre: Array
     factor: Array
 
-    @serial_blas()
-    def move(self, U: Array) -> tuple[Array, Array]:
-        """Return the scores z for points of the cube, and log(standard normal density / own)."""
-        stretch, x = STRETCH / len(self.centre) ** 0.25, normal_quantile(U)
-        Z = self.centre + (np.sinh(stretch * x) / stretch) @ self.factor.T
-        terms = np.log(np.cosh(stretch * x)) + (x - Z) * (x + Z) / 2
-        return Z, terms.sum(1) + np.linalg.slogdet(self.factor)[1]
+    @classmethod
+    def standard(cls, dim: int) -> "Proposal":
+        """The proposal that leaves the bulk of the points where they are."""
+        return cls(np.zeros(dim), np.eye(dim))
+
+    def move(self, U: Array) -> Array:
+        """The scores z for points of the cube."""
+        return (
+            self.centre
+            + np.sinh(self._stretch * normal_quantile(U)) @ self.factor.T / self._stretch
+        )
 
     def log_density(self, Z: Array) -> Array:
         """The logarithm of the density, relative to the standard normal's."""
-        stretch = STRETCH / len(self.centre) ** 0.25
-        x = np.arcsinh(stretch * np.linalg.solve(self.factor, (Z - self.centre).T).T) / stretch
-        terms = np.log(np.cosh(stretch * x)) + (x - Z) * (x + Z) / 2
-        return -terms.sum(1) - np.linalg.slogdet(self.factor)[1]
+        stretched = self._stretch * self.whiten(Z).T
+        x = np.arcsinh(stretched) / self._stretch
+        terms = Z**2 - x**2 - np.log1p(stretched**2)
+        return terms.sum(1) / 2 - np.linalg.slogdet(self.factor)[1]
+
+    def whiten(self, Z: Array) -> Array:
+        """Rows of scores as columns, in deviations from the centre."""
+        return np.linalg.inv(self.factor) @ (Z - self.centre).T
+
+    def holds(self, z: Array) -> bool:
+        """Whether a point lies within the bulk of this law."""
+        return bool((self.whiten(z) ** 2).sum() < 4 + len(z))
+
+    @property
+    def _stretch(self) -> float:
+        return STRETCH / len(self.centre) ** 0.25
 
 
-def effective_count(log_weights: Array) -> float:
-    """How many equally weighted points these weights are worth."""
-    if not np.isfinite(log_weights).any():
-        return 0.0
+@serial_blas()
+def moved(proposals: Sequence[Proposal], U: Array) -> tuple[Array, Array]:
+    """Scores from an equal mixture, and the log of the standard normal density over the mixture's.
+
+    With several proposals, the first coordinate of U picks one.
+    """
+    if len(proposals) == 1:
+        Z = proposals[0].move(U)
+        return Z, -proposals[0].log_density(Z)
+    Z, picks = np.empty_like(U[:, 1:]), (U[:, 0] * len(proposals)).astype(int)
+    for index, proposal in enumerate(proposals):
+        Z[picks == index] = proposal.move(U[picks == index, 1:])
+    densities = [proposal.log_density(Z) for proposal in proposals]
+    return Z, np.log(len(proposals)) - logsumexp(densities, axis=0)
+
+
+@serial_blas()
+def gain(proposal: Proposal, batch: Batch) -> float:
+    """The variance of a batch's weights, over what it would be under this proposal."""
+    weights, count = softmax(batch.log_weights), len(batch.scores)
+    Z, log_weights, log_values = (part[weights > 0] for part in batch)
+    with np.errstate(over="ignore"):
+        ratios = np.exp(log_values - log_weights - proposal.log_density(Z))
+    after = count * weights[weights > 0] ** 2 @ ratios - 1
+    return float((count / batch.effective - 1) / max(after, 1e-3))
+
+
+def _effective(log_weights: Array) -> float:
     return 1 / float((softmax(log_weights) ** 2).sum())
 
 
@@ -55,23 +110,24 @@ def stage_size(dim: int) -> int:
 
 
 @serial_blas()
-def improved(proposal: Proposal, Z: Array, log_weights: Array, log_values: Array) -> Proposal:
-    """The next proposal, from points Z with these importance weights and values of log|f|."""
-    live = np.isfinite(log_weights)
-    if live.sum() <= 2 * Z.shape[1] + 4:
+def improved(proposal: Proposal, batch: Batch) -> Proposal:
+    """The next proposal, from a batch drawn from this one."""
+    Z, log_weights, log_values = (part[np.isfinite(batch.log_weights)] for part in batch)
+    if len(Z) <= 2 * Z.shape[1] + 4:
         return proposal
-    whole, Z, log_weights = len(Z), Z[live], log_weights[live]
-    white = np.linalg.solve(proposal.factor, (Z - proposal.centre).T)
-    # Flattening the weights aims at a law between the proposal and the target, which is as far
-    # as these points can see.
-    power, wanted = 1.0, TEMPERED_SHARE * len(Z)
-    if effective_count(log_weights) < wanted:
-        power = np.exp(brentq(lambda t: effective_count(np.exp(t) * log_weights) - wanted, -700, 0))
-    weights = softmax(power * log_weights)
-    found = None
-    if power < 1 and len(Z) > whole // 2:
-        found = _peak(white, log_values[live] - (Z**2).sum(1) / 2, weights)
-    centre, cov = found or _moments(white, weights)
+    white, wanted = proposal.whiten(Z), TEMPERED_SHARE * len(Z)
+    if batch.effective >= wanted:
+        centre, cov = _moments(white, softmax(log_weights))
+    else:
+        # Flattening the weights aims at a law between the proposal and the target, which is as
+        # far as these points can see.
+        power = np.exp(brentq(lambda t: _effective(np.exp(t) * log_weights) - wanted, -745, 0))
+        weights = softmax(power * log_weights)
+        peak = _peak(white, log_values - (Z**2).sum(1) / 2, weights)
+        centre, cov = peak or _moments(white, weights)
+        # A step may fall short or overshoot, so the next points spread along it.
+        cov = cov + np.outer(centre, centre) * (0.01 if peak else 0.5)
+    cov = cov + 1e-13 * np.trace(cov) * np.eye(len(cov))
     return Proposal(
         proposal.centre + proposal.factor @ centre, proposal.factor @ linalg.cholesky(cov)
     )

@@ -1,6 +1,6 @@
 """One scrambled Sobol' sequence, carried to the measure, evaluated and entered in a race."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import logsumexp
@@ -11,7 +11,7 @@ from riesz.measures import Measure, Normal
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import sobol
 from riesz.quadrature.integration.goal import Goal
-from riesz.quadrature.integration.proposal import Proposal
+from riesz.quadrature.integration.proposal import Batch, Proposal, moved
 from riesz.quadrature.integration.race import Race
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.tally import Tally
@@ -28,26 +28,20 @@ BEYOND = 10
 MOST_BEYOND = 1e-2  # of the integral; with more, the tail is too heavy to judge
 
 
-class Batch(NamedTuple):
-    """Points in normal scores, with log|f| and the log of its importance weight at each."""
-
-    scores: Array
-    log_weights: Array
-    log_values: Array
-
-
 class Stream:
     """The points of one sequence, as the measure places them or as a proposal moves them."""
 
-    def __init__(self, runs: Runs, goal: Goal, proposal: Proposal | None = None) -> None:
-        self.runs, self.goal, self.proposal = runs, goal, proposal
-        measure = runs.measure
-        self.sequence = sobol(measure.unit_dim, runs.rng)
-        tally = Tally(log=goal.log, weighted=bool(proposal))
-        law = Normal(np.zeros(measure.dim), 1) if proposal else measure
-        self.race = Race(tally, Polynomials(law), modelled=goal.log or not proposal)
+    def __init__(self, runs: Runs, goal: Goal, proposals: Sequence[Proposal] = ()) -> None:
+        self.runs, self.goal, self.proposals = runs, goal, proposals
+        measure, mixed = runs.measure, len(proposals) > 1
+        self.sequence = sobol(measure.unit_dim + mixed, runs.rng)
+        tally = Tally(log=goal.log, weighted=bool(proposals))
+        law = Normal(np.zeros(measure.dim), 1) if proposals else measure
+        # Polynomials suit moved values only where these are nearly constant, as a posterior's are.
+        modelled = not proposals or (goal.log and not mixed)
+        self.race = Race(tally, Polynomials(law), modelled=modelled)
         self.findings: list[Finding] = []
-        self._limits = _limits(measure, proposal) if proposal else None
+        self._limits = _limits(measure, proposals) if proposals else (-np.inf, np.inf)
         self._kept: list[Array] = []
         self._held_back: Array = -np.inf
 
@@ -67,16 +61,16 @@ class Stream:
             if self.count <= MOST_KEPT // width:
                 self._kept.append(values)
 
-    def judge(self) -> Finding:
-        """Add the race's finding to `findings`, and return it."""
+    def judge(self, *, fit: bool = True) -> Finding:
+        """Add the race's finding to `findings`, and return it. Without `fit`, the plain mean's."""
         goal = self.goal
         hurried = not goal.fixed_budget and self.runs.count >= (goal.min_evals or 0)
-        finding = self.race.finding(
-            goal.confidence,
-            goal.tolerance if hurried else None,
-            last=self.runs.count >= goal.max_evals,
-        )
-        if self.proposal:
+        tolerance, last = goal.tolerance if hurried else None, self.runs.count >= goal.max_evals
+        if fit or last:
+            finding = self.race.finding(goal.confidence, tolerance, last=last)
+        else:
+            finding = self.race.tally.finding(goal.confidence)
+        if self.proposals:
             finding = self._with_what_lies_beyond(finding)
         self.findings.append(finding)
         return finding
@@ -92,7 +86,7 @@ class Stream:
             log_weights = logsumexp(sizes - logsumexp(sizes, axis=0), axis=1)
         else:
             log_weights = np.full(len(values), -np.inf)
-        scores, log_ratio = self.proposal.move(U) if self.proposal else (normal_quantile(U), 0)
+        scores, log_ratio = moved(self.proposals, U) if self.proposals else (normal_quantile(U), 0)
         return Batch(scores, log_weights, log_weights - log_ratio)
 
     def _with_what_lies_beyond(self, finding: Finding) -> Finding:
@@ -106,10 +100,10 @@ class Stream:
 
     def _evaluate(self, U: Array) -> tuple[Array, Array]:
         measure, log = self.runs.measure, self.goal.log
-        if not self.proposal:
+        if not self.proposals:
             X = measure.from_unit(U)
             return X, measure.weigh(X, self.runs.evaluate(X), log=log)
-        Z, log_ratio = self.proposal.move(U)
+        Z, log_ratio = moved(self.proposals, U)
         X = measure.from_normal(within := np.clip(Z, *self._limits))
         values = measure.weigh(X, self.runs.evaluate(X), log=log)
         values = (values.T + log_ratio if log else values.T * np.exp(log_ratio)).T
@@ -124,14 +118,15 @@ def _log_sizes(values: Array, log: bool) -> Array:
         return values if log else np.log(np.abs(values))
 
 
-def _limits(measure: Measure, proposal: Proposal) -> tuple[Array, Array]:
+def _limits(measure: Measure, proposals: Sequence[Proposal]) -> tuple[Array, Array]:
     """The lowest and highest scores to evaluate at; none puts a point on the edge of its range."""
-    reach = FARTHEST * np.maximum(np.linalg.norm(proposal.factor, axis=1), 1)
+    centres = np.array([proposal.centre for proposal in proposals])
+    reach = FARTHEST * np.linalg.norm([proposal.factor for proposal in proposals], axis=2).clip(1)
     steps, limits = np.arange(FARTHEST, 30, 0.25), []
     for sign in (-1, 1):
         with np.errstate(all="ignore"):
             X = measure.from_normal(sign * np.outer(steps, np.ones(measure.dim)))
         moving = np.cumprod((X[1:] != X[:-1]) & np.isfinite(X[1:]), axis=0).sum(0)
-        wanted = np.maximum(sign * proposal.centre, 0) + reach
+        wanted = (np.maximum(sign * centres, 0) + reach).max(0)
         limits.append(sign * np.minimum(steps[np.maximum(moving - 1, 0)], wanted))
     return limits[0], limits[1]

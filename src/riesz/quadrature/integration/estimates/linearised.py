@@ -32,7 +32,7 @@ class Linearised:
     def leverage(self) -> Array:
         """The diagonal of the hat matrix."""
         white = linalg.matmul(self.whitener, self.jacobian)
-        return np.einsum("pn,pn->n", white, white).clip(max=1 - 1e-10)
+        return np.einsum("pn,pn->n", white, white).clip(max=1 - 1e-14)
 
     def fit(
         self, design: Design, model: Model, value: float, gradient: Array, residuals: Array

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
+from riesz.kernels.series import all_but_one
 from riesz.quadrature.integration import smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
@@ -156,11 +157,8 @@ def _polish(model: Products, design: Design, y: Array) -> Linearised:
 
 
 def _others(factors: Array) -> Array:
-    """For each axis, the product of the factors of all other axes."""
-    others = np.ones_like(factors)
-    np.cumprod(factors[:, :-1], 1, out=others[:, 1:])
-    others[:, :-1] *= np.cumprod(factors[:, :0:-1], 1)[:, ::-1]
-    return others
+    """For each term and axis, the product of that term's factors on all other axes."""
+    return all_but_one(factors.swapaxes(0, 1)).swapaxes(0, 1)
 
 
 def _active(model: Products) -> Array:
