@@ -35,6 +35,9 @@ def compress(
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Carry this along, but do not match it.")
     ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="The weights that the rows have already.")
+    ] = None,
     plot: Plot = None,
     seed: Seed = 0,
 ) -> Report:
@@ -46,7 +49,8 @@ def compress(
     """
     check_outputs(output, plot=plot, inputs=(path,))
     table = reading.read(path)
-    ignored = find_columns(table, ignore)
+    prior = table.numbers(table.find(weights)) if weights else None
+    ignored = find_columns(table, [*(ignore or []), *filter(None, [weights])])
     candidates = [name for name in table.names if name not in ignored]
     names = [
         name
@@ -58,19 +62,21 @@ def compress(
     if others := [name for name in candidates if name not in names]:
         say(f"note: Carried along but not matched, as they are not numbers: {', '.join(others)}.")
     X = np.column_stack([table.numbers(name) for name in names])
-    rule = riesz.compress(X, size, rng=seed)
+    if size > len(X):
+        raise InputError(f"-n is {size:,}, but {path} has {count(len(X), 'row')}. Ask for fewer.")
+    rule = riesz.compress(X, size, weights=prior, rng=seed)
     order = np.argsort(rule.indices)
-    indices, weights = rule.indices[order], rule.weights[order]
+    indices, shares = rule.indices[order], rule.weights[order]
     few = table.verbatim().iloc[indices]
     heading = "weight"
     while heading in few:
         heading += "_new"
-    few = few.assign(**{heading: weights})
-    report = Report({"indices": indices, "weights": weights, "columns": names})
+    few = few.assign(**{heading: shares})
+    report = Report({"indices": indices, "weights": shares, "columns": names})
     if output:
         files.write_table(few, output, like=table)
         spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
-        gap = np.max(np.abs(weights @ X[indices] - X.mean(axis=0)) / spread)
+        gap = np.max(np.abs(shares @ X[indices] - np.average(X, 0, prior)) / spread)
         report.add(
             "Kept", f"{len(few):,} of {count(len(X), 'row')}, with a {heading!r}, in {output}"
         )
@@ -79,7 +85,5 @@ def compress(
         )
     else:
         report.table = files.format_table(few, like=table)
-    draw(
-        lambda: plots.weighted_points(X[indices], weights, background=X, names=names), plot, report
-    )
+    draw(lambda: plots.weighted_points(X[indices], shares, background=X, names=names), plot, report)
     return report

@@ -43,7 +43,7 @@ def _integrate(report: Report, rng: np.random.Generator) -> Any:
 
     result = riesz.integrate(f, riesz.Uniform([0] * 4, 1), rtol=1e-3, rng=rng)
     truth = (2 + np.sqrt(2) + 5 * np.arcsinh(1)) / 15
-    by_chance = (1.96 * result.values.std() / result.error) ** 2
+    by_chance = (1.96 * np.std(np.asarray(result.values)) / result.error) ** 2
     report.data["integrate"] = attributes(result, "estimate", "error", "n_evals") | {"truth": truth}
     report.add("Integrate", "the mean distance between two points in the unit square")
     report.add(

@@ -27,7 +27,7 @@ from riesz.cli.report import Report, attributes, count
 from riesz.errors import InputError
 from riesz.files.numbers import is_number
 
-# Predictions warn of a new label only in columns with at most this many, which the model file lists.
+# The model file lists the labels of columns with at most this many, so that new ones are noticed.
 MOST_LABELS = 1000
 
 

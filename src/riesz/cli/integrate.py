@@ -93,7 +93,7 @@ def integrate(
         over=measure,
         rtol=as_positive(rtol, "--rtol", zero_ok=True),
         atol=as_positive(atol, "--atol", zero_ok=True),
-        min_evals=min_evals and as_count(min_evals, "--min-evals"),
+        min_evals=as_count(min_evals, "--min-evals") if min_evals else None,
         max_evals=as_count(max_evals, "--max-evals"),
         confidence=confidence,
         method=method,

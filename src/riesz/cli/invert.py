@@ -148,7 +148,8 @@ def _curve(table: "files.Table", x: str, y: str | None, imag: str | None) -> tup
             f"{table.source}, column {y_name!r}, holds only zeros. Name the data with --y: the "
             f"columns are {listing(table.names)}."
         )
-    source = f"{y_name}{f' + i {imag_name}' * bool(imag_name)} against {x_name}, {count(rows.sum(), 'row')}"
+    measured = f"{y_name} + i {imag_name}" if imag_name else y_name
+    source = f"{measured} against {x_name}, {count(rows.sum(), 'row')}"
     return where[rows], data[rows], rows, source
 
 

@@ -17,7 +17,7 @@ from riesz.checks import Array
 from riesz.cli.app import say
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
-from riesz.files.atomic import as_path, require_writable
+from riesz.files.atomic import as_path, replacing, require_writable
 
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -80,7 +80,9 @@ class Reading:
 
     def read(self, path: str | Path) -> "files.Table":
         """Read a table, and pass on whatever the reader has to say about it."""
-        marks = {name: _MARKS.get(getattr(self, name)) for name in ("separator", "decimal")}
+        marks: dict[str, Any] = {
+            name: _MARKS.get(getattr(self, name)) for name in ("separator", "decimal")
+        }
         hints = files.Hints(**asdict(self) | marks)
         return files.read_table(path, hints, tell=lambda note: say(f"note: {note}"))
 
@@ -107,7 +109,7 @@ def command(function: Callable[..., Report]) -> Callable[..., None]:
 
 
 def check_outputs(*outputs: Path | None, plot: Path | None = None, inputs: tuple = ()) -> None:
-    """Refuse, before any work, outputs that cannot be written or that would replace another file."""
+    """Refuse, before any work, outputs that cannot be written or would replace another file."""
     if plot and plot.suffix.lower() not in _FIGURE_SUFFIXES:
         raise InputError(f"Cannot tell the format of {plot}. End its name in .png, .pdf or .svg.")
     taken = [as_path(path) for path in inputs if path]
@@ -149,7 +151,8 @@ def find_columns(table: "files.Table", wanted: list[str] | None) -> list[str]:
 def draw(figure: Callable[[], Any], path: Path | None, report: Report) -> None:
     """Save the figure, if one was asked for."""
     if path:
-        plots.save(figure(), path)
+        with replacing(path) as draft:
+            plots.save(figure(), draft)
         report.add("Figure", str(path))
 
 

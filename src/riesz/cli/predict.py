@@ -78,9 +78,7 @@ def _features(model: Any, notes: dict[str, Any], table: "files.Table") -> Any:
     X.columns = list(kinds)
     for name, known in notes.get("labels", {}).items():
         if len(new := X[name][~X[name].isin([*known, ""])]):
-            say(
-                f"note: {name!r} has a new label in {count(len(new), 'row')}, such as {new.iloc[0]!r}."
-            )
+            say(f"note: {name!r} is new to the model in {count(len(new), 'row')}: {new.iloc[0]!r}.")
     for name in X.columns[(X.isna() | (X == "")).all()]:
         say(f"note: {name!r} is blank in every row.")
     return X

@@ -41,7 +41,7 @@ def attributes(result: object, *names: str) -> dict[str, Any]:
 
 def count(number: int, noun: str) -> str:
     """A number of things, such as "1 row" or "2,000 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def rounded(value: float, error: float) -> str:

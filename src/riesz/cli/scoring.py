@@ -22,7 +22,7 @@ RIDGES = np.logspace(-6, 4, 21)
 def held_out_scores(
     model: Any, X: pd.DataFrame, y: Array, share: float, seed: int
 ) -> dict[str, Any] | None:
-    """Fit a copy of the model and a linear one without a share of the rows, and score both there."""
+    """Fit a copy of the model and a linear one without some rows, and score both on those."""
     # Copies of a row stay on one side, or the score would reward remembering them.
     groups, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
     held = (as_rng(seed).permutation(len(distinct)) < round(share * len(distinct)))[groups]

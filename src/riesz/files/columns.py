@@ -127,7 +127,7 @@ class Table:
 
     def frame(self, kinds: dict[str, str]) -> pd.DataFrame:
         """These columns, each read as "numbers", "dates", "text" or "categories"."""
-        readers = {
+        readers: dict[str, Callable] = {
             "numbers": functools.partial(self.numbers, blanks_ok=True),
             "dates": self.dates,
             "text": self._labels,

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-# What stands for "no value" in a column of numbers or dates. In a column of text, NA may be Namibia.
+# What stands for "no value" in a column of numbers or dates. In text, NA may be Namibia.
 BLANKS = frozenset(
     {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null"}
     | {"none", "missing", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}

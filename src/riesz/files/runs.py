@@ -1,6 +1,7 @@
 """Runs of records that hold values and resemble one another."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def find_runs(records: Records, content: Array) -> list[tuple[int, int]]:
     patterns, texts = records.patterns[content], records.texts[content]
     valued = {pattern: VALUE in pattern or WORD not in pattern for pattern in set(patterns)}
     edges = np.diff(np.array([False, *map(valued.get, patterns), False]).astype(int))
-    runs: list[tuple[int, int]] = []
+    runs: list[Any] = []
     usual = ""
     for start, stop in zip(np.flatnonzero(edges > 0), np.flatnonzero(edges < 0), strict=True):
         if runs and _resembles(patterns[start], usual):

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from riesz.checks import Array
-from riesz.errors import InputError
 
 # Pale enough for a line to show through, and for several bands to overlap.
 BAND_OPACITY = 0.25
@@ -41,8 +40,5 @@ def real_columns(values: Array) -> Array:
 def save(ax: Axes, path: Path) -> None:
     """Write the whole figure that holds these axes, in the format that the suffix names."""
     figure: Any = ax.get_figure()
-    formats = figure.canvas.get_supported_filetypes()
-    if path.suffix[1:].lower() not in formats:
-        raise InputError(f"Cannot tell the format of {path.name}. End it in .png, .pdf or .svg.")
     figure.savefig(path, dpi=150)
     plt.close(figure)

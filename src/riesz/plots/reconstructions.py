@@ -1,5 +1,7 @@
 """Curves with bands, their fit to the data, and maps."""
 
+from typing import Any
+
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
@@ -90,7 +92,7 @@ def _beside_the_fit(x: Array, y: Array, fitted: Array, log: bool) -> Axes:
     x = np.ravel(x) if on_line else np.arange(len(x))
     order = np.argsort(x)
     x = x[order]
-    dots = {"marker": ".", "linestyle": "", "markersize": 4 if len(x) < 1000 else 1}
+    dots: dict[str, Any] = {"marker": ".", "linestyle": "", "markersize": 4 if len(x) < 1000 else 1}
     for data, model in zip(real_columns(y)[order].T, real_columns(fitted)[order].T, strict=True):
         (line,) = fit.plot(x, data, rasterized=True, **dots)
         fit.plot(x, model, color="black", linewidth=1)

@@ -1,0 +1,77 @@
+"""riesz lattice"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+from riesz import kernels, rules
+from riesz.checks import as_count
+from riesz.cli.formula import formula
+from riesz.cli.options import Plot, Seed, check_outputs, command, draw
+from riesz.cli.report import Report, count
+from riesz.errors import InputError
+from riesz.points.sobol import MAX_DIM
+
+# The summary shows this many components of the vector when a file holds them all.
+SHOWN = 8
+
+
+@command
+def lattice(
+    size: Annotated[
+        int, Option("-n", "--size", metavar="N", help="Points: a prime or a power of two.")
+    ],
+    dim: Annotated[int, Option("-d", "--dim", metavar="D", help="Dimensions.")],
+    smoothness: Annotated[
+        float, Option(metavar="ORDER", help="The order of the Korobov space to build it for.")
+    ] = 1,
+    importance: Annotated[
+        str,
+        Option(
+            metavar="WEIGHTS",
+            help="How much each coordinate matters: one number, a list with commas, or a formula "
+            "in its number j, such as 1/j^2.",
+        ),
+    ] = "1",
+    extensible: Annotated[
+        bool, Option("--extensible", help="Make the first 2^k points a good rule for every k.")
+    ] = False,
+    shift: Annotated[bool, Option("--shift", help="Add a random shift, from --seed.")] = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write the generating vector.")
+    ] = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+) -> Report:
+    """Construct a rank-1 lattice rule, component by component.
+
+    \b
+    Example:
+      riesz lattice -n 65536 -d 100 --importance 0.1 -o lattice.txt
+    """
+    check_outputs(output, plot=plot)
+    numbers = np.arange(1.0, as_count(dim, "-d", most=MAX_DIM) + 1)
+    weights = formula(importance, ["j"])(numbers[:, None])
+    if weights.ndim > 1 and weights.shape[1] != dim:
+        raise InputError(
+            f"--importance lists {weights.shape[1]} numbers for {count(dim, 'dimension')}. "
+            "Give one for each, with decimal points."
+        )
+    space = {
+        "smoothness": smoothness,
+        "importance": weights.diagonal() if weights.ndim > 1 else weights,
+    }
+    rule = rules.lattice(size, dim, **space, extensible=extensible, shift=shift, rng=seed)
+    vector, error = rule.generator.vector, rule.worst_case_error(kernels.Korobov(**space))
+    report = Report({"size": size, "dim": dim, "vector": vector, "worst_case_error": error})
+    shown = vector[:SHOWN] if output else vector
+    report.add("Lattice", f"{count(size, 'point')} in {count(dim, 'dimension')}")
+    report.add("Vector", " ".join(map(str, shown)) + " …" * (len(shown) < dim))
+    report.add("Worst-case error", f"{error:.4g}, in the Korobov space of order {smoothness:g}")
+    if output:
+        rule.write(output)
+        report.add("File", str(output))
+    draw(rule.plot, plot, report)
+    return report

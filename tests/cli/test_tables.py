@@ -1,0 +1,147 @@
+"""fit, predict, invert, compress, lattice and demo, as a user types them."""
+
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from riesz import rules
+from riesz.cli.app import COMMANDS
+
+
+@pytest.fixture
+def houses(riesz):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": [f"{i:03}A" for i in range(80)],
+            "city": rng.choice(["Zürich", "007", "Basel, BS"], 80),
+            "sold": pd.date_range("2024-01-13", periods=80).strftime("%d/%m/%Y"),
+            "area": rng.uniform(40, 200, 80).round(1),
+        }
+    )
+    table["price"] = table.area * np.where(table.city == "007", 3, 1) + rng.normal(0, 1, 80)
+    table.loc[5, "area"] = table.loc[7, "price"] = np.nan
+    table.to_csv("houses.csv", index=False)
+    return table
+
+
+def test_fit_then_predict(riesz, houses):
+    fitted = riesz("fit houses.csv --target Price -o model.riesz --plot path.png --json")
+    assert "line 9" in fitted.err
+    columns, scores = fitted.data["columns_"], fitted.data["held_out"]
+    assert "identifier" in columns["id"]
+    assert "dates" in columns["sold"]
+    assert scores["model"]["rmse"][0] < scores["linear"]["rmse"][0] / 2
+
+    # The columns come in another order and spelling, and every label looks like a number.
+    new = (
+        houses[(houses.city == "007") & houses.area.notna()].iloc[:, ::-1].rename(columns=str.upper)
+    )
+    new.to_csv("new.csv", sep=";", decimal=",", index=False)
+    out = riesz("predict model.riesz new.csv").out
+    predicted = pd.read_csv(io.StringIO(out), sep=";", decimal=",", dtype={"CITY": str})
+    assert list(predicted) == [*new, "price_predicted", "price_low", "price_high"]
+    assert set(predicted.CITY) == {"007"}
+    np.testing.assert_allclose(predicted.price_predicted, 3 * new.AREA, rtol=0.05)
+    assert (predicted.price_low < predicted.price_high).all()
+
+    new.drop(columns="AREA").to_csv("new.csv", index=False)
+    assert "no column 'area'" in riesz("predict model.riesz new.csv").err
+    for output in ("new.csv", "./model.riesz"):
+        assert "would replace" in riesz(f"predict model.riesz new.csv -o {output}").err
+
+
+def test_a_target_of_text_is_classified(riesz):
+    x = np.linspace(-1, 1, 40)
+    pd.DataFrame({"x": x, "side": np.where(abs(x) > 0.5, "out", "in")}).to_csv("t.csv", index=False)
+    riesz("fit t.csv -t side -o model.riesz --holdout 0")
+    Path("new.csv").write_text("x\n-0.9\n0.1\n")
+    assert riesz("predict model.riesz new.csv --json").data["side_predicted"] == ["out", "in"]
+
+
+def test_without_a_header_the_target_may_be_absent(riesz):
+    X = np.random.default_rng(0).uniform(size=(40, 2))
+    np.savetxt("train.txt", np.column_stack([X @ [1, 10], X]))
+    riesz("fit train.txt -t 1 -o model.riesz --holdout 0")
+    Path("new.txt").write_text("0.2 0.7\n")
+    predicted = riesz("predict model.riesz new.txt --json").data["column 1_predicted"]
+    assert predicted == pytest.approx([7.2], rel=0.01)
+
+
+def test_invert_a_decay(riesz):
+    x = np.geomspace(0.1, 500, 80)
+    y = 4 * np.exp(-x / 20) + np.random.default_rng(0).normal(0, 0.002, 80)
+    y[30] += 0.1
+    np.savetxt("decay.txt", np.column_stack([x, y]), header="time signal")
+    outcome = riesz("invert decay.txt --operator decay --nonnegative -o f.csv --plot f.png --json")
+    assert outcome.data["integral"]["estimate"] == pytest.approx(4, rel=0.02)
+    assert outcome.data["log_mean"]["estimate"] == pytest.approx(20, rel=0.05)
+    assert "line 32" in outcome.err
+    curve = pd.read_csv("f.csv")
+    assert np.trapezoid(curve.f, np.log(curve["T"])) == pytest.approx(4, rel=0.05)
+
+
+def test_invert_with_a_formula(riesz):
+    x = np.linspace(0, 1, 50)
+    y = np.sin(x) + np.random.default_rng(0).normal(0, 1e-4, 50)
+    np.savetxt("y.txt", np.column_stack([x, y]))
+    riesz("invert y.txt --operator volterra --response 1 -o f.csv")
+    curve = pd.read_csv("f.csv")
+    np.testing.assert_allclose(curve.f, np.cos(curve.t), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "log_mean", "tolerance"),
+    [
+        ("nmr/CPMG_bunter.txt --operator decay --x X --y Real --imag Imaginary", 12.777, 0.02),
+        ("dls/alv_90deg.ASC --operator dls", 0.7, 0.1),
+        ("impedance/Circuit3_EIS_1.z --operator impedance --y 5 --imag 6", 9.35e-5, 0.05),
+    ],
+)
+def test_invert_instrument_files(riesz, shared_data, arguments, log_mean, tolerance):
+    result = riesz(f"invert {shared_data}/{arguments} --nonnegative --json").data
+    assert result["log_mean"]["estimate"] == pytest.approx(log_mean, rel=tolerance)
+
+
+def test_compress(riesz):
+    chain = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 2)), columns=["a", "b"])
+    chain.assign(label="=x").to_csv("chain.csv", index=False)
+    assert "label" in riesz("compress chain.csv -n 30 -o few.csv --plot few.png").err
+    few = pd.read_csv("few.csv")
+    assert few.weight @ np.cos(few.a) == pytest.approx(np.cos(chain.a).mean(), abs=3e-3)
+    assert set(few.label) == {"'=x"}
+
+
+def test_lattice(riesz):
+    result = riesz("lattice -n 127 -d 3 --importance 1/j^2 -o lattice.txt --json").data
+    x = rules.read("lattice.txt").points
+    bernoulli = 2 * np.pi**2 * (x**2 - x + 1 / 6)
+    squared = np.prod(1 + bernoulli / [1, 4, 9], axis=1).mean() - 1
+    assert result["worst_case_error"] == pytest.approx(np.sqrt(squared))
+
+
+def test_demo_replaces_nothing(riesz):
+    Path("riesz-demo.png").write_text("mine")
+    result = riesz("demo --json").data
+    assert result["integrate"]["estimate"] == pytest.approx(0.5214054, rel=1e-3)
+    assert result["invert"]["integral"]["estimate"] == pytest.approx(1, rel=0.01)
+    assert Path("riesz-demo.png").read_text() == "mine"
+    assert Path("riesz-demo-2.png").exists()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_help_has_an_example_and_the_common_options(riesz, name):
+    out = riesz(f"{name} --help").out
+    assert all(part in out for part in ("Example", f"  riesz {name}", "--seed", "--json"))
+
+
+def test_the_help_loads_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "riesz", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "demo" in done.stdout
+    assert "numpy" not in done.stderr
