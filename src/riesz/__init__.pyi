@@ -1,6 +1,8 @@
 from . import filters as filters
 from . import kernels as kernels
 from . import operators as operators
+from . import rules as rules
+from . import theory as theory
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .filters.base import Steps as Steps
@@ -12,9 +14,12 @@ from .measures import Normal as Normal
 from .measures import Sphere as Sphere
 from .measures import Uniform as Uniform
 from .measures import Unnormalized as Unnormalized
+from .quadrature.compression import compress as compress
+from .quadrature.features import QuadratureFeatures as QuadratureFeatures
 from .quadrature.integration.integrate import integrate as integrate
 from .quadrature.integration.result import IntegrationResult as IntegrationResult
 from .quadrature.integration.samples import integrate_samples as integrate_samples
+from .quadrature.rules.rule import Rule as Rule
 from .quadrature.runs import EvaluationError as EvaluationError
 from .quadrature.runs import read_checkpoint as read_checkpoint
 from .regression import SpectralClassifier as SpectralClassifier

@@ -64,16 +64,14 @@ class DoubleDouble(NDArrayOperatorsMixin):
             return NotImplemented
         return _UFUNCS[ufunc.__name__](*inputs)
 
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return where(*args) if function is np.where else NotImplemented
 
-def exactly(value: Fraction | int | str) -> DoubleDouble:
+
+def exactly(value: Fraction | float | str) -> DoubleDouble:
     """Return the double-double nearest to a fraction, or to a decimal written out."""
     fraction = Fraction(value)
     return DoubleDouble(float(fraction), np.asarray(float(fraction - Fraction(float(fraction)))))
-
-
-def constant(value: Fraction, like: Any) -> Any:
-    """Return a constant of a formula with as many digits as the formula's argument has."""
-    return exactly(value) if isinstance(like, DoubleDouble) else float(value)
 
 
 def lift(x: Any) -> DoubleDouble:
@@ -188,8 +186,8 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     "exp": _exp,
     "log": _log,
     "floor": _floor,
-    "sign": lambda x: np.sign(x.high),
+    "greater": lambda x, y: (x - y).high > 0,
     "absolute": lambda x: DoubleDouble(np.abs(x.high), np.sign(x.high) * x.low),
-    "minimum": lambda x, y: where((x - y).high < 0, x, y),
-    "maximum": lambda x, y: where((x - y).high > 0, x, y),
+    "minimum": lambda x, y: where(x > y, y, x),
+    "maximum": lambda x, y: where(x > y, x, y),
 }

@@ -14,5 +14,9 @@ from .matern_mixture import MaternMixture as MaternMixture
 from .radial import Radial as Radial
 from .separable import Separable as Separable
 from .series import Series as Series
+from .sobolev import Sobolev as Sobolev
+from .spherical import Spherical as Spherical
 from .spline import Spline as Spline
+from .stein import Stein as Stein
+from .walsh import Walsh as Walsh
 from .warped import Warped as Warped

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from riesz.checks import Array
 from riesz.kernels.radial import Radial
 
 
@@ -22,3 +23,7 @@ class Gaussian(Radial):
 
     def profile(self, r2: Any) -> Any:
         return np.exp(-0.5 * r2)
+
+    def gaussian_mixture(self) -> tuple[Array, Array]:
+        """The length scales, relative to this one's, and weights of Gaussians that add up to it."""
+        return np.ones(1), np.ones(1)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from riesz.checks import Array
+from riesz.kernels.mixtures import gamma_nodes
 from riesz.kernels.radial import Radial
 
 
@@ -20,3 +22,8 @@ class InverseQuadratic(Radial):
 
     def profile(self, r2: Any) -> Any:
         return 1 / (1 + r2)
+
+    def gaussian_mixture(self) -> tuple[Array, Array]:
+        """The length scales, relative to this one's, and weights of Gaussians that add up to it."""
+        rates, weights = gamma_nodes(1)
+        return (2 * rates) ** -0.5, weights

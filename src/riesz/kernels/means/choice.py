@@ -1,0 +1,110 @@
+"""The most exact way to a kernel's mean that each kernel and measure allow."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import namespace, to_host
+from riesz.errors import InputError
+from riesz.kernels.algebra import Product, Scaled
+from riesz.kernels.base import Kernel
+from riesz.kernels.dot_product import Linear, Polynomial
+from riesz.kernels.folded import for_each_coordinate
+from riesz.kernels.gaussian import Gaussian
+from riesz.kernels.means import cubature, gaussians, moments
+from riesz.kernels.means.line import integrate_line
+from riesz.kernels.paired import can_pair, paired
+from riesz.kernels.separable import Separable
+from riesz.kernels.walsh import Walsh
+from riesz.measures import Empirical, Measure, Unnormalized
+
+
+def kernel_mean(kernel: Kernel, X: Array, over: Measure) -> Array:
+    """Return ∫ k(x, ·) dP for each checked row x."""
+    if over.dim and X.ndim == 2 and X.shape[1] != over.dim:
+        raise InputError(
+            f"The points have {X.shape[1]} coordinates, and over has {over.dim}. Make them agree."
+        )
+    return namespace(X).asarray(_mean(kernel, to_host(X).astype(float), over))
+
+
+def double_mean(kernel: Kernel, over: Measure) -> float:
+    """Return ∬ k dP dP."""
+    return float(_mean(kernel, None, over))
+
+
+def _mean(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+    """The mean at each row of X or, without X, the mean of that."""
+    if (constant := constant_mean(kernel, over)) is not None:
+        return constant * over.mass if X is None else np.full(len(X), constant)
+    if isinstance(over, Unnormalized):
+        raise InputError(
+            f"Only a Stein kernel of the same score has a known mean under {over!r}. "
+            "Use kernels.Stein(kernel, over)."
+        )
+    if isinstance(over, Empirical):
+        return _weighted_sum(kernel, X, over.points, over.weights)
+    if isinstance(kernel, Linear | Polynomial) and moments.applies(over):
+        return moments.mean(kernel, X, over)
+    if gaussians.applies(kernel, over):
+        return gaussians.mean(kernel, X, over)
+    if over.dim == 1:
+        return _on_line(kernel, X, over)
+    if (factors := factorise(kernel, over.dim)) and over.marginals:
+        return math.prod(
+            factor.double_mean(marginal) if X is None else factor.mean(X[:, j], marginal)
+            for j, (factor, marginal) in enumerate(zip(factors, over.marginals, strict=True))
+        )
+    return _weighted_sum(kernel, X, *cubature.stand_in(kernel, over))
+
+
+def constant_mean(kernel: Kernel, over: Measure) -> float | None:
+    """Return the mean of a kernel that knows it to be the same everywhere under this measure."""
+    known = getattr(kernel, "constant_mean", None)
+    if isinstance(kernel, Separable | Walsh):
+        for_each_coordinate(kernel.importance, "importance", over.dim or np.size(kernel.importance))
+    return known(over) if known else None
+
+
+def factorise(kernel: Kernel, dim: int) -> list[Kernel] | None:
+    """Return the kernels of single coordinates whose product this one is, if there are such."""
+    match kernel:
+        case _ if dim == 1:
+            return [kernel]
+        case Gaussian():
+            return list(map(Gaussian, for_each_coordinate(kernel.lengthscale, "lengthscale", dim)))
+        case Separable() | Walsh():
+            factors: list[Kernel] = [copy.copy(kernel) for _ in range(dim)]
+            importance = for_each_coordinate(kernel.importance, "importance", dim).tolist()
+            for factor, value in zip(factors, importance, strict=True):
+                object.__setattr__(factor, "importance", value)
+            return factors
+        case Scaled() if inner := factorise(kernel.kernel, dim):
+            return [kernel.scale * inner[0], *inner[1:]]
+        case Product():
+            left, right = factorise(kernel.left, dim), factorise(kernel.right, dim)
+            return left and right and list(map(Product, left, right))
+    return None
+
+
+def _weighted_sum(kernel: Kernel, X: Array | None, nodes: Array, weights: Array) -> Any:
+    if X is None:
+        return math.fsum(weights * kernel.matvec(nodes, nodes, weights))
+    return kernel.matvec(X, nodes, weights)
+
+
+def _on_line(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+    def values(x: Array, y: Array) -> Array:
+        kernel.checked(y.reshape(-1, 1), "over")
+        if can_pair(kernel, 1):
+            return paired(kernel, x[:, None, None], y[..., None])[..., None]
+        # Panels that share a point make one call.
+        result = np.empty_like(y)
+        for rows in np.split(order := np.argsort(x), np.flatnonzero(np.diff(x[order])) + 1):
+            result[rows] = kernel(x[rows[:1], None], y[rows].reshape(-1, 1)).reshape(len(rows), -1)
+        return result[..., None]
+
+    return integrate_line(values, None if X is None else X[:, 0], over)[..., 0]

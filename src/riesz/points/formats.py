@@ -1,0 +1,99 @@
+"""The text files in which lattices and digital nets are exchanged.
+
+A lattice is its dimension, its size and its generating vector, one number to a line. A net is a
+header and one generating matrix to a line. QMCPy's header is base, dimension, size and digits;
+LatNet Builder's is dimension, the size's exponent and digits. Text after # is a comment. Shifts
+are kept in comments, so other programs read the unshifted points.
+"""
+
+import re
+
+import numpy as np
+
+from riesz.errors import InputError
+from riesz.points.base2 import BITS, DigitalSequence
+from riesz.points.lattice import MAX_SIZE, Lattice
+
+_TENT = "# tent transform"
+
+
+def render(points: Lattice | DigitalSequence) -> str:
+    """Return the text of a file that QMCPy and `parse` read.
+
+    Examples
+    --------
+    >>> print(render(Lattice(np.array([1, 3]), 8)))
+    # lattice
+    2 # dimensions
+    8 # points
+    1
+    3
+    <BLANKLINE>
+    """
+    shifted = points.shift is not None and points.shift.any()
+    notes = [f"# shift: {' '.join(map(repr, points.shift.tolist()))}"] if shifted else []
+    if isinstance(points, Lattice):
+        lines = ["# lattice", *notes, *[_TENT] * points.tent, f"{points.dim} # dimensions"]
+        lines += [f"{points.size} # points", *map(str, points.vector)]
+    else:
+        lines = ["# dnet", *notes, "2 # base", f"{points.dim} # dimensions"]
+        lines += [f"{1 << len(points.columns)} # points", f"{BITS} # digits"]
+        lines += [" ".join(map(str, matrix)) for matrix in points.columns.T]
+    return "\n".join(lines) + "\n"
+
+
+def parse(text: str, name: str) -> Lattice | DigitalSequence:
+    """Return the lattice or net that a file's text holds. Messages call the file `name`."""
+    rows = _whole_numbers(text, name)
+    first = [row[0] for row in rows[:4]]
+    note = re.search(r"^# shift:(.*)$", text, re.MULTILINE)
+    shift = note[1].split() if note else None
+    try:
+        if len(rows) > 2 and all(len(row) == 1 for row in rows) and len(rows) == first[0] + 2:
+            return _lattice([row[0] for row in rows[2:]], first[1], shift, _TENT in text)
+        if len(rows) > 4 and len(rows[3]) == 1 and first[0] == 2 and len(rows) == first[1] + 4:
+            return _net(rows[4:], first[2], first[3], shift)
+        if len(rows) > 3 and len(rows) == first[0] + 3:
+            return _net(rows[3:], first[1], first[2], shift)
+        raise ValueError(f"its {len(rows)} lines of numbers do not match its header")
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name} is not a lattice or a net in base 2: {error}. Check that it is complete."
+        ) from None
+
+
+def _whole_numbers(text: str, name: str) -> list[list[int]]:
+    rows = []
+    for number, line in enumerate(text.splitlines(), 1):
+        words = line.partition("#")[0].split()
+        if not all(word.isdecimal() and len(word) <= 40 for word in words):
+            raise InputError(
+                f"Line {number} of {name} is {line[:60]!r}. A lattice or a net holds only whole "
+                "numbers, and comments after #."
+            )
+        rows.append([int(word) for word in words])
+    return [row for row in rows if row]
+
+
+def _lattice(vector: list[int], size: int, shift: list[str] | None, tent: bool) -> Lattice:
+    if not 1 <= size <= MAX_SIZE:
+        raise ValueError(f"its size is {size}, not from 1 to {MAX_SIZE}")
+    moved = None if shift is None else np.array(shift, float)
+    if moved is not None and (len(moved) != len(vector) or not ((moved >= 0) & (moved < 1)).all()):
+        raise ValueError("its shift is not a point of the unit cube")
+    return Lattice(np.array([z % size for z in vector]), size, moved, tent)
+
+
+def _net(
+    matrices: list[list[int]], size: int, digits: int, shift: list[str] | None
+) -> DigitalSequence:
+    m = len(matrices[0])
+    if any(len(matrix) != m for matrix in matrices) or size not in (m, 1 << m):
+        raise ValueError(f"its header gives the size {size}, which not every matrix has")
+    if not 0 < digits <= 128 or max(map(max, matrices)) >> digits:
+        raise ValueError(f"its columns do not have the {digits} digits that its header gives")
+    columns = [[column << BITS >> digits for column in matrix] for matrix in matrices]
+    moved = np.array(shift or [0] * len(matrices), np.uint64)
+    if len(moved) != len(matrices) or (moved >> BITS).any():
+        raise ValueError(f"its shift is not one number of {BITS} digits for each coordinate")
+    return DigitalSequence(np.array(columns, np.uint64).T.copy(), moved)

@@ -1,0 +1,124 @@
+"""Rank-1 lattices: the multiples of one vector, modulo 1."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.threads import parallel_map
+from riesz.errors import InputError
+
+# The product of two residues then fits in 64 bits.
+MAX_SIZE = 2**32
+# Points in a run: enough to hide the start of NumPy's inner loop.
+RUN = 2**9
+# Values in a tile, which stays in the second-level cache from one pass to the next.
+TILE = 2**15
+# Tiles in one thread's task: a few milliseconds of work.
+TILES_PER_TASK = 32
+# Unshifted coordinates are multiples of STEP and shifts are odd multiples of STEP / 2. Every sum
+# is then exact, and none is 0, 1/2 or 1.
+STEP = 2.0**-51
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """The points {i · vector / size + shift}, folded by x ↦ 1 − |2x − 1| if `tent` is set.
+
+    When `size` is a power of two, i runs in bit-reversed order. The first 2^m points are then a
+    lattice too, and so is every later aligned block of that length, with another shift.
+
+    Examples
+    --------
+    >>> Lattice(np.array([1, 3]), 8).points(0, 4).tolist()
+    [[0.0, 0.0], [0.5, 0.5], [0.25, 0.75], [0.75, 0.25]]
+    """
+
+    vector: Array
+    size: int
+    shift: Array | None = None
+    tent: bool = False
+
+    @property
+    def dim(self) -> int:
+        """The number of coordinates."""
+        return len(self.vector)
+
+    def shifted(self, rng: np.random.Generator) -> "Lattice":
+        """Return the lattice with a fresh uniform shift."""
+        return replace(self, shift=(rng.integers(round(1 / STEP), size=self.dim) + 0.5) * STEP)
+
+    def multipliers(self, index: Array) -> Array:
+        """Return the multiple of the vector that each numbered point is."""
+        index = np.asarray(index, dtype=np.uint64)
+        if not is_power_of_two(self.size):
+            return index
+        return reverse_bits(index, self.size.bit_length() - 1)
+
+    def residues(self, index: Array) -> Array:
+        """Return `size` times the unshifted points with these numbers, with shape (dim, n)."""
+        products = self.vector.astype(np.uint64)[:, None] * self.multipliers(index)
+        return products & (self.size - 1) if is_power_of_two(self.size) else products % self.size
+
+    def points(self, start: int, stop: int) -> Array:
+        """Return the points start, ..., stop - 1, with shape (n, dim)."""
+        return self.coordinates(start, stop).T
+
+    def coordinates(self, start: int, stop: int) -> Array:
+        """Return the transpose of `points`."""
+        if not 0 <= start <= stop <= self.size:
+            raise InputError(
+                f"Points {start:,} to {stop:,} were asked of a lattice that has {self.size:,}. "
+                "Ask for a range within it."
+            )
+        # Every run of points is the first run, moved by its own first point.
+        first_run = self._first_run
+        length = first_run.shape[1]
+        offsets = self._unshifted(np.arange(start - start % length, stop, length))
+        if self.shift is not None:
+            offsets += self.shift[:, None]
+            offsets -= np.floor(offsets)
+        result = np.empty((*offsets.shape, length))
+        runs = max(1, min(TILE // length, offsets.shape[1]))
+        axes = TILE // (runs * length)
+        corners = list(product(range(0, self.dim, axes), range(0, offsets.shape[1], runs)))
+
+        def fill(task: int) -> None:
+            for j, i in corners[task : task + TILES_PER_TASK]:
+                where = np.s_[j : j + axes, i : i + runs]
+                np.add(first_run[j : j + axes, None], offsets[where][..., None], out=result[where])
+                self._wrap(result[where])
+
+        parallel_map(fill, range(0, len(corners), TILES_PER_TASK))
+        return result.reshape(self.dim, -1)[:, start % length :][:, : stop - start]
+
+    @cached_property
+    def _first_run(self) -> Array:
+        return self._unshifted(np.arange(min(RUN, self.size)))
+
+    def _unshifted(self, index: Array) -> Array:
+        return np.rint(self.residues(index).view(np.int64) / (self.size * STEP)) * STEP
+
+    def _wrap(self, tile: Array) -> None:
+        """Bring sums in [0, 2) back to the unit interval, in place."""
+        if self.tent:
+            tile -= np.rint(tile)
+            np.abs(tile, out=tile)
+            tile *= 2
+        else:
+            tile -= np.floor(tile)
+
+
+def is_power_of_two(n: int) -> bool:
+    """Whether a positive whole number is 1, 2, 4, ..."""
+    return n & (n - 1) == 0
+
+
+def reverse_bits(values: Array, width: int) -> Array:
+    """Return unsigned 64-bit numbers with their lowest `width` bits in reverse order."""
+    values = values.byteswap()
+    for span, mask in (4, 0x0F0F0F0F0F0F0F0F), (2, 0x3333333333333333), (1, 0x5555555555555555):
+        values = (values >> span) & mask | (values & mask) << span
+    return values >> (64 - width)

@@ -1,0 +1,94 @@
+"""Nested scrambling and higher order for digital nets in base 2."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.threads import parallel_map
+from riesz.points.base2 import BITS, DigitalSequence
+from riesz.points.lattice import reverse_bits
+
+# Digits that one table look-up spreads out. The table then fits in the first-level cache.
+_DIGITS_PER_LOOKUP = 11
+
+
+def digitally_shifted(sequence: DigitalSequence, rng: np.random.Generator) -> DigitalSequence:
+    """Return the sequence with a fresh digital shift."""
+    return DigitalSequence(sequence.columns, rng.integers(1 << BITS, size=sequence.dim, dtype="u8"))
+
+
+def interlaced(sequence: DigitalSequence, order: int) -> DigitalSequence:
+    """Merge each `order` coordinates into one, digit by digit (Dick's higher-order nets)."""
+    columns = interlace(sequence.columns.T, order).T
+    return DigitalSequence(columns, interlace(sequence.shift, order))
+
+
+def interlace(digits: Array, order: int) -> Array:
+    """Take one digit in turn from each of `order` rows, for each such group of rows.
+
+    Examples
+    --------
+    >>> f"{interlace(np.array([0b110 << 49, 0b011 << 49], np.uint64), 2)[0] >> 46:b}"
+    '101101'
+    """
+    if order == 1:
+        return digits
+    table = _spread(order)
+    merged = np.zeros_like(digits[::order])
+    for skipped in range(0, -(-BITS // order), _DIGITS_PER_LOOKUP):
+        group = digits >> (BITS - skipped - _DIGITS_PER_LOOKUP) & (len(table) - 1)
+        spread = table[group.view(np.int64)]
+        for turn in range(order):
+            merged |= spread[turn::order] >> (skipped * order + turn)
+    return merged
+
+
+@cache
+def _spread(order: int) -> Array:
+    """For each group of leading digits, the same digits `order` places apart."""
+    groups = np.arange(1 << _DIGITS_PER_LOOKUP, dtype=np.uint64)
+    table = np.zeros_like(groups)
+    for k in range(_DIGITS_PER_LOOKUP):
+        table |= (groups >> (_DIGITS_PER_LOOKUP - 1 - k) & 1) << (BITS - 1) >> (k * order)
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class NestedScramble:
+    """Owen's scramble of an unscrambled Sobol' sequence, followed by interlacing.
+
+    Each digit is flipped by a coin of its own for every value of the digits before it. The work
+    grows with `stop`, but the points do not depend on the range that is asked for.
+    """
+
+    sequence: DigitalSequence
+    seed: int
+    order: int = 1
+
+    def coordinates(self, start: int, stop: int) -> Array:
+        """Return the points start, ..., stop - 1, with shape (dim, n)."""
+        result = np.empty((self.sequence.dim // self.order, stop - start))
+
+        def fill(j: int) -> None:
+            axes = range(j * self.order, (j + 1) * self.order)
+            digits = np.stack([self._digits(axis, start, stop) for axis in axes])
+            result[j] = (interlace(digits, self.order)[0].view(np.int64) + 0.5) * 2.0**-BITS
+
+        parallel_map(fill, range(len(result)))
+        return result
+
+    def _digits(self, axis: int, start: int, stop: int) -> Array:
+        # The first 2^m points have m digits. Read backwards, they number the rows of a table.
+        m = max(stop - 1, 0).bit_length()
+        backwards = reverse_bits(self.sequence.columns[:m, axis : axis + 1], BITS)
+        rows = DigitalSequence(backwards, np.zeros(1, np.uint64)).digits(start, stop)[:, 0]
+        table = np.random.PCG64([self.seed, axis]).random_raw(1 << m) >> (64 - BITS)
+        for k in range(m):
+            # Setting digit k leaves the earlier digits and all their coins, and draws new coins.
+            digit = 1 << (BITS - 1 - k)
+            later = table[1 << k : 2 << k]
+            later &= digit - 1
+            later |= (table[: 1 << k] ^ digit) & ((1 << BITS) - digit)
+        return table[rows.view(np.int64)]

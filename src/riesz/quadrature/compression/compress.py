@@ -1,0 +1,158 @@
+"""Choosing and weighting a few rows of a large sample."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_count, as_rng
+from riesz.engines import memory
+from riesz.engines.devices import to_device, to_host
+from riesz.engines.threads import serial_blas
+from riesz.errors import InputError
+from riesz.kernels.base import Kernel
+from riesz.kernels.gaussian import Gaussian
+from riesz.measures import Empirical
+from riesz.quadrature.compression.selection import select
+from riesz.quadrature.rules.optimal import best_weights, require_definite
+from riesz.quadrature.rules.rule import Rule, as_kernel
+
+# The search costs n² times the pool, and takes about a minute at this size.
+MOST_POINTS = 2**12
+# Rows to choose from: at least this many, and at least this multiple of n.
+_POOL, _POOL_PER_POINT = 2**12, 3
+# As multiples of n: the rows whose kernel mean is exact, and the subsample that gives the rest.
+_LANDMARKS, _SUBSAMPLE = 3, 128
+# The landmarks' equations are solved to this share of the kernel's size.
+_RIDGE = 1e-12
+
+
+class Coreset(Rule):
+    """A rule made of rows of a sample, whose numbers are `indices`, with positive weights."""
+
+    def __init__(self, over: Empirical, indices: Array, weights: Array) -> None:
+        order = np.argsort(indices)
+        self.indices = indices[order]
+        super().__init__(over.points[self.indices], weights[order], over)
+
+
+def compress(
+    X: Any,
+    n: int,
+    *,
+    kernel: Kernel | None = None,
+    weights: Any = None,
+    device: str = "cpu",
+    rng: Any = 0,
+) -> Coreset:
+    """Choose n rows, and positive weights that add up to 1, whose means match those of all rows.
+
+    Rows are added greedily and then exchanged, always with the best weights, to minimise the
+    worst-case error. The time grows in proportion to the rows of X.
+
+    Parameters
+    ----------
+    X : array_like of shape (rows, d)
+    n : int
+        At most 4,096. If X has fewer distinct rows, the result is those rows.
+    kernel : Kernel, optional
+        The default is Gaussian, √d standard deviations wide in each column.
+    weights : array_like of shape (rows,), optional
+        Those of the rows of X, such as importance weights.
+    device : {"cpu", "cuda"}
+        Where the kernel is summed over the rows.
+    rng : seed or Generator
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(5000, 2))
+    >>> few = compress(X, 40)
+    >>> bool(abs(few(lambda x: np.cos(x[:, 0])) - np.cos(X[:, 0]).mean()) < 1e-3)
+    True
+    """
+    over, n, rng = (
+        Empirical(to_host(X), to_host(weights)),
+        as_count(n, "n", most=MOST_POINTS),
+        as_rng(rng),
+    )
+    if n > len(over.points):
+        raise InputError(f"n is {n}, but X has only {len(over.points)} rows. Ask for fewer.")
+    standard, spread = _standardise(over)
+    default = kernel is None
+    kernel = Gaussian(math.sqrt(over.dim)) if kernel is None else as_kernel(kernel)
+    require_definite(kernel, over.points, "compress")
+    rows = kernel.checked(to_device(standard if default else over.points, device), "X")
+    size = max(_POOL, _POOL_PER_POINT * n)
+    memory.require(8 * size * (n + _LANDMARKS * n), f"Choosing {n:,} rows", "Lower n.")
+    ranked, shares = _subsample(over.weights, spread, max(_SUBSAMPLE * n, 4 * size), rng)
+    pool = _distinct(over.points, ranked, size)
+    if len(pool) < size and len(pool) <= _POOL_PER_POINT * n:
+        pool = _distinct(over.points, np.r_[pool, np.flatnonzero(over.weights)], size)
+    if len(pool) <= n:
+        return _merged(over)
+    with serial_blas():
+        means = _means(kernel, rows, over.weights, pool, ranked, shares, _LANDMARKS * n)
+        chosen, found = select(kernel, to_host(rows[pool]), means, n)
+    return Coreset(over, pool[chosen], found)
+
+
+def _standardise(over: Empirical) -> tuple[Array, Array]:
+    """Return the rows in standard units, and each one's mean square."""
+    standard = np.subtract(over.points, over.points[np.argmax(over.weights)], order="F")
+    standard /= np.abs(standard).max(axis=0).clip(1e-300)  # Squares then stay within range.
+    standard -= np.einsum("i,ij->j", over.weights, standard)
+    deviations = np.sqrt(np.einsum("i,ij,ij->j", over.weights, standard, standard))
+    standard /= np.where(deviations > 0, deviations, 1)
+    return standard, np.einsum("ij,ij->i", standard, standard) / over.dim
+
+
+def _subsample(
+    weights: Array, spread: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return rows in order of priority, with unbiased weights (Duffield, Lund and Thorup).
+
+    Outlying rows are favoured, since no other row can stand for them.
+    """
+    importance = weights * (1 + np.minimum(spread, 1e6)) ** 2
+    priority = importance / (1 - rng.random(len(weights)))
+    top = np.argpartition(-priority, min(size, len(weights) - 1))[: size + 1]
+    top = top[np.argsort(-priority[top], kind="stable")]
+    threshold = priority[top[-1]] if len(top) > size else 0.0
+    top = top[:size][weights[top[:size]] > 0]
+    return top, weights[top] * np.maximum(1, threshold / importance[top])
+
+
+def _distinct(points: Array, rows: Array, most: int) -> Array:
+    """Return the first of these rows that differ from all before them."""
+    records = np.ascontiguousarray(points[rows] + 0.0).view(f"V{8 * points.shape[1]}").ravel()
+    if len(np.unique(records[:most])) == most:
+        return rows[:most]
+    return rows[np.sort(np.unique(records, return_index=True)[1])[:most]]
+
+
+def _merged(over: Empirical) -> Coreset:
+    rows = np.flatnonzero(over.weights)
+    _, first, which = np.unique(over.points[rows], axis=0, return_index=True, return_inverse=True)
+    return Coreset(over, rows[first], np.bincount(which.ravel(), over.weights[rows]))
+
+
+def _means(
+    kernel: Kernel,
+    rows: Array,
+    weights: Array,
+    pool: Array,
+    ranked: Array,
+    shares: Array,
+    most: int,
+) -> Array:
+    """Return the kernel mean at the pool, without pairing all of the pool with all rows.
+
+    A subsample gives it roughly. Its error is found exactly at a few landmarks, and interpolated.
+    """
+    candidates, landmarks = rows[pool], rows[pool[:most]]
+    if len(pool) * len(ranked) + len(landmarks) * len(rows) >= len(pool) * len(rows):
+        return to_host(kernel.matvec(candidates, rows, weights))
+    rough = to_host(kernel.matvec(candidates, rows[ranked], shares))
+    missed = to_host(kernel.matvec(landmarks, rows, weights)) - rough[:most]
+    correction = best_weights(to_host(kernel(landmarks)), missed, ridge=_RIDGE)
+    return rough + to_host(kernel.matvec(candidates, landmarks, correction))

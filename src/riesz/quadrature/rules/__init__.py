@@ -1,0 +1,1 @@
+"""Rules as objects, and the ways to build and judge them."""

@@ -1,0 +1,134 @@
+"""The worst-case error of a rule in a kernel's space.
+
+Its square is ∬k dP dP − 2 Σ w_i z_i + Σ w_i w_j k(x_i, x_j), with z the kernel mean. The three
+terms cancel as the rule improves, so float64 is trusted only while the result is far above its
+rounding error.
+"""
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines import doubledouble
+from riesz.engines.threads import parallel_stream, slices
+from riesz.errors import ConvergenceWarning, InputError
+from riesz.kernels.algebra import Scaled, Sum
+from riesz.kernels.base import Kernel
+from riesz.kernels.means.cubature import function_means
+from riesz.kernels.paired import can_pair, paired
+from riesz.measures import Measure
+from riesz.quadrature.rules.groups import Elements, group_of
+from riesz.quadrature.rules.rule import Rule
+
+EPSILON = float(np.finfo(float).eps)
+# Rounding errors in a term of the sum: those of the kernel, its mean and the summation.
+ROUNDINGS = 16
+# A square this many times its rounding error has the digits that anyone compares.
+_TRUSTED = 1e5
+# Below this many times its uncertainty, a square is reported as a bound.
+_RESOLVED = 10
+# Coordinates in one task of a group's sum.
+_GROUP_TASK = 2**17
+# A rule that misses an unpenalised function by more than this share of its size is not exact.
+_EXACT = 1e-9
+
+
+class Square(NamedTuple):
+    """A squared error, and how far it may be off."""
+
+    value: float
+    doubt: float
+
+
+def worst_case_error(rule: Rule, kernel: Kernel) -> float:
+    """Return the error, or a bound on it with a warning where it is lost in rounding."""
+    if not _is_exact_on_null_space(rule, kernel):
+        return math.inf
+    value, doubt = squared_error(rule, kernel)
+    if not math.isfinite(value):
+        raise InputError(f"{kernel!r:.200} overflows float64 on this rule. Lower its importance.")
+    if value >= _RESOLVED * doubt:
+        return math.sqrt(value)
+    bound = math.sqrt(max(value, 0) + doubt)
+    # An error as small as the rounding of the weights themselves needs no excuse.
+    if doubt > 1e6 * doubledouble.EPSILON * _magnitude(kernel, rule.points, rule.weights):
+        message = f"The worst-case error is too small to resolve for this kernel and measure. It is at most {bound:.1e}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return bound
+
+
+def squared_error(rule: Rule, kernel: Kernel) -> Square:
+    """Return the square by the cheapest way that resolves it, or else by the best."""
+    if isinstance(kernel, Scaled):
+        return Square(*(kernel.scale * part for part in squared_error(rule, kernel.kernel)))
+    if isinstance(kernel, Sum):
+        left, right = squared_error(rule, kernel.left), squared_error(rule, kernel.right)
+        return Square(left.value + right.value, left.doubt + right.doubt)
+    equal = rule.generator is not None or np.ptp(rule.weights) == 0
+    if equal and (elements := group_of(rule, kernel)):
+        excess, doubt = group_square(kernel, elements, len(rule), rule.over.dim)
+        total = 1.0 if rule.generator is not None else rule.weights[0] * len(rule)
+        return Square(total**2 * excess + (1 - total) ** 2, doubt)
+    points, weights = rule.points, rule.weights
+    means = kernel.mean(points, rule.over)
+    rough = plain_square(kernel, rule, means, kernel.matvec(points, points, weights))
+    if rough.value >= _TRUSTED * rough.doubt or not can_pair(kernel, points.shape[1]):
+        return rough
+    from riesz.quadrature.rules.precise import precise_square
+
+    precise = Square(*precise_square(kernel, rule, _magnitude(kernel, points, weights)))
+    return precise if precise.doubt < rough.doubt else rough
+
+
+def plain_square(kernel: Kernel, rule: Rule, means: Array, products: Array) -> Square:
+    """Return the square in float64, from the kernel means and the Gram matrix times the weights."""
+    whole = kernel.double_mean(rule.over)
+    value = whole + math.fsum(rule.weights * (products - 2 * means))
+    size = abs(whole) + float((np.abs(rule.weights) * (np.abs(products) + np.abs(means))).sum())
+    # Errors in single entries are independent, and add up like the weights' squares.
+    spread = float((rule.weights**2 * kernel.diagonal(rule.points)).sum())
+    return Square(value, ROUNDINGS * EPSILON * (size + spread))
+
+
+def group_square(kernel: Kernel, elements: Elements, n: int, dim: int) -> Square:
+    """Return the mean of k(g, 0) − 1 over a group, which is the square for equal weights."""
+
+    def square(precise: bool) -> Square:
+        origin = elements(slice(0, 1), precise)
+
+        def sums(rows: slice) -> tuple[Array, float]:
+            with np.errstate(over="ignore", invalid="ignore"):
+                values = paired(kernel, elements(rows, precise), origin)
+                return (values - 1).sum(), np.abs(doubledouble.nearest_float(values)).sum()
+
+        total, size = doubledouble.DoubleDouble(0.0), 0.0
+        for part, part_size in parallel_stream(sums, slices(n, max(_GROUP_TASK // dim, 2**11))):
+            total, size = (
+                total + part if np.isfinite(part_size) else total + math.nan,
+                size + part_size,
+            )
+        return Square(float(total) / n, (doubledouble.EPSILON if precise else EPSILON) * size / n)
+
+    rough = square(precise=False)
+    return square(precise=True) if rough.value < 100 * _TRUSTED * rough.doubt else rough
+
+
+def null_space_means(kernel: Kernel, over: Measure) -> Array:
+    """Return the integral of each function that the kernel leaves unpenalised."""
+    return function_means(kernel.null_space, over)
+
+
+def _is_exact_on_null_space(rule: Rule, kernel: Kernel) -> bool:
+    if kernel.null_space(np.zeros((0, rule.over.dim or rule.points.shape[1]))) is None:
+        return True
+    terms = rule.weights[:, None] * kernel.null_space(rule.points)
+    missed = np.abs(terms.sum(axis=0) - null_space_means(kernel, rule.over))
+    return bool((missed <= _EXACT * np.abs(terms).sum(axis=0)).all())
+
+
+def _magnitude(kernel: Kernel, points: Array, weights: Array) -> float:
+    """A bound on the size of the terms that cancel."""
+    return float((np.abs(weights) * np.sqrt(np.abs(kernel.diagonal(points)))).sum() ** 2)

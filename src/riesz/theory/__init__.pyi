@@ -1,0 +1,9 @@
+from .convergence import ConvergenceStudy as ConvergenceStudy
+from .convergence import convergence_study as convergence_study
+from .convergence import fit_rate as fit_rate
+from .learning import a_priori_regularization as a_priori_regularization
+from .learning import effective_dimension as effective_dimension
+from .learning import learning_rate as learning_rate
+from .quadrature import power_space_rate as power_space_rate
+from .quadrature import separated_rate as separated_rate
+from .quadrature import sobolev_rate as sobolev_rate
