@@ -147,6 +147,12 @@ def test_hints_settle_doubts(read):
     assert read("город,b\nОмск,1\n".encode("cp1251"), encoding="cp1251").names == ["город", "b"]
 
 
+@pytest.mark.parametrize("content", [",0,1\n0,1.5,2\n1,2.5,4\n", '"a" "b"\n"1" 1.5 2\n"2" 2.5 4\n'])
+def test_row_numbers_from_pandas_and_r_are_no_variable(read, content):
+    table = read(content)
+    assert [table.numbers(name).tolist() for name in table.variables] == [[1.5, 2.5], [2, 4]]
+
+
 def test_one_column_with_decimal_commas(read):
     assert read("x\n1,5\n2,25\n").numbers("x").tolist() == [1.5, 2.25]
 

@@ -51,7 +51,7 @@ def compress(
     table = reading.read(path)
     prior = table.numbers(table.find(weights)) if weights else None
     ignored = find_columns(table, [*(ignore or []), *filter(None, [weights])])
-    candidates = [name for name in table.names if name not in ignored]
+    candidates = [name for name in table.variables if name not in ignored]
     names = [
         name
         for name in candidates

@@ -1,5 +1,6 @@
 """riesz fit"""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,10 +26,12 @@ from riesz.cli.options import (
 )
 from riesz.cli.report import Report, attributes, count
 from riesz.errors import InputError
+from riesz.files.names import listing
 from riesz.files.numbers import is_number
 
 # The model file lists the labels of columns with at most this many, so that new ones are noticed.
 MOST_LABELS = 1000
+MOST_ALIKE = 6
 
 
 @command
@@ -79,7 +82,7 @@ def fit(
     rows = rows_with_values(table, filled, " or ".join(map(repr, targets)))
     kinds = {
         name: "categories" if name in labelled else table.kind(name)
-        for name in table.names
+        for name in table.variables
         if name not in targets + ignored
     }
     if not kinds:
@@ -100,13 +103,16 @@ def fit(
     report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
     classes = f", with {len(model.classes_)} classes" if classify else ""
     report.add("Fitted", f"{', '.join(targets)} on {count(len(y), 'row')}{classes}")
-    for name in table.names:
-        if name not in targets:
-            report.add(f"  {name}", model.columns_.get(name, "left out, as asked"))
-    _add_scores(report, scores, targets)
+    done = dict.fromkeys(table.names, "left out: it numbers the rows")
+    done |= dict.fromkeys(ignored, "left out, as asked") | model.columns_
+    _add_columns(report, {name: text for name, text in done.items() if name not in targets})
+    if scores:
+        _add_scores(report, scores, targets)
+    elif holdout:
+        report.add("Held out", "too few rows for a score")
     if output:
         model.save(output, notes={**layout, "kinds": used, "labels": known})
-        report.add("Model", str(output))
+    report.add("Model", str(output or "not saved; add -o model.riesz"))
     draw(lambda: model.plot(), plot, report)
     return report
 
@@ -123,10 +129,19 @@ def _targets(table: "files.Table", targets: list[str], labelled: list[str]) -> t
     return y if len(targets) > 1 else y[:, 0], ~np.isnan(y).any(axis=1)
 
 
-def _add_scores(report: Report, scores: dict[str, Any] | None, targets: list[str]) -> None:
-    if scores is None:
-        report.add("Held out", "no score, as there are too few rows to hold out")
-        return
+def _add_columns(report: Report, done: dict[str, str]) -> None:
+    """Say what was done with each column, in one line for many that were treated alike."""
+    alike = defaultdict(list)
+    for name, text in done.items():
+        alike[text].append(name)
+    for text, names in alike.items():
+        if len(names) > MOST_ALIKE:
+            report.add(f"  {len(names):,} columns", f"{text}: {listing(names)}")
+        else:
+            report.lines += [(f"  {name}", text) for name in names]
+
+
+def _add_scores(report: Report, scores: dict[str, Any], targets: list[str]) -> None:
     report.add("Held out", count(scores["n_rows"], "row") + ", unseen by the fits that are scored")
     for index, name in enumerate(targets):
         for label, key in (("riesz", "model"), ("linear baseline", "linear")):

@@ -12,8 +12,8 @@ from riesz.cli.report import Report, attributes, percent, rounded, with_error
 _KEYS = "estimate error interval confidence converged status message n_evals method smoothness log"
 
 
-def integral_report(result: Any, labels: Sequence[str] = ()) -> Report:
-    """The summary of an integral, with a line for each output."""
+def integral_report(result: Any, labels: Sequence[str] = (), lines: Any = None) -> Report:
+    """The summary of an integral, with a line for each output. `lines` are those of its runs."""
     report = Report(attributes(result, *_KEYS.split()), bool(result.converged))
     columns = map(np.ravel, (result.estimate, result.error, *result.interval))
     title = "Log of mean" if result.log else "Mean"
@@ -28,5 +28,5 @@ def integral_report(result: Any, labels: Sequence[str] = ()) -> Report:
     report.add("Method", result.method)
     report.add("Status", "converged" if result.converged else f"not converged ({result.status})")
     if result.status != "converged":
-        say(f"warning: {translate(result.message)}")
+        say(f"warning: {translate(result.message, lines)}")
     return report

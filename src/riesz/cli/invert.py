@@ -38,7 +38,7 @@ def invert(
     path: TableFile,
     operator: Annotated[OperatorName, Option(metavar="NAME", help="One of those above.")],
     reading: Reading,
-    x: Annotated[str, Column("--x", "-x", help="Where the curve was measured.")] = "1",
+    x: Annotated[str | None, Column("--x", "-x", help="By default, the first column.")] = None,
     y: Annotated[str | None, Column("--y", "-y", help="The data; by default, the next.")] = None,
     imag: Annotated[str | None, Column(help="The imaginary part of the data.")] = None,
     noise: Annotated[
@@ -121,9 +121,9 @@ def invert(
     return report
 
 
-def _curve(table: "files.Table", x: str, y: str | None, imag: str | None) -> tuple[Any, ...]:
+def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None) -> tuple[Any, ...]:
     """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
-    x_name, imag_name = table.find(x), imag and table.find(imag)
+    x_name, imag_name = table.find(x) if x else table.variables[0], imag and table.find(imag)
     if y is None:
         place = table.names.index(x_name)
         others = [

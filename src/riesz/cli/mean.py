@@ -56,7 +56,7 @@ def mean(
     check_outputs(plot=plot, inputs=(path,))
     table = reading.read(path)
     targets = find_columns(table, target)
-    others = [name for name in table.names if name not in targets]
+    others = [name for name in table.variables if name not in targets]
     if table.has_header or any(map(str.isdecimal, names)) or len(others) < len(names):
         columns = [table.find(name) for name in names]
     else:
@@ -76,6 +76,6 @@ def mean(
     y = y[done] if len(targets) > 1 else y[done, 0]
     with library_call(table.lines[done]):
         result = riesz.integrate_samples(X[done], y, measure, confidence=confidence, rng=seed)
-    report = integral_report(result, targets if len(targets) > 1 else ())
+    report = integral_report(result, targets if len(targets) > 1 else (), table.lines[done])
     draw(result.plot, plot, report)
     return report

@@ -11,7 +11,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.files.headers import find_header, header_cells
+from riesz.files.headers import find_header, header_cells, numbers_the_columns
 from riesz.files.records import EMPTY, VALUE, WORD, Records
 from riesz.files.runs import clashes, find_runs, usual_pattern
 
@@ -106,7 +106,8 @@ def _top(
             start += 1
         header = find_header(records, floor, int(content[start]), usual) if named else None
     if header is None:
-        return None, start
+        numbered = named and numbers_the_columns(records.cells(content[start]))
+        return (content[start], start + 1) if numbered else (None, start)
     # Rows whose values are all missing may come first. A row of dashes is a rule, or the units.
     while start and content[start - 1] > header and _belongs(patterns[content[start - 1]], usual):
         start -= 1

@@ -67,6 +67,15 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def variables(self) -> list[str]:
+        """The names, less a first column that has no name and only numbers the rows."""
+        if self.has_header and self.names[0] == "column 1" and self.kind("column 1") == "numbers":
+            values = self.numbers("column 1", blanks_ok=True)
+            if (values % 1 == 0).all() and len(np.unique(values)) == len(self):
+                return self.names[1:]
+        return self.names
+
     def find(self, column: str, *, by_number: bool = True) -> str:
         """Return the name of the column that has this name, spelt loosely, or this number."""
         if name := match(column, self.names, self.source):

@@ -41,12 +41,21 @@ def find_header(records: Records, floor: int, first_row: int, usual: str) -> int
     return None
 
 
+def numbers_the_columns(cells: list[str]) -> bool:
+    """Whether these are 0, 1, 2, …, which pandas writes for columns that have no names."""
+    filled = list(filter(None, cells))
+    return len(cells) > 2 and filled == list(map(str, range(len(filled))))
+
+
 def header_cells(records: Records, index: int, width: int) -> list[str]:
     """The names in a record. Where spaces separate them, a name may hold spaces too."""
     text = records.texts[index]
     if marker := COMMENT.match(text):
         text = text[marker.end() :]
     cells = split(text, records.separator)
+    below = records.texts[index + 1 : index + 2]
+    if len(cells) == width - 1 > 1 and all(line.startswith('"') for line in (text, *below)):
+        return ["", *cells]  # R gives no name to the quoted row labels.
     if records.separator == " " and len(cells) != width:
         for gap in (r"\s{2,}|\t", r"\s*[,;]\s*", r"\s+(?![(\[\s])(?![^(\[]*[)\]])"):
             if len(regrouped := re.split(gap, text.strip())) == width:
