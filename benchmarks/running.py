@@ -54,11 +54,10 @@ def local_client(workers=2, **options):
 
 
 def seconds(f, count=512, **options):
+    options |= {"rtol": 0, "vectorized": f is rows_at_once, "rng": 0}
+
     def run(budget):
-        vectorized = f is rows_at_once
-        riesz.integrate(
-            f, SQUARE, rtol=0, max_evals=budget, vectorized=vectorized, rng=0, **options
-        )
+        riesz.integrate(f, SQUARE, max_evals=budget, **options)
 
     if "executor" in options:
         run(32)

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
@@ -45,6 +46,11 @@ class Workers:
     def __init__(self, executor: Any) -> None:
         self._given = self._executor = as_executor(executor)
         self.serial = executor is None
+        self._client = executor if hasattr(executor, "nthreads") else None
+
+    def dask_threads(self) -> int | None:
+        """How many tasks a Dask cluster now runs at once, or None for any other executor."""
+        return None if self._client is None else max(sum(self._client.nthreads().values()), 1)
 
     def completed(
         self, function: Callable[[Task], Any], tasks: Iterable[Task]
@@ -91,6 +97,18 @@ class Workers:
             raise
         finally:
             _cancel(pending)
+
+    def in_order(
+        self, function: Callable[[Task], Any], tasks: Iterable[Task]
+    ) -> Generator[Any, None, None]:
+        """Yield the results in the order of the tasks, holding back any that finish early."""
+        early, due = {}, 0
+        with closing(self.completed(function, tasks)) as results:
+            for number, result in results:
+                early[number] = result
+                while due in early:
+                    yield early.pop(due)
+                    due += 1
 
     def close(self) -> None:
         """End the processes that replaced a broken pool, if there are any."""

@@ -2,11 +2,11 @@
 
 import math
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, tee
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 from riesz.quadrature.runs.model import Model, Outcome, is_failure
 
-SEQUENCES = {
+SEQUENCES: dict[str, Callable[[int, np.random.Generator], Any]] = {
     "net": sobol,
     "lattice": lambda dim, rng: stock_lattice(dim, tent=True).shifted(rng),
     "monte_carlo": lambda dim, rng: RandomSequence(dim, int(rng.integers(2**63))),
@@ -155,23 +155,16 @@ def _evaluated(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[
 
 def _streamed(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
     """Send index ranges, and yield the sums that come back in the order of the sequence."""
-    sent: dict[int, range] = {}
-    early: dict[int, Tally] = {}
-    due = 0
-    tasks = (sent.setdefault(number, piece) for number, piece in enumerate(pieces))
-    with closing(runs.workers.completed(stream, tasks)) as results:
-        for number, result in results:
-            piece = sent.pop(number)
+    pieces, tasks = tee(pieces)
+    with closing(runs.workers.in_order(stream, tasks)) as results:
+        for result, piece in zip(results, pieces, strict=True):
             if isinstance(result, Failed):
                 raise runs.error(*result)
             if isinstance(result, Lost):
-                (result,) = _evaluated(runs, stream, iter([piece]))
+                yield from _evaluated(runs, stream, iter([piece]))
             else:
                 runs.advance(len(piece))
-            early[number] = result
-            while due in early:
-                yield early.pop(due)
-                due += 1
+                yield result
 
 
 def _cut(indices: range, size: int) -> Iterator[range]:

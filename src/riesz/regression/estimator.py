@@ -1,7 +1,8 @@
 """What the regressor and the classifier share: a table goes in, a kernel expansion comes out."""
 
+import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -65,6 +66,18 @@ class SpectralEstimator(BaseEstimator):
         """
         check_is_fitted(self)
         storage.save(self, path, notes)
+
+    def __sklearn_clone__(self) -> Self:
+        twin = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        twin.executor = self.executor
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A state that opens without a GPU, and without live workers, which cannot be copied."""
+        state = super().__getstate__() | {"executor": None}
+        if state.get("device_") != "cuda":
+            return state
+        return state | {"expansion_": storage.on_host(self.expansion_), "device_": "cpu"}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

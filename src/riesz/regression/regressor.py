@@ -1,5 +1,6 @@
 """Kernel regression with any spectral filter."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from riesz.checks import Array, as_confidence, as_finite
 from riesz.engines.devices import to_host
 from riesz.kernels import Linear
+from riesz.regression import distributed
 from riesz.regression.calibration import half_widths
 from riesz.regression.estimator import SpectralEstimator, like
 from riesz.regression.inputs import as_targets
@@ -38,7 +40,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     device : {"cpu", "cuda"}
         Where to compute. CuPy arrays are fitted on their GPU whatever this says.
     executor : concurrent.futures.Executor or Dask client, optional
-        Workers that share the fit.
+        Workers that read the parts of a tall table, or of a Dask array or data frame.
     random_state : int, numpy.random.Generator or None
     progress : bool, optional
         Whether to show a progress bar. By default, long fits show one in a terminal or notebook.
@@ -57,6 +59,8 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         An estimate of the root mean square error on new rows, for each output.
     solver_ : str
         The solver that ran.
+    rows_used_ : int
+        The rows that entered the fit: all of them, unless a Dask table needed more than fit.
     columns_ : dict
         What was done to each column of a data frame, in plain words.
     coef_, intercept_ : array or float
@@ -80,14 +84,19 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         Parameters
         ----------
         X : (n, d) array, data frame, sparse matrix, or n inputs for a `FromFunction` kernel
-            A data frame may hold categories, dates and blanks.
+            A data frame may hold categories, dates and blanks. Dask arrays and data frames
+            are read part by part.
         y : (n,) or (n, outputs) array
         sample_weight : (n,) array, optional
             A weight of k counts as k copies of the row.
         """
+        if y is not None and distributed.is_shared(self, X, y, sample_weight):
+            self._check_options()
+            distributed.fit_in_parts(self, X, y, sample_weight)
+            return self
         y = as_finite(as_targets(y, self), "y")
         _, weights = self._fit_targets(X, y.reshape(len(y), -1), sample_weight)
-        self.output_shape_ = y.shape[1:]
+        self.output_shape_, self.rows_used_ = y.shape[1:], len(y)
         residuals = to_host(self.expansion_.held_out.residuals)
         error = np.hypot.reduce(residuals * np.sqrt(weights / weights.sum())[:, None], initial=0)
         self.held_out_error_ = self._shaped(self.optimism_ * error)
@@ -95,6 +104,8 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
 
     def predict(self, X: Any) -> Array:
         """The expected target of each row, shaped like the y that was fitted."""
+        if distributed.is_lazy(X):
+            return distributed.lazily(self, X, type(self).predict)[0]
         return like(X, self._shaped(self._outputs(X)))
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> tuple[Array, Array]:
@@ -102,13 +113,18 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
 
         Its width follows the model's own variance, scaled to the errors on held-out rows.
         """
-        confidence, points = as_confidence(confidence), self._points(X)
+        confidence = as_confidence(confidence)
+        if distributed.is_lazy(X):
+            ends = partial(type(self).predict_interval, confidence=confidence)
+            low, high = distributed.lazily(self, X, ends, count=2)
+            return low, high
+        points = self._points(X)
         held = self.expansion_.held_out
-        deviations = np.sqrt(to_host(held.variances))
+        deviations = to_host(held.deviations)
         scores = to_host(held.residuals) / np.where(deviations > 0, deviations, 1)
         factors = self.optimism_ * half_widths(scores, confidence)
         centre = to_host(self.expansion_.predict(points))
-        half = factors * np.sqrt(to_host(self.expansion_.variance(points)))
+        half = factors * to_host(self.expansion_.deviation(points))
         return like(X, self._shaped(centre - half)), like(X, self._shaped(centre + half))
 
     @property

@@ -26,10 +26,17 @@ MAGIC = b"riesz checkpoint "
 VERSION = 1
 START_AFRESH = "To start afresh, give another file name or delete the file."
 
-# A forked worker would share the lock, and keep it after its parent was killed.
 _locked: weakref.WeakSet[FileIO] = weakref.WeakSet()
+
+
+def _drop_inherited_locks() -> None:
+    """A forked worker would share the lock, and keep it after its parent was killed."""
+    for file in list(_locked):
+        file.close()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: [file.close() for file in list(_locked)])
+    os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 
 class Checkpoint:

@@ -1,4 +1,4 @@
-"""Which points go to which call of f, and the account of what came back."""
+"""The account of an integral's evaluations: what was asked, what came back, and what failed."""
 
 import math
 from collections.abc import Callable, Generator, Iterator
@@ -17,16 +17,10 @@ from riesz.quadrature.runs.checkpoint import START_AFRESH, Checkpoint
 from riesz.quadrature.runs.failure import EvaluationError, Failure
 from riesz.quadrature.runs.model import ONE_POINT, Model, Outcome, is_failure, until_hopeless
 from riesz.quadrature.runs.recall import Recall
+from riesz.quadrature.runs.tasks import tasks_of_arrays, tasks_of_points
 
 # The runs are kept for the result while they hold no more numbers than this: 32 MB.
 MOST_KEPT = 2**22
-# The points of one call hold at most this many numbers, which bounds f's own arrays too.
-MOST_IN_A_CALL = 2**19
-# A batch is cut into this many tasks, so that no worker idles long behind a slow one. Calls of a
-# vectorised f are fewer, since each may have a cost of its own.
-TASKS_OF_POINTS, TASKS_OF_ARRAYS = 512, 32
-# BLAS takes rows in groups, and rounds a leftover row differently. Whole groups round alike.
-ROW_GROUP = 8
 
 
 class Runs:
@@ -103,9 +97,7 @@ class Runs:
             if len(rows):
                 self.advance(len(rows))
                 yield rows, values
-        size = self._task_size(*X.shape)
-        tasks = [wanted[start : start + size] for start in range(0, len(wanted), size)]
-        yield from self._computed(X, tasks)
+        yield from self._computed(X, self._tasks(wanted, X.shape[1]))
 
     def _computed(self, X: Array, tasks: list[Array]) -> Iterator[Outcome]:
         while tasks:
@@ -150,15 +142,13 @@ class Runs:
             return Failure(f"{problem} in the checkpoint", START_AFRESH, everywhere=True)
         return Failure(problem, "Every point must give the same shape.")
 
-    def _task_size(self, n: int, dim: int) -> int:
-        if not self.model.vectorized:
-            return 1 if self.checkpoint else max(1, n // TASKS_OF_POINTS)
-        size = max(MOST_IN_A_CALL // dim // ROW_GROUP, 1) * ROW_GROUP
-        if self.checkpoint or not self.workers.serial:
-            size = min(size, max(n // TASKS_OF_ARRAYS // ROW_GROUP, 1) * ROW_GROUP)
-        # With as many points as coordinates, a function of one point would seem vectorised.
-        square = min(size, n) == dim > 1 and self.shape is None
-        return (dim // 2 // ROW_GROUP * ROW_GROUP or dim // 2) if square else size
+    def _tasks(self, rows: Array, dim: int) -> list[Array]:
+        if self.model.vectorized:
+            shared = bool(self.checkpoint) or not self.workers.serial
+            return tasks_of_arrays(rows, dim, shared=shared, first=self.shape is None)
+        if self.checkpoint:
+            return list(rows[:, None])
+        return tasks_of_points(rows, self.workers.dask_threads())
 
     def error(self, X: Array, outcomes: list[Outcome]) -> EvaluationError:
         """Return the exception for a batch of points of which some failed."""

@@ -23,7 +23,7 @@ class Recall:
         keys = _keys(X)
         rows = np.argsort(keys, kind="stable")
         keys = keys[rows]
-        first = np.searchsorted(self._keys, keys)
+        first: Array = np.searchsorted(self._keys, keys)
         repeat = np.arange(len(keys)) - np.searchsorted(keys, keys)
         places = first + self._taken[first] + repeat
         found = places < np.searchsorted(self._keys, keys, side="right")

@@ -1,0 +1,112 @@
+"""Dask tables on a local cluster: size, accuracy, and the bytes and rounds that are sent."""
+
+import os
+import time
+from unittest import mock
+
+import numpy as np
+
+import riesz
+from benchmarks.harness import peer, run_parts, table
+from benchmarks.regression_tables import standard_split
+from benchmarks.running import local_client
+from riesz.engines.executors import Workers
+
+
+def friedman(X):
+    return (
+        10 * np.sin(np.pi * X[:, 0] * X[:, 1])
+        + 20 * (X[:, 2] - 0.5) ** 2
+        + 10 * X[:, 3]
+        + 5 * X[:, 4]
+    )
+
+
+def lazy_table(rows, columns, part=50_000):
+    """Friedman's function with unit noise, made by the workers as they need it."""
+    random = peer("dask.array").random.default_rng(0)
+    X = random.random((rows, columns), chunks=(part, columns))
+    return X, friedman(X) + random.standard_normal(rows, chunks=part)
+
+
+def large(rows=5_000_000, columns=20, limit=700_000_000):
+    X, y = lazy_table(rows, columns)
+    with local_client(memory_limit=limit) as client:
+        before, start = client.run(os.getpid), time.perf_counter()
+        model = riesz.SpectralRegressor(executor=client).fit(X, y)
+        seconds, restarted = time.perf_counter() - start, client.run(os.getpid) != before
+    new = np.random.default_rng(1).random((10_000, columns))
+    error = float(np.std(model.predict(new) - friedman(new)))
+    header = ["Table (MB)", "Limit (MB)", "Seconds", "Rows used", "Restarts", "Error in f"]
+    row = [(X.nbytes + y.nbytes) // 10**6, limit // 10**6, seconds, model.rows_used_]
+    table("A table larger than a worker's memory", header, [[*row, restarted, error]])
+
+
+def accuracy():
+    arrays, rows = peer("dask.array"), []
+    X, y = (each.compute() for each in lazy_table(110_000, 10))
+    cases = {"Friedman": lambda: (X[10_000:], y[10_000:], X[:10_000], y[:10_000])}
+    cases |= {name: lambda name=name: standard_split(name) for name in ("kin40k", "protein")}
+    with local_client() as client:
+        for name, load in cases.items():
+            train, targets, test, truth = load()
+            alone = riesz.SpectralRegressor().fit(train, targets)
+            shared = riesz.SpectralRegressor(executor=client)
+            shared.fit(arrays.from_array(train, (10_000, -1)), targets)
+            errors = [
+                float(np.mean((m.predict(test) - truth) ** 2) ** 0.5) for m in (alone, shared)
+            ]
+            rows.append([name, len(train), shared.solver_, *errors, f"{errors[1] / errors[0]:.3f}"])
+    header = ["Table", "Rows", "Solver", "RMSE alone", "RMSE on Dask", "Ratio"]
+    table("Tables that fit on one machine", header, rows)
+
+
+def loopback():
+    """Bytes so far over 127.0.0.1, which on a quiet machine are the cluster's."""
+    counters = peer("psutil").net_io_counters(pernic=True)
+    return next(count.bytes_sent for name, count in counters.items() if name.startswith("lo"))
+
+
+def integral_traffic(client, workers, method, n, dim=64):
+    with mock.patch.object(
+        Workers, "completed", autospec=True, side_effect=Workers.completed
+    ) as spy:
+        options = {"rtol": 0, "max_evals": n, "method": method, "rng": 0, "executor": client}
+        riesz.integrate(lambda x: x.sum(axis=1) ** 2, riesz.Box(np.zeros(dim), 1), **options)
+    if method == "auto":
+        return spy.call_count, 2 * (8 * n * (dim + 2) + 32 * spy.call_count * 2000)
+    pieces = n // min(2**17, 2**22 // dim) + 8
+    return spy.call_count, 2 * (8 * 256 * dim + (32 + pieces) * 2000 + pieces * (350 * dim + 5000))
+
+
+def fit_traffic(client, workers, method, n, dim=10):
+    with mock.patch.object(client, "get", wraps=client.get) as spy:
+        model = riesz.SpectralRegressor(riesz.kernels.Gaussian(1.5), executor=client)
+        model.fit(*lazy_table(n, dim))
+    matrix, parts = 8 * len(model.expansion_.mean.centres) ** 2, n // 50_000
+    between = (workers - 1) / workers * parts
+    return spy.call_count, 2 * 8 * 18_384 * (dim + 2) + matrix * (3 + workers + between)
+
+
+def traffic():
+    jobs = [
+        (integral_traffic, "auto", (2**12, 2**15)),
+        (integral_traffic, "net", (2**20, 2**23)),
+        (fit_traffic, "fit", (100_000, 400_000)),
+    ]
+    rows = []
+    for workers in (1, 2):
+        with local_client(workers) as client:
+            for job, name, sizes in jobs:
+                for n in sizes:
+                    before = loopback()
+                    rounds, expected = job(client, workers, name, n)
+                    rows.append(
+                        [name, n, workers, rounds, expected / 1e6, (loopback() - before) / 1e6]
+                    )
+    header = ["Job", "n", "Workers", "Rounds", "Formula (MB)", "Measured (MB)"]
+    table("Traffic on a local cluster", header, rows)
+
+
+def main(parts=()):
+    run_parts({"large": large, "accuracy": accuracy, "traffic": traffic}, parts)
