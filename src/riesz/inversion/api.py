@@ -10,7 +10,8 @@ from riesz.filters import Filter, Landweber, Tikhonov, as_filter
 from riesz.inversion.data import prepare
 from riesz.inversion.fit import Fit
 from riesz.inversion.line import fit_line
-from riesz.inversion.nonlinear import fit_squared, fit_unknown, has_unknown
+from riesz.inversion.nonlinear import fit_squared, fit_unknown
+from riesz.inversion.plane import calibrated, fit_plane
 from riesz.inversion.problem import Options, Problem, Solver
 from riesz.inversion.result import Reconstruction
 from riesz.kernels import Kernel
@@ -105,15 +106,15 @@ def invert(
 
 def _fit(problem: Problem, options: Options, squared: bool) -> list[Fit]:
     """Fit the curves together where they share one matrix, and otherwise one by one."""
-    solver: Solver = fit_line
-    if problem.operator.dim == 2:
-        from riesz.inversion.plane import fit_plane
-
-        solver = fit_plane
-    elif not squared and not has_unknown(problem.operator) and problem.weights.ndim == 1:
+    plane = problem.operator.dim == 2
+    if not (plane or squared or problem.operator.unknown or problem.weights.ndim == 2):
         return [fit_line(problem, options)]
-    if has_unknown(problem.operator):
-        solver = partial(fit_unknown, solver=solver)
-    if squared:
-        solver = partial(fit_squared, solver=solver)
-    return [solver(problem.curve(curve), options) for curve in range(problem.curves)]
+    fits = []
+    for curve in map(problem.curve, range(problem.curves)):
+        solver: Solver = fit_plane if plane else fit_line
+        if plane and curve.operator.unknown:
+            curve = calibrated(curve, options)
+        if curve.operator.unknown:
+            solver = partial(fit_unknown, solver=solver)
+        fits.append(fit_squared(curve, options, solver) if squared else solver(curve, options))
+    return fits

@@ -4,23 +4,24 @@ A smooth kernel that suits the visible part would carry its curve on into them w
 So their band gains a rough function, as large as f is elsewhere.
 """
 
+from collections.abc import Callable
+from functools import reduce
+
 import numpy as np
 
 from riesz.checks import Array
-from riesz.gram.free import FreeColumns
-from riesz.gram.rows import Rows
 from riesz.operators import Axis, Grid
 
-# The test peaks are triangles, spaced by this share of the domain.
-SPACING = 1 / 24
+# The number of triangular test peaks along each axis, on a line and on a plane.
+PEAKS = {1: 25, 2: 9}
 # A peak that moves the data by this many noise levels counts as seen.
 VISIBLE = 2.0
 
 
-def blindness(rows: Rows, grid: Grid, values: Array, noise: Array) -> Array:
+def blindness(measure: Callable[[Array], Array], grid: Grid, values: Array, noise: Array) -> Array:
     """Return, from 0 to 1, how well a peak as tall as f could hide at each node, for each curve."""
     peaks = _peaks(grid)
-    strength = np.linalg.norm(FreeColumns.of(rows.free).remove(rows.features @ peaks), axis=0)
+    strength = np.linalg.norm(measure(peaks), axis=0)
     # Even the best-seen peak can be faint in very noisy data, which is not blindness.
     faint = np.minimum(VISIBLE * noise / (abs(values).max(axis=0) + 1e-290), strength.max() / 10)
     return np.maximum(1 - (peaks @ strength)[:, None] / (faint + 1e-290), 0)
@@ -32,6 +33,6 @@ def unseen_root(grid: Grid, blind: Array, values: Array, curve: int) -> Array:
 
 
 def _peaks(grid: Grid) -> Array:
-    (axis,) = grid.axes
-    count = min(round(1 / SPACING) + 1, len(axis))
-    return Axis.even(axis.knots[[0, -1]], count, degree=1).basis(axis.knots).toarray()
+    coarse = (Axis.even(a.knots[[0, -1]], min(PEAKS[len(grid.axes)], len(a)), 1) for a in grid.axes)
+    sides = (few.basis(axis.knots).toarray() for few, axis in zip(coarse, grid.axes, strict=True))
+    return reduce(np.kron, sides)

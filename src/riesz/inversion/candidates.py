@@ -23,6 +23,10 @@ LARGEST_SVD = 48
 HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
 # Where ln λ is known this well for every curve, one value of it is enough.
 SHARP = 0.15
+# The head start of a polynomial in log evidence.
+PARSIMONY = 4.0
+# Unpenalised functions are ruled out unless the data fix them to this share of their size.
+DETERMINED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,7 @@ class Candidate:
     spectrum: Spectrum
     noise: Array | None
     score: Array  # (curves,): the log evidence, times the kernel's prior probability
+    flat_score: Array  # the log evidence of the unpenalised functions alone
     centre: Array  # (curves,): the posterior mean of ln λ
     spread: Array  # and its standard deviation
 
@@ -47,10 +52,11 @@ class Candidate:
         chances, logs = softmax(evidence, axis=0), np.log(levels)[:, None]
         centre = (chances * logs).sum(axis=0)
         spread = np.sqrt((chances * (logs - centre) ** 2).sum(axis=0))
-        score = logsumexp(evidence, axis=0) + np.log(prior)
-        if null.size:
-            score = score + _price_of_freedom(rows, null, solve(spectrum, noise=noise))
-        return cls(kernel, factor, null, spectrum, noise, score, centre, spread)
+        price = _price_of_freedom(rows, null, solve(spectrum, noise=noise)) if null.size else 0
+        score = logsumexp(evidence, axis=0) + np.log(prior) + price
+        return cls(
+            kernel, factor, null, spectrum, noise, score, evidence[0] + price, centre, spread
+        )
 
     def over_regularization(self) -> list[tuple[Solution, float]]:
         """Return Tikhonov fits at a few λ, with weights that average over its posterior."""
@@ -77,6 +83,23 @@ class Candidate:
         return weights @ self.factor, np.hstack([baseline, weights @ self.null])
 
 
+def simplest(candidates: list[Candidate], averaged: Array) -> Array:
+    """Replace the average by a constant or a straight line, in each curve that needs no more.
+
+    Averaging in the curved alternatives would add their noise to a fit that has very little.
+    """
+    unknowns, rival = averaged, np.max([c.score for c in candidates], axis=0)
+    for candidate in sorted(candidates, key=lambda c: -c.null.shape[1]):
+        if 0 < candidate.null.shape[1] <= 2 and len(candidates) > 1:
+            spectrum = candidate.spectrum
+            enough = candidate.flat_score + PARSIMONY > rival
+            flat = candidate.unknowns(
+                np.zeros((len(spectrum.basis), len(rival))), spectrum.free_fit
+            )
+            unknowns = np.where(enough, flat, unknowns)
+    return unknowns
+
+
 def _freeing(rows: Rows, null: Array) -> Rows:
     """Return the rows with the images of these functions as further unpenalised columns."""
     original = rows.blocks
@@ -92,19 +115,13 @@ def _price_of_freedom(rows: Rows, null: Array, solution: Solution) -> Array:
     """Return what unpenalised functions cost in log evidence, so that kernels can be compared.
 
     It is the cost of the Gaussian prior on their coefficients that suits the data best, and one
-    more for choosing that prior. Functions that the data cannot see are ruled out.
+    more for choosing that prior. Functions that the data barely see are ruled out.
     """
     images, count = rows.features @ null, null.shape[1]
     strengths = np.linalg.svd(FreeColumns.of(rows.free).remove(images), compute_uv=False)
     seen = (strengths > 1e-9 * np.linalg.norm(rows.features) * np.sqrt(len(null))).sum()
     if seen < count or solution.spectrum.freedom < 2:
         return np.full(len(rows.leftover), -1e100)
-    variance = solution.variance(*_own_coefficients(solution, count))
-    size = np.mean(solution.free_coefficients[-count:] ** 2 + variance, axis=0)
-    return -count / 2 * (np.log(2 * np.pi * size) + 1) - np.log(strengths).sum() - 1
-
-
-def _own_coefficients(solution: Solution, count: int) -> tuple[Array, Array]:
-    """Return the functionals that read the last few free coefficients."""
-    free, penalised = solution.spectrum.coupling.shape
-    return np.zeros((count, penalised)), np.eye(free)[-count:]
+    size = np.mean(solution.free_coefficients[-count:] ** 2, axis=0) + 1e-290
+    price = -count / 2 * (np.log(2 * np.pi * size) + 1) - np.log(strengths).sum() - 1
+    return np.where(solution.noise / strengths[-1] < DETERMINED * np.sqrt(size), price, -1e100)

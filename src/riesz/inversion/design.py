@@ -44,6 +44,12 @@ class Design:
         """Return Af at the measured x."""
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
 
+    def misfit(self, unknowns: Array) -> Array:
+        """Return each curve's weighted sum of squared residuals, for f and then the baseline."""
+        rows = self.rows
+        residuals = rows.targets - np.hstack([rows.features, rows.free]) @ unknowns
+        return (residuals**2).sum(axis=0) + rows.leftover + 1e-290
+
     @cached_property
     def rows(self) -> Rows:
         """The weighted, real least-squares problem."""

@@ -49,13 +49,12 @@ def residual_faults(
         )
     parts = parts.clip(-limit, limit)
 
-    ordered = parts[:, np.lexsort(np.atleast_2d(x.T)[::-1])]
-    correlation = (ordered[:, 1:] * ordered[:, :-1]).sum() / (ordered**2).sum()
-    if correlation > max(LEAST_CORRELATION, -ndtri(chance) / np.sqrt(parts.size)):
+    ordered = parts[:, _order(x)]
+    if (factor := widening(residuals[:, None], x, curves)[0]) > 1:
         yield (
-            f"The residuals are correlated ({correlation:.2f} between neighbours), so the bands "
-            "are too narrow. The noise is not independent, or the model lacks a baseline or a "
-            "wider domain."
+            f"The residuals are correlated ({(factor**2 - 1) / (factor**2 + 1):.2f} between "
+            "neighbours): the noise is not independent, or the model lacks a baseline or a wider "
+            "domain. The bands allow for this only roughly."
         )
 
     third = size // 3
@@ -80,9 +79,24 @@ def residual_faults(
         )
 
 
-def edge_faults(grid: Grid, values: Array, noticeable: Array) -> Iterator[str]:
-    """Yield the edges of the domain at which mass piles up, where it is more than noise."""
-    table = (abs(values) * noticeable).reshape(grid.shape)
+def widening(residuals: Array, x: Array, curves: int | None = None) -> Array:
+    """Return for each column how much its correlation, if significant, widens the error of a mean."""
+    ordered = residuals[_order(x)]
+    power = (abs(ordered) ** 2).sum(axis=0)
+    correlation = (ordered[1:] * ordered[:-1].conj()).real.sum(axis=0) / (power + 1e-290)
+    chance = FALSE_ALARMS / (curves or residuals.shape[1])
+    least = max(LEAST_CORRELATION, -ndtri(chance) / np.sqrt(len(x)))
+    correlation *= (correlation > least) & (power > EXACT**2 * len(x))
+    return np.sqrt((1 + correlation) / (1 - np.minimum(correlation, 0.99)))
+
+
+def _order(x: Array) -> Array:
+    return np.lexsort(np.atleast_2d(x.T)[::-1])
+
+
+def edge_faults(grid: Grid, values: Array) -> Iterator[str]:
+    """Yield the edges of the domain at which mass piles up."""
+    table = abs(values).reshape(grid.shape)
     for along, axis in enumerate(grid.axes):
         profile = np.moveaxis(table, along, 0).reshape(len(axis), -1).sum(axis=1)
         mass = profile * np.gradient(axis.knots)

@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from riesz.checks import Array
-from riesz.inversion.spread import Sampled, Symmetric
+from riesz.engines.threads import serial_blas
+from riesz.inversion.spread import Spread
 from riesz.operators import Grid, Operator
 
 
@@ -18,7 +23,8 @@ class Fit:
     values: Array  # (nodes, curves)
     baseline: Array  # (columns, curves)
     image: Array  # (n, curves): Af at the measured x
-    spread: Symmetric | Sampled
+    measure: Callable[[Array], Array]  # from values to weighted data, less the baseline's share
+    spread: Spread
     kernel: Any  # the most probable one; on a plane, one for each axis
     regularization: Array  # (curves,), as are the next two
     noise: Array
@@ -26,3 +32,13 @@ class Fit:
     blindness: Array  # (nodes, curves): 1 where the data cannot see f at all, 0 where they can
     path: Callable[[], Any]
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    @serial_blas()
+    def doubt(self) -> Array:
+        """How far the 95% band reaches above f at each node. On a plane that is too dear: zero."""
+        if len(self.grid.axes) == 2:
+            return np.zeros(self.values.shape)
+        return (
+            self.spread.band(sparse.eye_array(self.grid.size, format="csr"), 0.95)[1] - self.values
+        )

@@ -1,22 +1,25 @@
 """The posterior on a line: a mixture of Gaussians over kernels and λ."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas, slices
+from riesz.engines.threads import parallel_map, serial_blas, slices
+from riesz.gram.rows import Rows
 from riesz.inversion.candidates import Candidate
-from riesz.solvers.nonnegative import project
+from riesz.inversion.cone import Cone
+from riesz.inversion.search import DROP, best_rung, climb
+from riesz.operators import Axis
 from riesz.solvers.spectral import Solution
 
 # Kernels below this share of the weight change neither the estimate nor its band.
 SLIGHT = 1e-3
-# Non-negative fits and draws come from this many components, picked in proportion to weight.
-PICKS = 20
+# With no more rows than this, a kernel is tried faster than a thread can take it over.
+FEW_ROWS = 100
 # Functionals are read in blocks of about this many numbers.
 BLOCK = 2**20
 
@@ -26,11 +29,39 @@ class Component(NamedTuple):
     solution: Solution
     weight: Array  # (curves,)
 
-    def mean(self) -> Array:
-        return self.candidate.fitted(self.solution)
+    def cone(self, curve: int) -> Cone:
+        """Return one curve's posterior, ready for the constraint f ≥ 0."""
+        candidate, fit = self.candidate, self.solution
+        mean = candidate.unknowns(fit.coefficients[:, [curve]], fit.free_coefficients[:, [curve]])
+        return Cone(mean, candidate.unknowns(*fit.root(curve)), len(candidate.factor))
 
-    def root(self, curve: int) -> Array:
-        return self.candidate.unknowns(*self.solution.root(curve))
+
+def search(
+    axis: Axis,
+    rows: Rows,
+    noise: Array | None,
+    ladders: list[Any],
+    starts: dict[int, int] | None = None,
+) -> tuple[list[Candidate], dict[int, int]]:
+    """Return the kernels tried, and where to start on a finer grid in the families that matter."""
+    rungs = starts or {family: 2 * len(ladder) // 3 for family, ladder in enumerate(ladders)}
+
+    def explore(family: int, floor: float) -> dict[int, Candidate]:
+        # The splines share the prior weight of one family.
+        ladder, prior = ladders[family], 1 / max(len(ladders[family]), 3)
+        attempt = partial(Candidate.of, axis=axis, rows=rows, noise=noise, prior=prior)
+        return climb(attempt, ladder, rungs[family], floor, DROP)
+
+    tried: dict[int, dict[int, Candidate]] = {}
+    run, floor = parallel_map if len(rows.features) > FEW_ROWS else map, -np.inf
+    for pair in slices(len(rungs), 2):
+        families = list(rungs)[pair]
+        tried.update(zip(families, run(partial(explore, floor=floor), families), strict=True))
+        floor = max(best_rung(found)[1] for found in tried.values()) - DROP
+    tops = {family: best_rung(found) for family, found in tried.items()}
+    # A coarse grid hides roughness, so the two roughest families always go on.
+    starts = {family: rung for family, (rung, top) in tops.items() if family < 2 or top >= floor}
+    return [candidate for found in tried.values() for candidate in found.values()], starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +85,7 @@ class Mixture:
     @cached_property
     def mean(self) -> Array:
         """The posterior mean of f at the nodes and of the baseline's coefficients."""
-        return sum(part.weight * part.mean() for part in self.components)
+        return sum(weight * candidate.fitted(fit) for candidate, fit, weight in self.components)
 
     @cached_property
     def noise(self) -> Array:
@@ -79,35 +110,3 @@ class Mixture:
                 offset = solution.read(*functionals) - centre
                 errors[rows] += weight * (solution.variance(*functionals) + offset**2)
         return errors
-
-    def picks(self, curve: int) -> list[tuple[Component, float]]:
-        """Return a few components and their shares, which stand for all in one curve."""
-        edges = np.cumsum([part.weight[curve] for part in self.components])
-        picked = np.searchsorted(edges, (np.arange(PICKS) + 0.5) / PICKS * edges[-1])
-        indices, counts = np.unique(picked, return_counts=True)
-        return [(self.components[i], n / PICKS) for i, n in zip(indices, counts, strict=True)]
-
-    def nonnegative_mean(self, nodes: int) -> Array:
-        """Return the average of the components' constrained fits."""
-        means: dict[int, Array] = {}
-        total = np.zeros(self.mean.shape)
-        for curve in range(total.shape[1]):
-            for part, share in self.picks(curve):
-                if id(part) not in means:
-                    means[id(part)] = part.mean()
-                point = means[id(part)][:, [curve]]
-                total[:, curve] += share * project(point, part.root(curve), nodes)[0][:, 0]
-        return total
-
-    @serial_blas()
-    def nonnegative_draws(
-        self, curve: int, count: int, widen: float, freedom: float, rng: np.random.Generator
-    ) -> Array:
-        """Return draws of f that are moved to the nearest non-negative function."""
-        draws = []
-        for part, share in self.picks(curve):
-            root, nodes, size = part.root(curve), len(part.candidate.factor), round(share * count)
-            scales = widen * np.sqrt(freedom / rng.chisquare(freedom, size))
-            steps = rng.standard_normal((root.shape[1], size)) * scales
-            draws.append(project(part.mean()[:, [curve]] + root @ steps, root, nodes)[0][:nodes])
-        return np.hstack(draws)

@@ -1,14 +1,12 @@
 """Models that are not linear in their unknowns, fitted by solving their tangents."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.inversion.fit import Fit
 from riesz.inversion.problem import Options, Problem, Solver
-from riesz.operators import Operator
 
 MOST_ROUNDS = 15
 # A round that moves the fit by less than this share of its uncertainty is the last.
@@ -49,13 +47,8 @@ def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
 
     The number's effect is one more unpenalised column, so the bands allow for its uncertainty.
     """
-    assert problem.operator.unknown is not None
-    name, value = problem.operator.unknown
-
-    def operator_at(value: float) -> Operator:
-        operator: Any = problem.operator
-        return replace(operator, **{name: float(value)})
-
+    value, operator_at = problem.operator.unknown, problem.operator.given
+    assert value is not None
     # An offset stands in for the column until there is an f to compute it from.
     column: Array = np.ones((len(problem.x), 1))
     for round in range(MOST_ROUNDS):
@@ -75,8 +68,3 @@ def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
     return replace(
         fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=fit.image + shift
     )
-
-
-def has_unknown(operator: Operator) -> bool:
-    """Whether the operator holds a number that is left to be fitted."""
-    return operator.unknown is not None and getattr(operator, operator.unknown[0]) is None

@@ -1,8 +1,10 @@
 """The peaks of a function on a grid."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from riesz.checks import Array
 from riesz.operators import Grid
@@ -11,6 +13,8 @@ from riesz.operators import Grid
 LEAST_AREA = 0.005
 # Nor is a ripple that rises by less than this share of its height above the valley beside it.
 LEAST_RISE = 0.05
+# Nor is one that moves the data by fewer noise levels than this.
+LEAST_STRENGTH = 4.0
 
 
 class Peak(NamedTuple):
@@ -21,12 +25,18 @@ class Peak(NamedTuple):
     height: float
 
 
-def find_peaks(grid: Grid, values: Array, rise: Array) -> list[Peak]:
+def find_peaks(
+    grid: Grid, values: Array, doubt: Array, strength: Callable[[Array], float]
+) -> list[Peak]:
     """Return the peaks in order of position.
 
     The nodes are flooded from the top down. Where two hills meet, the lower stays a peak of its
-    own only if its summit stands above the meeting point by more than `rise` there.
+    own only if its summit clears the meeting point by more than the `doubt` there. `strength`
+    says by how many noise levels a part of f moves the data.
     """
+    values = np.maximum(values, 0)
+    if not values.any():
+        return []
     owner, parent = np.full(grid.size, -1), {}
     padded = np.pad(np.arange(grid.size).reshape(grid.shape), 1, mode="edge")
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3,) * len(grid.axes))
@@ -37,22 +47,23 @@ def find_peaks(grid: Grid, values: Array, rise: Array) -> list[Peak]:
             node = parent[node]
         return node
 
-    for node in np.argsort(-values, kind="stable")[: np.count_nonzero(values > 0)].tolist():
+    from_mass = distance_transform_edt(values.reshape(grid.shape) == 0).ravel()
+    for node in np.lexsort([from_mass, -values]).tolist():
         hills = {summit(hill) for hill in owner[neighbours[node]].tolist() if hill >= 0}
         if not hills:
             owner[node] = parent[node] = node
             continue
         highest, *others = sorted(hills, key=lambda hill: -values[hill])
         for hill in others:
-            if values[hill] - values[node] <= max(rise[hill], LEAST_RISE * values[hill]):
+            if values[hill] - values[node] <= max(doubt[node], LEAST_RISE * values[hill]):
                 parent[hill] = highest
         owner[node] = owner[neighbours[node][values[neighbours[node]].argmax()]]
         owner[node] = highest if owner[node] < 0 else owner[node]
 
-    inside = np.flatnonzero(owner >= 0)
-    mass = (grid.quadrature(2)[1].sum(axis=0) * values)[inside]
-    areas = np.bincount([summit(hill) for hill in owner[inside]], mass, grid.size)
-    listed = np.flatnonzero((areas > LEAST_AREA * mass.sum()) & (values > rise))
+    hill_of = np.array([summit(hill) for hill in owner])
+    areas = np.bincount(hill_of, grid.quadrature(2)[1].sum(axis=0) * values)
+    large = np.flatnonzero(areas > LEAST_AREA * areas.sum())
+    listed = [hill for hill in large if strength(values * (hill_of == hill)) > LEAST_STRENGTH]
     return [Peak(_vertex(grid, values, n), float(areas[n]), float(values[n])) for n in listed]
 
 

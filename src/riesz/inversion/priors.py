@@ -1,6 +1,6 @@
 """The kernels that compete to describe the unknown, and their factors on an axis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ from scipy.linalg import lapack, orth
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.kernels import Gaussian, Kernel, Matern, Spline
-from riesz.operators import Axis
+from riesz.operators import Axis, Grid
 
 # Length scales run over these powers of two, in widths of the domain.
 SHORTEST, LONGEST = -9, 2
 # What is left of a kernel matrix below this share of its diagonal is rounding.
 NEGLIGIBLE = 1e-14
+# An envelope is blurred over this share of the domain.
+BLUR = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,21 @@ class Pinned(Kernel):
     matrix = block
 
 
+@dataclass(frozen=True, eq=False)
+class Modulated(Kernel):
+    """The kernel of another kernel's functions times an envelope, which is linear between knots."""
+
+    kernel: Kernel
+    knots: Array = field(repr=False)
+    envelope: Array = field(repr=False)
+
+    def block(self, X: Array, Y: Array) -> Array:
+        rows, columns = (np.interp(Z[:, 0], self.knots, self.envelope) for Z in (X, Y))
+        return rows[:, None] * self.kernel.matrix(X, Y) * columns
+
+    matrix = block
+
+
 def ladders(axis: Axis, even: bool, nonnegative: bool) -> list[list[Kernel]]:
     """Return families of kernels, the roughest first, each from short to long length scales."""
 
@@ -56,6 +73,8 @@ def ladders(axis: Axis, even: bool, nonnegative: bool) -> list[list[Kernel]]:
     stationary: list[list[Kernel]] = [
         [Matern(nu, length) for length in lengths(1)] for nu in (0.5, 1.5, 2.5)
     ]
+    if nonnegative:
+        return stationary[:2]
     # The evidence is more sharply peaked in the Gaussian's length scale than in the others'.
     stationary.append([Gaussian(length) for length in lengths(0.5)])
     splines: list[list[Kernel]] = [[Spline(order, axis.span)] for order in (1, 2, 3)]
@@ -66,6 +85,23 @@ def ladders(axis: Axis, even: bool, nonnegative: bool) -> list[list[Kernel]]:
         plain = stationary[:2] + [[Even(k) for k in family] for family in plain[1:]]
         stationary, ends = plain[:5], ends[1:]
     return plain + [[Pinned(k, ends) for k in family] for family in stationary]
+
+
+def focused_ladders(axis: Axis, values: Array) -> list[list[Kernel]]:
+    """Return families whose variance follows a first non-negative estimate."""
+    knots, lengths = axis.knots, axis.span * 2.0 ** np.arange(SHORTEST, LONGEST + 1)
+    # A little blur lets a peak spread beyond where the first estimate ends.
+    blur = np.maximum(1 - abs(knots - knots[:, None]) / (BLUR * axis.span), 0)
+    variance = blur @ values / blur.sum(axis=1)
+    envelope = np.sqrt(variance / variance.max())
+    return [[Modulated(Matern(1.5, length), knots, envelope) for length in lengths]]
+
+
+def plane_ladders(grid: Grid, nonnegative: bool) -> list[list[Kernel]]:
+    """Return the like for a plane, where each kernel costs more to try."""
+    lengths = [np.array([axis.span for axis in grid.axes]) * 2.0**power for power in range(-6, 2)]
+    orders = (0.5,) if nonnegative else (0.5, 1.5, 3.5, np.inf)
+    return [[Matern(nu, length) for length in lengths] for nu in orders]
 
 
 def factorise(kernel: Kernel, axis: Axis) -> tuple[Array, Array]:

@@ -41,12 +41,19 @@ class Problem:
             noise=None if self.noise is None else self.noise[[index]],
         )
 
+    def residuals(self, image: Array, baseline: Array) -> Array:
+        """Return the weighted residuals, given Af and the baseline's coefficients."""
+        model = np.reshape(self.slope, (-1, 1)) * image + self.free @ baseline
+        return (self.y - model) * self.weights[:, None]
+
     def real(self, values: Array, rows: slice = slice(None)) -> Array:
         """Weigh some rows, and follow each by its imaginary part where the data are complex."""
-        values = values * self.weights[rows].reshape(len(values), -1)
+        values = values * self.weights[rows, None]
         if not np.iscomplexobj(self.y):
             return values
-        return np.stack([values.real, values.imag], axis=1).reshape(2 * len(values), -1)
+        return np.stack([values.real, values.imag], axis=1).reshape(
+            2 * len(values), values.shape[1]
+        )
 
 
 @dataclass(frozen=True)

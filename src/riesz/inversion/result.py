@@ -72,7 +72,7 @@ class Reconstruction:
         """Return (low, high), which hold f at each point with the stated confidence."""
         points, shape = self.grid.as_points(t)
         level = self.confidence if confidence is None else as_confidence(confidence)
-        ends = self._joined(lambda fit: fit.spread.limits(_reading(fit, points), level))
+        ends = self._joined(lambda fit: fit.spread.band(_reading(fit, points), level))
         low, high = (self._shaped(end * self._scale, shape) for end in ends)
         return low, high
 
@@ -81,10 +81,10 @@ class Reconstruction:
         """Return ∫ w f, or ∫ f. On a logarithmic operator the integral is over ln t."""
 
         def read(fit: Fit) -> tuple[Array, ...]:
-            weights = _integrating(fit, w)[None]
-            return weights @ fit.values, *fit.spread.limits(weights, self.confidence)
+            weights = _integrating(fit, w)
+            return weights @ fit.values, *fit.spread.interval(weights, None, self.confidence)
 
-        return self._quantity(self._joined(read)[:, 0] * self._scale)
+        return self._quantity(self._joined(read) * self._scale)
 
     @serial_blas()
     def mean(self, w: Weight | None = None) -> Quantity:
@@ -94,7 +94,7 @@ class Reconstruction:
             above, below = _integrating(fit, w or (lambda t: t)), _integrating(fit, None)
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = above @ fit.values / (below @ fit.values)
-            return ratio, *fit.spread.ratio_limits(above, below, self.confidence)
+            return ratio, *fit.spread.interval(above, below, self.confidence)
 
         return self._quantity(self._joined(read))
 
@@ -109,9 +109,7 @@ class Reconstruction:
         """The position, area and height of each peak. With many curves, one such list for each."""
         found = []
         for (fit, column), scale in zip(self._curves(), self._scale, strict=True):
-            values, rise = fit.values[:, column], self._doubt(fit)[:, column]
-            values = values * fit.operator.support(fit.grid.nodes)
-            peaks = find_peaks(fit.grid, values, rise)
+            peaks = _peaks(fit, column)
             found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
         return found if self._data.many else found[0]
 
@@ -192,26 +190,12 @@ class Reconstruction:
                 None if one.noise is None else one.noise[0],
                 problem.curves,
             )
-            values = fit.values[:, column]
-            seen = (fit.blindness[:, column] < 0.5) & (abs(values) > self._doubt(fit)[:, column])
-            found.append(
-                [*fit.notes, *in_residuals, *diagnostics.edge_faults(fit.grid, values, seen)]
-            )
+            values, seen = fit.values[:, column], fit.blindness[:, column] < 0.5
+            if not self._nonnegative:
+                seen &= abs(values) > fit.doubt[:, column]
+            at_edges = diagnostics.edge_faults(fit.grid, values * seen)
+            found.append([*fit.notes, *in_residuals, *at_edges])
         return found
-
-    def _doubt(self, fit: Fit) -> Array:
-        """Return how far f must stand out at each node to be more than a ripple of the noise."""
-        return self._doubts[self._fits.index(fit)]
-
-    @cached_property
-    def _doubts(self) -> list[Array]:
-        def half_band(fit: Fit) -> Array:
-            if self._nonnegative or len(fit.grid.axes) == 2:
-                return np.zeros(fit.values.shape)
-            low, high = fit.spread.limits(sparse.eye_array(fit.grid.size, format="csr"), 0.95)
-            return (high - low) / 2
-
-        return [half_band(fit) for fit in self._fits]
 
     def _model(self, fit: Fit, image: Array, columns: Array) -> Array:
         return (image**2 if self._squared else image) + columns @ fit.baseline
@@ -234,6 +218,14 @@ class Reconstruction:
     def _quantity(self, rows: Array) -> Quantity:
         estimate, low, high = map(self._shaped, rows)
         return Quantity(estimate, (low, high))
+
+
+def _peaks(fit: Fit, column: int) -> list[Peak]:
+    def strength(part: Array) -> float:
+        return np.linalg.norm(fit.measure(part[:, None])) / fit.noise[column]
+
+    values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
+    return find_peaks(fit.grid, values, fit.doubt[:, column], strength)
 
 
 def _reading(fit: Fit, points: Array) -> Any:

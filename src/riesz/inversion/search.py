@@ -6,6 +6,10 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from riesz.checks import Array
+from riesz.kernels import Kernel
+
+# A kernel this far below the best in log evidence has no weight.
+DROP = 6.0
 
 
 class Scored(Protocol):
@@ -18,25 +22,30 @@ Candidate = TypeVar("Candidate", bound=Scored)
 
 
 def climb(
-    try_rung: Callable[[int], Candidate], rungs: int, start: int, floor: float, drop: float
+    attempt: Callable[[Kernel], Candidate],
+    ladder: list[Kernel],
+    start: int,
+    floor: float,
+    drop: float,
 ) -> dict[int, Candidate]:
     """Walk both ways along a ladder of kernels from `start`, and return each rung tried.
 
     A walk goes on while the evidence rises, and while it stays above `floor` and within `drop`
     of the ladder's best.
     """
-    tried = {start: try_rung(start)}
+    tried = {start: attempt(ladder[start])}
 
     def total(rung: int) -> float:
         return float(np.sum(tried[rung].score))
 
     for step in (1, -1):
         rung = start
-        while 0 <= rung + step < rungs and total(rung) >= (best := max(map(total, tried))) - drop:
-            if total(rung) < min(best, floor):
+        while 0 <= rung + step < len(ladder):
+            best = max(map(total, tried))
+            if total(rung) < min(best, max(floor, best - drop)):
                 break
             rung += step
-            tried[rung] = try_rung(rung)
+            tried[rung] = attempt(ladder[rung])
     return tried
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,6 +10,16 @@ from scipy.special import stdtrit
 from riesz.checks import Array
 
 Limits = tuple[Array, Array]
+
+
+class Spread(Protocol):
+    """Functionals are weights on the nodes. Both limits have a last axis of curves."""
+
+    def band(self, weights: Any, confidence: float) -> Limits:
+        """Return the limits of f at the points that these rows of weights read."""
+
+    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        """Return the limits of above @ f, divided by below @ f if that is given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +33,16 @@ class Symmetric:
     squared_error: Callable[[Any], Array]
     freedom: float
 
-    def limits(self, weights: Any, confidence: float) -> Limits:
+    def band(self, weights: Any, confidence: float) -> Limits:
         centre = weights @ self.values
         half = self._quantile(confidence) * np.sqrt(self.squared_error(weights))
         return centre - half, centre + half
 
-    def ratio_limits(self, above: Array, below: Array, confidence: float) -> Limits:
-        """Fieller's interval: the ratios r for which above − r·below could be zero."""
+    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        """For a ratio this is Fieller's: the values r for which above − r·below could be zero."""
+        if below is None:
+            low, high = self.band(above[None], confidence)
+            return low[0], high[0]
         # Polarisation finds the covariance, and is accurate only for terms of like size.
         shift = above @ below / (below @ below)
         size = np.linalg.norm(above - shift * below) / np.linalg.norm(below) or 1.0
@@ -58,27 +71,32 @@ class Sampled:
     draw: Callable[[int], Array]
     drawn: dict[int, Array] = field(default_factory=dict)
 
-    def limits(self, weights: Any, confidence: float) -> Limits:
-        return self._quantiles(lambda f: weights @ f, confidence)
+    def band(self, weights: Any, confidence: float) -> Limits:
+        centre, low, _, high = self._quantiles(lambda f: weights @ f, confidence)
+        return np.minimum(low, centre), np.maximum(high, centre)
 
-    def ratio_limits(self, above: Array, below: Array, confidence: float) -> Limits:
-        def ratio(f: Array) -> Array:
-            # A draw with no mass says nothing about where the mass lies.
-            mass, ends = below @ f, above[below > 0] / below[below > 0]
-            anywhere = np.resize([ends.min(), ends.max()], len(mass))
-            return np.divide(above @ f, mass, out=anywhere, where=mass > 0)
+    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        def read(f: Array) -> Array:
+            return above @ f if below is None else above @ f / np.maximum(below @ f, 1e-290)
 
-        return self._quantiles(ratio, confidence)
+        # The constraint lifts the draws above the estimate much as it lifts the estimate above
+        # the truth, so the interval also reaches as far the other way.
+        centre, low, middle, high = self._quantiles(read, confidence)
+        lift = 2 * (middle - centre)
+        return np.minimum(low, low - lift), np.maximum(high, high - lift)
 
-    def _quantiles(self, read: Callable[[Array], Array], confidence: float) -> Limits:
-        tails, ends = [(1 - confidence) / 2, (1 + confidence) / 2], []
+    def _quantiles(self, read: Callable[[Array], Array], confidence: float) -> tuple[Array, ...]:
+        """Return the estimate, and the draws' lower end, median and upper end."""
+        # Averaging a few quantiles around each end steadies a band that rests on few draws.
+        tails = (1 - confidence) / 2 * np.geomspace(2 / 3, 3 / 2, 5)
+        levels, found = np.array([tails, np.full(5, 0.5), 1 - tails]), []
         for curve in range(self.values.shape[1]):
             if curve not in self.drawn:
                 self.drawn[curve] = self.draw(curve)
             # With Weibull's positions, a further draw falls inside with just this probability.
-            ends.append(np.quantile(read(self.drawn[curve]), tails, axis=-1, method="weibull"))
-        (low, high), centre = np.stack(ends, axis=-1), read(self.values)
-        return np.minimum(low, centre), np.maximum(high, centre)
+            quantiles = np.quantile(read(self.drawn[curve]), levels, axis=-1, method="weibull")
+            found.append(quantiles.mean(axis=1))
+        return read(self.values), *np.stack(found, axis=-1)
 
 
 def draws_needed(confidence: float, in_each_tail: int) -> int:

@@ -23,6 +23,7 @@ class Abel(Operator):
 
     radius: float
     even = True
+    symbol = "r"
 
     def __post_init__(self) -> None:
         as_positive(self.radius, "radius")

@@ -37,10 +37,10 @@ class Operator(ABC):
     domain: Any
     #: Whether f is the right half of an even function, as a radial profile is.
     even: ClassVar[bool] = False
+    #: The letter for the variable of f in figures.
+    symbol: ClassVar[str] = "t"
     #: The nodes along each axis of a plane, unless the user asks for another number.
     plane_nodes: ClassVar[int] = 64
-    #: The field that `invert` fits where it is None, and the value at which that fit starts.
-    unknown: ClassVar[tuple[str, float] | None] = None
 
     @abstractmethod
     def matrix(self, x: Array, grid: Grid) -> Any:
@@ -72,6 +72,15 @@ class Operator(ABC):
     def factors(self) -> "tuple[Operator, Operator] | None":
         """Return the two operators on a line whose product this is, if there are such."""
         return None
+
+    @property
+    def unknown(self) -> float | None:
+        """Where the fit starts, if the operator holds a number that `invert` is to fit."""
+        return None
+
+    def given(self, value: float) -> "Operator":
+        """Return the operator with that number set."""
+        return self
 
     def support(self, t: Array) -> Array:
         """Return whether f may differ from zero at each point of the domain."""

@@ -39,6 +39,15 @@ class Product(Operator):
     def factors(self) -> tuple[Operator, Operator]:
         return self.first, self.second
 
+    @property
+    def unknown(self) -> float | None:
+        return self.first.unknown or self.second.unknown
+
+    def given(self, value: float) -> "Product":
+        if self.first.unknown:
+            return Product(self.first.given(value), self.second)
+        return Product(self.first, self.second.given(value))
+
     def grid(self, size: int, degree: int) -> Grid:
         return Grid(self.first.grid(size, degree).axes + self.second.grid(size, degree).axes)
 

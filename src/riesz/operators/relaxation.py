@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from riesz.operators.grid import Grid
 THREE_POINT_WIDTH = 0.12
 # exp is slow where it underflows, and nothing is left of a decay by then.
 LONGEST_DECAY = 200.0
+PERFECT_PULSE = 2.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Relaxation(Operator):
     """(Af)(x) = ∫ response(x, t) f(t) dln t, for x ≥ 0."""
 
     domain: Interval
+    symbol = "T"
     #: How far `around` reaches below and above the scales that the data probe, as factors.
     margins: ClassVar[Interval] = (1.0, 3.0)
 
@@ -96,6 +98,7 @@ class Laplace(Relaxation):
     array([0.5])
     """
 
+    symbol = "Γ"
     margins = (3.0, 1.0)
 
     @staticmethod
@@ -120,15 +123,21 @@ class Recovery(Relaxation):
     """
 
     factor: float | None = None
-    unknown = ("factor", 2.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.factor is not None:
             as_positive(self.factor, "factor")
 
+    @property
+    def unknown(self) -> float | None:
+        return PERFECT_PULSE if self.factor is None else None
+
+    def given(self, value: float) -> Self:
+        return replace(self, factor=float(value))
+
     def response(self, x: Array, t: Array) -> Array:
-        return 1 - (self.factor or self.unknown[1]) * _decay(x * (1 / t))
+        return 1 - (self.factor or PERFECT_PULSE) * _decay(x * (1 / t))
 
 
 @dataclass(frozen=True)
@@ -143,6 +152,7 @@ class Impedance(Relaxation):
     array([3.+0.j])
     """
 
+    symbol = "τ"
     margins = (1.0, 1.0)
 
     @staticmethod

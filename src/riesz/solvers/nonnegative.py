@@ -22,13 +22,13 @@ def project(points: Array, root: Array, constrained: int) -> tuple[Array, Array]
 
     Returns
     -------
-    The moved points, and ‖z‖ for each.
+    The moved points, and z for each.
 
     Examples
     --------
-    >>> moved, distance = project(np.array([[-3.0], [1.0]]), np.array([[1.0], [2.0]]), 2)
-    >>> moved.ravel().round(9), distance.round(9)
-    (array([0., 7.]), array([3.]))
+    >>> moved, z = project(np.array([[-3.0], [1.0]]), np.array([[1.0], [2.0]]), 2)
+    >>> moved.ravel().round(9), z.round(9)
+    (array([0., 7.]), array([[3.]]))
     """
     spread = np.linalg.norm(root[:constrained], axis=1)
     movable = np.flatnonzero(spread > FIXED * spread.max(initial=0))
@@ -46,4 +46,4 @@ def project(points: Array, root: Array, constrained: int) -> tuple[Array, Array]
             steps[:, column] = residual[:-1] * worst / (residual @ residual)
     moved = points + root @ steps
     moved[:constrained] = np.maximum(moved[:constrained], 0)
-    return moved, np.linalg.norm(steps, axis=0)
+    return moved, steps

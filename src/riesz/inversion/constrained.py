@@ -1,0 +1,115 @@
+"""The estimate, bands and intervals on a line under f ≥ 0.
+
+A stationary kernel must compromise between a narrow peak and the emptiness around it. So the
+estimate comes from a second search, among kernels whose variance follows a first estimate.
+That uses the data twice, and the uncertainty therefore draws on both searches alike.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from riesz.checks import Array
+from riesz.inversion import priors
+from riesz.inversion.cone import Cone
+from riesz.inversion.design import Design
+from riesz.inversion.mixture import Mixture, search
+from riesz.inversion.problem import Options
+from riesz.inversion.spread import Limits, Sampled, draws_needed
+
+# This many components of a mixture, at even quantiles of its weights, stand for all of it.
+PICKS = 4
+# A separate peak stays in the estimate if the data ask for it by this many standard deviations.
+SIGNIFICANT = 3.0
+# On finer grids a second search for every curve would cost far more than the first.
+MOST_NODES_TO_FOCUS = 257
+
+Shares = list[tuple[Cone, float]]
+
+
+def picks(mixture: Mixture, curve: int) -> Shares:
+    """Return a few components of one curve and their shares, the largest first."""
+    edges = np.cumsum([part.weight[curve] for part in mixture.components])
+    picked = np.searchsorted(edges, (np.arange(PICKS) + 0.5) / PICKS * edges[-1])
+    indices, counts = np.unique(picked, return_counts=True)
+    parts = [(mixture.components[i], n / PICKS) for i, n in zip(indices, counts, strict=True)]
+    parts.sort(key=lambda pair: -pair[0].weight[curve])
+    return [(part.cone(curve), share) for part, share in parts]
+
+
+def average_fit(shares: Shares) -> Array:
+    return sum(share * cone.fit()[0] for cone, share in shares)
+
+
+@dataclass(frozen=True, eq=False)
+class Constrained:
+    """Bands come from draws, each moved to the nearest non-negative function.
+
+    That move adds a little mass wherever f is zero, which is harmless at one point but adds up
+    in an integral. So an interval is the functional's range over all f ≥ 0 whose log density is
+    within q²/2 of the best, as for a profile likelihood.
+    """
+
+    design: Design
+    mixture: Mixture
+    options: Options
+    values: Array  # the estimate, which every band and interval holds
+    widen: Array  # (curves,): what the spread is multiplied by
+    unseen: Callable[[int], Array]
+    freedom: float
+
+    def focused(self, curve: int) -> Shares:
+        """Return the components of the second search, if this problem has one."""
+        (axis,), rows, noise = self.design.grid.axes, self.design.rows, self.design.problem.noise
+        if self.options.kernel or not self.options.averaged or len(axis) > MOST_NODES_TO_FOCUS:
+            return []
+        budget = (SIGNIFICANT * self.widen[curve]) ** 2
+        first = picks(self.mixture, curve)[0][0].without_islands(budget)
+        if not first.any():
+            return []
+        rows = replace(rows, targets=rows.targets[:, [curve]], leftover=rows.leftover[[curve]])
+        noise = None if noise is None else noise[[curve]]
+        return picks(
+            Mixture.of(search(axis, rows, noise, priors.focused_ladders(axis, first))[0]), 0
+        )
+
+    def band(self, weights: Any, confidence: float) -> Limits:
+        return self._sampled.band(weights, confidence)
+
+    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        def read(f: Array) -> tuple[float, Array]:
+            if below is None:
+                return above @ f, above
+            ratio = above @ f / (below @ f) if below @ f > 0 else np.nan
+            return ratio, above - ratio * below
+
+        quantile, ends = stdtrit(self.freedom, (1 + confidence) / 2), []
+        for curve, values in enumerate(self.values.T):
+            found, unseen = [read(values)[0]], self.unseen(curve)
+            for cone, _ in picks(self.mixture, curve) + self.focused(curve):
+                padded = np.pad(unseen, [(0, len(cone.root) - cone.nodes), (0, 0)])
+                wider = cone._replace(root=np.hstack([cone.root, padded]))
+                found += wider.extremes(read, (quantile * self.widen[curve]) ** 2)
+            ends.append([np.min(found), np.max(found)])
+        low, high = np.transpose(ends)
+        return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+
+    @cached_property
+    def _sampled(self) -> Sampled:
+        return Sampled(self.values, self._draw)
+
+    def _draw(self, curve: int) -> Array:
+        rng, found = np.random.default_rng(self.options.seed), []
+        shares = picks(self.mixture, curve) + self.focused(curve)
+        count = draws_needed(self.options.confidence, 5) / sum(share for _, share in shares)
+        for cone, share in shares:
+            size = round(share * count)
+            scales = self.widen[curve] * np.sqrt(self.freedom / rng.chisquare(self.freedom, size))
+            steps = rng.standard_normal((cone.root.shape[1], size)) * scales
+            found.append(cone.nearest(steps)[0][: cone.nodes])
+        draws, root = np.hstack(found), self.unseen(curve)
+        return np.maximum(draws + root @ rng.standard_normal((root.shape[1], draws.shape[1])), 0)

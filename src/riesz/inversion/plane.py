@@ -1,0 +1,174 @@
+"""Inversion on a plane, from products with the operator and with a kernel along each axis."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from riesz.checks import Array
+from riesz.engines.threads import parallel_map, serial_blas
+from riesz.gram.free import FreeColumns
+from riesz.inversion import priors
+from riesz.inversion.blindness import blindness, unseen_root
+from riesz.inversion.fit import Fit
+from riesz.inversion.line import fit_line
+from riesz.inversion.nonlinear import fit_unknown
+from riesz.inversion.plane_posterior import PlanePosterior
+from riesz.inversion.plane_prior import PlanePrior
+from riesz.inversion.plane_spectrum import decompose
+from riesz.inversion.plane_system import System, as_table, is_plain, measure
+from riesz.inversion.problem import Options, Problem
+from riesz.inversion.search import DROP, best_rung, climb
+from riesz.inversion.spread import Sampled, Symmetric, draws_needed
+from riesz.kernels import Kernel
+from riesz.operators import Grid, Product
+from riesz.solvers.evidence import log_evidence
+from riesz.solvers.spectral import Solution, solve
+
+# An image gets about a node for each pixel, up to this many along an axis.
+MOST_DEFAULT_NODES = 256
+# Draws behind a band come in this many groups, each with its own kernel and λ.
+GROUPS, DRAWS = 4, 48
+# How closely the splitting's two halves agree, for the estimate and for a draw.
+TOLERANCE, DRAW_TOLERANCE = 2e-3, 2e-2
+UNSETTLED = "The non-negative fit did not settle. Try a rougher kernel, or fewer nodes."
+
+
+class Candidate(NamedTuple):
+    kernel: Kernel
+    prior: PlanePrior
+    solution: Solution
+    duals: Array
+    score: Array
+
+
+def fit_plane(problem: Problem, options: Options) -> Fit:
+    """Fit one set of data with the most probable kernel. Its band is drawn on first need."""
+    operator = problem.operator
+    grid = operator.grid(options.nodes or _default_nodes(problem), degree=1)
+    system = measure(problem, grid)
+    candidates = _search(system, grid, problem.noise, options)
+    best = max(candidates, key=lambda candidate: candidate.score[0])
+    solution, noise, notes = best.solution, best.solution.noise, ()
+    values = best.prior.times(system.adjoint(best.duals))
+    if options.nonnegative:
+        misfit = system.misfit(values)
+        penalty = solution.regularization[0] * system.count
+        posterior = PlanePosterior(system, best.prior, penalty, noise[0])
+        centre = np.zeros(best.prior.variances.shape)
+        values, settled = posterior.fit_nonnegative(system.targets, centre, TOLERANCE)
+        notes = () if settled else (UNSETTLED,)
+        if options.averaged and problem.noise is None:
+            # What only a negative f could fit is noise too.
+            noise = noise * np.sqrt(max(system.misfit(values) / misfit, 1))
+    blind = blindness(system.forward, grid, values, noise)
+
+    @cache
+    @serial_blas()
+    def draw(curve: int = 0) -> Array:
+        rng = np.random.default_rng(options.seed)
+        count = draws_needed(options.confidence, 2) if options.nonnegative else DRAWS
+        jobs = []
+        for candidate, level in _picks(candidates, problem.noise):
+            posterior = PlanePosterior(system, candidate.prior, level * system.count, noise[0])
+            jobs.append((posterior, *posterior.perturbed(count // GROUPS, rng)))
+        draws = np.hstack(parallel_map(lambda job: _refit(options.nonnegative, *job), jobs))
+        root = unseen_root(grid, blind * (options.kernel is None), values, 0)
+        draws += root @ rng.standard_normal((root.shape[1], draws.shape[1]))
+        return draws.clip(0) if options.nonnegative else draws
+
+    def squared_error(weights: Any) -> Array:
+        return np.mean((weights @ (draw() - values)) ** 2, axis=1, keepdims=True)
+
+    image = system.image(values)
+    rest = problem.real(problem.y - np.reshape(problem.slope, (-1, 1)) * image)
+    return Fit(
+        operator,
+        grid,
+        values,
+        FreeColumns.of(problem.real(problem.free)).fit(rest),
+        image,
+        system.forward,
+        Sampled(values, draw) if options.nonnegative else Symmetric(values, squared_error, DRAWS),
+        best.kernel,
+        solution.regularization,
+        noise,
+        solution.effective_dimension,
+        blind,
+        lambda: solution.path,
+        notes,
+    )
+
+
+def calibrated(problem: Problem, options: Options) -> Problem:
+    """Fit the unknown numbers of a product's factors on a table, each from one weighted sum."""
+    table = as_table(problem) if is_plain(problem) else None
+    if table is None or not isinstance(problem.operator, Product):
+        return problem
+    *places, y = table
+    left, _, right = np.linalg.svd(y, full_matrices=False)
+    sums, factors = [y @ abs(right[0]), abs(left[:, 0]) @ y], list(problem.operator.factors())
+    options = replace(options, kernel=None, regularization="auto", nodes=None)
+    for along, (factor, x, curve) in enumerate(zip(factors, places, sums, strict=True)):
+        if factor.unknown is not None and len(x) > 4:
+            line = Problem(factor, x, curve[:, None], np.zeros((len(x), 0)), np.ones(len(x)), None)
+            factors[along] = fit_unknown(line, options, fit_line).operator
+    return replace(problem, operator=Product(*factors))
+
+
+def _default_nodes(problem: Problem) -> int:
+    least = problem.operator.plane_nodes
+    if any(axis.log for axis in problem.operator.grid(least, degree=1).axes):
+        return least
+    return int(np.clip(np.sqrt(len(problem.x)), least, MOST_DEFAULT_NODES))
+
+
+def _search(system: System, grid: Grid, noise: Array | None, options: Options) -> list[Candidate]:
+    """Climb each family of kernels from the roughest on, for as long as smoother is better."""
+    # Leaving rows out would need the eigenvectors, which a plane never forms.
+    rule = "gcv" if options.regularization in ("loo", "holdout") else options.regularization
+    rule = "auto" if rule == "gcv" and not options.filter.linear else rule
+
+    def attempt(kernel: Kernel) -> Candidate:
+        prior = PlanePrior.of(kernel, grid)
+        spectrum, lift = decompose(system, prior, noise, options.seed)
+        solution = solve(spectrum, options.filter, rule, noise=noise, rng=options.seed)
+        duals = lift(solution.gains * spectrum.projections) / system.count
+        return Candidate(kernel, prior, solution, duals, solution.log_evidence)
+
+    if options.kernel:
+        return [attempt(options.kernel)]
+    candidates: list[Candidate] = []
+    top, start = -np.inf, 3
+    for ladder in priors.plane_ladders(grid, options.nonnegative):
+        tried = climb(attempt, ladder, start, top - DROP, 0)
+        candidates += tried.values()
+        start, score = best_rung(tried)
+        if score < top - DROP:
+            break
+        top, start = max(top, score), max(start - 1, 0)
+    return candidates
+
+
+def _picks(candidates: list[Candidate], noise: Array | None) -> list[tuple[Candidate, float]]:
+    """Return a kernel and a λ for each group of draws, at even quantiles of their posterior."""
+    pairs, scores = [], []
+    for candidate in candidates:
+        spectrum = candidate.solution.spectrum
+        levels = candidate.solution.evidence.regularization * np.exp(np.linspace(-2, 2, 41))
+        pairs += [(candidate, level) for level in levels]
+        scores.append(log_evidence(spectrum, levels, noise)[:, 0])
+    edges = np.cumsum(softmax(np.concatenate(scores)))
+    picked = np.searchsorted(edges, (np.arange(GROUPS - 1) + 0.5) / (GROUPS - 1))
+    # Evidence reflects the typical part of an image. The roughest family speaks for its edges.
+    roughest = [c for c in candidates if getattr(c.kernel, "nu", None) == 0.5] or candidates
+    rough = max(roughest, key=lambda candidate: candidate.score[0])
+    return [*(pairs[i] for i in picked), (rough, rough.solution.evidence.regularization[0])]
+
+
+def _refit(nonnegative: bool, posterior: PlanePosterior, targets: Array, centres: Array) -> Array:
+    if nonnegative:
+        return posterior.fit_nonnegative(targets, centres, DRAW_TOLERANCE)[0]
+    return posterior.fit(targets, centres)
