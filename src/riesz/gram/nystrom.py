@@ -7,7 +7,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.devices import namespace
+from riesz.engines.devices import namespace, to_host
 from riesz.engines.threads import serial_blas, slices
 from riesz.gram.free import FreeColumns
 from riesz.gram.sites import Sites
@@ -24,12 +24,13 @@ PANEL = 256
 class Nystrom:
     """Features F = k(·, landmarks) @ whitener, for which F Fᵀ is just below the Gram matrix.
 
-    `missed` is the mean variance of a row that the features leave out.
+    `pivots` holds the variance of each landmark given those before it. They are in random order,
+    so that is also what so many landmarks leave out of any other row.
     """
 
     landmarks: Sites
     whitener: Array
-    missed: float
+    pivots: Array
 
     @classmethod
     @serial_blas()
@@ -40,21 +41,37 @@ class Nystrom:
             FreeColumns.of(candidates.free).deflate(matrix, 0.0)
             values, vectors = linalg.eigh(matrix)
             kept = values > JITTER * values[-1]
-            return cls(candidates, vectors[:, kept] / np.sqrt(values[kept]), 0.0)
+            return cls(candidates, vectors[:, kept] / np.sqrt(values[kept]), np.zeros(1))
         jitter = JITTER * float(matrix.diagonal().max()) or 1.0
         factor = linalg.cholesky(matrix + jitter * xp.eye(len(matrix)), overwrite=True)
-        # A pivot is the variance of one more random row, given those before it.
+        pivots = to_host(factor.diagonal() ** 2)
         for step in slices(len(factor), RANK_STEP):
-            missed = float((factor.diagonal()[step] ** 2).mean())
-            if missed <= max(enough, 10 * jitter):
+            if pivots[step].mean() <= max(enough, 10 * jitter):
                 break
         rank = step.stop
         inverse = linalg.solve_triangular(factor[:rank, :rank], xp.eye(rank))
-        return cls(candidates[:rank], inverse.T, missed)
+        return cls(candidates[:rank], inverse.T, pivots[:rank])
 
     @property
     def rank(self) -> int:
         return self.whitener.shape[1]
+
+    @property
+    def missed(self) -> float:
+        """The mean variance of a row that the features leave out."""
+        return float(self.pivots[-RANK_STEP:].mean())
+
+    def last_doubling(self, noise: float) -> float:
+        """Return the factor by which doubling the landmarks last shrank `missed` plus noise."""
+        if len(self.pivots) < RANK_STEP:
+            return 0.0
+        logs = np.log(self.pivots + noise)
+        quarter, half = len(logs) // 4, len(logs) // 2
+        return float(np.exp(logs[half:].mean() - logs[quarter:half].mean()))
+
+    def truncated(self, rank: int) -> Self:
+        """Keep the first landmarks of a definite kernel."""
+        return type(self)(self.landmarks[:rank], self.whitener[:rank, :rank], self.pivots[:rank])
 
     def features(self, sites: Sites) -> Array:
         matrix = sites.matrix(self.landmarks)

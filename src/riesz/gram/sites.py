@@ -1,14 +1,14 @@
 """Points as a kernel sees them: warped once, and with its linear part as explicit features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from riesz.checks import Array
-from riesz.engines import linalg
+from riesz.checks import Array, on_device
+from riesz.engines import linalg, numpy_engine
 from riesz.engines.devices import namespace
 from riesz.engines.threads import slices
 from riesz.errors import InputError
@@ -117,6 +117,12 @@ class Sites:
                 total[rows] += dense(times(self.features[rows], other.features.T))
         return total
 
+    def matrices(self, rows: Array) -> Array:
+        """Return the matrix of each set of rows, (sets, size), with itself."""
+        if on_device(rows) and self.radial and not self.width:  # one launch for all the sets
+            return radial_matrices(self.terms, [term.points[rows] for term in self.terms])
+        return np.stack([(own := self[each]).matrix(own) for each in rows])
+
     def product(self, other: "Sites", v: Array) -> Array:
         """Return `matrix(other) @ v` without forming the matrix."""
         return self.product_of_terms(other, v) + times(self.features, times(other.features.T, v))
@@ -128,6 +134,22 @@ class Sites:
     def diagonal(self) -> Array:
         of_terms = sum(term.scale * term.kernel.diagonal(term.points) for term in self.terms)
         return of_terms + (self.features * self.features).sum(axis=1)
+
+
+def radial_matrices(terms: Sequence[Term], stacks: Sequence[Array]) -> Array:
+    """Return the sum of radial terms within each stack of their points, (stacks, size, d)."""
+    total: Array = 0
+    for term, points in zip(terms, stacks, strict=True):
+        assert isinstance(term.kernel, Radial)
+        offsets = (points - points[:, -1:]) * term.kernel.stretch(points[0])
+        products = offsets @ offsets.transpose(0, 2, 1)
+        norms = products.diagonal(axis1=1, axis2=2)
+        squares = norms[:, :, None] + norms[:, None] - 2 * products
+        # A kernel with a corner takes a root, which would magnify the rounding between twins.
+        squares *= squares > 1e-13 * norms[:, None]
+        profile = term.kernel.formula(points.shape[2]).finish_program
+        total = total + term.scale * numpy_engine.evaluate(profile, folded=squares)[0]
+    return total
 
 
 def times(A: Array, B: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,14 @@ class Path:
     residual_norm: Array
     solution_norm: Array
     effective_dimension: Array
+
+    def plot(self, chosen: float, ax: Any = None) -> Any:
+        """Draw the scores against λ, and mark the one that was chosen."""
+        from riesz.plots import regularization_path
+
+        scores = np.where(np.isfinite(self.score), self.score, np.nan)
+        label = f"{self.rule} score"
+        return regularization_path(self.regularization, scores, chosen, ylabel=label, ax=ax)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,7 @@ def test_a_given_level_is_kernel_ridge(solver):
     y, w = np.hstack([y, 1e6 * y**2]), np.arange(500) % 4
     ours = fit(MATERN, X, y, weights=w, regularization=1e-5, intercept=False, solver=solver)
     peer = KernelRidge(alpha=1e-5 * w.sum(), kernel="precomputed").fit(MATERN(X), y, w)
-    np.testing.assert_allclose(ours.predict(new), peer.predict(MATERN(new, X)), rtol=1e-6)
+    assert np.abs((ours.predict(new) - peer.predict(MATERN(new, X))) / [1, 1e6]).max() < 1e-7
 
 
 @pytest.mark.parametrize("solver", ["spectral", "dense", "iterative"])
@@ -61,7 +61,7 @@ def test_the_linear_kernel_is_ridge(solver, form, n, d):
     peer = Ridge(alpha=0.01 * n).fit(X, y[:, 0])
     np.testing.assert_allclose(ours.coefficients[:, 0], peer.coef_, atol=1e-8)
     np.testing.assert_allclose(ours.intercept, peer.intercept_, atol=1e-8)
-    assert (ours.variance(form(X[:3])) > 0).all()
+    assert (ours.deviation(form(X[:3])) > 0).all()
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -157,8 +157,7 @@ def test_accuracy_and_coverage_hold_across_every_hand_over(noise, monkeypatch):
     for solver in ("dense", "iterative", "local"):
         model = fit(MATERN, X, y, solver=solver)
         errors.append(rms(model.predict(new) - truth))
-        covered = (model.predict(new) - new_y) ** 2 < 1.96**2 * model.variance(new)
-        assert 0.9 < covered.mean() < 0.985  # about 100 probed rows set the scale to 7%
+        assert 0.85 < rms((model.predict(new) - new_y) / model.deviation(new)) < 1.15
     assert max(errors) < 1.05 * errors[0]
 
 
@@ -167,7 +166,7 @@ def test_small_tables_get_the_exact_posterior_variance():
     model = fit(MATERN, X, y, intercept=False)
     ridge, cross = 100 * model.regularization, MATERN(X, new)
     exact = ridge + 1 - (cross * np.linalg.solve(MATERN(X) + ridge * np.eye(100), cross)).sum(0)
-    np.testing.assert_allclose(model.variance(new)[:, 0], exact * model.noise**2 / ridge)
+    np.testing.assert_allclose(model.deviation(new)[:, 0] ** 2, exact * model.noise**2 / ridge)
 
 
 @pytest.mark.parametrize("solver", ["dense", "iterative", "local"])
@@ -177,7 +176,7 @@ def test_tiny_tables_and_constant_outputs(n, solver):
     model = fit(MATERN, X, np.hstack([y, np.full((n, 1), 0.1)]), solver=solver)
     assert np.isfinite(model.predict(X + 0.1)).all()
     np.testing.assert_allclose(model.predict(X + 0.1)[:, 1], 0.1)
-    assert (model.variance(X + 0.1) > 0).all()
+    assert (model.deviation(X + 0.1) > 0).all()
 
 
 @pytest.mark.parametrize("kernel", [MATERN, kernels.Linear()])
@@ -199,7 +198,7 @@ def test_objects_fit_and_pickle():
     kernel = kernels.FromFunction(_shared_counts)
     model = pickle.loads(pickle.dumps(fit(kernel, words, [[len(word)] for word in words])))
     assert model.predict(["abab"])[0, 0] == pytest.approx(4)
-    assert model.variance(["abab"]) < 1e-6
+    assert model.deviation(["abab"]) < 1e-3
 
 
 def _shared_counts(a, b):

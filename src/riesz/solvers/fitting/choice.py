@@ -71,7 +71,7 @@ def _in_order_of_cost(problem: Problem) -> list[str]:
 
 
 def _by_cholesky(problem: Problem) -> bool:
-    known = problem.is_given or (problem.request == "auto" and problem.hint is not None)
+    known = problem.is_given or problem.trusts_hint
     large = len(problem) > (SPECTRAL_IF_KNOWN if known else SPECTRAL_IF_SOUGHT)
     return large and problem.is_ridge and rule_of(problem.request) in cholesky.RULES
 

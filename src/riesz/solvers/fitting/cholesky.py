@@ -55,7 +55,7 @@ def solve_cholesky(problem: Problem) -> Fit:
     else:
         start, probable, path = survey(problem)
         assert isinstance(start, float)
-        if problem.request == "auto" and problem.hint:
+        if problem.trusts_hint:
             best = _factorise(problem, matrix, max(start, least), LEVERAGES)
         else:
             best, path = _descend(problem, matrix, max(start, least), least)

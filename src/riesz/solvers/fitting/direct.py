@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_stream, slices
+from riesz.engines.threads import slices
 from riesz.filters import Tikhonov
+from riesz.gram.batches import in_parts
 from riesz.gram.nystrom import Nystrom
 from riesz.gram.rows import BLOCK_ROWS, Block, Rows
 from riesz.gram.sites import Sites, dense
@@ -82,7 +83,7 @@ def _solve_features(problem: Problem, features: Callable[[Sites], Array], width:
     else:
         total, on_host = 0, problem.xp is np
         parts = slices(size, BLOCK_ROWS if on_host and not is_sparse else LARGE_BLOCK)
-        for done, part in enumerate((parallel_stream if on_host else map)(moments, parts)):
+        for done, part in enumerate(in_parts(moments, parts, problem.y)):
             total += part
             problem.report(done / len(parts))
         reduced = Rows.from_moments(total, (problem.sample.free.shape[1], width), size, blocks)

@@ -88,7 +88,7 @@ def fit(
         request=request,
         hint=hint,
         exact=isinstance(request, float | Steps) and len(y) <= MOST_EXACT_ROWS,
-        budget=memory.as_budget(max_memory),
+        budget=memory.as_budget(max_memory, beside=y),
         rng=rng,
         report=lambda done: progress(round(100 * done), 100) if progress else None,
     )
@@ -106,7 +106,7 @@ def fit(
         scale=scale,
         mean=result.mean,
         spread=spread,
-        held_out=HeldOut(to_host(order[result.held_rows]), residuals, units**2 * variances),
+        held_out=HeldOut(to_host(order[result.held_rows]), residuals, units * np.sqrt(variances)),
         regularization=result.regularization,
         effective_dimension=result.effective_dimension,
         path=replace(

@@ -25,11 +25,11 @@ SHARES, CONVINCING = 2.0 ** np.arange(-5, 21), 3.0
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Some training rows, the residual that each has when left out, and its model variance."""
+    """Some training rows, the residual that each has when left out, and the model's deviation."""
 
     rows: Array
     residuals: Array
-    variances: Array
+    deviations: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +93,14 @@ class Expansion:
         """Return the fitted function at the rows of X."""
         return self.offset + self.scale * self._over_rows(self.mean, X)
 
-    def variance(self, X: Any) -> Array:
-        """Return the variance of a new y of mean weight at each row of X, noise included."""
+    def deviation(self, X: Any) -> Array:
+        """Return the standard deviation of a new y of mean weight at each row of X."""
 
         def of_function(sites: Sites) -> Array:
             return sum((part(sites) for part in self.spread.parts), np.zeros(len(sites)))
 
         variance = self.spread.of(self.spread.ridge, self._over_rows(of_function, X))
-        return namespace(self.scale).asarray(variance) * self.scale**2
+        return namespace(self.scale).asarray(np.sqrt(variance)) * self.scale
 
     @property
     def noise(self) -> Array:

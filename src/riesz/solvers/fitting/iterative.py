@@ -19,23 +19,46 @@ from riesz.gram.neighbours import grouped_order
 from riesz.solvers.fitting import matrix_free
 from riesz.solvers.fitting.means import KernelSum
 from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
-from riesz.solvers.fitting.ridge_system import RidgeSystem, Tolerance
+from riesz.solvers.fitting.ridge_system import RidgeSystem
 from riesz.solvers.fitting.survey import survey
 from riesz.solvers.path import Path
 
-# At most one row in this many is probed.
-PROBE_SPACING = 24
-# A residual of this share of the fit's own error adds half a percent to that error.
-STATISTICAL = 0.1
-# The relative residual of an exact solve.
-EXACT = 1e-10
+# One row in each compact group of this many is probed.
+PROBE_SPACING = 16
+# A fit that misses its tolerance by this factor may be measurably worse than the exact one.
+MISSED = 5
+# MacKay's update goes about 60% of the way to the most probable λ, so it is raised to this power.
+# A second solve is made where λ then moves by a factor between these two.
+OVERSHOOT, WORTH_MOVING, FURTHEST = 1.6, 1.3, 10
 # Kernel products are fused for this many columns, the probe included.
 COLUMNS_AT_ONCE = 8
 
 
 def solve_iterative(problem: Problem) -> Fit:
     chosen, probable, path = survey(problem)
-    return solve_at(replace(problem, request=chosen), probable, path)
+    fit = solve_at(replace(problem, request=chosen), probable, path)
+    return polished(problem, fit) if seeks_evidence(problem) else fit
+
+
+def seeks_evidence(problem: Problem) -> bool:
+    return problem.is_ridge and problem.request in ("auto", "evidence") and not problem.trusts_hint
+
+
+def polished(problem: Problem, fit: Fit) -> Fit:
+    """Correct a λ from a few blocks by what the fit to all rows shows of noise and amplitude."""
+    assert isinstance(fit.mean, KernelSum)
+    size, dimension, dual = len(problem), fit.effective_dimension, fit.mean.coefficients
+    misfit = to_host((dual**2 / problem.root**2).sum(axis=0)) * size * fit.regularization
+    norm = to_host((dual * problem.y).sum(axis=0)) - misfit
+    usable = (misfit > 0) & (norm > 0)
+    if not usable.any() or not 1 < dimension < size - 2:
+        return fit
+    ratios = misfit[usable] / norm[usable] * dimension / (size - dimension)
+    factor = float(np.clip(np.exp(OVERSHOOT * np.log(ratios).mean()), 1 / FURTHEST, FURTHEST))
+    if 1 / WORTH_MOVING < factor < WORTH_MOVING:
+        return fit
+    level = fit.regularization * factor
+    return solve_at(replace(problem, request=level), level, fit.path)
 
 
 def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
@@ -51,16 +74,15 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     for outputs in slices(problem.y.shape[1], COLUMNS_AT_ONCE - 1):
         b = np.hstack([root * problem.y[:, outputs], probe])
         if system is None:
-            dual, image, level, excess = matrix_free.apply_filter(problem, b, _tolerance)
-            unfitted = free.remove(b - image)
+            dual, image, unfitted, level, excess = matrix_free.apply_filter(problem, b)
         else:
-            dual, image, excess = system.solve(b, _tolerance(system, b))
-            level, unfitted = system.ridge / size, system.ridge * dual
+            (dual, _, conjugate), image, excess = system.solve(b)
+            level, unfitted = system.ridge / size, system.ridge * conjugate
         worst = max(worst, excess)
         coefficients.append(root * dual[:, :-1])
         of_free.append(free.fit(b - image)[:, :-1])
         residuals.append(unfitted[rows, :-1] / root[rows])
-    if worst > 1.2:
+    if worst > MISSED:
         _warn(problem, worst)
 
     slack = (unfitted * probe)[rows, -1]
@@ -74,36 +96,15 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
 
 def _probe(problem: Problem) -> tuple[Array, Array]:
     """Return scattered rows, and a column that is ±1 on them."""
-    spacing = max(PROBE_SPACING, len(problem) // HELD_ROWS)
-    order = np.arange(len(problem))
+    order = np.arange(min(len(problem), HELD_ROWS * PROBE_SPACING))
     if problem.sites.spatial:
-        order = order[: HELD_ROWS * PROBE_SPACING]
         order = grouped_order(to_host(problem.sites[: len(order)].coordinates()), PROBE_SPACING)
-        spacing = PROBE_SPACING
     # The lowest number in a group is a random member of it.
-    groups = np.array_split(order, -(-len(order) // spacing))
+    groups = np.array_split(order, -(-len(order) // PROBE_SPACING))
     rows = problem.xp.asarray(np.array([group.min() for group in groups]))
     probe = problem.xp.zeros((len(problem), 1))
     probe[rows, 0] = problem.xp.asarray(problem.rng.choice([-1.0, 1.0], len(rows)))
     return rows, probe
-
-
-def _tolerance(system: RidgeSystem, b: Array) -> Tolerance:
-    """Stop well within the fit's own error, as generalised cross-validation estimates it."""
-    probe, exact = b[:, -1], EXACT * to_host(np.linalg.norm(b, axis=0)) + 1e-290
-
-    def tolerance(dual: Array) -> Array:
-        precision = float(probe @ dual[:, -1] / (probe @ probe))
-        if precision <= 0:
-            return exact
-        # The noise makes up the rest of the leave-one-out error.
-        fitted = max(1 - system.ridge * precision, 0.01)
-        goal = STATISTICAL * fitted**0.5 * to_host(np.linalg.norm(dual, axis=0)) / precision
-        if system.problem.exact:
-            goal[:-1] = 0
-        return np.maximum(goal, exact)
-
-    return tolerance
 
 
 def _warn(problem: Problem, excess: float) -> None:

@@ -18,7 +18,7 @@ from riesz.filters import Steps
 from riesz.gram.neighbours import bisect, grouped_order
 from riesz.gram.nystrom import Nystrom
 from riesz.solvers.fitting.direct import solve_low_rank
-from riesz.solvers.fitting.iterative import solve_at
+from riesz.solvers.fitting.iterative import polished, seeks_evidence, solve_at
 from riesz.solvers.fitting.means import Blend, Cell, KernelSum, Patchwork
 from riesz.solvers.fitting.preconditioner import least_bytes_per_row
 from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
@@ -45,26 +45,27 @@ def solve_local(problem: Problem) -> Fit:
             "count its own steps. Give a number or a rule, or use solver='iterative'."
         )
     level, probable, path = survey(problem)
+    assert isinstance(level, float)
     ridge = len(problem) * probable
     rank = min(MOST_RANK, problem.budget // 200_000)
     nystrom = Nystrom.through(problem.embed(slice(rank)).without_features(), ENOUGH * ridge)
     if not problem.sample.spatial:
         return solve_low_rank(problem, nystrom)
-    points, patched = coordinates_of(problem), replace(problem, request=level, exact=False)
+    points, first = coordinates_of(problem), (level, probable, path)
     if nystrom.missed > HOPELESS * ridge:
-        return _thinned(_solve_patches(patched, points, probable, path), problem)
+        return _thinned(_solve_patches(problem, points, *first), problem)
 
     overall = solve_low_rank(_reporting(problem, 0, 0.25), nystrom)
     parts = slices(len(problem), ROWS_AT_ONCE)
     residuals = problem.y - np.vstack([overall.mean(problem.embed(rows)) for rows in parts])
-    if not _neighbours_agree(to_host(problem.root * residuals), points):
+    if not neighbours_agree(to_host(problem.root * residuals), points):
         return overall
-    local = _solve_patches(_reporting(patched, 0.25, 1), points, probable, path)
+    local = _solve_patches(_reporting(problem, 0.25, 1), points, *first)
     left_out = residuals[local.held_rows] / (1 - overall.effective_dimension / len(problem))
     return _thinned(_blend(problem, overall, local, left_out), problem)
 
 
-def _neighbours_agree(residuals: Array, points: Array) -> bool:
+def neighbours_agree(residuals: Array, points: Array) -> bool:
     """Test whether the products of neighbours' residuals sum to more than chance allows."""
     order = grouped_order(points, GROUP)
     groups = residuals[order[: len(order) // GROUP * GROUP]].reshape(-1, GROUP, residuals.shape[1])
@@ -74,7 +75,9 @@ def _neighbours_agree(residuals: Array, points: Array) -> bool:
     return bool((products > SIGNIFICANT * np.sqrt(variance)).any())
 
 
-def _solve_patches(problem: Problem, points: Array, probable: float, path: Path) -> Fit:
+def _solve_patches(
+    problem: Problem, points: Array, level: float, probable: float, path: Path
+) -> Fit:
     size, xp = len(problem), problem.xp
     rows_in_patch = max(HAND_OVER * (HAND_OVER / size) ** TAPER, SMALLEST_PATCH)
     affordable = problem.budget / least_bytes_per_row(problem.sample.width)
@@ -85,7 +88,11 @@ def _solve_patches(problem: Problem, points: Array, probable: float, path: Path)
     cells, patches, held_rows, residuals, dimension = [], [], [], [], 0.0
     for cell, rows in _cut(points, everywhere, everything, everything, -(-size // count), overlap):
         part = _reporting(problem, len(cells) / count, (len(cells) + 1) / count)
-        fit = solve_at(part.subset(xp.asarray(rows)), probable, path)
+        part = replace(part, request=level, exact=False).subset(xp.asarray(rows))
+        fit = solve_at(part, probable, path)
+        if not cells and seeks_evidence(problem):
+            surveyed, fit = fit.regularization, polished(part, fit)
+            level = probable = level * fit.regularization / surveyed
         held = rows[to_host(fit.held_rows)]
         inside = cell.distance(points[held]) == 0
         assert isinstance(fit.mean, KernelSum)
@@ -94,10 +101,9 @@ def _solve_patches(problem: Problem, points: Array, probable: float, path: Path)
         held_rows.append(xp.asarray(held[inside]))
         residuals.append(fit.held_residuals[xp.asarray(inside)])
         dimension += fit.effective_dimension / overlap
-    assert isinstance(problem.request, float)
     mean = Patchwork(tuple(cells), tuple(patches))
     held_out = np.concatenate(held_rows), np.vstack(residuals)
-    return Fit(mean, problem.request, probable, dimension, path, *held_out)
+    return Fit(mean, level, probable, dimension, path, *held_out)
 
 
 def _cut(

@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +18,7 @@ from riesz.engines.devices import to_host
 from riesz.filters import Steps
 from riesz.gram.krylov import Lanczos
 from riesz.solvers.fitting.problem import Problem
-from riesz.solvers.fitting.ridge_system import RidgeSystem, Tolerance, gram_product
-
-# The result: a = ζ(G/n) b / n, G a, λ, and the ratio of the remaining error to its tolerance.
-Filtered = tuple[Array, Array, float, float]
+from riesz.solvers.fitting.ridge_system import RidgeSystem, gram_product
 
 # Lanczos's method may spend this many kernel entries, but always gets between these steps.
 ENTRIES, FEWEST_STEPS, MOST_STEPS = 3e10, 120, 2000
@@ -34,15 +32,25 @@ MOST_SOLVES, SOLVE_STRIDE = 16, 2
 EXACT, STATISTICAL = 1e-8, 0.05
 
 
-def apply_filter(
-    problem: Problem, b: Array, tolerance: Callable[[RidgeSystem, Array], Tolerance]
-) -> Filtered:
+class Filtered(NamedTuple):
+    dual: Array  # a = ζ(G/n) b / n
+    image: Array  # G a
+    unfitted: Array  # b less its fit
+    level: float
+    excess: float  # the ratio of the remaining error to its tolerance
+
+
+def apply_filter(problem: Problem, b: Array) -> Filtered:
     """Filter the columns of b, of which the last is the probe."""
     size, request, filter = len(problem), problem.request, problem.filter
     b = problem.free.remove(b)
 
     def product(v: Array) -> Array:
         return problem.free.remove(gram_product(problem, problem.sites, v)) / size
+
+    def finished(dual: Array, level: float, excess: float) -> Filtered:
+        image = gram_product(problem, problem.sites, dual)
+        return Filtered(dual, image, problem.free.remove(b - image), level, excess)
 
     most = int(np.clip(ENTRIES / size**2, FEWEST_STEPS, MOST_STEPS))
     if isinstance(request, Steps) and not filter.has("iterates"):
@@ -56,10 +64,10 @@ def apply_filter(
     if isinstance(request, Steps) and filter.has("iterates") and request.count <= most:
         iterates = filter.iterates(product, b, t[0])
         dual = next(itertools.islice(iterates, request.count - 1, None)) / size
-        return dual, gram_product(problem, problem.sites, dual), level, 0.0
+        return finished(dual, level, 0.0)
     hard = most < size and STEPS_PER_ROOT * math.sqrt(t[0] / level) > most
-    if hard and filter.linear and (filter.has("iterates") or not isinstance(request, Steps)):
-        return _shifted(replace(problem, exact=False), b, level, t[0], tolerance)
+    if hard and (filter.has("iterates") or not isinstance(request, Steps)):
+        return _shifted(replace(problem, exact=False), b, level, t[0])
 
     def gains(column: int) -> tuple[Array, Array, Array]:
         t, projections, rotation = _seen(lanczos, column)
@@ -69,33 +77,26 @@ def apply_filter(
 
     dual, excess = _converge(problem, lanczos, gains, STRIDE, most)
     level = _level(problem, *_seen(lanczos, 0 if lanczos.lengths[0] else b.shape[1] - 1)[:2])
-    return dual, gram_product(problem, problem.sites, dual), level, excess
+    return finished(dual, level, excess)
 
 
-def _shifted(
-    problem: Problem,
-    b: Array,
-    level: float,
-    top: float,
-    tolerance: Callable[[RidgeSystem, Array], Tolerance],
-) -> Filtered:
+def _shifted(problem: Problem, b: Array, level: float, top: float) -> Filtered:
     """Write ζ(t) as g(t)/(t + λ), apply the bounded g to b, and finish with Tikhonov's filter."""
     system = RidgeSystem(problem, len(problem) * level)
-
-    def shrink(v: Array) -> Array:
-        return system.ridge * system.solve(v, tolerance(system, v))[0]
-
-    lanczos = Lanczos(shrink, b, MOST_SOLVES)
+    lanczos = Lanczos(system.unfitted, b, MOST_SOLVES)
 
     def gains(column: int) -> tuple[Array, Array, Array]:
         shares, projections, rotation = lanczos.ritz(column)
         t = level * (1 / np.clip(shares, level / (top + level), 1 - 1e-9) - 1)
-        gain = problem.filter.gain(np.append(top, t), np.array(level))[1:]
+        # The largest eigenvalue goes along, since some filters take their step from it.
+        nodes, data = np.append(top, t), np.append(0, projections)[:, None]
+        gain = problem.filter.gains(nodes, np.array([[level]]), data)[0, 1:, 0]
         return rotation, (t + level) * gain * projections, (1 - t * gain) * projections
 
     targets, excess = _converge(problem, lanczos, gains, SOLVE_STRIDE, MOST_SOLVES)
-    dual, image, unsolved = system.solve(targets, tolerance(system, targets))
-    return dual, image, level, max(excess, unsolved)
+    (dual, _, conjugate), image, unsolved = system.solve(targets)
+    unfitted = b - targets + system.ridge * conjugate
+    return Filtered(dual, image, unfitted, level, max(excess, unsolved))
 
 
 def _converge(

@@ -1,139 +1,100 @@
 """An approximate inverse of a Gram matrix plus a ridge, in time linear in the rows.
 
-The matrix is split as F Fᵀ + R. The low-rank F holds the trend, and what remains is local, so
-R⁻¹ ≈ Wᵀ W with a sparse W: each group of rows is whitened given its nearest earlier rows
-(Vecchia's approximation). Woodbury's identity joins the two. Either half alone is too weak for
-a kernel that is smooth and has little noise.
+The matrix is split as F Fᵀ + R. The low-rank F holds the trend. What remains is local, so R⁻¹ has
+a sparse factor, and Woodbury's identity joins the two. Either half alone is too weak for a kernel
+that is smooth and has little noise.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.devices import to_host
-from riesz.engines.threads import parallel_map, slices
-from riesz.gram.neighbours import earlier_neighbours, grouped_order
-from riesz.gram.nystrom import JITTER, Nystrom
-from riesz.gram.sites import Sites
+from riesz.engines.threads import slices
+from riesz.gram.batches import in_parts
+from riesz.gram.nystrom import Nystrom
+from riesz.gram.whitening import NEIGHBOURS, Whitening
 from riesz.solvers.fitting.problem import Problem
 
-# Rows in a group, and the earlier rows that it is whitened with.
-GROUP, NEIGHBOURS = 64, 128
-# Building costs n × rank² and an iteration n², so the best rank grows as the root of n.
-RANK_PER_ROOT = 4
-# Landmarks stop paying once they leave out less variance than this many times the ridge.
-ENOUGH = 1.0
+# Building costs n × size² and an iteration n², so the best rank and group grow as the root of n.
+RANK_PER_ROOT, GROUP_PER_ROOT = 5, 1.35
+LEAST_RANK, MOST_RANK = 64, 2048
+# A GPU factorises stacks of matrices in one call only up to 256 rows, which are a group's given.
+LEAST_GROUP, MOST_GROUP, MOST_DEVICE_GROUP = 32, 256, 128
+# Landmarks stop paying once they leave out less variance than this share of the ridge.
+ENOUGH = 0.1
+# Where twice the landmarks leave more than this share of variance plus ridge, the kernel is rough
+# or the noise is high. Such a system is easy, and half the sizes serve it best.
+EASY = 0.7
+# This share of the diagonal outweighs the rounding in R, and keeps it positive.
+ROUNDING = 1e-10
 # More features than this go through the landmarks like any other kernel.
 MOST_FEATURES = 1000
-# Memory for each row: W and the solver's vectors, then two numbers for each unit of rank.
-BYTES_PER_ROW, BYTES_PER_RANK, LEAST_RANK = 3000, 16, 64
-# Groups in one batched operation, on the host and on a GPU.
-HOST_BATCH, DEVICE_BATCH = 4, 512
+# Memory for each row: the solver's vectors, and then for each unit of rank and of group.
+VECTOR_BYTES, RANK_BYTES, GROUP_BYTES = 1500, 16, 8 * (1 + NEIGHBOURS)
+HOST_ROWS, DEVICE_ROWS = 1024, 2**16
 
 
 def least_bytes_per_row(width: int) -> int:
     """The memory that the smallest useful preconditioner needs, with so many features."""
-    return BYTES_PER_ROW + BYTES_PER_RANK * (LEAST_RANK + (width if width <= MOST_FEATURES else 0))
+    rank = LEAST_RANK + (width if width <= MOST_FEATURES else 0)
+    return VECTOR_BYTES + RANK_BYTES * rank + GROUP_BYTES * LEAST_GROUP
 
 
 class Preconditioner:
-    """Call it on residuals, (n, c). The result is orthogonal to the free columns."""
+    """Call it on weighted residuals, (n, c). The result is orthogonal to the free columns."""
 
     def __init__(self, problem: Problem, ridge: float) -> None:
         self.problem, sites, xp = problem, problem.sites, problem.xp
-        explicit = sites.width <= MOST_FEATURES and hasattr(sites.features, "tobytes")
+        self.stride = HOST_ROWS if xp is np else DEVICE_ROWS
+        explicit = sites.width <= MOST_FEATURES and not sparse.issparse(sites.features)
         implicit = sites.without_features() if explicit else sites
-        spare = problem.budget / len(sites) - least_bytes_per_row(sites.width)
-        rank = min(RANK_PER_ROOT * math.sqrt(len(sites)), LEAST_RANK + spare / BYTES_PER_RANK)
-        nystrom = Nystrom.through(implicit[: int(max(rank, LEAST_RANK))], ENOUGH * ridge)
-        extra = [sites.features] if explicit else []
-        penalised = nystrom.rank + sites.width * explicit
-        self.batch = HOST_BATCH if xp is np else DEVICE_BATCH
+        rank, group = _sizes(problem, 1)
+        nystrom = Nystrom.through(implicit[:rank], ENOUGH * ridge)
+        if nystrom.last_doubling(ridge) > EASY:
+            rank, group = _sizes(problem, 0.5)
+            nystrom = nystrom.truncated(rank)
 
+        penalised = nystrom.rank + sites.width * explicit
         columns = xp.empty((len(sites), penalised + problem.free.rank))
 
         def fill(rows: slice) -> None:
-            parts = [nystrom.features(implicit[rows]), *(each[rows] for each in extra)]
-            columns[rows, :penalised] = np.hstack(parts) * problem.root[rows]
+            columns[rows, : nystrom.rank] = nystrom.features(implicit[rows])
+            if explicit:
+                columns[rows, nystrom.rank : penalised] = sites.features[rows]
+            columns[rows, :penalised] *= problem.root[rows]
 
-        self._each(fill, slices(len(sites), 2 * self.batch * GROUP))
+        list(in_parts(fill, slices(len(sites), self.stride), columns))
         columns[:, penalised:] = problem.free.span
-        self.members = None
-        if sites.spatial and sites.definite and len(sites) > GROUP + NEIGHBOURS:
-            self.columns = self._whiten(implicit, columns, nystrom.rank, ridge)
+        noise = ridge + ROUNDING * float(np.abs(problem.weights * implicit.diagonal()).max())
+        if sites.spatial and sites.definite and len(sites) > NEIGHBOURS * group:
+            parts = implicit, problem.root[:, 0], columns, nystrom.rank, noise, group
+            self.whitening, self.columns = Whitening.of(*parts)
         else:
-            self.scale = (ridge + nystrom.missed * problem.root**2) ** -0.5
-            self.columns = np.multiply(columns, self.scale, out=columns)
+            scale = (noise + nystrom.missed * problem.root**2) ** -0.5
+            self.whitening = Whitening(xp.arange(len(sites))[:, None], scale[:, None])
+            self.columns = np.multiply(columns, scale, out=columns)
         # The free columns get no prior, which makes the result orthogonal to them.
         capacitance = linalg.gram(self.columns)
-        boost = (xp.arange(len(capacitance)) < penalised) + 1e-14 * capacitance.diagonal()
-        self.factor = linalg.cholesky(capacitance + np.diag(boost), overwrite=True)
+        prior = (xp.arange(len(capacitance)) < penalised) + 1e-15 * capacitance.diagonal()
+        self.factor = linalg.cholesky(capacitance + np.diag(prior), overwrite=True)
 
     def __call__(self, residuals: Array) -> Array:
-        if self.members is None:
-            return self.problem.free.remove(self.scale * self._woodbury(self.scale * residuals))
-        width = residuals.shape[1]
-        white = self._woodbury((self.whitener @ residuals[self.members]).reshape(-1, width))
-        shares = white.reshape(-1, GROUP, width).transpose(0, 2, 1) @ self.whitener
-        rows, size = self.members.ravel(), len(residuals)
-        sums = [np.bincount(rows, shares[:, j].ravel(), size) for j in range(width)]
-        return self.problem.free.remove(np.stack(sums, axis=1))
-
-    def _woodbury(self, white: Array) -> Array:
-        parts = slices(len(white), 8 * self.batch * GROUP)
-        along = sum(self._each(lambda rows: white[rows].T @ self.columns[rows], parts))
-        return white - linalg.matmul(self.columns, linalg.cho_solve(self.factor, along.T))
-
-    def _whiten(self, sites: Sites, columns: Array, rank: int, ridge: float) -> Array:
-        """Build W, group by group, and return W @ columns."""
-        xp, root = self.problem.xp, self.problem.root[:, 0]
-        points = sites.coordinates()
-        order = grouped_order(to_host(points), GROUP)
-        # The last group is filled with the row −1, which stands for no row.
-        order = xp.asarray(np.append(order, np.full(-len(order) % GROUP, -1)))
-        groups = points[order].reshape(-1, GROUP, points.shape[1])
-        centres = groups.mean(axis=1) - points.mean(axis=0)
-        groups -= points.mean(axis=0)
-        span = GROUP + min(NEIGHBOURS, len(order))
-        self.members = members = xp.empty((len(groups), span), int)
-        self.whitener = xp.empty((len(groups), GROUP, span))
-        whitened = xp.empty((len(groups), GROUP, columns.shape[1]))
-        noise = ridge + JITTER * float((root**2 * sites.diagonal()).max())
-
-        def build(batch: slice) -> None:
-            near = earlier_neighbours(groups, centres, batch, NEIGHBOURS)
-            rows = np.hstack([np.where(near < 0, -1, order[near]), order.reshape(-1, GROUP)[batch]])
-            present, rows = rows >= 0, np.maximum(rows, 0)
-            gathered, scale = columns[rows], present * root[rows]
-            low_rank = gathered[..., :rank]
-            covariance = np.stack([(own := sites[each]).matrix(own) for each in rows])
-            covariance *= scale[:, :, None] * scale[:, None]
-            covariance -= low_rank @ low_rank.transpose(0, 2, 1)
-            covariance *= present[:, :, None] & present[:, None]
-            covariance += noise * xp.eye(span)
-            members[batch] = rows
-            self.whitener[batch] = _last_rows_of_inverse_factor(covariance, xp) * present[:, None]
-            whitened[batch] = self.whitener[batch] @ gathered
-
-        self._each(build, slices(len(groups), self.batch))
-        return whitened.reshape(len(order), -1)
-
-    def _each(self, function: Callable[[slice], Any], parts: Iterable[slice]) -> list:
-        return (parallel_map if self.problem.xp is np else map_list)(function, parts)
+        white, columns = self.whitening.times(residuals), self.columns
+        parts = slices(len(white), 2 * self.stride)
+        along = sum(in_parts(lambda rows: white[rows].T @ columns[rows], parts, white))
+        white -= linalg.matmul(columns, linalg.cho_solve(self.factor, along.T))
+        return self.problem.free.remove(self.whitening.transposed_times(white))
 
 
-def map_list(function: Callable[[slice], Any], parts: Iterable[slice]) -> list:
-    return [function(part) for part in parts]
-
-
-def _last_rows_of_inverse_factor(covariance: Array, xp: Any) -> Array:
-    """Return, for a stack of matrices L Lᵀ, the last GROUP rows of each L⁻¹."""
-    given, own = slice(-GROUP), slice(-GROUP, None)
-    regression = np.linalg.solve(covariance[:, given, given], covariance[:, given, own])
-    conditional = covariance[:, own, own] - covariance[:, own, given] @ regression
-    inverse = np.linalg.inv(np.linalg.cholesky(conditional))
-    return np.concatenate([-inverse @ regression.transpose(0, 2, 1), inverse], axis=2)
+def _sizes(problem: Problem, effort: float) -> tuple[int, int]:
+    """Return the rank and the size of a group, within the budget."""
+    root = effort * math.sqrt(len(problem))
+    rank = np.clip(RANK_PER_ROOT * root, LEAST_RANK, MOST_RANK) - LEAST_RANK
+    most = MOST_GROUP if problem.xp is np else MOST_DEVICE_GROUP
+    group = np.clip(GROUP_PER_ROOT * root, LEAST_GROUP, most) - LEAST_GROUP
+    spare = problem.budget / len(problem) - least_bytes_per_row(problem.sample.width)
+    share = np.clip(spare / (RANK_BYTES * rank + GROUP_BYTES * group + 1), 0, 1)
+    return LEAST_RANK + int(share * rank), LEAST_GROUP + int(share * group) // 16 * 16

@@ -56,6 +56,10 @@ class Problem:
         """Whether no λ has to be chosen."""
         return isinstance(self.request, float | Steps)
 
+    @property
+    def trusts_hint(self) -> bool:
+        return self.request == "auto" and self.hint is not None
+
     @cached_property
     def sample(self) -> Sites:
         """A few rows, which show what kind of kernel this is."""

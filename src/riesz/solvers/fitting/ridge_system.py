@@ -1,25 +1,47 @@
 """(G + ridge) a = b, by preconditioned conjugate gradients on products that never form G."""
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.devices import to_host
+from riesz.gram.free import FreeColumns
 from riesz.gram.sites import Sites
 from riesz.solvers.fitting.preconditioner import Preconditioner
 from riesz.solvers.fitting.problem import Problem
 
-# Given the solution so far, the residual norm at which each column may stop.
-Tolerance = Callable[[Array], Array]
-
+# A residual of this share of the fit's own error adds under half a percent to that error.
+STATISTICAL = 0.15
+# The relative residual of an exact solve, and the least that any other aims for.
+EXACT, AMPLE = 1e-9, 1e-6
+# Once a step adds less than this share to bᵀa, a is right to within a few percent.
+SETTLED = 2e-3
 # A run of iterations keeps all its directions, and then starts again from the true residual.
 RUN, MOST_RUNS = 60, 10
-# Products in float32 take half the time, and are trusted to shrink a residual this far.
-SINGLE_REDUCTION = 1e-4
+# A product in float32 takes under half the time, and errs by about this × √n × the diagonal ×
+# the vector's norm. That must be a small share of the goal, and far below a row's variance given
+# the others, or the matrix would no longer be positive.
+SINGLE_ROUNDING, OF_GOAL, OF_VARIANCE = 3e-8, 0.25, 0.03
+# Rows on which a solution is checked in float64, in place of a whole product.
+CHECKED_ROWS = 1000
+# A residual this little above its goal is not worth another run.
+CLOSE_ENOUGH = 1.3
 # A run that leaves more than this share of the residual has met rounding error.
 STALLED = 0.5
+
+
+class Iterate(NamedTuple):
+    """Two solutions from the same directions.
+
+    The one with the least residual predicts far better. Conjugate gradients' own is nearer in
+    each coefficient, which is what leave-one-out errors need.
+    """
+
+    least: Array
+    residual: Array
+    conjugate: Array
 
 
 def gram_product(problem: Problem, sites: Sites, v: Array) -> Array:
@@ -28,70 +50,121 @@ def gram_product(problem: Problem, sites: Sites, v: Array) -> Array:
 
 
 class RidgeSystem:
-    """The weighted system, on the vectors that are orthogonal to the free columns."""
+    """The weighted system, on vectors orthogonal to the free columns.
+
+    The last column of every b is a probe of random signs. It needs no small residual.
+    """
 
     def __init__(self, problem: Problem, ridge: float) -> None:
-        self.problem, self.ridge = problem, ridge
+        self.problem, self.ridge, sites = problem, ridge, problem.sites
         self.precondition = Preconditioner(problem, ridge)
-        self.single = problem.sites.radial and problem.sites.definite
-        self.products = 0
+        self.single = None
+        if sites.radial and sites.definite:
+            self.single = sites.in_single_precision()
+            diagonal = float(problem.sample.without_features().diagonal().max())
+            self.rounding = SINGLE_ROUNDING * math.sqrt(len(sites)) * diagonal
 
-    def solve(self, b: Array, tolerance: Tolerance) -> tuple[Array, Array, float]:
-        """Return a, G a, and the largest ratio of a residual to its tolerance."""
-        problem = self.problem
-        b = problem.free.remove(b)
-        a, image, residual = np.zeros_like(b), np.zeros_like(b), b
+    def solve(self, b: Array) -> tuple[Iterate, Array, float]:
+        """Return the solution, G times it, and the largest ratio of a residual to its goal."""
+        xp, free = self.problem.xp, self.problem.free
+        image = np.zeros_like(b)
+        state = Iterate(image, free.remove(b), image)
         for _ in range(MOST_RUNS):
-            trial = a + self._run(residual, a, tolerance)
-            trial_image = gram_product(problem, problem.sites, trial)
-            remains = problem.free.remove(b - trial_image - self.ridge * trial)
-            before, after = _norms(residual), _norms(remains)
-            stalled = ((after > STALLED * before) & (after > tolerance(trial))).any()
-            better = problem.xp.asarray(after < before)
-            a, image = np.where(better, trial, a), np.where(better, trial_image, image)
-            residual = np.where(better, remains, residual)
-            excess = float((_norms(residual) / tolerance(a)).max())
-            if excess <= 1.2 or (stalled and not self.single):
+            trial = self._run(b, state, predicts=True)
+            goal = self._goal(b, trial.conjugate)
+            trial_image = self._image(b, trial, goal)
+            trial = trial._replace(residual=free.remove(b - trial_image - self.ridge * trial.least))
+            before, after = _norms(state.residual), _norms(trial.residual)
+            stalled = ((after > STALLED * before) & (after > goal)).any()
+            better = xp.asarray((after <= before) | np.isinf(goal))
+            state = Iterate(*(np.where(better, *pair) for pair in zip(trial, state, strict=True)))
+            image = np.where(better, trial_image, image)
+            excess = float((_norms(state.residual) / goal).max())
+            if excess <= CLOSE_ENOUGH or (stalled and self.single is None):
                 break
-            self.single &= not stalled
-        return a, image, excess
+            self.single = None
+        return state, image, excess
 
-    def _run(self, b: Array, start: Array, tolerance: Tolerance) -> Array:
-        """Return the combination of conjugate directions that leaves the least residual.
+    def unfitted(self, b: Array) -> Array:
+        """Return ridge × a, the part of b that Tikhonov's filter leaves, to a few percent."""
+        start = Iterate(np.zeros_like(b), self.problem.free.remove(b), np.zeros_like(b))
+        return self.ridge * self._run(b, start, predicts=False).conjugate
 
-        Conjugate gradients' own iterate is best in the kernel's norm, and its predictions lag
-        far behind those of this one.
-        """
-        problem, initial = self.problem, _norms(b)
-        sites = problem.sites.in_single_precision() if self.single else problem.sites
-        floor = SINGLE_REDUCTION * self.single * initial
+    def _goal(self, b: Array, a: Array) -> Array:
+        """Return residuals well within the fit's own error, as cross-validation estimates it."""
+        precision, lengths = _precision(b, a), _norms(b) + 1e-280
+        goal = (EXACT if self.problem.exact else AMPLE) * lengths
+        if precision > 0 and not self.problem.exact:
+            # The noise makes up the rest of the leave-one-out error.
+            fitted = max(1 - self.ridge * precision, 0.01)
+            goal = np.maximum(goal, STATISTICAL * fitted**0.5 * _norms(a) / precision)
+        goal[-1] = np.inf
+        return goal
+
+    def _image(self, b: Array, trial: Iterate, goal: Array) -> Array:
+        """Return G a: from the claimed residual if a few rows bear it out, or else afresh."""
+        problem, some, a = self.problem, slice(CHECKED_ROWS), trial.least
+        sites, root, span = problem.sites, problem.root, problem.free.span
+        if len(a) > 4 * CHECKED_ROWS and (_norms(trial.residual) <= goal).all():
+            image = b - self.ridge * a - trial.residual  # right but for a part in the free columns
+            errors = root[some] * sites[some].product(sites, root * a) - image[some]
+            sampled = FreeColumns.of(span[some])
+            unexplained = _norms(sampled.remove(errors)) * math.sqrt(len(a) / CHECKED_ROWS)
+            if sampled.rank == span.shape[1] and (unexplained <= goal / 2).all():
+                return image + span @ sampled.fit(errors)
+        return gram_product(problem, sites, a)
+
+    def _product(self, b: Array, direction: Array, a: Array, likely_step: Array) -> Array:
+        """Return (G + ridge) @ direction, in float32 if the step along it will be short enough."""
+        sites, a = self.problem.sites, a + likely_step
+        if self.single is not None and self.rounding * _precision(b, a) <= OF_VARIANCE:
+            errors = self.rounding * _norms(likely_step)
+            sites = self.single if (errors <= OF_GOAL * self._goal(b, a)).all() else sites
+        image = gram_product(self.problem, sites, direction) + self.ridge * direction
+        return self.problem.free.remove(image)
+
+    def _run(self, b: Array, start: Iterate, predicts: bool) -> Iterate:
+        problem, initial = self.problem, _norms(start.residual)
         kept: list[tuple[Array, Array]] = []
-        best, least = np.zeros_like(b), b
-        residual, direction, alignment = b, 0, problem.xp.ones(b.shape[1])
+        (least, lowest, _), conjugate, residual = start, start.least, start.residual
+        direction, alignment = 0, problem.xp.ones(b.shape[1])
+        length = alignment
         for _ in range(RUN):
             step = self.precondition(residual)
             previous, alignment = alignment, _dots(residual, step)
             direction = step + _ratio(alignment, previous) * direction
-            image = gram_product(problem, sites, direction) + self.ridge * direction
-            image = problem.free.remove(image)
-            self.products += 1
-            residual = residual - _ratio(alignment, _dots(direction, image)) * image
+            image = self._product(b, direction, conjugate, length * direction)
+            length = _ratio(alignment, _dots(direction, image))
+            conjugate, residual = conjugate + length * direction, residual - length * image
+            settled = bool((length * alignment <= SETTLED * np.abs(_dots(b, conjugate))).all())
 
-            source = direction
-            for earlier_source, earlier_image in kept:
-                overlap = _dots(image, earlier_image)
-                source, image = source - overlap * earlier_source, image - overlap * earlier_image
-            shrink = _ratio(1, np.sqrt(_dots(image, image)))
-            kept.append((source := source * shrink, image := image * shrink))
-            length = _dots(least, image)
-            best, least = best + length * source, least - length * image
-
-            goal, now = tolerance(start + best), _norms(least)
-            if (now <= np.maximum(goal, floor)).all():
+            source, image = _orthonormalised(direction, image, kept)
+            kept.append((source, image))
+            along = _dots(lowest, image)
+            least, lowest = least + along * source, lowest - along * image
+            goal = self._goal(b, conjugate)
+            excess = float((_norms(lowest) / goal).max()) * predicts
+            if excess > 1:
+                problem.report(max(1 - math.log(excess) / math.log((initial / goal).max()), 0))
+            elif settled:
                 break
-            remaining = math.log((now / goal).max()) / math.log((initial / goal).max())
-            problem.report(1 - remaining)
-        return best
+        return Iterate(least, lowest, conjugate)
+
+
+def _precision(b: Array, a: Array) -> float:
+    """Return the mean diagonal of the inverse, as the probe shows it."""
+    return float(_ratio(_dots(b, a), _dots(b, b))[-1])
+
+
+def _orthonormalised(source: Array, image: Array, kept: list) -> tuple[Array, Array]:
+    """Make an image orthonormal to the kept ones, and change its source to match."""
+    before = _dots(image, image)
+    for earlier_source, earlier_image in kept:
+        overlap = _dots(image, earlier_image)
+        source, image = source - overlap * earlier_source, image - overlap * earlier_image
+    after = _dots(image, image)
+    shrink = _ratio(after > 1e-20 * before, np.sqrt(after))
+    return source * shrink, image * shrink
 
 
 def _dots(u: Array, v: Array) -> Array:

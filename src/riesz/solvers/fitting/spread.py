@@ -3,7 +3,7 @@
 Each part gives a Gaussian process's posterior variance, in the kernel's units and on the host.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,13 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
-from riesz.engines import linalg, numpy_engine
+from riesz.engines import linalg
 from riesz.engines.devices import namespace, to_host
 from riesz.engines.threads import parallel_map, slices
 from riesz.filters import Tikhonov
-from riesz.gram.sites import Sites
+from riesz.gram.sites import Sites, Term, radial_matrices
 from riesz.gram.spectrum import from_gram
-from riesz.kernels.folded import Folded
 from riesz.solvers.fitting.problem import Problem
 from riesz.solvers.fitting.survey import ROWS_AT_ONCE
 from riesz.solvers.path import Sweep
@@ -74,36 +73,30 @@ class GivenRows(_Part):
 class GivenNeighbours(_Part):
     """The posterior of radial terms given each point's nearest rows."""
 
-    scales: tuple[float, ...]
-    kernels: tuple[Folded, ...]
-    points: tuple[Array, ...]
+    terms: tuple[Term, ...]
     noise: Array
 
     @classmethod
     def of(cls, problem: Problem, ridge: float) -> Self:
-        terms = problem.sample.terms
-        parts = [_prepared(problem.embed(rows)) for rows in slices(len(problem), ROWS_AT_ONCE)]
-        kernels: Any = tuple(term.kernel for term in terms)
-        points = tuple(np.vstack(each) for each in zip(*parts, strict=True))
-        return cls(tuple(t.scale for t in terms), kernels, points, ridge / to_host(problem.weights))
+        parts = [_points(problem.embed(rows)) for rows in slices(len(problem), ROWS_AT_ONCE)]
+        joined = zip(problem.sample.terms, zip(*parts, strict=True), strict=True)
+        terms = tuple(replace(term, points=np.vstack(points)) for term, points in joined)
+        floor = LEAST_RIDGE * float(problem.sample.without_features().diagonal().max())
+        return cls(terms, ridge / to_host(problem.weights) + floor)
 
     def __call__(self, sites: Sites, own_rows: Array | None = None) -> Array:
-        queries, (tree, axes) = _prepared(sites), self._tree
+        queries, (tree, axes) = _points(sites), self._tree
+        places = to_host(sites.coordinates()) @ axes
 
         def variance(part: slice) -> Array:
-            places = np.hstack([each[part] for each in queries]) @ axes
             # A neighbour that is only nearly the nearest serves as well, and is found much sooner.
-            near = tree.query(places, NEIGHBOURS + 1, eps=1)[1]
+            near = tree.query(places[part], NEIGHBOURS + 1, eps=1)[1]
             own = near == (-1 if own_rows is None else own_rows[part, None])
             near = np.take_along_axis(near, np.argsort(own, kind="stable"), axis=1)[:, :-1]
-            covariance: Array = 0
-            for scale, kernel, points, query in zip(
-                self.scales, self.kernels, self.points, queries, strict=True
-            ):
-                offsets = np.pad(points[near] - query[part, None], [(0, 0), (0, 1), (0, 0)])
-                covariance = covariance + scale * _radial_blocks(kernel, offsets)
-            noise = self.noise[near] + LEAST_RIDGE * sum(self.scales)
-            given = covariance[:, :-1, :-1] + noise[..., None] * np.eye(NEIGHBOURS)
+            pairs = zip(self.terms, queries, strict=True)
+            stacks = [np.hstack([term.points[near], query[part, None]]) for term, query in pairs]
+            covariance = radial_matrices(self.terms, stacks)
+            given = covariance[:, :-1, :-1] + self.noise[near, None] * np.eye(NEIGHBOURS)
             cross, prior = covariance[:, :-1, -1:], covariance[:, -1, -1]
             return np.maximum(prior - (cross * np.linalg.solve(given, cross)).sum(axis=(1, 2)), 0)
 
@@ -113,7 +106,7 @@ class GivenNeighbours(_Part):
     def _tree(self) -> tuple[Any, Array]:
         from scipy.spatial import KDTree
 
-        points = np.hstack(self.points)
+        points = np.hstack([term.kernel.prepare(term.points) for term in self.terms])
         sample = points[:EXACT_ROWS] - points[:EXACT_ROWS].mean(axis=0)
         axes = np.linalg.svd(sample, full_matrices=False)[2][:TREE_DIMENSIONS].T
         return KDTree(points @ axes, balanced_tree=False), axes
@@ -155,19 +148,9 @@ def parts_for(problem: Problem, ridge: float) -> tuple[Part, ...]:
     return (GivenRows(problem.embed(first), problem.weights[first].copy(), ridge),)
 
 
-def _prepared(sites: Sites) -> list[Array]:
-    return [to_host(term.kernel.prepare(term.points)) for term in sites.terms]
+def _points(sites: Sites) -> list[Array]:
+    return [to_host(term.points) for term in sites.terms]
 
 
 def _linear_columns(sites: Sites) -> Array:
     return to_host(namespace(sites.free).hstack([sites.features, sites.free]))
-
-
-def _radial_blocks(kernel: Folded, points: Array) -> Array:
-    """Return the kernel matrix of each stack of prepared points, (stacks, k, d)."""
-    products = points @ points.transpose(0, 2, 1)
-    norms = products.diagonal(axis1=1, axis2=2)
-    squares = norms[:, :, None] + norms[:, None] - 2 * products
-    # A kernel with a corner takes a root, which would magnify the rounding between twins.
-    squares[squares < 1e-13 * norms[:, None]] = 0
-    return numpy_engine.evaluate(kernel.formula(points.shape[2]).finish_program, folded=squares)[0]

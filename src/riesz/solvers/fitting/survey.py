@@ -28,7 +28,7 @@ ROWS_AT_ONCE = 2**14
 
 def survey(problem: Problem) -> tuple[float | Steps, float, Path]:
     """Return the λ or steps to use, the λ that best describes the noise, and the path."""
-    hint = problem.hint if problem.request == "auto" else None
+    hint = problem.hint if problem.trusts_hint else None
     size = HINTED_BLOCK if problem.is_ridge and (hint or problem.is_given) else BLOCK
     spectra = [_decompose(problem, rows) for rows in _blocks(problem, size)]
     solution = solve_spectrum(problem, _side_by_side(spectra, len(problem)), hint)
