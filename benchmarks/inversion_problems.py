@@ -61,6 +61,11 @@ SPECTRA = {
     "skewed": lambda u: exp(0.8 * (u - 5) - exp(1.5 * (u - 5))),
     "plateau": lambda u: 1.0 * (abs(u - 3.5) < 1.5),
 }
+UNSEEN_SPECTRA = {
+    "three peaks": lambda u: bump(u, 0.5, 0.3) + 0.4 * bump(u, 3, 0.6) + bump(u, 6, 0.25),
+    "minor peak": lambda u: bump(u, 5, 0.5) + 0.06 * bump(u, 1, 0.4),
+    "triangle": lambda u: np.maximum(1 - abs(u - 4) / 3, 0),
+}
 
 
 def phantom(t):

@@ -27,6 +27,11 @@ class Quantity(NamedTuple):
     estimate: Any
     interval: tuple[Any, Any]
 
+    def __str__(self) -> str:
+        if np.ndim(self.estimate):
+            return repr(self)
+        return f"{self.estimate:.5g} ({self.interval[0]:.5g} to {self.interval[1]:.5g})"
+
     def __float__(self) -> float:
         return float(self.estimate)
 
