@@ -44,7 +44,12 @@ class _Blas:
 
     def _set(self, counts: list[int]) -> None:
         for library, count in zip(self.libraries, counts, strict=True):
+            # From 3.8, threadpoolctl lets the first thread that sets a count keep it to itself.
+            # Ours is taken and put back by whichever threads call riesz, and must stay the user's.
+            disown = getattr(library, "clear_controlling_thread", lambda force: None)
+            disown(force=True)
             library.set_num_threads(count)
+            disown(force=True)
 
 
 _blas = cache(_Blas)
