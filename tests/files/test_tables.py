@@ -173,6 +173,11 @@ def test_what_is_left_out_is_said(read, notes):
     assert notes == ["Not read as data: lines 1, 6 (last: 'Total,500.254')."]
 
 
+def test_a_row_that_looks_like_a_comment_is_mentioned(read, notes):
+    assert read("#\tb\n1\t2\n# 3\t4\n5\t6\n").numbers("b").tolist() == [2, 6]
+    assert "line 3" in notes[0]
+
+
 def test_a_spoilt_cell_far_down_is_found(read):
     rows = [f"{i},{i}.5" for i in range(20_000)]
     rows[12_345] = "1,n.d"

@@ -183,9 +183,8 @@ class Table:
         header = self.separator.join(map(str, range(self._width)))
         separator = r"\s+" if self.separator == " " else self.separator
         source = io.BytesIO(f"{header}\n{text}".encode())
-        return pd.read_csv(source, sep=separator, skipinitialspace=True, **options).rename(
-            columns=int
-        )
+        frame = pd.read_csv(source, sep=separator, skipinitialspace=True, **options)
+        return frame.rename(columns=int)
 
     def _read_plain(self, sample: list[tuple[str, ...]]) -> dict[int, Array]:
         """Read the columns that hold nothing but bare numbers, at the speed of pandas."""

@@ -9,7 +9,8 @@ from riesz.files.runs import clashes
 # The names stand at most this many records above the data, comments aside.
 REACH = 4
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-=:]+|[%°$€£]|°?[CF]|(?:[pnuµμmckMG]?(?:s|m|g|l|L|V|A|W|N|J|K|Hz|Pa|Ohm|Ω|mol)[23²³]?/?)+"
+    r"[(\[].*[)\]]|[-=:]+|[%°$€£]|°?[CF]"
+    r"|(?:[pnuµμmckMG]?(?:[smglLVAWNJKΩ]|Hz|Pa|Ohm|mol)[23²³]?/?){1,3}"
     r"|a\.?u\.?|sec|min|h|deg|rad|counts?|units?|ppm|bar|USD|EUR|GBP|CHF"
 )
 
@@ -51,6 +52,9 @@ def header_cells(records: Records, index: int, width: int) -> list[str]:
     """The names in a record. Where spaces separate them, a name may hold spaces too."""
     text = records.texts[index]
     if marker := COMMENT.match(text):
+        whole = split(text, records.separator)
+        if records.separator != " " and len(whole) == width > 1 and whole[0] == "#":
+            return whole  # Here it is the name of the first column.
         text = text[marker.end() :]
     cells = split(text, records.separator)
     below = records.texts[index + 1 : index + 2]

@@ -62,9 +62,8 @@ def find_separator(text: str) -> str:
         return declared[1]
     if _NAME_OVER_DECIMAL_COMMAS.fullmatch(text):
         return ONE_COLUMN
-    lines = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), text[:SAMPLE_CHARACTERS]).split(
-        "\n"
-    )
+    opening = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), text[:SAMPLE_CHARACTERS])
+    lines = opening.split("\n")
     if len(text) > 2 * SAMPLE_CHARACTERS:
         middle = len(text) // 2
         lines += text[middle : middle + SAMPLE_CHARACTERS].split("\n")[1:-1]

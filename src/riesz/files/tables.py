@@ -122,18 +122,18 @@ def _require_rectangle(block: Block) -> None:
 
 
 def _skipped(block: Block) -> list[str]:
-    """A note on the lines that are neither rows, names nor comments."""
+    """A note on the lines that are neither rows nor names. Comments above those go without one."""
     records = block.records
-    unused = records.patterns != ""
-    unused[block.rows] = False
+    used = np.zeros(len(records.lines), bool)
+    used[block.rows] = True
     if block.header is not None:
-        unused[block.header] = False
-    indices = np.flatnonzero(unused)
+        used[block.header] = True
+    indices = np.flatnonzero(~used & ((records.patterns != "") | (np.cumsum(used) > 0)))
     if not len(indices):
         return []
-    # Empty lines and comments within a skipped stretch do not break it.
-    used = np.cumsum(~unused & (records.patterns != ""))[indices]
-    stretches = np.split(records.lines[indices], np.flatnonzero(np.diff(used)) + 1)
+    stretches = np.split(
+        records.lines[indices], 1 + np.flatnonzero(np.diff(np.cumsum(used)[indices]))
+    )
     spans = [_span(lines) for lines in stretches[:MOST_LISTED]]
     listing = ", ".join(spans) + ", …" * (len(stretches) > MOST_LISTED)
     example = records.texts[indices[-1]].strip()[:40]
