@@ -36,6 +36,7 @@ class Polynomials:
         self._a = np.zeros((self.dim, len(k)))
         self._b = np.tile(k * np.sqrt(3 / np.abs(4 * k**2 - 1)), (self.dim, 1))
         self._inputs: dict[int, tuple[int, float, float]] = {}
+        self._atoms: dict[int, tuple[Array, Array]] = {}
         for axis, column, law in _laws(over):
             if not law.discrete and not np.isfinite(law.law.support()).all():
                 self.normal[axis : axis + law.dim] = True
@@ -43,6 +44,9 @@ class Polynomials:
                 self.own[axis] = True
                 mean, deviation, self._a[axis], self._b[axis] = found
                 self._inputs[axis] = column, mean, deviation
+                if law.discrete:
+                    atoms, masses = law.quadrature(_RULE_SIZES[0])
+                    self._atoms[axis] = (atoms - mean) / deviation, masses
         self._b[self.normal] = np.sqrt(k)
 
     def coordinates(self, X: Array, U: Array | None = None) -> Array:
@@ -55,6 +59,10 @@ class Polynomials:
         for axis, (column, mean, deviation) in self._inputs.items():
             T[axis] = (X[:, column] - mean) / deviation
         return np.ascontiguousarray(T)
+
+    def unseen_mass(self, T: Array) -> float:
+        """The probability of the atoms, on discrete axes, that none of these coordinates hits."""
+        return sum(masses @ ~np.isin(atoms, T[j]) for j, (atoms, masses) in self._atoms.items())
 
     def values(self, T: Array, degree: int) -> Array:
         """Return φ_0, ..., φ_degree at these coordinates, with shape (dim, degree + 1, n)."""

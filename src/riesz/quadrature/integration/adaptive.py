@@ -1,9 +1,11 @@
 """The "auto" method: grow a stream of points, and move them when their weights are uneven."""
 
+import math
 from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from riesz.measures import Empirical
 from riesz.quadrature.integration import modes
 from riesz.quadrature.integration import proposal as proposals
 from riesz.quadrature.integration.goal import Goal
@@ -12,6 +14,7 @@ from riesz.quadrature.integration.race import FIRST_COUNT
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.stopping import next_count
 from riesz.quadrature.integration.stream import Stream
+from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 
 MOST_MOVED_DIM = 128
@@ -19,8 +22,12 @@ MOST_MOVED_DIM = 128
 # holds a share below 3/EXPLORED may have been missed, and moved points would not find it.
 MOVES_AT, EXPLORED = (2**12, 2**15), 256
 WORTH_MOVING = 4.0  # the predicted cut in variance, which must make up for lost smoothness
-EVEN = 0.5  # an effective share of the points that needs no further stage
+WORTH_REFINING = 1.3
+EVEN = 0.8  # an effective share of the points that needs no further stage
 MOST_STAGES = 40
+# A proposal that stalls with this effective share may straddle several peaks, and takes one. A
+# single curved ridge looks alike, so that is tried only a few times.
+STRADDLING, MOST_RETREATS = 0.05, 3
 MOST_PEAKS, MOST_VAIN_CLIMBS = 8, 2
 # Streams are compared as if errors fell at this power of n, between Monte Carlo's and a net's.
 RATE = 0.75
@@ -36,23 +43,50 @@ class Search:
 
     def findings(self) -> Iterator[Finding]:
         """Yield the best finding after each batch of evaluations."""
-        while self.runs.count < self.goal.max_evals:
-            stream = min(self.streams, key=self._promise)
+        goal = self.goal
+        if not goal.log:
+            # Workers wait for one another after each batch, so what is certain is asked for at once.
+            certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
+            self.streams[0].evaluate_ahead(min(certain, MOVES_AT[0]))
+        while self.streams[0].spent < goal.max_evals:
+            stream = self.streams[0] if self.exploring else min(self.streams, key=self._promise)
             count = next_count(stream.findings, self.goal, stream.race.fitting, FIRST_COUNT)
+            if self._table_is_cheaper(count):
+                yield self._sum_table()
             yield self._grow(stream, count)
             if len(self.streams) == 1 and (batch := self._uneven_batch()):
                 yield from self._move(batch)
+            elif len(stream.proposals) == 1 and self.goal.log:
+                self._refine(stream)
 
     def smoothness(self) -> float:
         """The smoothness of f, which a change of variables would disguise."""
         return self.streams[0].race.smoothness()
 
-    def _grow(self, stream: Stream, count: int, *, fit: bool = True) -> Finding:
-        stream.extend(min(count, stream.count + self.goal.max_evals - self.runs.count))
-        stream.judge(fit=fit)
+    def _table_is_cheaper(self, count: int) -> bool:
+        table, goal = self.runs.measure, self.goal
+        if not isinstance(table, Empirical) or goal.fixed_budget or len(table.points) > count:
+            return False
+        return not goal.min_evals and self.runs.count + len(table.points) <= goal.max_evals
+
+    def _sum_table(self) -> Finding:
+        """The mean over every row, which is exact."""
+        table, tally = self.runs.measure, Tally(ordered=False, log=self.goal.log)
+        assert isinstance(table, Empirical)
+        values, shares = self.runs.evaluate(table.points).T, table.weights * len(table.weights)
+        with np.errstate(divide="ignore"):
+            weighted = (values + np.log(shares) if self.goal.log else values * shares).T
+        tally.add(np.concatenate([weighted, weighted]))  # twice, since one value has no spread
+        finding = tally.finding(self.goal.confidence, "sum")
+        flat = np.zeros_like(finding.flat)
+        return finding._replace(n_evals=self.runs.count, error=finding.rounding, flat=flat)
+
+    def _grow(self, stream: Stream, count: int) -> Finding:
+        stream.extend(min(count, stream.count + self.goal.max_evals - stream.spent))
+        stream.judge()
         judged = [stream for stream in reversed(self.streams) if stream.findings]
         leader = min(judged, key=self._width)
-        finding = leader.findings[-1]._replace(n_evals=self.runs.count)
+        finding = leader.findings[-1]._replace(n_evals=stream.spent)
         doubted = self.exploring and leader is not self.streams[0]
         return finding._replace(error=finding.error + np.inf) if doubted else finding
 
@@ -95,38 +129,53 @@ class Search:
         vain = 0
         while self.exploring and len(streams) <= MOST_PEAKS:
             peaks = [stream.proposals[0] for stream in streams]
-            start = None
-            if vain < MOST_VAIN_CLIMBS and self._affordable(
-                modes.STARTS * modes.STEPS * len(peaks)
+            if (
+                runs.count + len(peaks) * math.prod(modes.probe_size(dim))
+                > 0.9 * self.goal.max_evals
             ):
-                start = modes.stray_start(runs, first, peaks, skip=vain)
-            if start is None:
-                self.exploring = False
-            elif not self._affordable(4 * proposals.stage_size(dim)):
                 break
+            if (
+                vain == MOST_VAIN_CLIMBS
+                or (start := modes.stray_start(runs, first, peaks, vain)) is None
+            ):
+                self.exploring = False
+                break
+            distance = min(np.linalg.norm(start - peak.centre) for peak in peaks)
+            stream = yield from self._climb(Proposal(start, np.eye(dim) * distance / (4 * dim)))
+            if any(peak.holds(stream.proposals[0].centre) for peak in peaks):
+                vain += 1
+            elif (batch := stream.batch()) and batch.effective > STRADDLING * stream.count:
+                streams.append(stream)
             else:
-                distance = min(np.linalg.norm(start - peak.centre) for peak in peaks)
-                stream = yield from self._climb(Proposal(start, np.eye(dim) * distance / (4 * dim)))
-                if any(peak.holds(stream.proposals[0].centre) for peak in peaks):
-                    vain += 1
-                else:
-                    streams.append(stream)
+                break
         found = [stream.proposals[0] for stream in streams]
         self.streams[1:] = [Stream(runs, self.goal, found) if len(found) > 1 else streams[0]]
+
+    def _refine(self, stream: Stream) -> None:
+        """Start again from a better proposal, once there are points enough to be sure of one."""
+        size = proposals.stage_size(self.runs.measure.dim)
+        if stream.count == 16 * size and self._affordable(128 * size) and (batch := stream.batch()):
+            better = proposals.improved(stream.proposals[0], batch)
+            if proposals.gain(better, batch) > WORTH_REFINING and self.runs.count < 64 * size:
+                self.streams[1:] = [Stream(self.runs, self.goal, [better])]
 
     def _climb(self, proposal: Proposal) -> Generator[Finding, None, Stream]:
         """Refine a proposal stage by stage, and return the last stage."""
         size = max(proposals.stage_size(len(proposal.centre)), 0 if self.goal.log else 1024)
+        retreats = 0
         for stage in range(1, MOST_STAGES + 1):
             stream = Stream(self.runs, self.goal, [proposal])
             self.streams[1:] = [stream]
-            yield self._grow(stream, size, fit=False)
+            yield self._grow(stream, size)
             batch = stream.batch()
             if not batch or batch.effective > EVEN * size or not self._affordable(2 * size):
                 break
-            proposal = proposals.improved(proposal, batch)
+            previous, proposal = proposal, proposals.improved(proposal, batch)
+            if batch.effective < STRADDLING * size and retreats < MOST_RETREATS:
+                closer = proposals.closed_in(previous, proposal, batch)
+                proposal, retreats = closer or proposal, retreats + bool(closer)
             settled = batch.effective > proposals.TEMPERED_SHARE * size
-            if settled and proposals.gain(proposal, batch) < 1.3:
+            if settled and proposals.gain(proposal, batch) < WORTH_REFINING:
                 break
             size *= 2 if settled or stage % 10 == 0 else 1
         return stream

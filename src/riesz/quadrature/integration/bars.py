@@ -8,15 +8,15 @@ from scipy.special import stdtrit
 
 from riesz.checks import Array
 
-HEAVY = 0.7  # the tail index from which a mean converges too slowly for any bar to hold
+HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
 SPIKE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
-SPIKED_SHARE = 0.9
+SPIKED_SHARE = 0.98
 MOST_EXTREMES = 64  # enough to tell a tail index of 1 from HEAVY in 99% of runs
 # A bar that is itself estimated makes errors spread like Student's t with about this freedom.
 FREEDOM = 8
 # Standard errors to a half-width, for fitted models. They exceed 1.96 because a model's shape is
 # chosen on the same points, and because the narrowest of several bars wins.
-INDEPENDENT_FACTOR, BLOCK_FACTOR, KERNEL_FACTOR = 2.8, 2.4, 2.0
+INDEPENDENT_FACTOR, BLOCK_FACTOR, KERNEL_FACTOR = 2.9, 2.6, 2.2
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
 
 
@@ -35,7 +35,7 @@ def tail_index(deviations: Array, count: int) -> Array:
     top = deviations[..., : used + 1]
     hits = np.count_nonzero(top, axis=-1)
     # The flanks of a bounded peak look like a tail too, but its summit does not.
-    index = np.minimum(_hill(top), _hill(top[..., : max(used // 4, 8) + 1]) + 0.2)
+    index = np.minimum(_hill(top), _hill(top[..., : max(used // 4, 8) + 1]) + 0.3)
     lone = (top[..., 0] > SPIKE * top[..., min(8, used)]) & (hits > 8)
     return np.where(lone | (hits < min(3, used)), np.inf, index)
 
@@ -111,7 +111,8 @@ def flat_bar(value: Array, count: int) -> Array:
 def jackknife_bar(influences: Array, ordered: bool) -> Array:
     """The bar for the integral of a least-squares fit, from the effect of leaving out each point.
 
-    On a net, neighbours in the sequence cancel one another's influence, so blocks are summed.
+    On a net, neighbours in the sequence cancel one another's influence, so the sums of blocks
+    get an equal say.
     """
     independent = np.linalg.norm(influences, axis=-1)
     if not ordered:
@@ -119,20 +120,18 @@ def jackknife_bar(influences: Array, ordered: bool) -> Array:
     count = influences.shape[-1]
     width = 1 << (count // 12).bit_length() - 1
     blocks = np.add.reduceat(influences, np.arange(0, count, width), axis=-1)
-    return np.maximum(BLOCK_FACTOR * np.linalg.norm(blocks, axis=-1), independent / 2)
+    return BLOCK_FACTOR * np.sqrt(np.linalg.norm(blocks, axis=-1) * independent)
 
 
-def kernel_bar(
-    weights: Array, left_out: Array, variances: Array, variance: float, ordered: bool
-) -> Array:
-    """The bar for kernel quadrature, from leave-one-out residuals with these model variances.
+def kernel_bar(weights: Array, left_out: Array) -> Array:
+    """The bar for kernel quadrature, from its weights and leave-one-out residuals.
 
-    The posterior `variance` of the integral is believed only where it is more cautious than the
-    jackknife. A kernel that explains some values away as noise shows in the residuals' mean.
+    Weights much larger than 1/n mean extrapolation, which such residuals understate. A kernel that
+    explains some values away as noise shows in the residuals' mean.
     """
-    independent = np.linalg.norm(weights * left_out, axis=-1)
-    spread = independent * np.sqrt(max(variance / (weights**2 @ variances), 1))
-    return (KERNEL_FACTOR if ordered else INDEPENDENT_FACTOR) * spread + np.abs(left_out.mean(-1))
+    unevenness = min(len(weights) * (weights @ weights), 100) ** 0.17
+    jackknife = np.linalg.norm(weights * left_out, axis=-1)
+    return KERNEL_FACTOR * unevenness * jackknife + np.abs(left_out.mean(-1)) / 4
 
 
 def extreme_bar(values: Array, left_out: Array) -> Array:

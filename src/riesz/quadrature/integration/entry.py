@@ -5,13 +5,12 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.threads import slices
 from riesz.kernels.polynomials import Polynomials
-from riesz.quadrature.integration import bars
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.tally import Estimate, Tally
 
 FAR_FROM_ZERO = 100  # reaches: from here on, an offset would cost the models digits
-JUMP = 4
-FEWEST_INFORMATIVE = 24  # values that differ from the usual one, such as the hits of an event
+JUMP = 4  # a jump leaves residuals of at least its height over this
+FEWEST_INFORMATIVE = 23  # values that differ from the usual one, such as the hits of an event
 SOLVED = 1e-14  # the rounding in a fit, on values of unit range
 PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
 
@@ -47,6 +46,13 @@ class Entry:
         # The very largest lie at the edges of the data, whether f jumps or not.
         return JUMP * self.unit * misses[:, -1 - self.contestant.rigid * misses.shape[1] // 256]
 
+    @property
+    def miss(self) -> Array:
+        """The largest error in predicting a value."""
+        assert self.fit
+        later = self.remainder.reach if self.remainder else 0
+        return self.unit * np.maximum(np.abs(self.fit.residuals).max(1), later)
+
     def refit(self, design: Design, rows: Array) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds."""
         centre, reach = self.tally.centre[self.rows], self.tally.reach[self.rows]
@@ -65,7 +71,9 @@ class Entry:
         except np.linalg.LinAlgError:
             return
         if fit and np.isfinite(fit.value + fit.bar).all():
-            bar = fit.bar + bars.extreme_bar(scaled, fit.residuals) + SOLVED
+            bar = fit.bar + SOLVED
+            # Repeats predict one another, which says nothing of the atoms that never came up.
+            bar += design.polynomials.unseen_mass(design.coordinates)
             self.fit = fit._replace(bar=np.where(informative < FEWEST_INFORMATIVE, np.inf, bar))
             self.estimate = Estimate(self._offset + self.unit * fit.value, self.unit * self.fit.bar)
 

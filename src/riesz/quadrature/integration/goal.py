@@ -27,7 +27,9 @@ class Goal:
             "rtol": as_positive(self.rtol, "rtol", zero_ok=True),
             "atol": as_positive(self.atol, "atol", zero_ok=True),
             "max_evals": as_count(self.max_evals, "max_evals", least=2, most=MOST_EVALS),
-            "min_evals": as_count(self.min_evals or 0, "min_evals", least=0),
+            "min_evals": as_count(
+                0 if self.min_evals is None else self.min_evals, "min_evals", least=0
+            ),
             "confidence": as_confidence(self.confidence),
         }
         for name, value in checked.items():

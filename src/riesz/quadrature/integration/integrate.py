@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from riesz.checks import Array, as_choice, as_count
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.files.atomic import PathLike
@@ -101,6 +103,11 @@ def integrate(
             "over is Unnormalized, which gives no way to draw points. Run a sampler, and pass its "
             "draws to integrate_samples."
         )
+    if log and measure.mass < 0:
+        raise InputError(
+            f"{measure!r} has reversed ends, so the integral is negative and has no logarithm. "
+            "Put the lower ends first."
+        )
     total = goal.max_evals if goal.fixed_budget else None
     options = {"rng": rng, "executor": executor, "checkpoint": checkpoint}
     with (
@@ -109,7 +116,11 @@ def integrate(
             f, measure, vectorized=vectorized, log=log, on_progress=bar.advance, **options
         ) as runs,
     ):
-        if method == "auto":
+        if measure.log_mass == -np.inf:
+            result = _empty(
+                next(plain.findings(runs, "net", replace(goal, min_evals=0, max_evals=8))), goal
+            )
+        elif method == "auto":
             # The models need much of SciPy, which the plain rules should not wait for.
             from riesz.quadrature.integration.adaptive import Search
 
@@ -124,9 +135,14 @@ def integrate(
     return result
 
 
+def _empty(finding: Finding, goal: Goal) -> IntegrationResult:
+    """Over a box of no width the integral is exactly zero; a few values only give its shape."""
+    exact = finding._replace(error=np.zeros_like(finding.error), flat=~finding.flat)
+    return settle([exact], replace(goal, min_evals=0, max_evals=exact.n_evals))
+
+
 def _shown(findings: Iterator[Finding], bar: Bar) -> Iterator[Finding]:
     for finding in findings:
-        if finding.error.size:
-            worst = finding.error.argmax()
-            bar.note = f"{finding.estimate.flat[worst]:.8g} ± {finding.error.flat[worst]:.2g}"
+        worst = finding.error.argmax()
+        bar.note = f"{finding.estimate.flat[worst]:.8g} ± {finding.error.flat[worst]:.2g}"
         yield finding

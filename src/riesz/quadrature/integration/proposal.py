@@ -14,7 +14,8 @@ from riesz.engines.threads import serial_blas
 from riesz.measures.scores import normal_quantile
 from riesz.quadrature.integration.estimates.linearised import Linearised
 
-STRETCH = 0.4  # of the tails in one dimension; each axis pays for it, so more axes get less
+STRETCHES = (0.25, 0.35, 0.5, 0.7)  # values of ε; every axis pays for tails that it does not need
+WIDTH = 1.04  # a proposal's spread over its target's: too narrow is far worse than too wide
 TEMPERED_SHARE = 0.25  # the effective share of the points that one update rests on, at least
 MOST_QUADRATIC_DIM = 32  # beyond this, the quadratic has no cross terms
 EXPLAINED = 0.9  # the share of the log density's variance that a quadratic must explain
@@ -35,29 +36,28 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Proposal:
-    """The law of z = centre + factor @ sinh(εx)/ε for a standard normal x."""
+    """The law of z = centre + factor @ s sinh(εx) for a standard normal x; s sets its spread."""
 
     centre: Array
     factor: Array
+    stretch: float = STRETCHES[1]
 
     @classmethod
     def standard(cls, dim: int) -> "Proposal":
         """The proposal that leaves the bulk of the points where they are."""
-        return cls(np.zeros(dim), np.eye(dim))
+        return cls(np.zeros(dim), np.eye(dim), STRETCHES[0])
 
     def move(self, U: Array) -> Array:
         """The scores z for points of the cube."""
-        return (
-            self.centre
-            + np.sinh(self._stretch * normal_quantile(U)) @ self.factor.T / self._stretch
+        return self.centre + np.sinh(self.stretch * normal_quantile(U)) @ (
+            self._scale * self.factor.T
         )
 
     def log_density(self, Z: Array) -> Array:
         """The logarithm of the density, relative to the standard normal's."""
-        stretched = self._stretch * self.whiten(Z).T
-        x = np.arcsinh(stretched) / self._stretch
-        terms = Z**2 - x**2 - np.log1p(stretched**2)
-        return terms.sum(1) / 2 - np.linalg.slogdet(self.factor)[1]
+        sinh = self.whiten(Z).T / self._scale
+        terms = Z**2 - (np.arcsinh(sinh) / self.stretch) ** 2 - np.log1p(sinh**2)
+        return terms.sum(1) / 2 - np.linalg.slogdet(self.stretch * self._scale * self.factor)[1]
 
     def whiten(self, Z: Array) -> Array:
         """Rows of scores as columns, in deviations from the centre."""
@@ -68,8 +68,8 @@ class Proposal:
         return bool((self.whiten(z) ** 2).sum() < 4 + len(z))
 
     @property
-    def _stretch(self) -> float:
-        return STRETCH / len(self.centre) ** 0.25
+    def _scale(self) -> float:
+        return WIDTH / np.sqrt(np.expm1(2 * self.stretch**2) / 2)
 
 
 @serial_blas()
@@ -127,10 +127,22 @@ def improved(proposal: Proposal, batch: Batch) -> Proposal:
         centre, cov = peak or _moments(white, weights)
         # A step may fall short or overshoot, so the next points spread along it.
         cov = cov + np.outer(centre, centre) * (0.01 if peak else 0.5)
-    cov = cov + 1e-13 * np.trace(cov) * np.eye(len(cov))
-    return Proposal(
-        proposal.centre + proposal.factor @ centre, proposal.factor @ linalg.cholesky(cov)
-    )
+        cov = cov if len(cov) <= MOST_QUADRATIC_DIM else np.diag(cov.diagonal())
+    root = linalg.cholesky(cov + 1e-13 * np.trace(cov) * np.eye(len(cov)))
+    centre, factor = proposal.centre + proposal.factor @ centre, proposal.factor @ root
+    if batch.effective < wanted:
+        return Proposal(centre, factor, STRETCHES[len(centre) < 8])
+    choices = [Proposal(centre, factor, stretch) for stretch in STRETCHES]
+    return max(choices, key=lambda choice: gain(choice, batch))
+
+
+@serial_blas()
+def closed_in(previous: Proposal, proposal: Proposal, batch: Batch) -> Proposal | None:
+    """A narrow proposal about the best point, if an update neither shrank nor moved."""
+    shrunk = np.linalg.slogdet(proposal.factor)[1] < np.linalg.slogdet(previous.factor)[1] - 0.3
+    if shrunk or np.linalg.norm(previous.whiten(proposal.centre)) > 1:
+        return None
+    return Proposal(batch.scores[batch.log_weights.argmax()], proposal.factor / 4, proposal.stretch)
 
 
 def _moments(points: Array, weights: Array) -> tuple[Array, Array]:

@@ -69,6 +69,7 @@ def mismatch(X: Array, U: Array | None, measure: Measure) -> str | None:
     if scores.max() < -ndtri(FALSE_ALARM / 2 / scores.size) * (1 + 1 / np.sqrt(len(X))):
         return None
     row, column = np.unravel_index(scores.argmax(), scores.shape)
+    row = 1 if row - 3 == column else row
     if row >= 3:
         return f"inputs {row - 3} and {column} (counting from 0) depend on each other differently"
     return f"input {column} (counting from 0) has a different {('centre', 'spread', 'skew')[row]}"

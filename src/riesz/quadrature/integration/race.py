@@ -13,7 +13,8 @@ from riesz.quadrature.integration.estimates.base import Design
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.tally import Estimate, Tally
 
-FIRST_COUNT = 32  # from fewer points, a model's check of its own errors is not to be trusted
+FIRST_COUNT = 32
+FEWEST_POINTS = 24  # from fewer points, a model's check of its own errors is not to be trusted
 MOST_POINTS = max(contestant.most_points for contestant in CONTESTANTS)
 SEPARATE_ROWS = 6  # up to this many outputs get models of their own; more share one kernel
 MOST_ROWS = 4096  # more outputs than this get the plain mean
@@ -25,15 +26,16 @@ NEAR = 3  # a bar within this many tolerances is worth another fit, however litt
 class Race:
     """Takes points and values in order, and reports the best estimate so far.
 
+    Without polynomials to build models from, the plain mean runs alone.
+
     Attributes
     ----------
     fitting : bool
         Whether the leader is a model that any new point improves, and not just a whole net.
     """
 
-    def __init__(self, tally: Tally, polynomials: Polynomials, *, modelled: bool = True) -> None:
+    def __init__(self, tally: Tally, polynomials: Polynomials | None) -> None:
         self.tally, self.polynomials = tally, polynomials
-        self._room = MOST_POINTS if modelled else 0
         self.entries: list[Entry] = []
         self.fitting = False
         self._coordinates: list[Array] = []
@@ -43,10 +45,12 @@ class Race:
     def add(self, values: Array, X: Array, U: Array | None = None) -> None:
         """Take the next values, at points X that the polynomials' measure maps from U."""
         tally = self.tally
-        room, layout = self._room - tally.count, tally.count and tally.outputs
+        room, layout = MOST_POINTS - tally.count, tally.count and tally.outputs
         tally.add(values)
+        if self.polynomials is None:
+            return
         if tally.outputs != layout:
-            self.entries = self._enter() if room > 0 else []
+            self.entries = self._enter(self.polynomials.dim) if room > 0 else []
         frozen = [entry for entry in self.entries if entry.remainder]
         if frozen or (self.entries and room > 0):
             coordinates = self.polynomials.coordinates(X, U)
@@ -93,16 +97,19 @@ class Race:
         orders = [entry.fit.model.smoothness() for entry in self._closest() if entry.fit]
         return float(np.fmin.reduce([np.nan, *orders]))
 
-    def _enter(self) -> list[Entry]:
+    def _enter(self, dim: int) -> list[Entry]:
         count, tally = self.tally.outputs.count, self.tally
-        able = [c for c in CONTESTANTS if self.polynomials.dim <= c.most_dim and count <= MOST_ROWS]
+        able = [c for c in CONTESTANTS if dim <= c.most_dim and count <= MOST_ROWS]
         if count > SEPARATE_ROWS:
             return [Entry(c, slice(0, count), tally) for c in able if c.many_rows]
         return [Entry(c, slice(row, row + 1), tally) for row in range(count) for c in able]
 
     def _sample(self) -> tuple[Design | None, Array]:
         """All points and values, while they are few enough to fit to."""
-        if not self.entries or not FIRST_COUNT <= self.tally.count <= MOST_POINTS:
+        if (
+            not (self.polynomials and self.entries)
+            or not FEWEST_POINTS <= self.tally.count <= MOST_POINTS
+        ):
             return None, None
         design = Design(self.polynomials, np.hstack(self._coordinates), self.tally.ordered)
         return design, self.tally.rows(np.concatenate(self._values))
@@ -115,18 +122,18 @@ class Race:
 
     def _standings(self) -> tuple[Estimate, Estimate, list[str]]:
         """The best estimate for each row, the plain mean, and the names of the winners."""
-        misses = {e: e.unit * np.abs(e.fit.residuals).max(1) for e in self.entries if e.fit}
+        fitted = [entry for entry in self.entries if entry.fit]
         jump = np.full(self.tally.outputs.count, np.inf)
-        for entry in misses:
+        for entry in fitted:
             jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
         plain, reach = self.tally.mean(jump=jump), self.tally.reach
         light = self.tally.tail()[1] < 0.5  # the variance is finite
         value, bar = plain.value.copy(), plain.bar.copy()
         names = np.full(len(bar), "mean", object)
-        for entry, miss in misses.items():
+        for entry in fitted:
             if entry.estimate:
                 rows = entry.rows
-                credible = light[rows] | (miss < TAMED * reach[rows])
+                credible = light[rows] | (entry.miss < TAMED * reach[rows])
                 wins = credible & (entry.estimate.bar < bar[rows])
                 value[rows][wins], bar[rows][wins] = (part[wins] for part in entry.estimate)
                 names[rows][wins] = entry.contestant.name
@@ -153,4 +160,4 @@ class Race:
             elif lag > BEHIND or weak or np.isnan(gain):
                 entry.remainder = None
             elif design and not entry.remainder:
-                entry.subtract(self.polynomials, design.coordinates, rows)
+                entry.subtract(design.polynomials, design.coordinates, rows)

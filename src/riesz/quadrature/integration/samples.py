@@ -96,7 +96,7 @@ def _from_draws(
     if not ordered:
         order = rng.permutation(len(X))
         X, y = X[order], y[order]
-    race = Race(Tally(ordered=ordered), Polynomials(measure), modelled=U is not None)
+    race = Race(Tally(ordered=ordered), None if U is None else Polynomials(measure))
     goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
 
     def findings() -> Iterator[Finding]:

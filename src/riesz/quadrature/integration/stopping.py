@@ -136,8 +136,8 @@ def _interval(estimate: Array, error: Array) -> tuple[Any, Any]:
     corner = np.array(error, estimate.dtype)
     if np.iscomplexobj(corner):
         corner.imag = error
-    # The logarithm of a zero estimate is −inf, and nothing bounds it from above.
-    high = np.where(np.isneginf(estimate.real), 0, estimate) + corner
+    # The logarithm of a zero estimate is −inf, yet an infinite bar reaches +inf from there.
+    high = np.where(np.isinf(error), 0, estimate) + corner
     return _plain(estimate - corner), _plain(high)
 
 

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
-from riesz.measures import Measure, Normal
+from riesz.measures import Measure
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import sobol
 from riesz.quadrature.integration.goal import Goal
@@ -36,12 +36,10 @@ class Stream:
         measure, mixed = runs.measure, len(proposals) > 1
         self.sequence = sobol(measure.unit_dim + mixed, runs.rng)
         tally = Tally(log=goal.log, weighted=bool(proposals))
-        law = Normal(np.zeros(measure.dim), 1) if proposals else measure
-        # Polynomials suit moved values only where these are nearly constant, as a posterior's are.
-        modelled = not proposals or (goal.log and not mixed)
-        self.race = Race(tally, Polynomials(law), modelled=modelled)
+        self.race = Race(tally, None if proposals else Polynomials(measure))
         self.findings: list[Finding] = []
         self._limits = _limits(measure, proposals) if proposals else (-np.inf, np.inf)
+        self._ahead: tuple[Array, Array] = (np.empty(0), np.empty(0))
         self._kept: list[Array] = []
         self._held_back: Array = -np.inf
 
@@ -50,26 +48,35 @@ class Stream:
         """The number of points so far."""
         return self.race.tally.count
 
+    @property
+    def spent(self) -> int:
+        """The evaluations of all streams, less those that this one has yet to look at."""
+        return self.runs.count - max(len(self._ahead[0]) - self.count, 0)
+
+    def evaluate_ahead(self, count: int) -> None:
+        """Evaluate the first points in one batch, for `extend` to take as it goes."""
+        if count:
+            self._ahead = self._evaluate(self.sequence.coordinates(0, count).T)
+
     def extend(self, count: int) -> None:
         """Evaluate points until there are this many."""
         while self.count < count:
             width = max(self.runs.measure.dim, int(np.prod(self.runs.shape or ())))
             size = max(1 << (MOST_IN_A_CHUNK // width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
-            U = self.sequence.coordinates(self.count, min(count, self.count + size)).T
-            X, values = self._evaluate(U)
+            X, values = (part[self.count : count] for part in self._ahead)
+            stop = self.count + len(X) if len(X) else min(count, self.count + size)
+            U = self.sequence.coordinates(self.count, stop).T
+            X, values = (X, values) if len(X) else self._evaluate(U)
             self.race.add(values, X, U)
             if self.count <= MOST_KEPT // width:
                 self._kept.append(values)
 
-    def judge(self, *, fit: bool = True) -> Finding:
-        """Add the race's finding to `findings`, and return it. Without `fit`, the plain mean's."""
+    def judge(self) -> Finding:
+        """Add the race's finding to `findings`, and return it."""
         goal = self.goal
-        hurried = not goal.fixed_budget and self.runs.count >= (goal.min_evals or 0)
-        tolerance, last = goal.tolerance if hurried else None, self.runs.count >= goal.max_evals
-        if fit or last:
-            finding = self.race.finding(goal.confidence, tolerance, last=last)
-        else:
-            finding = self.race.tally.finding(goal.confidence)
+        hurried = not goal.fixed_budget and self.spent >= (goal.min_evals or 0)
+        tolerance, last = goal.tolerance if hurried else None, self.spent >= goal.max_evals
+        finding = self.race.finding(goal.confidence, tolerance, last=last)
         if self.proposals:
             finding = self._with_what_lies_beyond(finding)
         self.findings.append(finding)

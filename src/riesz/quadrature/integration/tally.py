@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
+from riesz.errors import InputError
 from riesz.quadrature.integration import bars
 from riesz.quadrature.integration.outputs import Outputs
 from riesz.quadrature.integration.result import Finding
 
 BLOCKS = 256  # between this many and twice as many block sums are kept
 HEAD = 256  # the first values give the median
+LARGEST = 1e290  # 2^40 such values still add up to a float64
 ROUNDING = 2 * np.finfo(float).eps  # relative to the size of the values
 
 
@@ -45,6 +47,11 @@ class Tally:
         if self.log:
             self._lower(self.outputs.rows(values).max(1))
         rows = self.rows(values)
+        if max(rows.max(), -rows.min()) > LARGEST:
+            raise InputError(
+                f"The values reach {np.abs(rows).max():.2g}, and their sums would overflow. "
+                f"Scale them to below {LARGEST:g}, or integrate their logarithms with log=True."
+            )
         if not self.count and not self.log:
             # Sums are taken about a typical value, so that a large offset costs no digits.
             first = np.sort(rows[:, :HEAD])
@@ -123,7 +130,7 @@ class Tally:
         still = self.reach == 0
         flat = np.asarray(outputs.parts(still).all(0))
         typical = np.hypot(self.centre, self._norm / np.sqrt(self.count))
-        rounding = outputs.size(ROUNDING * typical)
+        rounding = outputs.size(ROUNDING * (typical + np.finfo(float).tiny))
         value = outputs.value(np.where(still, lowest, value))
         error = outputs.size(np.where(still, 0, bar))
         error = np.where(flat, bars.flat_bar(value, self.count), error)

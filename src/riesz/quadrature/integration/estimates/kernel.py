@@ -11,6 +11,7 @@ from riesz.engines import linalg
 from riesz.kernels.series import series_factors, series_matrix
 from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
+from riesz.quadrature.integration.estimates.linearised import RIGID
 
 DEGREE = 24
 LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
@@ -58,11 +59,11 @@ class _Posterior:
         diagonal += JITTER * len(matrix) ** 0.5 * diagonal + noise
         factor = linalg.cholesky(noisy, overwrite=True)
         solved = linalg.cho_solve(factor, np.vstack([np.ones(len(matrix)), rows]).T).T
-        self.precision = solved[0].sum()  # of the constant
-        self.weights = solved[0] / self.precision
-        self.constants = solved[1:].sum(1) / self.precision
+        precision = solved[0].sum()  # of the constant
+        self.weights = solved[0] / precision
+        self.constants = solved[1:].sum(1) / precision
         self.coefficients = solved[1:] - self.constants[:, None] * solved[0]
-        self.log_determinant = 2 * np.log(factor.diagonal()).sum() + np.log(self.precision)
+        self.log_determinant = 2 * np.log(factor.diagonal()).sum() + np.log(precision)
         self.inverse = linalg.cho_inverse(factor)
         self.inverse -= np.outer(solved[0], self.weights)
 
@@ -83,15 +84,13 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     precisions = posterior.inverse.diagonal().clip(1e-300)
     left_out = posterior.coefficients / precisions
     # The kernel's mean is a constant, so the weights are those that estimate the free constant.
-    variance = max(1 / posterior.precision - spectrum[:, 0].prod(), 1e-16)
-    bar = bars.kernel_bar(posterior.weights, left_out, 1 / precisions, variance, design.ordered)
+    bar = bars.kernel_bar(posterior.weights, left_out) + bars.extreme_bar(rows, left_out) / 2
     constants = posterior.constants + offsets
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)
-    total = np.einsum("rn,rn->r", posterior.coefficients, rows)
-    spiked = bars.is_spiked(
-        left_out * posterior.coefficients * (noise * precisions > 0.5) * noise, total * noise
-    )
+    # Only points that the kernel puts down to noise can be evidence of a spike.
+    squares = noise * left_out * posterior.coefficients * (noise * precisions > RIGID)
+    spiked = bars.is_spiked(squares, noise * np.einsum("rn,rn->r", posterior.coefficients, rows))
     return Fit(model, constants, bar, left_out, spiked)
 
 

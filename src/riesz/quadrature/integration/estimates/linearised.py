@@ -1,17 +1,17 @@
 """Gauss–Newton steps and leave-one-out errors for models that are nonlinear in their parameters."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from riesz.checks import Array
-from riesz.engines import linalg
 from riesz.quadrature.integration import bars
 from riesz.quadrature.integration.estimates.base import Design, Fit, Model
 
-# Added to the normalised Gram matrix. Products have directions that change nothing but the gauge.
-DAMPING = 1e-13
+# Tried in turn on the Gram matrix. Products have directions that change nothing but the gauge.
+DAMPINGS = (1e-13, 1e-10, 1e-7)
 # In choosing between models, no one point at the edge of the data counts more than 10² times.
 LEVERAGE_CAP = 0.9
-RIGID = 0.5
+RIGID = 0.5  # the leverage below which a model cannot bend to a single point
 EXACT = 1e-26  # a mean square error that is all rounding
 
 
@@ -19,11 +19,17 @@ class Linearised:
     """Least squares on a Jacobian of shape (parameters, n)."""
 
     def __init__(self, jacobian: Array) -> None:
-        gram = linalg.gram(jacobian.T)
+        gram = jacobian @ jacobian.T
         diagonal = np.einsum("ii->i", gram)
-        diagonal += DAMPING * diagonal + 1e-18 * diagonal.max() + 1e-300
-        self.jacobian = jacobian
-        self.whitener = linalg.solve_triangular(linalg.cholesky(gram), np.eye(len(gram)))
+        scale = diagonal + 1e-5 * diagonal.max() + 1e-280
+        for damping in DAMPINGS:
+            diagonal += damping * scale
+            # One integral solves thousands of these, most so small that a wrapper would dominate.
+            factor, failed = lapack.dpotrf(gram, lower=True)
+            if not failed:
+                self.jacobian, self.whitener = jacobian, lapack.dtrtri(factor, lower=True)[0]
+                return
+        raise np.linalg.LinAlgError("The Jacobian is not finite.")
 
     def step(self, residuals: Array) -> Array:
         """The change of parameters that best explains these residuals."""
@@ -31,7 +37,7 @@ class Linearised:
 
     def leverage(self) -> Array:
         """The diagonal of the hat matrix."""
-        white = linalg.matmul(self.whitener, self.jacobian)
+        white = self.whitener @ self.jacobian
         return np.einsum("pn,pn->n", white, white).clip(max=1 - 1e-14)
 
     def fit(

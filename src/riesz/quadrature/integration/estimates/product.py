@@ -1,12 +1,12 @@
 """f(t) ≈ c + Σ_r Π_j g_rj(t_j): a few products of polynomials, each of the degree it earns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.kernels.series import all_but_one
-from riesz.quadrature.integration import smoothness
+from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
@@ -47,7 +47,7 @@ class Products:
 def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     """Go on from the last model, or start afresh, and add terms while they pay."""
     y = rows[0]
-    if design.count < 4 * design.dim:
+    if design.dim == 1 or design.count < 4 * design.dim:
         return None
     design.basis(_size_limits(design).max() - 1)
     usable = previous is not None and previous.score < 0.3 * y.var()
@@ -65,11 +65,18 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
             break
         best, system = larger, its_system
 
-    means = best.coefficients[..., :1]
-    gradient = np.zeros_like(best.coefficients)
-    gradient[..., :1] = _others(means)
-    value, gradient = best.constant + means.prod(1).sum(), np.r_[1, gradient[_active(best)]]
-    return system.fit(design, best, value, gradient, y - best(design)[0])
+    value, residuals = best.constant + best.coefficients[..., 0].prod(1).sum(), y - best(design)[0]
+    found = system.fit(design, best, value, _gradient(best), residuals)
+    # Cutting a series short biases the integral alike in every sample, so the jackknife is blind
+    # to it. One more degree in each factor shows its size.
+    richer = replace(best, sizes=np.minimum(best.sizes + (best.sizes > 1), MOST_DEGREE + 1))
+    doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
+    bar = found.bar
+    if design.ordered:
+        # A net has points at every edge, and leaving those out says too little for the fit.
+        typical = 1.25 * bars.BLOCK_FACTOR * np.abs(found.residuals).mean() / np.sqrt(design.count)
+        bar = bar * np.minimum(typical / (bar + 1e-300), 1) ** 0.7
+    return found._replace(bar=bar + 1.2 * doubt + bars.extreme_bar(rows, found.residuals) / 2)
 
 
 def _train(model: Products, design: Design, y: Array) -> tuple[Products, Linearised]:
@@ -136,12 +143,9 @@ def _sweep(
 def _polish(model: Products, design: Design, y: Array) -> Linearised:
     """Take Gauss–Newton steps in all coefficients at once, and score the result."""
     active = _active(model)
-    terms, axes, degrees = np.nonzero(active)
-    basis = design.basis(degrees.max())[axes, degrees]
     residuals = y - model(design)[0]
     for _ in range(ROUNDS):
-        others = _others(model.factors(design))
-        system = Linearised(np.vstack([np.ones(len(y)), basis * others[terms, axes]]))
+        system = _linearised(model, design)
         squares, start = residuals @ residuals, np.r_[model.constant, model.coefficients[active]]
         step = system.step(residuals)
         for length in (1, 0.3, 0.05, 0):
@@ -154,6 +158,21 @@ def _polish(model: Products, design: Design, y: Array) -> Linearised:
             break
     model.score, model.count = float(left_out_score(residuals, system.leverage())), len(y)
     return system
+
+
+def _linearised(model: Products, design: Design) -> Linearised:
+    terms, axes, degrees = np.nonzero(_active(model))
+    jacobian = (
+        design.basis(degrees.max())[axes, degrees] * _others(model.factors(design))[terms, axes]
+    )
+    return Linearised(np.vstack([np.ones(design.count), jacobian]))
+
+
+def _gradient(model: Products) -> Array:
+    """The gradient of the model's integral, which only the constant and the φ_0 enter."""
+    gradient = np.zeros_like(model.coefficients)
+    gradient[..., 0] = _others(model.coefficients[..., 0])
+    return np.r_[1, gradient[_active(model)]]
 
 
 def _others(factors: Array) -> Array:

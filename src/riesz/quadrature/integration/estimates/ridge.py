@@ -19,6 +19,7 @@ MOST_DEGREE = 15  # of a single polynomial
 SPLINE_DEGREE = 5  # higher ones gain little at a kink, and swing wildly beyond the data
 MOST_KNOTS = 96
 FEWEST_AT_AN_END = 16  # points in a piece that is split, if one half of it must extrapolate
+DOUBT = 3.6  # times the change in the integral when the degree is raised
 REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
 
 
@@ -75,15 +76,11 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     value, gradient = heights @ weights, np.r_[basis.T @ weights, np.zeros(design.dim)]
     found = best.system.fit(design, ridge, value, gradient, best.residuals)
     coarse = heights[::2] @ _law(ridge.direction, normal, len(grid) // 2)[1]
-    # Beyond the outermost points no residual speaks, so splines of other degrees are asked.
-    along = ridge.direction @ T
-    beyond = (grid < along.min()) | (grid > along.max())
-    doubts = [
-        np.abs(_spline(along, y, degree, _knots(spline))[0](grid[beyond]) - heights[beyond])
-        @ np.abs(weights[beyond])
-        for degree in (spline.k - 1, spline.k - 2)
-    ]
-    return found._replace(bar=found.bar + abs(value - coarse) + 2 * max(doubts))
+    # No residual speaks for what lies beyond the outermost points, but higher degrees do.
+    along, knots = ridge.direction @ T, _knots(spline)
+    others = [_spline(along, y, spline.k + more, knots)[0](grid) @ weights for more in (1, 2)]
+    doubt = DOUBT * np.abs(np.subtract(others, value)).max()
+    return found._replace(bar=found.bar + doubt + abs(value - coarse))
 
 
 def _starts(T: Array, y: Array) -> list[Array]:

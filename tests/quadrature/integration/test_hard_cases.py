@@ -1,0 +1,188 @@
+"""Integrands that other tools get wrong. Each has a closed form."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import riesz
+
+pytestmark = pytest.mark.filterwarnings("ignore::riesz.ConvergenceWarning")
+LINE, SQUARE = riesz.Uniform(0, 1), riesz.Uniform([0, 0], 1)
+
+
+def assert_covers(run, exact, seeds=12):
+    """At a true coverage of 97%, more than 2 misses in 12 come once in 200 tests."""
+    results = [run(seed) for seed in range(seeds)]
+    assert sum(abs(r.estimate - exact) > r.error for r in results) <= 2
+    return results
+
+
+def peak(x):
+    return np.exp(-((x - [0.31, 0.62]) ** 2).sum(1) / 2e-4)
+
+
+def smooth(x):
+    return np.exp(x[:, 0] * x[:, 1])
+
+
+SMOOTH_MEAN = 1.3179021514544038  # Ei(1) − γ
+
+
+@pytest.mark.parametrize(
+    ("f", "over", "exact", "rtol"),
+    [
+        (lambda x: x.sum(1) < 0.7, SQUARE, 0.245, 1e-2),
+        (lambda x: x[:, 0] < 0.50002, LINE, 0.50002, 1e-3),
+        (lambda x: x[:, 0] < 0.50002, LINE, 0.50002, 2e-5),
+        (lambda x: x.sum(1) < 2e-4**0.5, SQUARE, 1e-4, 0.2),
+        (lambda x: x.sum(1) > 2e-4**0.5, SQUARE, 1 - 1e-4, 1e-3),
+        (lambda x: x.prod(1) ** -0.4, SQUARE, 1 / 0.36, 1e-3),
+        (lambda x: -np.log(x[:, 0]), LINE, 1, 1e-3),
+    ],
+    ids=["triangle", "step", "step, finely", "rare", "nearly sure", "singular", "logarithm"],
+)
+def test_rough_integrands_converge_and_cover(f, over, exact, rtol):
+    results = assert_covers(lambda seed: riesz.integrate(f, over, rtol=rtol, rng=seed), exact)
+    assert all(r.converged and r.error > 0 for r in results)
+
+
+@pytest.mark.parametrize("budget", [64, 256, 1000])
+def test_a_touched_peak_is_not_ignored(budget):
+    def f(x):
+        return 1 + x[:, 0] + peak(x) / (2e-3 * np.pi)
+
+    results = [riesz.integrate(f, SQUARE, rtol=0, max_evals=budget, rng=s) for s in range(12)]
+    touched = [r for r in results if peak(r.points).max() > 1e-10]
+    assert touched
+    assert sum(abs(r.estimate - 1.6) > r.error for r in touched) <= 1
+
+
+@pytest.mark.parametrize(
+    ("f", "over"),
+    [
+        (lambda x: 1 / x[:, 0], LINE),
+        (lambda x: x[:, 0], stats.cauchy()),
+        (lambda x: x.prod(1) ** -0.9, SQUARE),
+    ],
+    ids=["1/x", "Cauchy", "infinite variance"],
+)
+@pytest.mark.parametrize(("rtol", "budget"), [(0, 100), (0.1, 2**14)])
+def test_heavy_tails_are_flagged(f, over, rtol, budget):
+    for seed in range(3):
+        result = riesz.integrate(f, over, rtol=rtol, max_evals=budget, rng=seed)
+        assert (result.converged, result.status) == (False, "heavy_tailed")
+        assert "heavy-tailed" in result.message
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1, -7.0])
+def test_a_constant_gets_its_value_and_a_bar(value):
+    result = riesz.integrate(lambda x: np.full(len(x), value), SQUARE, rng=0)
+    assert (result.estimate, result.converged) == (value, value != 0)
+    assert result.error > 0
+    assert "Nothing varied" in result.message
+
+
+@pytest.mark.parametrize("f", [lambda x: x[:, 0] - x[:, 1], lambda x: np.sign(x[:, 0] - x[:, 1])])
+def test_a_zero_integral_asks_for_atol(f):
+    result = riesz.integrate(f, SQUARE, rng=0)
+    assert (result.status, "atol" in result.message) == ("zero", True)
+    assert result.n_evals <= 2**17
+    assert riesz.integrate(f, SQUARE, atol=1e-2, rng=0).converged
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e170, 0), (-1e-170, 0), (1, 1e9)])
+def test_scale_and_offset_cost_no_accuracy(scale, offset):
+    def f(x):
+        return scale * smooth(x) + offset
+
+    result = riesz.integrate(f, SQUARE, rtol=0, max_evals=64, rng=0)
+    assert abs(result.estimate - offset - scale * SMOOTH_MEAN) <= result.error < 1e-5 * abs(scale)
+
+
+def test_each_output_has_its_own_scale():
+    scales = np.array([[1e-30, -1], [1j, 1e30]])
+    result = riesz.integrate(lambda x: smooth(x)[:, None, None] * scales, SQUARE, rtol=1e-6, rng=0)
+    assert result.converged
+    assert (np.abs(result.estimate - SMOOTH_MEAN * scales) <= result.error).all()
+    assert result.n_evals < 500
+
+
+def test_f_may_change_its_argument():
+    def vandal(x):
+        values = smooth(x)
+        x[:] = 0
+        return values
+
+    results = [riesz.integrate(f, SQUARE, rtol=1e-6, rng=0) for f in (smooth, vandal)]
+    assert results[0].estimate == results[1].estimate
+
+
+def test_noise_is_not_interpolated():
+    def run(seed):
+        noise = np.random.default_rng(seed + 100)
+        return riesz.integrate(
+            lambda x: smooth(x) + noise.normal(0, 0.1, len(x)), SQUARE, rtol=1e-2, rng=seed
+        )
+
+    assert all(r.n_evals > 150 for r in assert_covers(run, SMOOTH_MEAN))
+
+
+@pytest.mark.parametrize(("dim", "width"), [(1, 1e-3), (3, 1e-4)])
+@pytest.mark.parametrize("centres", [[0.3], [0.3, 0.7]], ids=["one peak", "two peaks"])
+def test_sharp_likelihoods(dim, width, centres):
+    def f(x):
+        squares = [((x - centre) ** 2).sum(1) for centre in centres]
+        return -5000 + np.logaddexp.reduce(-np.array(squares) / (2 * width**2))
+
+    exact = -5000 + np.log(len(centres)) + dim * np.log(width * np.sqrt(2 * np.pi))
+    box = riesz.Box(np.zeros(dim), 1)
+    results = assert_covers(lambda s: riesz.integrate(f, box, log=True, rtol=1e-2, rng=s), exact)
+    assert all(r.converged and r.n_evals < 20_000 for r in results)
+
+
+@pytest.mark.parametrize(
+    ("f", "over", "exact"),
+    [
+        (lambda x: np.exp(x[:, 0]), riesz.Box(-np.inf, 1), np.e),
+        (lambda x: np.exp(-(x**2).sum(1)), riesz.Box([-np.inf, np.inf], [np.inf, 0]), -np.pi / 2),
+        (lambda x: x[:, 0] ** 2, riesz.Box(3, 0), -9),
+        (lambda x: x[:, 0] * x[:, 1], riesz.Normal([1, 2], [[1, 1], [1, 1]]), 3),
+        (lambda x: np.sqrt(x[:, 0]), stats.poisson(3), stats.poisson(3).expect(np.sqrt)),
+        (lambda x: x.prod(1), [stats.randint(1, 7), stats.triang(0.5), stats.gamma(2)], 3.5),
+        (lambda x: np.maximum(x[:, 2], 0), riesz.Sphere(3), 0.25),
+        (lambda x: x[:, 0], riesz.Empirical(np.arange(100.0) ** 2), 3283.5),
+    ],
+)
+def test_measures(f, over, exact):
+    result = riesz.integrate(f, over, rtol=1e-4, rng=0)
+    assert result.converged
+    assert abs(result.estimate - exact) <= result.error
+
+
+def test_a_box_of_no_width_gives_zero():
+    result = riesz.integrate(smooth, riesz.Box([0, 1], 1), rng=0)
+    assert (result.estimate, result.converged) == (0, True)
+
+
+@pytest.mark.parametrize(("rows", "dim", "repeats"), [(40, 2, 5), (12, 30, 1), (5, 8, 1)])
+def test_samples_that_are_repeated_or_few(rows, dim, repeats):
+    def run(seed):
+        X = np.tile(np.random.default_rng(seed).random((rows, dim)), (repeats, 1))
+        return riesz.integrate_samples(X, np.abs(X - 0.5).sum(1), riesz.Uniform(np.zeros(dim), 1))
+
+    assert all(r.converged for r in assert_covers(run, dim / 4))
+
+
+@pytest.mark.parametrize(
+    ("distort", "cause"),
+    [
+        (lambda X: X**2, "centre"),
+        (lambda X: 0.25 + X / 2, "spread"),
+        (lambda X: X[:, [0, 0]], "depend"),
+        (lambda X: 1.1 * X, "outside"),
+    ],
+)
+def test_samples_from_another_law_are_flagged(distort, cause):
+    X = distort(np.random.default_rng(0).random((200, 2)))
+    result = riesz.integrate_samples(X, smooth(X), SQUARE)
+    assert (result.converged, result.status, cause in result.message) == (False, "mismatch", True)
