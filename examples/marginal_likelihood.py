@@ -1,7 +1,7 @@
 """Which logistic regression do the breast cancer data favour: 3 coefficients or 10?
 
-The evidence for each is its likelihood averaged over the prior. It is near exp(-100), and nearly all
-of it lies in a tiny part of the prior, so the integral is taken in logarithms.
+The evidence for each is its likelihood averaged over the prior. It is near exp(-100), and almost
+all of it lies in a tiny part of the prior, so the integral is taken in logarithms.
 """
 
 import numpy as np

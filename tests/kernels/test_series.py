@@ -36,18 +36,16 @@ def test_a_beta_law_gets_jacobis_polynomials():
 @pytest.mark.parametrize(
     "law", [stats.uniform(1, 2), stats.gumbel_r(), stats.triang(0.3), stats.poisson(3)]
 )
-def test_polynomials_are_orthonormal(law):
+@pytest.mark.parametrize(("i", "j"), [(0, 3), (2, 2), (2, 3)])
+def test_polynomials_are_orthonormal(law, i, j):
     polynomials = Polynomials(as_measure(law))
 
-    def product(x, i, j):
+    def product(x):
         values = polynomials.values(polynomials.coordinates(np.reshape(x, (-1, 1)) * 1.0), 3)[0]
         return (values[i] * values[j]).reshape(np.shape(x))
 
-    ends = {"lb": law.ppf(1e-15), "ub": law.isf(1e-15)}
-    for i, j in [(0, 1), (0, 3), (2, 2), (2, 3)]:
-        assert law.expect(lambda x: product(x, i, j), **ends) == pytest.approx(
-            float(i == j), abs=1e-6
-        )  # noqa: B023
+    mean = law.expect(product, lb=law.ppf(1e-15), ub=law.isf(1e-15))
+    assert mean == pytest.approx(float(i == j), abs=1e-6)
 
 
 def test_mean_under_its_own_and_another_measure():

@@ -119,7 +119,7 @@ def _stieltjes(nodes: Array, weights: Array) -> Array:
     """The recurrence of a discrete law, by Lanczos' method with full reorthogonalisation."""
     a, b = recurrence = np.zeros((2, MOST_DEGREE + 1))
     found = np.sqrt(weights)[None]
-    for k in range(min(_OWN_DEGREE, np.count_nonzero(weights) - 1)):
+    for k in range(min(_OWN_DEGREE, int(np.count_nonzero(weights)) - 1)):
         following = nodes * found[k]
         a[k] = following @ found[k]
         for _ in range(2):

@@ -68,7 +68,7 @@ class Series(Kernel):
         return self._with_one_factor(X, Y, both=True).sum(0)
 
     def constant_mean(self, over: Measure) -> float | None:
-        """The kernel's mean, if it is the same at every point, as under the kernel's own measure."""
+        """The kernel's mean, if it is the same at every point, as under its own measure."""
         own = over.describe() == self.over.describe() and _unweighted(over)
         return over.mass * float(self.spectrum[:, 0].prod()) if own else None
 

@@ -168,11 +168,11 @@ def test_samples_beat_their_mean_by_far():
 
 
 def test_samples_from_a_design_get_a_narrower_bar():
-    X = sobol(3, np.random.default_rng(0)).points(0, 512).round(7)
+    X = sobol(3, np.random.default_rng(0)).points(0, 4096).round(7)
     ordered, shuffled = (
         riesz.integrate_samples(rows, rows.max(1), CUBE) for rows in (X, X[X[:, 0].argsort()])
     )
-    assert abs(ordered.estimate - 0.75) <= ordered.error < shuffled.error
+    assert abs(ordered.estimate - 0.75) <= ordered.error < shuffled.error / 2
 
 
 def test_many_sorted_samples():

@@ -22,7 +22,7 @@ MOST_MOVED_DIM = 128
 # holds a share below 3/EXPLORED may have been missed, and moved points would not find it.
 MOVES_AT, EXPLORED = (2**12, 2**15), 256
 WORTH_MOVING = 4.0  # the predicted cut in variance, which must make up for lost smoothness
-WORTH_REFINING = 1.3
+WORTH_REFINING = 1.3  # the same, for a better proposal in place of a good one
 EVEN = 0.8  # an effective share of the points that needs no further stage
 MOST_STAGES = 40
 # A proposal that stalls with this effective share may straddle several peaks, and takes one. A
@@ -45,7 +45,7 @@ class Search:
         """Yield the best finding after each batch of evaluations."""
         goal = self.goal
         if not goal.log:
-            # Workers wait for one another after each batch, so what is certain is asked for at once.
+            # Workers wait for one another after a batch, so what is certain is asked for at once.
             certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
             self.streams[0].evaluate_ahead(min(certain, MOVES_AT[0]))
         while self.streams[0].spent < goal.max_evals:
@@ -129,15 +129,11 @@ class Search:
         vain = 0
         while self.exploring and len(streams) <= MOST_PEAKS:
             peaks = [stream.proposals[0] for stream in streams]
-            if (
-                runs.count + len(peaks) * math.prod(modes.probe_size(dim))
-                > 0.9 * self.goal.max_evals
-            ):
+            probes = len(peaks) * math.prod(modes.probe_size(dim))
+            if runs.count + probes > 0.9 * self.goal.max_evals:
                 break
-            if (
-                vain == MOST_VAIN_CLIMBS
-                or (start := modes.stray_start(runs, first, peaks, vain)) is None
-            ):
+            start = modes.stray_start(runs, first, peaks, vain) if vain < MOST_VAIN_CLIMBS else None
+            if start is None:
                 self.exploring = False
                 break
             distance = min(np.linalg.norm(start - peak.centre) for peak in peaks)

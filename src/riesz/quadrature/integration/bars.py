@@ -9,14 +9,20 @@ from scipy.special import stdtrit
 from riesz.checks import Array
 
 HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
-SPIKE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
-SPIKED_SHARE = 0.98
-MOST_EXTREMES = 64  # enough to tell a tail index of 1 from HEAVY in 99% of runs
+MOST_EXTREMES = 64  # enough to tell a tail index of 1 from HEAVY
+SUMMIT_MARGIN = 0.3  # the noise in the tail index of the topmost quarter of those
+LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
+SPIKED_SHARE = 0.98  # of the squared residuals; the worst points at a jump or a cusp hold less
 # A bar that is itself estimated makes errors spread like Student's t with about this freedom.
 FREEDOM = 8
-# Standard errors to a half-width, for fitted models. They exceed 1.96 because a model's shape is
-# chosen on the same points, and because the narrowest of several bars wins.
-INDEPENDENT_FACTOR, BLOCK_FACTOR, KERNEL_FACTOR = 2.9, 2.6, 2.2
+
+# The factors below, and the exponents beside them, were fitted for the narrowest bars that hold on
+# each of 55 integrands. They exceed 1.96 because a model's shape is chosen on the same points,
+# the narrowest of several bars wins, and a run stops at the first that is narrow enough.
+CONTRAST_FACTOR, CONTRAST_DISCOUNT = 3.6, 0.17
+INDEPENDENT_FACTOR, BLOCK_FACTOR = 2.9, 2.6
+KERNEL_FACTOR, KERNEL_SURCHARGE = 2.2, 0.17
+
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
 
 
@@ -35,8 +41,8 @@ def tail_index(deviations: Array, count: int) -> Array:
     top = deviations[..., : used + 1]
     hits = np.count_nonzero(top, axis=-1)
     # The flanks of a bounded peak look like a tail too, but its summit does not.
-    index = np.minimum(_hill(top), _hill(top[..., : max(used // 4, 8) + 1]) + 0.3)
-    lone = (top[..., 0] > SPIKE * top[..., min(8, used)]) & (hits > 8)
+    index = np.minimum(_hill(top), _hill(top[..., : max(used // 4, 8) + 1]) + SUMMIT_MARGIN)
+    lone = (top[..., 0] > LONE * top[..., min(8, used)]) & (hits > 8)
     return np.where(lone | (hits < min(3, used)), np.inf, index)
 
 
@@ -62,7 +68,7 @@ def net_bar(means: Array, independent: Array) -> tuple[Array, Array]:
     Each block is a smaller net. The Walsh coefficients of 16 block means are the contrasts between
     halves of the net, and the error of the whole is one more such coefficient. It is smaller than
     those in so far as the variance falls as n^−p with p above 1, which finer blocks show, beside
-    the standard error that `independent` points would have. The factor and the exponents are fitted to hold on 55 integrands, also at a stopping time.
+    the standard error that `independent` points would have.
     """
 
     def merged(blocks: int) -> Array:
@@ -78,8 +84,8 @@ def net_bar(means: Array, independent: Array) -> tuple[Array, Array]:
     finest = min(means.shape[1], 256)
     gain = np.clip(error(max(finest // 8, 4)) / error(finest), 1 / 8, 1)
     evenness = np.clip(error(64) / (independent + 1e-150), 1e-3, 1)
-    discount = np.sqrt(np.minimum(error(32) / error(256), 1)) * evenness**0.17
-    return 3.6 * contrasts * discount, 1 - np.log2(gain) * 2 / 3
+    discount = np.sqrt(np.minimum(error(32) / error(256), 1)) * evenness**CONTRAST_DISCOUNT
+    return CONTRAST_FACTOR * contrasts * discount, 1 - np.log2(gain) * 2 / 3
 
 
 def hidden_jump(deviation: Array, largest: Array) -> Array:
@@ -123,13 +129,22 @@ def jackknife_bar(influences: Array, ordered: bool) -> Array:
     return BLOCK_FACTOR * np.sqrt(np.linalg.norm(blocks, axis=-1) * independent)
 
 
+def eased_bar(bar: Array, left_out: Array) -> Array:
+    """A jackknife bar, moved most of the way down to what the typical residual implies.
+
+    A net reaches every edge of a box, so leaving out its outermost points overstates the error.
+    """
+    typical = BLOCK_FACTOR * 1.25 * np.abs(left_out).mean(-1) / np.sqrt(left_out.shape[-1])
+    return bar * np.minimum(typical / (bar + 1e-300), 1) ** 0.7
+
+
 def kernel_bar(weights: Array, left_out: Array) -> Array:
     """The bar for kernel quadrature, from its weights and leave-one-out residuals.
 
     Weights much larger than 1/n mean extrapolation, which such residuals understate. A kernel that
     explains some values away as noise shows in the residuals' mean.
     """
-    unevenness = min(len(weights) * (weights @ weights), 100) ** 0.17
+    unevenness = min(len(weights) * (weights @ weights), 100) ** KERNEL_SURCHARGE
     jackknife = np.linalg.norm(weights * left_out, axis=-1)
     return KERNEL_FACTOR * unevenness * jackknife + np.abs(left_out.mean(-1)) / 4
 
@@ -138,4 +153,4 @@ def extreme_bar(values: Array, left_out: Array) -> Array:
     """What a model may miss beyond the most extreme values, going by how it predicts those."""
     distances = np.abs(values - values.mean(-1, keepdims=True))
     extreme = np.argpartition(distances, -3)[..., -3:]
-    return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1]
+    return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1] / 2

@@ -1,4 +1,4 @@
-"""One contestant's part in a race: fitted while points are few, then frozen as a control variate."""
+"""One contestant's part in a race: fitted to the first points, then a frozen control variate."""
 
 import numpy as np
 

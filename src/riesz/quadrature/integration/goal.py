@@ -23,13 +23,12 @@ class Goal:
     log: bool = False
 
     def __post_init__(self) -> None:
+        fewest = 0 if self.min_evals is None else self.min_evals
         checked = {
             "rtol": as_positive(self.rtol, "rtol", zero_ok=True),
             "atol": as_positive(self.atol, "atol", zero_ok=True),
             "max_evals": as_count(self.max_evals, "max_evals", least=2, most=MOST_EVALS),
-            "min_evals": as_count(
-                0 if self.min_evals is None else self.min_evals, "min_evals", least=0
-            ),
+            "min_evals": as_count(fewest, "min_evals", least=0),
             "confidence": as_confidence(self.confidence),
         }
         for name, value in checked.items():

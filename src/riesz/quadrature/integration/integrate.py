@@ -16,7 +16,7 @@ from riesz.quadrature import plain
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.result import Finding, IntegrationResult
 from riesz.quadrature.integration.stopping import settle
-from riesz.quadrature.runs import open_runs
+from riesz.quadrature.runs import Runs, open_runs
 
 FEWEST_EVALS = 8  # below this, the scatter of the values says too little about the error
 
@@ -117,9 +117,7 @@ def integrate(
         ) as runs,
     ):
         if measure.log_mass == -np.inf:
-            result = _empty(
-                next(plain.findings(runs, "net", replace(goal, min_evals=0, max_evals=8))), goal
-            )
+            result = _empty(runs, goal)
         elif method == "auto":
             # The models need much of SciPy, which the plain rules should not wait for.
             from riesz.quadrature.integration.adaptive import Search
@@ -135,10 +133,11 @@ def integrate(
     return result
 
 
-def _empty(finding: Finding, goal: Goal) -> IntegrationResult:
+def _empty(runs: Runs, goal: Goal) -> IntegrationResult:
     """Over a box of no width the integral is exactly zero; a few values only give its shape."""
-    exact = finding._replace(error=np.zeros_like(finding.error), flat=~finding.flat)
-    return settle([exact], replace(goal, min_evals=0, max_evals=exact.n_evals))
+    goal = replace(goal, min_evals=0, max_evals=FEWEST_EVALS)
+    finding = next(plain.findings(runs, "net", goal))
+    return settle([finding._replace(error=np.zeros_like(finding.error), flat=~finding.flat)], goal)
 
 
 def _shown(findings: Iterator[Finding], bar: Bar) -> Iterator[Finding]:

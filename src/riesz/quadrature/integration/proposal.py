@@ -49,9 +49,8 @@ class Proposal:
 
     def move(self, U: Array) -> Array:
         """The scores z for points of the cube."""
-        return self.centre + np.sinh(self.stretch * normal_quantile(U)) @ (
-            self._scale * self.factor.T
-        )
+        sinh = np.sinh(self.stretch * normal_quantile(U))
+        return self.centre + sinh @ (self._scale * self.factor.T)
 
     def log_density(self, Z: Array) -> Array:
         """The logarithm of the density, relative to the standard normal's."""

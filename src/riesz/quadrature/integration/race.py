@@ -19,7 +19,9 @@ MOST_POINTS = max(contestant.most_points for contestant in CONTESTANTS)
 SEPARATE_ROWS = 6  # up to this many outputs get models of their own; more share one kernel
 MOST_ROWS = 4096  # more outputs than this get the plain mean
 BEHIND = 1.5  # a model whose bar is this many times the best sits out some doublings
-TAMED = 0.02  # a model explains heavy tails if it predicts every value to this share of the reach
+# A model explains heavy tails if it predicts every value to this share of the reach. On an
+# unbounded axis, a polynomial follows even the Cauchy law to a percent.
+TAMED, TAMED_UNBOUNDED = 0.02, 1e-4
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little the model gains
 
 
@@ -94,7 +96,13 @@ class Race:
     @serial_blas()
     def smoothness(self) -> float:
         """The lowest order over the outputs, each read from the model that predicts it best."""
-        orders = [entry.fit.model.smoothness() for entry in self._closest() if entry.fit]
+        fits = [
+            (e.unit @ np.abs(e.fit.residuals).mean(1), e.rows.start, e.fit)
+            for e in self.entries
+            if e.fit
+        ]
+        closest = {row: fit for _, row, fit in sorted(fits, key=lambda found: -found[0])}
+        orders = [fit.model.smoothness() for fit in closest.values()]
         return float(np.fmin.reduce([np.nan, *orders]))
 
     def _enter(self, dim: int) -> list[Entry]:
@@ -114,12 +122,6 @@ class Race:
         design = Design(self.polynomials, np.hstack(self._coordinates), self.tally.ordered)
         return design, self.tally.rows(np.concatenate(self._values))
 
-    def _closest(self) -> list[Entry]:
-        """For each group of rows, the entry with the smallest residuals."""
-        fitted = [(e.unit @ np.abs(e.fit.residuals).mean(1), e) for e in self.entries if e.fit]
-        fitted.sort(key=lambda pair: -pair[0])
-        return list({entry.rows.start: entry for _, entry in fitted}.values())
-
     def _standings(self) -> tuple[Estimate, Estimate, list[str]]:
         """The best estimate for each row, the plain mean, and the names of the winners."""
         fitted = [entry for entry in self.entries if entry.fit]
@@ -128,16 +130,20 @@ class Race:
             jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
         plain, reach = self.tally.mean(jump=jump), self.tally.reach
         light = self.tally.tail()[1] < 0.5  # the variance is finite
+        unbounded = self.polynomials is not None and self.polynomials.normal.any()
+        tamed = reach * (TAMED_UNBOUNDED if unbounded else TAMED)
         value, bar = plain.value.copy(), plain.bar.copy()
         names = np.full(len(bar), "mean", object)
         for entry in fitted:
             if entry.estimate:
                 rows = entry.rows
-                credible = light[rows] | (entry.miss < TAMED * reach[rows])
+                # A frozen model's bar comes from new points, and allows for their tail itself.
+                credible = np.isfinite(plain.bar[rows]) if entry.remainder else light[rows]
+                credible = credible | (entry.miss < tamed[rows])
                 wins = credible & (entry.estimate.bar < bar[rows])
                 value[rows][wins], bar[rows][wins] = (part[wins] for part in entry.estimate)
                 names[rows][wins] = entry.contestant.name
-        for entry in self._closest():
+        for entry in fitted:
             if entry.fit and entry.estimate and not entry.remainder:
                 bar[entry.rows][entry.fit.spiked] = np.inf
         return Estimate(value, bar), plain, sorted(set(names[reach > 0])) or ["mean"]

@@ -88,6 +88,7 @@ def _from_draws(
         X, y, U = provenance.merged(X, y, U)
     if len(X) < 2:
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
+    fault: str | None
     if len(outside):
         fault = f"row {outside[0]} (counting from 0) lies outside it"
     else:

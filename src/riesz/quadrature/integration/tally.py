@@ -37,6 +37,15 @@ class Tally:
         Whether the values carry importance weights, so that their tail is measured from zero.
     """
 
+    # One row for each real output. Values are held less `centre`, and logarithms less `shift`.
+    centre: Array
+    shift: Array
+    _head: Array  # the first values
+    _extremes: Array  # the lowest and the highest, in order
+    _norm: Array  # the root of the sum of squares
+    _sums: Array  # of the complete blocks
+    _rest: Array  # the sum of the incomplete one
+
     def __init__(self, *, ordered: bool = True, log: bool = False, weighted: bool = False) -> None:
         self.ordered, self.log, self.weighted = ordered, log, weighted
         self.count = 0
@@ -132,8 +141,8 @@ class Tally:
         typical = np.hypot(self.centre, self._norm / np.sqrt(self.count))
         rounding = outputs.size(ROUNDING * (typical + np.finfo(float).tiny))
         value = outputs.value(np.where(still, lowest, value))
-        error = outputs.size(np.where(still, 0, bar))
-        error = np.where(flat, bars.flat_bar(value, self.count), error)
+        bar = outputs.size(np.where(still, 0, bar))
+        error: Array = np.where(flat, bars.flat_bar(value, self.count), bar)
         error = np.asarray(error * bars.widening(confidence) + rounding)
         swing = outputs.size(np.minimum(highest, -lowest).clip(0))
         if self.log:

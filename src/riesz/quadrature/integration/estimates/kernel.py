@@ -84,7 +84,7 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     precisions = posterior.inverse.diagonal().clip(1e-300)
     left_out = posterior.coefficients / precisions
     # The kernel's mean is a constant, so the weights are those that estimate the free constant.
-    bar = bars.kernel_bar(posterior.weights, left_out) + bars.extreme_bar(rows, left_out) / 2
+    bar = bars.kernel_bar(posterior.weights, left_out) + bars.extreme_bar(rows, left_out)
     constants = posterior.constants + offsets
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)

@@ -50,7 +50,7 @@ class Linearised:
         bar = bars.jackknife_bar(weights * left_out, design.ordered)
         # Points that the model could bend to, at an edge or a kink, are not evidence of a spike.
         squares = residuals * left_out
-        spiked = bars.is_spiked(squares * (leverage < RIGID), squares.sum())
+        spiked = bars.is_spiked(squares * (leverage < RIGID), residuals @ residuals)
         return Fit(model, np.array([value]), bar, left_out, spiked)
 
 

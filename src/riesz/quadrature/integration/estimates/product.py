@@ -10,13 +10,13 @@ from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
-MOST_TERMS = 4
-MOST_PARAMETERS = 320
+MOST_TERMS, MOST_PARAMETERS = 4, 320  # keep a fit to 4,096 points within a fifth of a second
 MOST_DEGREE = 48
 MOST_HERMITE_DEGREE = 14  # higher ones are decided by the few points in the tails
 ROUNDS = 4  # of choosing degrees and then polishing, at one sample size
 PROGRESS = 0.5  # another round or term must cut the mean square error to this share
 PRICE = 4  # of a parameter, in units of 1/n of the logarithm of that error
+DOUBT = 1.2  # times the change in the integral when the degrees are raised
 
 
 @dataclass
@@ -53,7 +53,8 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     usable = previous is not None and previous.score < 0.3 * y.var()
     # A product is as a rule taken from zero, but a large offset is more likely to be added on.
     offset = y.mean() - 5 * y.std() if abs(y.mean()) > 30 * y.std() else 0.0
-    empty = Products(offset, np.empty((0, design.dim, MOST_DEGREE + 1)), np.empty((0, design.dim)))
+    none = (0, design.dim)
+    empty = Products(offset, np.empty((*none, MOST_DEGREE + 1)), np.empty(none, int))
     best, system = _train(previous if previous and usable else _grown(empty, design, y), design, y)
     while (
         len(best.sizes) < MOST_TERMS
@@ -71,12 +72,9 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     # to it. One more degree in each factor shows its size.
     richer = replace(best, sizes=np.minimum(best.sizes + (best.sizes > 1), MOST_DEGREE + 1))
     doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
-    bar = found.bar
-    if design.ordered:
-        # A net has points at every edge, and leaving those out says too little for the fit.
-        typical = 1.25 * bars.BLOCK_FACTOR * np.abs(found.residuals).mean() / np.sqrt(design.count)
-        bar = bar * np.minimum(typical / (bar + 1e-300), 1) ** 0.7
-    return found._replace(bar=bar + 1.2 * doubt + bars.extreme_bar(rows, found.residuals) / 2)
+    boxed = design.ordered and not design.polynomials.normal.any()
+    bar = bars.eased_bar(found.bar, found.residuals) if boxed else found.bar
+    return found._replace(bar=bar + DOUBT * doubt + bars.extreme_bar(rows, found.residuals))
 
 
 def _train(model: Products, design: Design, y: Array) -> tuple[Products, Linearised]:
@@ -105,7 +103,6 @@ def _grown(model: Products, design: Design, y: Array) -> Products:
     grown = Products(
         model.constant, np.vstack([model.coefficients, term]), np.vstack([model.sizes, sizes])
     )
-    grown.sizes = grown.sizes.astype(int)
     _sweep(grown, design, y, [len(model.sizes)], price=0)
     return grown
 

@@ -14,7 +14,7 @@ from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
 ROUNDS = 12  # of refinement at one sample size; the next size goes on from there
-PRICE = 8  # of a refinement and each of its parameters, in units of 1/n of log(error²)
+PRICE = 8  # of a parameter, in units of 1/n of the logarithm of the mean square error
 MOST_DEGREE = 15  # of a single polynomial
 SPLINE_DEGREE = 5  # higher ones gain little at a kink, and swing wildly beyond the data
 MOST_KNOTS = 96
@@ -96,8 +96,7 @@ def _attempt(T: Array, y: Array, direction: Array, degree: int, knots: Array) ->
     direction = direction / np.linalg.norm(direction)
     along = direction @ T
     spline, basis = _spline(along, y, degree, knots)
-    coefficients, size = spline.c, len(basis)
-    residuals = y - coefficients @ basis
+    residuals, size = y - spline.c @ basis, len(basis)
 
     across = T - direction[:, None] * along
     system = Linearised(np.vstack([basis, spline(along, 1) * across]))
@@ -143,8 +142,8 @@ def _refinements(trial: _Trial, T: Array, room: int) -> list[tuple[int, Array]]:
     if degree > SPLINE_DEGREE:
         # The polynomial gives way to a spline with a few more parameters.
         count = min(degree - SPLINE_DEGREE + min(room, 4), len(along) // 8)
-        ends = np.sort(along)[[FEWEST_AT_AN_END // 2, -1 - FEWEST_AT_AN_END // 2]]
-        return [*shapes, (SPLINE_DEGREE, np.linspace(*ends, count))]
+        low, high = np.sort(along)[[FEWEST_AT_AN_END // 2, -1 - FEWEST_AT_AN_END // 2]]
+        return [*shapes, (SPLINE_DEGREE, np.linspace(low, high, count))]
     piece = np.searchsorted(knots, along)
     fewest = np.full(len(knots) + 1, 4)
     fewest[[0, -1]] = FEWEST_AT_AN_END
