@@ -145,7 +145,7 @@ def _exp_tables() -> tuple[DoubleDouble, DoubleDouble, list[DoubleDouble]]:
     return exactly(str(step)), table, series
 
 
-def _exp(x: DoubleDouble) -> DoubleDouble:
+def _exp(x: Any) -> DoubleDouble:
     step, table, series = _exp_tables()
     x = np.maximum(x, -800.0)  # zero from here on
     steps = np.rint(x.high / step.high)

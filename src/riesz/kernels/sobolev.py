@@ -57,8 +57,8 @@ class Sobolev(Separable):
         X = super().checked(X, name)
         if len(X) and not 0 <= X.min() <= X.max() <= 1:
             raise InputError(
-                f"{name} runs from {float(X.min()):g} to {float(X.max()):g}, but the Sobolev kernel "
-                "lives on the unit cube. Rescale the points, or use Matern."
+                f"{name} runs from {float(X.min()):g} to {float(X.max()):g}, but the Sobolev "
+                "kernel lives on the unit cube. Rescale the points, or use Matern."
             )
         return X
 

@@ -50,8 +50,9 @@ class Spherical(Radial):
 
     def trace(self, dim: int) -> Formula:
         table, peak = _tabulate(float(self.smoothness), dim)
-        away = table(np.log(np.maximum(FOLDED, 1e-300)))
-        return Formula(SQUARED_DIFFERENCE, where_positive(FOLDED, away, peak))
+        r2: Any = FOLDED
+        away = table(np.log(np.maximum(r2, 1e-300)))
+        return Formula(SQUARED_DIFFERENCE, where_positive(r2, away, peak))
 
     def constant_mean(self, over: Measure) -> float | None:
         return 1.0 if isinstance(over, Sphere) else None

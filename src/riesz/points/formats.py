@@ -30,8 +30,8 @@ def render(points: Lattice | DigitalSequence) -> str:
     3
     <BLANKLINE>
     """
-    shifted = points.shift is not None and points.shift.any()
-    notes = [f"# shift: {' '.join(map(repr, points.shift.tolist()))}"] if shifted else []
+    shift = [] if points.shift is None else points.shift.tolist()
+    notes = [f"# shift: {' '.join(map(repr, shift))}"] if any(shift) else []
     if isinstance(points, Lattice):
         lines = ["# lattice", *notes, *[_TENT] * points.tent, f"{points.dim} # dimensions"]
         lines += [f"{points.size} # points", *map(str, points.vector)]
@@ -93,7 +93,7 @@ def _net(
     if not 0 < digits <= 128 or max(map(max, matrices)) >> digits:
         raise ValueError(f"its columns do not have the {digits} digits that its header gives")
     columns = [[column << BITS >> digits for column in matrix] for matrix in matrices]
-    moved = np.array(shift or [0] * len(matrices), np.uint64)
+    moved = np.array(shift or ["0"] * len(matrices), np.uint64)
     if len(moved) != len(matrices) or (moved >> BITS).any():
         raise ValueError(f"its shift is not one number of {BITS} digits for each coordinate")
     return DigitalSequence(np.array(columns, np.uint64).T.copy(), moved)

@@ -2,22 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map
 from riesz.errors import InputError
+from riesz.points.runs import RUN, from_runs
 
 # The product of two residues then fits in 64 bits.
 MAX_SIZE = 2**32
-# Points in a run: enough to hide the start of NumPy's inner loop.
-RUN = 2**9
-# Values in a tile, which stays in the second-level cache from one pass to the next.
-TILE = 2**15
-# Tiles in one thread's task: a few milliseconds of work.
-TILES_PER_TASK = 32
 # Unshifted coordinates are multiples of STEP and shifts are odd multiples of STEP / 2. Every sum
 # is then exact, and none is 0, 1/2 or 1.
 STEP = 2.0**-51
@@ -73,42 +66,28 @@ class Lattice:
                 f"Points {start:,} to {stop:,} were asked of a lattice that has {self.size:,}. "
                 "Ask for a range within it."
             )
-        # Every run of points is the first run, moved by its own first point.
-        first_run = self._first_run
-        length = first_run.shape[1]
-        offsets = self._unshifted(np.arange(start - start % length, stop, length))
-        if self.shift is not None:
-            offsets += self.shift[:, None]
-            offsets -= np.floor(offsets)
-        result = np.empty((*offsets.shape, length))
-        runs = max(1, min(TILE // length, offsets.shape[1]))
-        axes = TILE // (runs * length)
-        corners = list(product(range(0, self.dim, axes), range(0, offsets.shape[1], runs)))
-
-        def fill(task: int) -> None:
-            for j, i in corners[task : task + TILES_PER_TASK]:
-                where = np.s_[j : j + axes, i : i + runs]
-                np.add(first_run[j : j + axes, None], offsets[where][..., None], out=result[where])
-                self._wrap(result[where])
-
-        parallel_map(fill, range(0, len(corners), TILES_PER_TASK))
-        return result.reshape(self.dim, -1)[:, start % length :][:, : stop - start]
+        return from_runs(self._first_run, self._shifted, self._move, start, stop)
 
     @cached_property
     def _first_run(self) -> Array:
         return self._unshifted(np.arange(min(RUN, self.size)))
 
     def _unshifted(self, index: Array) -> Array:
-        return np.rint(self.residues(index).view(np.int64) / (self.size * STEP)) * STEP
+        points = self.residues(index).view(np.int64) / self.size
+        return points if is_power_of_two(self.size) else np.rint(points / STEP) * STEP
 
-    def _wrap(self, tile: Array) -> None:
-        """Bring sums in [0, 2) back to the unit interval, in place."""
+    def _shifted(self, index: Array) -> Array:
+        points = self._unshifted(index) + (0.0 if self.shift is None else self.shift[:, None])
+        return points - np.floor(points)
+
+    def _move(self, run: Array, offsets: Array, out: Array) -> None:
+        np.add(run, offsets, out=out)
         if self.tent:
-            tile -= np.rint(tile)
-            np.abs(tile, out=tile)
-            tile *= 2
+            out -= np.rint(out)
+            np.abs(out, out=out)
+            out *= 2
         else:
-            tile -= np.floor(tile)
+            out -= np.floor(out)
 
 
 def is_power_of_two(n: int) -> bool:

@@ -170,8 +170,8 @@ def _corrections(
     splits = [(rng.permutation(np.delete(np.arange(n), f))[:_MOST_TRAINING], f) for f in folds]
     for length in _LENGTHS:
         kernel = Stein(InverseQuadratic(length * math.sqrt(Z.shape[1])), np.negative)
-        *inside, outside = parallel_map(partial(residuals, kernel), splits)
-        inside = np.concatenate(inside)
+        *stretches, outside = parallel_map(partial(residuals, kernel), splits)
+        inside = np.concatenate(stretches)
         misses = outside - np.average(inside, axis=0, weights=counts)
         doubt = np.einsum("i,ijk->jk", counts[tail] / counts.sum(), np.abs(misses))
         yield from zip(inside.swapaxes(0, 1), doubt, strict=True)

@@ -80,8 +80,9 @@ def convergence_study(
 
     Examples
     --------
-    >>> study = convergence_study(lambda n, rng: rng.random(n).mean() - 0.5, [16, 4096], repeats=200)
-    >>> round(study.slope, 1)
+    >>> def error(n, rng):
+    ...     return rng.random(n).mean() - 0.5
+    >>> round(convergence_study(error, [16, 256, 4096], repeats=200).slope, 1)
     -0.5
     """
     counts = [as_count(n, "Each of sizes") for n in _as_sizes(sizes).tolist()]

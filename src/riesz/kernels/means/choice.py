@@ -2,11 +2,12 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from riesz.checks import Array
+from riesz.checks import Array, as_points
 from riesz.engines.devices import namespace, to_host
 from riesz.errors import InputError
 from riesz.kernels.algebra import Product, Scaled
@@ -24,11 +25,12 @@ from riesz.measures import Empirical, Measure, Unnormalized
 
 def kernel_mean(kernel: Kernel, X: Array, over: Measure) -> Array:
     """Return ∫ k(x, ·) dP for each checked row x."""
-    if over.dim and X.ndim == 2 and X.shape[1] != over.dim:
+    X = as_points(X.tolist() if X.dtype == object else X)
+    if over.dim and X.shape[1] != over.dim:
         raise InputError(
             f"The points have {X.shape[1]} coordinates, and over has {over.dim}. Make them agree."
         )
-    return namespace(X).asarray(_mean(kernel, to_host(X).astype(float), over))
+    return namespace(X).asarray(_mean(kernel, to_host(X), over))
 
 
 def double_mean(kernel: Kernel, over: Measure) -> float:
@@ -45,20 +47,25 @@ def _mean(kernel: Kernel, X: Array | None, over: Measure) -> Any:
             f"Only a Stein kernel of the same score has a known mean under {over!r}. "
             "Use kernels.Stein(kernel, over)."
         )
+    return _route(kernel, over)(kernel, X, over)
+
+
+def is_approximate(kernel: Kernel, over: Measure) -> bool:
+    """Whether the kernel's means are those under nodes that stand in for the measure."""
+    own = type(kernel).mean is not Kernel.mean or constant_mean(kernel, over) is not None
+    return not own and over.dim > 0 and _route(kernel, over) is _by_cubature
+
+
+def _route(kernel: Kernel, over: Measure) -> Callable[[Any, Array | None, Any], Any]:
     if isinstance(over, Empirical):
-        return _weighted_sum(kernel, X, over.points, over.weights)
+        return _over_rows
     if isinstance(kernel, Linear | Polynomial) and moments.applies(over):
-        return moments.mean(kernel, X, over)
+        return moments.mean
     if gaussians.applies(kernel, over):
-        return gaussians.mean(kernel, X, over)
+        return gaussians.mean
     if over.dim == 1:
-        return _on_line(kernel, X, over)
-    if (factors := factorise(kernel, over.dim)) and over.marginals:
-        return math.prod(
-            factor.double_mean(marginal) if X is None else factor.mean(X[:, j], marginal)
-            for j, (factor, marginal) in enumerate(zip(factors, over.marginals, strict=True))
-        )
-    return _weighted_sum(kernel, X, *cubature.stand_in(kernel, over))
+        return _on_line
+    return _by_factors if over.marginals and factorise(kernel, over.dim) else _by_cubature
 
 
 def constant_mean(kernel: Kernel, over: Measure) -> float | None:
@@ -90,7 +97,24 @@ def factorise(kernel: Kernel, dim: int) -> list[Kernel] | None:
     return None
 
 
-def _weighted_sum(kernel: Kernel, X: Array | None, nodes: Array, weights: Array) -> Any:
+def _by_factors(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+    pairs = zip(factorise(kernel, over.dim) or (), over.marginals or (), strict=True)
+    return math.prod(
+        factor.double_mean(marginal) if X is None else factor.mean(X[:, [j]], marginal)
+        for j, (factor, marginal) in enumerate(pairs)
+    )
+
+
+def _by_cubature(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+    return weighted_sum(kernel, X, *cubature.stand_ins(kernel, over)[0])
+
+
+def _over_rows(kernel: Kernel, X: Array | None, over: Empirical) -> Any:
+    return weighted_sum(kernel, X, over.points, over.weights)
+
+
+def weighted_sum(kernel: Kernel, X: Array | None, nodes: Array, weights: Array) -> Any:
+    """Return the mean at X, or without X the double mean, under weighted nodes."""
     if X is None:
         return math.fsum(weights * kernel.matvec(nodes, nodes, weights))
     return kernel.matvec(X, nodes, weights)

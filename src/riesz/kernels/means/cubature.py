@@ -11,6 +11,9 @@ from riesz.kernels.from_function import FromFunction
 from riesz.measures import Empirical, Measure, Normal, Uniform
 from riesz.points.sobol import sobol
 
+# Points and their weights.
+Nodes = tuple[Array, Array]
+
 # The double mean costs the square of these. A Python function is a thousand times slower.
 _MOST_NODES, _MOST_FOR_PYTHON = 2**14, 2**10
 # A product rule is used as soon as it agrees this closely with the one before.
@@ -19,10 +22,12 @@ _CONVERGED = 1e-13
 _PROBES = 16
 # Nodes on one axis that integrate a polynomial to rounding under any common law.
 _FINEST_ORDER = 128
+# Longer Gauss–Hermite rules put most nodes where there is no mass. The trapezoid rule does not.
+_LONGEST_HERMITE = 24
 
 
-def stand_in(kernel: Kernel, over: Measure) -> tuple[Array, Array]:
-    """Return a product Gauss rule or a net, whichever integrates this kernel better.
+def stand_ins(kernel: Kernel, over: Measure) -> tuple[Nodes, Nodes]:
+    """Return a product rule or a net, whichever suits the kernel, and a coarser one to check it by.
 
     The choice does not depend on where the mean is wanted. Means and the double mean then belong
     to one measure, and a worst-case error made from them is a true distance.
@@ -30,37 +35,36 @@ def stand_in(kernel: Kernel, over: Measure) -> tuple[Array, Array]:
     most = _MOST_FOR_PYTHON if isinstance(kernel, FromFunction) else _MOST_NODES
     probes = net_rule(over, _PROBES, seed=2)[0]
 
-    def gap(first: tuple[Array, Array], second: tuple[Array, Array]) -> float:
-        one, other = kernel.matvec(probes, *first), kernel.matvec(probes, *second)
-        return np.abs(one - other).max() / (np.abs(one).max() or 1)
+    def gap(pair: tuple[Nodes, Nodes]) -> float:
+        fine, coarse = (kernel.matvec(probes, *rule) for rule in pair)
+        return np.abs(fine - coarse).max() / (np.abs(fine).max() or 1)
 
-    best, error = None, np.inf
+    pairs = [(net_rule(over, most, seed=0), net_rule(over, most // 2, seed=1))]
     largest = int(most ** (1 / over.unit_dim) + 1e-9)
-    for order in sorted({max(largest >> halvings, 3) for halvings in range(4) if largest > 2}):
-        best = product_rule(over, order)
-        if len(best[0]) > most:
+    for order in (order for order in (largest // 4, largest // 2, largest) if order > 2):
+        pair = product_rule(over, order), product_rule(over, 3 * order // 4)
+        if len(pair[0][0]) > most:
             break
-        if (error := gap(best, product_rule(over, 3 * order // 4))) < _CONVERGED:
-            return best
-    net = net_rule(over, most, seed=0)
-    usable = best is not None and len(best[0]) <= most
-    return best if usable and error < gap(net, net_rule(over, most, seed=1)) else net  # type: ignore[return-value]
+        if gap(pair) < _CONVERGED:
+            return pair
+        pairs[1:] = [pair]
+    return min(pairs, key=gap)
 
 
-def net_rule(over: Measure, n: int, *, seed: int) -> tuple[Array, Array]:
+def net_rule(over: Measure, n: int, *, seed: int) -> Nodes:
     """Return the nodes and weights of a scrambled net."""
     nodes = over.from_unit(sobol(over.unit_dim, seed).points(0, n))
     return nodes, over.weigh(nodes, np.full(n, 1 / n))
 
 
-def product_rule(over: Measure, order: int) -> tuple[Array, Array]:
+def product_rule(over: Measure, order: int) -> Nodes:
     """Return the product of one-dimensional rules with `order` nodes each."""
     marginals, normal = over.marginals, over.gaussian_axes.all()
     # A discrete law's own rule is all its atoms, whose product could fill the memory.
     if over.discrete_axes.sum() > 1:
         marginals = None
     standard = Normal(0, 1) if normal else Uniform(0, 1)
-    axes = [axis.quadrature(order) for axis in marginals or [standard] * over.unit_dim]
+    axes = [_line_rule(axis, order) for axis in marginals or [standard] * over.unit_dim]
     nodes = np.stack(np.meshgrid(*(nodes for nodes, _ in axes), indexing="ij"), axis=-1)
     nodes = nodes.reshape(-1, len(axes))
     if not marginals:
@@ -73,8 +77,13 @@ def function_means(function: Callable[[Array], Array], over: Measure) -> Array:
     order = min(int(_MOST_NODES ** (1 / over.unit_dim)), _FINEST_ORDER)
     if isinstance(over, Empirical):
         nodes, weights = over.points, over.weights
+    elif order > 1:
+        nodes, weights = product_rule(over, order)
     else:
-        nodes, weights = (
-            product_rule(over, order) if order > 1 else net_rule(over, _MOST_NODES, seed=0)
-        )
+        nodes, weights = net_rule(over, _MOST_NODES, seed=0)
     return np.einsum("i,ij->j", weights, function(nodes))
+
+
+def _line_rule(over: Measure, order: int) -> Nodes:
+    wasteful = isinstance(over, Normal) and order > _LONGEST_HERMITE
+    return Measure.quadrature(over, order) if wasteful else over.quadrature(order)

@@ -80,6 +80,8 @@ def _batch(function: Integrand, x: Array, over: Measure, tolerance: float) -> Ar
         rows, low, high, coarse = (part[np.tile(~done, 2)] for part in (*both, halves))
     if not _is_flat(over):
         ends = np.abs(integrand(np.arange(len(x)), cuts[:, [0, -1]])).sum(axis=(1, 2))
+        # A point far out has a tiny mean, which is judged beside the function's own size.
+        settled += _TOLERANCE * np.abs(function(x, x[:, None])).sum(axis=(1, 2))
         if not (ends * (_EDGE if isinstance(over, Box) else 1) <= _NOTICEABLE * settled).all():
             raise no_finite_mean(over)
     if doubt > _NOTICEABLE:

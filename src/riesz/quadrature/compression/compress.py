@@ -20,7 +20,7 @@ from riesz.quadrature.rules.rule import Rule, as_kernel
 # The search costs n² times the pool, and takes about a minute at this size.
 MOST_POINTS = 2**12
 # Rows to choose from: at least this many, and at least this multiple of n.
-_POOL, _POOL_PER_POINT = 2**12, 3
+_POOL, _POOL_PER_POINT = 6144, 3
 # As multiples of n: the rows whose kernel mean is exact, and the subsample that gives the rest.
 _LANDMARKS, _SUBSAMPLE = 3, 128
 # The landmarks' equations are solved to this share of the kernel's size.
@@ -70,11 +70,8 @@ def compress(
     >>> bool(abs(few(lambda x: np.cos(x[:, 0])) - np.cos(X[:, 0]).mean()) < 1e-3)
     True
     """
-    over, n, rng = (
-        Empirical(to_host(X), to_host(weights)),
-        as_count(n, "n", most=MOST_POINTS),
-        as_rng(rng),
-    )
+    over = Empirical(to_host(X), to_host(weights))
+    n, rng = as_count(n, "n", most=MOST_POINTS), as_rng(rng)
     if n > len(over.points):
         raise InputError(f"n is {n}, but X has only {len(over.points)} rows. Ask for fewer.")
     standard, spread = _standardise(over)
@@ -84,16 +81,25 @@ def compress(
     rows = kernel.checked(to_device(standard if default else over.points, device), "X")
     size = max(_POOL, _POOL_PER_POINT * n)
     memory.require(8 * size * (n + _LANDMARKS * n), f"Choosing {n:,} rows", "Lower n.")
-    ranked, shares = _subsample(over.weights, spread, max(_SUBSAMPLE * n, 4 * size), rng)
+    ranked, shares = _subsample(over.weights, spread, max(_SUBSAMPLE * n, 2 * size), rng)
     pool = _distinct(over.points, ranked, size)
-    if len(pool) < size and len(pool) <= _POOL_PER_POINT * n:
+    if len(pool) < size:
         pool = _distinct(over.points, np.r_[pool, np.flatnonzero(over.weights)], size)
     if len(pool) <= n:
         return _merged(over)
     with serial_blas():
         means = _means(kernel, rows, over.weights, pool, ranked, shares, _LANDMARKS * n)
         chosen, found = select(kernel, to_host(rows[pool]), means, n)
-    return Coreset(over, pool[chosen], found)
+        best = _exact_weights(kernel, rows[pool[chosen]], rows, over.weights)
+    return Coreset(over, pool[chosen], best if best.min() > 0 else found)
+
+
+def _exact_weights(kernel: Kernel, chosen: Array, rows: Array, weights: Array) -> Array:
+    """Return the best weights that add up to 1, from kernel means over all the rows."""
+    means = to_host(kernel.matvec(chosen, rows, weights))
+    sides = np.column_stack([means, np.ones(len(means))])
+    free, spread = best_weights(to_host(kernel(chosen)), sides, ridge=_RIDGE).T
+    return free + spread * (1 - free.sum()) / spread.sum()
 
 
 def _standardise(over: Empirical) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ def select(kernel: Kernel, pool: Array, means: Array, n: int) -> tuple[Array, Ar
     state.fill()
     for _ in range(min(_SWEEPS, int(_SWEEP_BUDGET / (2 * n * n * len(pool))))):
         state.refresh()
-        for slot in np.flatnonzero(state.chosen >= 0):
+        for slot in np.flatnonzero(state.chosen >= 0).tolist():
             state.exchange(slot)
         state.fill()
     empty = state.chosen < 0
@@ -76,9 +76,8 @@ class _Selection:
                 self._remove(negative[np.argmin(steps)])
 
     def exchange(self, slot: int) -> None:
-        """Replace a point by the best candidate that leaves all weights positive, if it is better."""
-        *_, loss = removed = self._without(slot)
-        weights, basis, residual, power, _ = removed
+        """Replace a point by the best candidate that is better and leaves all weights positive."""
+        weights, basis, residual, power, loss = self._without(slot)
         current, self.chosen[slot] = self.chosen[slot], -1
         shortlist = self._shortlist(residual, power, above=loss * (1 + 1e-6))
         shortlist = shortlist[shortlist != current]

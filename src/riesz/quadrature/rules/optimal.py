@@ -76,7 +76,7 @@ def bayesian(points: Any, kernel: Kernel, over: Any) -> BayesianRule:
         plain.weights = best_weights(gram, means)
     else:
         plain.weights = _constrained(gram, means, exact, worst_case.null_space_means(kernel, over))
-    square = worst_case.plain_square(kernel, plain, means, linalg.matmul(gram, plain.weights))
+    square = worst_case.plain_square(kernel, plain, linalg.matmul(gram, plain.weights), means)
     return BayesianRule(X, plain.weights, over, max(square))
 
 

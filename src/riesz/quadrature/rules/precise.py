@@ -16,6 +16,7 @@ from riesz.checks import Array
 from riesz.engines.doubledouble import EPSILON, DoubleDouble, lift
 from riesz.engines.threads import parallel_stream, slices
 from riesz.kernels.base import Kernel
+from riesz.kernels.gaussian import Gaussian
 from riesz.kernels.means.choice import constant_mean, factorise
 from riesz.kernels.means.cubature import product_rule
 from riesz.kernels.paired import paired
@@ -75,7 +76,8 @@ def _on_line(kernel: Kernel, points: Any, over: Measure, size: int) -> tuple[Any
         low, high = sorted([over.lower[0], over.upper[0]])
     else:
         low = high = 0.0
-    if low == high:
+    # A Gaussian has no kink, so one set of nodes serves all points.
+    if low == high or isinstance(kernel, Gaussian):
         return _under_nodes(kernel, points, *product_rule(over, size))
     fractions, shares = _tanh_sinh(size)
 

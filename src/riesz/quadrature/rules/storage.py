@@ -20,7 +20,7 @@ _WEIGHT = "weight"
 def write(rule: Rule, path: PathLike) -> None:
     """Write the file whole or not at all."""
     as_table = _TABLE_SUFFIXES & set(map(str.lower, as_path(path).suffixes))
-    if isinstance(rule.generator, Lattice | DigitalSequence) and not as_table:
+    if isinstance(rule.generator, Lattice | DigitalSequence) and len(rule) > 1 and not as_table:
         with replacing(path) as draft:
             draft.write_text(formats.render(rule.generator))
         return
@@ -66,4 +66,5 @@ class _Unstated(Measure):
     def from_unit(self, U: Array) -> Array:
         raise InputError("A table does not say what it integrates over. Pass over= to rules.read.")
 
-    to_unit = from_unit
+    def to_unit(self, X: Array) -> Array:
+        return self.from_unit(X)

@@ -211,7 +211,7 @@ def _series(order: float, x: Array) -> Array:
 def _first(sequence: DigitalSequence, n: int) -> DigitalSequence:
     if not is_power_of_two(n):
         raise InputError(f"n must be a power of two, such as {1 << n.bit_length()}, not {n}.")
-    return DigitalSequence(sequence.columns[: max(n.bit_length() - 1, 1)], sequence.shift)
+    return DigitalSequence(sequence.columns[: n.bit_length() - 1], sequence.shift)
 
 
 def _require_room(n: int, dim: int) -> None:

@@ -17,8 +17,11 @@ from riesz.engines.threads import parallel_stream, slices
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.algebra import Scaled, Sum
 from riesz.kernels.base import Kernel
-from riesz.kernels.means.cubature import function_means
+from riesz.kernels.korobov import Korobov
+from riesz.kernels.means.choice import is_approximate, weighted_sum
+from riesz.kernels.means.cubature import function_means, stand_ins
 from riesz.kernels.paired import can_pair, paired
+from riesz.kernels.walsh import Walsh
 from riesz.measures import Measure
 from riesz.quadrature.rules.groups import Elements, group_of
 from riesz.quadrature.rules.rule import Rule
@@ -55,7 +58,10 @@ def worst_case_error(rule: Rule, kernel: Kernel) -> float:
     bound = math.sqrt(max(value, 0) + doubt)
     # An error as small as the rounding of the weights themselves needs no excuse.
     if doubt > 1e6 * doubledouble.EPSILON * _magnitude(kernel, rule.points, rule.weights):
-        message = f"The worst-case error is too small to resolve for this kernel and measure. It is at most {bound:.1e}."
+        message = (
+            "The worst-case error is too small to resolve for this kernel and measure. "
+            f"It is at most {bound:.1e}."
+        )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return bound
 
@@ -73,24 +79,36 @@ def squared_error(rule: Rule, kernel: Kernel) -> Square:
         total = 1.0 if rule.generator is not None else rule.weights[0] * len(rule)
         return Square(total**2 * excess + (1 - total) ** 2, doubt)
     points, weights = rule.points, rule.weights
-    means = kernel.mean(points, rule.over)
-    rough = plain_square(kernel, rule, means, kernel.matvec(points, points, weights))
-    if rough.value >= _TRUSTED * rough.doubt or not can_pair(kernel, points.shape[1]):
+    rough = plain_square(kernel, rule, kernel.matvec(points, points, weights))
+    magnitude = _magnitude(kernel, points, weights)
+    trusted = rough.value >= _TRUSTED * min(rough.doubt, ROUNDINGS * EPSILON * 4 * magnitude)
+    if trusted or not can_pair(kernel, points.shape[1]):
         return rough
     from riesz.quadrature.rules.precise import precise_square
 
-    precise = Square(*precise_square(kernel, rule, _magnitude(kernel, points, weights)))
+    precise = Square(*precise_square(kernel, rule, magnitude))
     return precise if precise.doubt < rough.doubt else rough
 
 
-def plain_square(kernel: Kernel, rule: Rule, means: Array, products: Array) -> Square:
-    """Return the square in float64, from the kernel means and the Gram matrix times the weights."""
-    whole = kernel.double_mean(rule.over)
-    value = whole + math.fsum(rule.weights * (products - 2 * means))
-    size = abs(whole) + float((np.abs(rule.weights) * (np.abs(products) + np.abs(means))).sum())
+def plain_square(kernel: Kernel, rule: Rule, products: Array, means: Array = None) -> Square:
+    """Return the square in float64, from the Gram matrix times the weights."""
+    points, weights = rule.points, rule.weights
     # Errors in single entries are independent, and add up like the weights' squares.
-    spread = float((rule.weights**2 * kernel.diagonal(rule.points)).sum())
-    return Square(value, ROUNDINGS * EPSILON * (size + spread))
+    spread = float((weights**2 * kernel.diagonal(points)).sum())
+
+    def square(means: Array, whole: float) -> Square:
+        size = abs(whole) + float((np.abs(weights) * (np.abs(products) + np.abs(means))).sum())
+        value = whole + math.fsum(weights * (products - 2 * means))
+        return Square(value, ROUNDINGS * EPSILON * (size + spread))
+
+    if not is_approximate(kernel, rule.over):
+        means = kernel.mean(points, rule.over) if means is None else means
+        return square(means, kernel.double_mean(rule.over))
+    fine, coarse = (
+        square(weighted_sum(kernel, points, *nodes), weighted_sum(kernel, None, *nodes))
+        for nodes in stand_ins(kernel, rule.over)
+    )
+    return Square(fine.value, fine.doubt + abs(fine.value - coarse.value))
 
 
 def group_square(kernel: Kernel, elements: Elements, n: int, dim: int) -> Square:
@@ -122,7 +140,8 @@ def null_space_means(kernel: Kernel, over: Measure) -> Array:
 
 
 def _is_exact_on_null_space(rule: Rule, kernel: Kernel) -> bool:
-    if kernel.null_space(np.zeros((0, rule.over.dim or rule.points.shape[1]))) is None:
+    # These two are asked first, so that a lattice or a net need not make its points.
+    if isinstance(kernel, Korobov | Walsh) or kernel.null_space(rule.points[:1]) is None:
         return True
     terms = rule.weights[:, None] * kernel.null_space(rule.points)
     missed = np.abs(terms.sum(axis=0) - null_space_means(kernel, rule.over))
