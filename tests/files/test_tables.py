@@ -65,6 +65,7 @@ SAVED_AS = {
     "units": PLAIN.replace("signal\n", "signal\ns,mV\n"),
     "no units": PLAIN.replace("signal\n", "signal\n-,-\n"),
     "rule": PLAIN.replace("signal\n", "signal\n----,------\n").replace(",", " | "),
+    "remarks": PLAIN.replace(",", " ").replace("00\n", "00  # odd one\n").replace("time", "#time"),
     "groups": f"Measured,\n{PLAIN}",
     "commented header": "# made by hand\n# " + PLAIN.replace(",", " "),
     "comments": PLAIN.replace("\n0.5", "\n# step = 0.8\n# 1, 1\n0.5") + "# 3 seconds\n",
@@ -176,6 +177,11 @@ def test_what_is_left_out_is_said(read, notes):
 def test_a_row_that_looks_like_a_comment_is_mentioned(read, notes):
     assert read("#\tb\n1\t2\n# 3\t4\n5\t6\n").numbers("b").tolist() == [2, 6]
     assert "line 3" in notes[0]
+
+
+def test_a_total_without_a_label_is_mentioned(read, notes):
+    read(f"{PLAIN}4.5,500.254\n")
+    assert "Line 5" in notes[0]
 
 
 def test_a_spoilt_cell_far_down_is_found(read):

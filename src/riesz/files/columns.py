@@ -2,6 +2,7 @@
 
 import functools
 import io
+import math
 import re
 import unicodedata
 from collections.abc import Callable
@@ -63,6 +64,10 @@ class Table:
         self.decimal = decimal or ("," if self._marks == {","} else ".")
         settled = decimal or len(self._marks) == 1 or not (doubtful or self._marks)
         self._plain = self._read_plain(sample) if settled else {}
+        if any(map(_ends_in_its_sum, self._plain.values())):
+            tell(
+                f"Line {self.lines[-1]} was read as data, but looks like a total. If so, remove it."
+            )
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -84,7 +89,7 @@ class Table:
             return self.names[int(column) - 1]
         remedy = suggest(column, self.names)
         if not self.has_header:
-            remedy = f"It has no header, so give a number from 1 to {len(self.names)}."
+            remedy = f"It has no header, so give a number from 1 to {len(self.names)}, or --header."
         raise InputError(f"{self.source} has no column {column!r}. {remedy}")
 
     def text(self, column: str) -> pd.Series:
@@ -242,3 +247,13 @@ class Table:
                 f"{repr(cell[:60]) if cell else 'an empty cell'} {fault}"
                 f"{f' ({count:,} such cells)' * (count > 1)}. Correct it, or remove the row."
             )
+
+
+def _ends_in_its_sum(values: Array) -> bool:
+    terms = np.nan_to_num(values[:-1], posinf=0, neginf=0)
+    # Among fewer terms, a match is too likely to be chance.
+    return (
+        np.count_nonzero(terms) > 2
+        and abs(values[-1]) > 0
+        and math.isclose(terms.sum(), values[-1])
+    )

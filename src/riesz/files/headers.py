@@ -3,6 +3,7 @@
 import re
 
 from riesz.errors import InputError
+from riesz.files.numbers import is_number
 from riesz.files.records import COMMENT, EMPTY, VALUE, WORD, Records, split
 from riesz.files.runs import clashes
 
@@ -11,7 +12,7 @@ REACH = 4
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-=:]+|[%°$€£]|°?[CF]"
     r"|(?:[pnuµμmckMG]?(?:[smglLVAWNJKΩ]|Hz|Pa|Ohm|mol)[23²³]?/?){1,3}"
-    r"|a\.?u\.?|sec|min|h|deg|rad|counts?|units?|ppm|bar|USD|EUR|GBP|CHF"
+    r"|a\.?u\.?|sec|min|h|deg|rad|counts?|units?|ppm|rpm|bar|psi|ft|lbs?|USD|EUR|GBP|CHF"
 )
 
 
@@ -29,9 +30,9 @@ def find_header(records: Records, floor: int, first_row: int, usual: str) -> int
     fitting = [index for index in above if _fits(records, index, usual, width)]
     if fitting:
         # The nearest wins, unless it gives the units of the names above it.
-        return max(fitting, key=lambda index: _name_count(records, index, width) > width / 2)
+        return max(fitting, key=lambda index: _name_count(records, index, width) > width * 2 / 3)
     if comment is not None and _fits(records, comment, usual, width):
-        return comment
+        return None if any(map(is_number, header_cells(records, comment, width))) else comment
     if above == [0] and records.separator != " " and records.lines[first_row] == 2:
         names = records.patterns[0].count(WORD)
         if 1 < names == len(records.patterns[0]) < width:

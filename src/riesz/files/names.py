@@ -50,7 +50,7 @@ def listing(names: list[str]) -> str:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_]+|^[#%](?=.)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _bare(name: str) -> str:

@@ -25,6 +25,7 @@ COMMENT = re.compile(r"\s*(?:(?:#+|%+|//|!)(?:\s+|$)|```|;\*)")
 # A date, a time or a number with marks between its digits, once the digits are cut to 0.
 _VALUE_SHAPE = re.compile(r"[-+($]*0(?:[.,:/+T '’]+0)*[Z)]?")
 _QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]|"")*+"(?![^\n\t;|, ])')
+_REMARK_AFTER_NUMBERS = re.compile(r"^([-+\d.,eE \t]*\d) +#.*", re.MULTILINE)
 _NAME_OVER_DECIMAL_COMMAS = re.compile(r"[^\s,;|]+(?:\n+-?\d+(?:,\d+)?)++\s*")
 
 
@@ -89,6 +90,8 @@ def _merit(lines: list[str], separator: str) -> tuple[int, bool]:
 
 def read_records(text: str, separator: str) -> Records:
     """Split a text into records. A comment has an empty pattern."""
+    if separator == " " and " #" in text:
+        text = _REMARK_AFTER_NUMBERS.sub(r"\1", text)
     texts, shapes = text.split("\n"), _shapes(text)
     starts = np.arange(len(texts))
     if '"' in text and any(shape.count('"') % 2 for shape in set(shapes)):

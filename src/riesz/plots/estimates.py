@@ -30,6 +30,9 @@ def convergence(
         ax.fill_between(
             n_evals, below, above, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0
         )
+    # A stage without a finite bar must not look like one without error.
+    unbounded = np.asarray(n_evals)[np.isnan(high - low).any(axis=1)]
+    ax.vlines(unbounded, 0, 1, transform=ax.get_xaxis_transform(), color="0.5", linestyle=":")
     ax.set_xscale("log", base=2)
     label(ax, "" if own_figure else "evaluations", "estimate and interval", title)
     if own_figure:

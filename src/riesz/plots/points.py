@@ -44,7 +44,9 @@ def weighted_points(
             ax.plot(cloud[:, 0], cloud[:, 1], ".", color="0.85", markersize=2, zorder=0)
         relative = np.abs(weights) / (np.abs(weights).mean() or 1)
         areas = np.clip(INK / len(points), SMALLEST, LARGEST) * relative
-        ax.scatter(points[:, 0], points[:, 1], s=areas, c=colours, linewidths=0)
+        ax.scatter(
+            points[:, 0], points[:, 1], s=np.maximum(areas, SMALLEST), c=colours, linewidths=0
+        )
     summary = f"{count:,} points in {dim} dimension{'s' * (dim > 1)}"
     summary += f", {len(points):,} shown" * (len(points) < count)
     summary += "; red weights are negative" * bool(negative.any())
