@@ -5,6 +5,7 @@ import time
 from unittest import mock
 
 import numpy as np
+from sklearn.metrics import root_mean_squared_error
 
 import riesz
 from benchmarks.harness import peer, run_parts, table
@@ -29,7 +30,7 @@ def lazy_table(rows, columns, part=50_000):
     return X, friedman(X) + random.standard_normal(rows, chunks=part)
 
 
-def large(rows=5_000_000, columns=20, limit=700_000_000):
+def large(rows=2_000_000, columns=50, limit=700_000_000):
     X, y = lazy_table(rows, columns)
     with local_client(memory_limit=limit) as client:
         before, start = client.run(os.getpid), time.perf_counter()
@@ -53,9 +54,7 @@ def accuracy():
             alone = riesz.SpectralRegressor().fit(train, targets)
             shared = riesz.SpectralRegressor(executor=client)
             shared.fit(arrays.from_array(train, (10_000, -1)), targets)
-            errors = [
-                float(np.mean((m.predict(test) - truth) ** 2) ** 0.5) for m in (alone, shared)
-            ]
+            errors = [root_mean_squared_error(truth, m.predict(test)) for m in (alone, shared)]
             rows.append([name, len(train), shared.solver_, *errors, f"{errors[1] / errors[0]:.3f}"])
     header = ["Table", "Rows", "Solver", "RMSE alone", "RMSE on Dask", "Ratio"]
     table("Tables that fit on one machine", header, rows)
@@ -84,7 +83,7 @@ def fit_traffic(client, workers, method, n, dim=10):
         model = riesz.SpectralRegressor(riesz.kernels.Gaussian(1.5), executor=client)
         model.fit(*lazy_table(n, dim))
     matrix, parts = 8 * len(model.expansion_.mean.centres) ** 2, n // 50_000
-    between = (workers - 1) / workers * parts
+    between = parts if workers > 1 else 0
     return spy.call_count, 2 * 8 * 18_384 * (dim + 2) + matrix * (3 + workers + between)
 
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -128,5 +128,52 @@ def kills(count=20):
     table("600 evaluations, killed at random moments", header, [[killed, finished - 600, same]])
 
 
+def longest_deafness(call, seconds=8):
+    """The longest wait for Python to notice a signal, and then the wait for the call to end."""
+    heard = [time.perf_counter()]
+
+    def listen(*_):
+        heard.append(time.perf_counter())
+        if heard[-1] - heard[0] > seconds:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, listen)
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    with suppress(KeyboardInterrupt):
+        call()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return float(np.diff([*heard, time.perf_counter()]).max())
+
+
+def interrupts():
+    rng = np.random.default_rng(0)
+    X = rng.random((300_000, 8))
+    y = np.sin(9 * X[:, 0] * X[:, 1]) + np.abs(X[:, 2] - X[:, 3])
+    x = np.linspace(0.001, 5, 20_000)
+    curves = np.exp(-x[:, None] / rng.uniform(0.1, 2, 200)) + rng.normal(0, 0.01, (len(x), 200))
+    decay, cube = riesz.operators.Decay((0.001, 100)), riesz.Box(np.zeros(20), 1)
+    matern, regressor = riesz.kernels.Matern(1.5), riesz.SpectralRegressor
+
+    def kink(x):
+        return np.abs(x.sum(axis=1) - 10)
+
+    calls = {
+        "integrate": lambda: riesz.integrate(kink, cube, rtol=1e-12, max_evals=2**30),
+        "integrate_samples": lambda: riesz.integrate_samples(X, y, riesz.Box(np.zeros(8), 1)),
+        "fit, 300,000 rows": lambda: regressor(matern).fit(X, y),
+        "fit, learning the kernel": lambda: regressor().fit(X[:30_000], y[:30_000]),
+        "fit, cut-off, 4,000 rows": lambda: regressor(matern, filter="cutoff").fit(
+            X[:4000], y[:4000]
+        ),
+        "invert, 200 curves": lambda: riesz.invert(decay, x, curves, nonnegative=True),
+        "matvec": lambda: matern.matvec(X, X, y),
+        "compress": lambda: riesz.compress(X, 1000),
+    }
+    rows = [[name, longest_deafness(call)] for name, call in calls.items()]
+    table("Ctrl-C during the first 8 s of a call", ["Call", "Longest wait (s)"], rows)
+
+
 def main(parts=()):
-    run_parts({"throughput": throughput, "checkpoint": checkpoint, "kills": kills}, parts)
+    every = (throughput, checkpoint, kills, interrupts)
+    run_parts({part.__name__: part for part in every}, parts)

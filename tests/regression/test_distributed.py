@@ -85,7 +85,7 @@ def test_a_function_too_detailed_for_a_low_rank_gets_the_single_machine_fit():
 
 
 def test_rows_that_a_model_cannot_hold_are_not_dropped_silently(monkeypatch):
-    monkeypatch.setattr(fit, "MOST_HELD", 2 * 900)
+    monkeypatch.setattr(fit, "MOST_HELD", 2 * 1300)
     model = SpectralRegressor(kernels.Matern(1.5, 0.2))
     with pytest.warns(UserWarning, match="900 of the 6,000 rows.*max_memory"):
         model.fit(da.from_array(X, (1000, 2)), np.sin(20 * X).prod(axis=1))

@@ -15,13 +15,12 @@ from scipy import sparse
 from riesz.checks import Array, as_rng, on_device
 from riesz.engines import memory
 from riesz.errors import InputError
-from riesz.filters import as_filter
 from riesz.progress import track
 from riesz.regression.distributed.moments import Moments
 from riesz.regression.distributed.table import Part, Table, is_lazy
 from riesz.regression.inputs import takes_objects
-from riesz.solvers.fitting.expansion import HeldOut
-from riesz.solvers.fitting.local import HOPELESS, neighbours_agree
+from riesz.solvers.fitting.expansion import Expansion, HeldOut
+from riesz.solvers.fitting.local import neighbours_agree
 from riesz.solvers.fitting.problem import HELD_ROWS
 from riesz.solvers.selection import as_regularization
 
@@ -31,6 +30,8 @@ SAMPLE_ROWS, SAMPLE_NUMBERS = 2**14, 2**21
 MOST_HELD, BYTES_TO_FIT_A_NUMBER = 2**24, 256
 # The moments of more features than this would outweigh the rows that they stand for.
 MOST_FEATURES = 4096
+# A low rank that misses no more than this share of the noise variance adds under 5% to the error.
+MOST_MISSED = 0.1
 
 
 def is_shared(model: Any, X: Any, *others: Any) -> bool:
@@ -68,40 +69,35 @@ def _obstacle(model: Any) -> str | None:
 
 
 def _fitted(model: Any, table: Table, rng: np.random.Generator, width: int, most: int) -> Any:
+    """Return a fitted copy of the model, which holds about `most` rows at most."""
     count = min(SAMPLE_ROWS, max(SAMPLE_NUMBERS // width, HELD_ROWS))
     if table.size <= count + HELD_ROWS:
         return _on_rows(model, table, table.rows(np.arange(table.size)))
     sample, held = _draw(table, count, rng)
-    pilot = _on_rows(model, table, sample)
-    ridge = pilot.expansion_.spread.ridge
-    moments = Moments.following(pilot, sample, ridge)
-    sites = moments.sites(sample)
-    hopeless = moments.nystrom and moments.nystrom.missed > HOPELESS * ridge
-    candidates = []
-    if sites.width <= MOST_FEATURES and not (hopeless and table.size <= most):
-        filter = as_filter(model.filter)
-        request = as_regularization(model.regularization, filter)
+    pilot, holdable = _on_rows(model, table, sample), table.size <= most
+    moments = Moments.following(pilot, sample)
+    sites, summed = moments.sites(sample), None
+    if sites.width <= MOST_FEATURES and (moments.missed <= MOST_MISSED or not holdable):
         with track("Summing", model.progress):
-            overall = moments.fit(table, pilot.expansion_, sample, filter, request)
-        candidates.append(_with_expansion(pilot, overall, held, table.size))
-        residuals = _residuals(pilot, overall, sample) / overall.scale
-        if not sites.spatial or not neighbours_agree(residuals, sites.coordinates()):
-            return candidates[0]
-    if table.size <= most + HELD_ROWS:
+            overall = moments.fit(table, pilot.expansion_, model.filter, model.regularization)
+        summed = _summed(pilot, overall, held, table.size)
+        residuals = _residuals(summed, sample) / moments.scale
+        detailed = sites.spatial and neighbours_agree(residuals, sites.coordinates())
+        if moments.missed <= MOST_MISSED and not detailed:
+            return summed
+    if holdable:
         return _on_rows(model, table, table.rows(np.arange(table.size)))
-    if most > count:
-        sample, held = _draw(table, most, rng)
+    if most > count + HELD_ROWS:
+        sample, held = _draw(table, most - HELD_ROWS, rng)
         pilot = _on_rows(model, table, sample)
-    candidates.append(pilot)
-    errors = [np.hypot.reduce(_residuals(each, each.expansion_, held)) for each in candidates]
-    best = candidates[np.log(np.array(errors) + 1e-300).sum(axis=1).argmin()]
-    if best is pilot:
-        warnings.warn(
-            f"The model holds a random {best.rows_used_:,} of the {table.size:,} rows, which "
-            "predict better than a low-rank fit to all. Raise max_memory to hold more.",
-            stacklevel=4,
-        )
-    return best
+    if summed is not None and _log_error(summed, held) <= _log_error(pilot, held):
+        return summed
+    warnings.warn(
+        f"The model holds a random {pilot.rows_used_:,} of the {table.size:,} rows, since a "
+        "low-rank fit to all of them would do worse. Raise max_memory to hold more.",
+        stacklevel=4,
+    )
+    return pilot
 
 
 def _draw(table: Table, count: int, rng: np.random.Generator) -> tuple[Part, Part]:
@@ -125,20 +121,30 @@ def _on_rows(model: Any, table: Table, rows: Part) -> Any:
     return local.fit(*rows)
 
 
-def _residuals(model: Any, expansion: Any, rows: Part) -> Array:
+def _points(model: Any, rows: Part) -> Array:
+    return model.inputs_.convert(rows.X, type(model).__name__)
+
+
+def _residuals(model: Any, rows: Part) -> Array:
     """Residuals, scaled to those of rows of mean weight."""
-    predicted = expansion.predict(model.inputs_.convert(rows.X, type(model).__name__))
+    predicted = model.expansion_.predict(_points(model, rows))
     roots = np.sqrt(rows.weights / rows.weights.mean())[:, None]
     return (rows.y.reshape(predicted.shape) - predicted) * roots
 
 
-def _with_expansion(pilot: Any, overall: Any, held: Part, size: int) -> Any:
+def _log_error(model: Any, rows: Part) -> float:
+    """A measure of the error in which outputs count alike, whatever their scales."""
+    return np.log(np.hypot.reduce(_residuals(model, rows)) + np.finfo(float).tiny).sum()
+
+
+def _summed(pilot: Any, overall: Expansion, held: Part, size: int) -> Any:
     """Return the pilot with the fit to all rows in place of its own, and intervals to match."""
-    # The held rows are among those summed, which flatters them by their mean leverage.
-    residuals = _residuals(pilot, overall, held) / (1 - overall.effective_dimension / size)
-    deviations = overall.deviation(pilot.inputs_.convert(held.X, type(pilot).__name__))
-    factor = ((residuals / deviations) ** 2).mean(axis=0) + np.finfo(float).eps
     model = copy.copy(pilot)
+    model.expansion_ = overall
+    # The held rows are among those summed, which flatters them by their mean leverage.
+    residuals = _residuals(model, held) / (1 - overall.effective_dimension / size)
+    deviations = overall.deviation(_points(model, held))
+    factor = ((residuals / deviations) ** 2).mean(axis=0) + np.finfo(float).eps
     model.expansion_ = replace(
         overall,
         spread=replace(overall.spread, amplitude=overall.spread.amplitude * factor),

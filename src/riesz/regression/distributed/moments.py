@@ -7,7 +7,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.threads import parallel_stream, serial_blas, slices
-from riesz.filters import Filter
+from riesz.filters import as_filter
 from riesz.gram.nystrom import Nystrom
 from riesz.gram.rows import BLOCK_ROWS, Rows
 from riesz.gram.sites import Sites
@@ -34,17 +34,21 @@ class Moments:
     origin: Array | None
     offset: Array
     scale: Array
+    nowhere: Any = None  # the sites of no rows, which show the widths
     nystrom: Nystrom | None = None
+    missed: float = 0.0  # the variance that the low rank leaves out, as a share of the noise
 
     @classmethod
-    def following(cls, model: Any, sample: Part, ridge: float) -> Self:
-        """Place landmarks at the first rows of a shuffled sample, as many as this ridge needs."""
+    def following(cls, model: Any, sample: Part) -> Self:
+        """Place landmarks at the first rows of a shuffled sample, as many as the noise needs."""
         fit = model.expansion_
         bare = cls(model.inputs_, fit.kernel, fit.has_intercept, fit.origin, fit.offset, fit.scale)
-        candidates = bare.sites(sample.take(slice(MOST_RANK))).without_features()
+        first = bare.sites(sample.take(slice(MOST_RANK)))
+        bare, candidates = replace(bare, nowhere=first[:0]), first.without_features()
         if not candidates.terms:
             return bare
-        return replace(bare, nystrom=Nystrom.through(candidates, ENOUGH * ridge))
+        nystrom = Nystrom.through(candidates, ENOUGH * fit.spread.ridge)
+        return replace(bare, nystrom=nystrom, missed=nystrom.missed / fit.spread.ridge)
 
     def sites(self, part: Part) -> Sites:
         """Return these rows as the kernel sees them."""
@@ -67,22 +71,20 @@ class Moments:
         return columns.T @ columns
 
     @serial_blas()
-    def fit(
-        self, table: Table, pilot: Expansion, sample: Part, filter: Filter, regularization: Any
-    ) -> Expansion:
+    def fit(self, table: Table, pilot: Expansion, filter: Any, regularization: Any) -> Expansion:
         """Return the pilot with its mean and λ replaced by those for the whole table."""
         sums = table.sum(self)
         weight, size = sums[-2], int(sums[-1])
-        shape, rank = self.sites(sample.take(slice(1))), self.nystrom.rank if self.nystrom else 0
-        widths = shape.free.shape[1], rank + shape.width
+        rank = self.nystrom.rank if self.nystrom else 0
+        widths = self.nowhere.free.shape[1], rank + self.nowhere.width
         moments = sums[:-2].reshape(sum(widths) + len(self.scale), -1) * (size / weight)
         # Moments cannot leave rows out. With so many rows to a feature, GCV is as good.
-        if regularization in ("loo", "holdout"):
-            regularization = "gcv" if filter.linear else "auto"
+        if isinstance(regularization, str) and regularization in ("loo", "holdout"):
+            regularization = "gcv" if as_filter(filter).linear else "auto"
         spectrum = from_rows(Rows.from_moments(moments, widths, size, tuple))
         solution = solve(spectrum, filter, regularization, pooled=True)
         of_terms, of_features = np.split(solution.coefficients, [rank])
-        centres = shape[:0].without_features()
+        centres = self.nowhere.without_features()
         if self.nystrom:
             centres, of_terms = self.nystrom.landmarks, self.nystrom.whitener @ of_terms
         path = solution.path

@@ -22,7 +22,7 @@ def lazily(model: Any, X: Any, predict: Callable[[Any, Any], Any], count: int = 
     shape = model.output_shape_
     # A copy, so that a later fit cannot change predictions that have not been computed yet.
     shared = delayed(copy.copy(model), traverse=False, pure=False)
-    options = {"predict": predict, "width": count * int(np.prod(shape))}
+    options: dict[str, Any] = {"predict": predict, "width": count * int(np.prod(shape))}
     if hasattr(X, "columns"):
         meta = _framed(X._meta, None, **options)
         joined = X.map_partitions(_framed, shared, meta=meta, **options)

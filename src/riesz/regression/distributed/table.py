@@ -94,7 +94,7 @@ class Table:
 
     def _lengths(self, parts: dict[str, list[tuple[Any, float]]]) -> dict[str, list[int]]:
         """Count the rows of the partitions whose collections do not know them."""
-        counts = {
+        counts: dict[str, Any] = {
             name: [self._call(len, part) if np.isnan(n) else n for part, n in pairs]
             for name, pairs in parts.items()
         }
@@ -107,10 +107,9 @@ class Table:
             if starts[i] >= rows.stop:
                 break
             within = slice(max(rows.start - starts[i], 0), rows.stop - starts[i])
-            part = parts[i][0]
-            pieces.append(
-                self._call(_take, part, within) if _delayed(part) else _take(part, within)
-            )
+            part, _ = parts[i]
+            take = partial(self._call, _take) if _delayed(part) else _take
+            pieces.append(take(part, within))
         return pieces[0] if len(pieces) == 1 else self._call(_stacked, *pieces)
 
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -160,20 +159,17 @@ def _stacked(*pieces: Any) -> Any:
 
 def _part(X: Any, y: Any, weights: Any = None) -> Part:
     X = as_table(X) if as_frame(X) is None else X
+    y = as_finite(y, "y")
     # One part may have no weight at all, which a whole table may not.
     weightless = weights is not None and not np.any(weights)
-    return Part(
-        X, as_finite(y, "y"), np.zeros(len(y)) if weightless else as_weights(weights, len(y))
-    )
+    return Part(X, y, np.zeros(len(y)) if weightless else as_weights(weights, len(y)))
 
 
 def _picked(rows: Array, first: int, *columns: Any) -> Part:
     try:
         return _part(*columns).take(rows)
     except InputError as error:
-        raise InputError(
-            f"In the part of the table that starts at row {first:,}: {error}"
-        ) from None
+        raise InputError(f"In the part that starts at row {first:,}: {error}") from None
 
 
 def _applied(function: Callable[[Part], Array], columns: list[Any]) -> Array:
