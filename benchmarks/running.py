@@ -154,6 +154,7 @@ def interrupts():
     curves = np.exp(-x[:, None] / rng.uniform(0.1, 2, 200)) + rng.normal(0, 0.01, (len(x), 200))
     decay, cube = riesz.operators.Decay((0.001, 100)), riesz.Box(np.zeros(20), 1)
     matern, regressor = riesz.kernels.Matern(1.5), riesz.SpectralRegressor
+    cutoff = regressor(matern, filter="cutoff")
 
     def kink(x):
         return np.abs(x.sum(axis=1) - 10)
@@ -163,9 +164,7 @@ def interrupts():
         "integrate_samples": lambda: riesz.integrate_samples(X, y, riesz.Box(np.zeros(8), 1)),
         "fit, 300,000 rows": lambda: regressor(matern).fit(X, y),
         "fit, learning the kernel": lambda: regressor().fit(X[:30_000], y[:30_000]),
-        "fit, cut-off, 4,000 rows": lambda: regressor(matern, filter="cutoff").fit(
-            X[:4000], y[:4000]
-        ),
+        "fit, cut-off, 4,000 rows": lambda: cutoff.fit(X[:4000], y[:4000]),
         "invert, 200 curves": lambda: riesz.invert(decay, x, curves, nonnegative=True),
         "matvec": lambda: matern.matvec(X, X, y),
         "compress": lambda: riesz.compress(X, 1000),

@@ -95,7 +95,7 @@ class Stream:
 
 
 def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
-    """Yield the estimate and its bar each time the number of points has doubled."""
+    """Yield the estimate and its bar as the number of points doubles."""
     if method == "lattice":
         as_count(goal.max_evals, "max_evals for a lattice", most=MAX_SIZE)
     measure = runs.measure
@@ -105,6 +105,8 @@ def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
     # are certain to follow, so those make one stage.
     certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
     ends = [0, counts[0], *(count for count in counts[1:] if count >= certain)]
+    # Within a stage, an estimate serves only the history, which every second one draws as well.
+    reported = {*counts[::2], *ends}
     streamable = _streamable(runs, goal)
     for start, stop in pairwise(ends):
         doublings = pairwise(count for count in [0, *counts] if start <= count <= stop)
@@ -115,7 +117,7 @@ def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
             direct = direct or stop - start < FEWEST_PIECES * size
         for tally in (_evaluated if direct else _streamed)(runs, stream, pieces):
             total.merge(tally)
-            if total.count in counts:
+            if total.count in reported:
                 yield total.finding(goal.confidence, method)
 
 
