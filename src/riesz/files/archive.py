@@ -12,8 +12,8 @@ import zipfile
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from riesz.checks import on_device
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, replacing
 
@@ -84,9 +84,15 @@ def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"dict": [_flatten(list(pair), arrays) for pair in value.items()]}
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": _flatten(list(value.flat), arrays), "shape": value.shape}
-    if isinstance(value, np.ndarray) or on_device(value):
-        arrays.append(value.get() if on_device(value) else value)
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
         return {"array": len(arrays) - 1}
+    if sparse.issparse(value):
+        rows = value.tocsr()
+        return {
+            "sparse": _flatten((rows.data, rows.indices, rows.indptr), arrays),
+            "shape": rows.shape,
+        }
     kind = type(value)
     if _storable(kind):
         fields = [field.name for field in dataclasses.fields(kind) if field.init]
@@ -108,6 +114,10 @@ def _rebuild(node: Any, archive: zipfile.ZipFile) -> Any:
             return dict(_rebuild(pairs, archive))
         case {"objects": items, "shape": shape}:
             return np.fromiter(_rebuild(items, archive), dtype=object).reshape(shape)
+        case {"sparse": parts, "shape": shape}:
+            matrix = sparse.csr_array(_rebuild(parts, archive), shape=tuple(shape))
+            matrix.check_format()
+            return matrix
         case {"array": number}:
             # Reading the member to its end is what checks its checksum.
             return np.load(io.BytesIO(archive.read(f"{number}.npy")), allow_pickle=False)

@@ -1,5 +1,6 @@
 """A blend of Matérn kernels, whose smoothness can be learned by gradient steps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite
-from riesz.engines.devices import to_host
+from riesz.engines.devices import namespace, to_host
+from riesz.engines.formula import SQUARED_DIFFERENCE, Formula
+from riesz.engines.numpy_engine import fold
 from riesz.engines.trace import parameter, polynomial, special, where_positive
 from riesz.errors import InputError
 from riesz.kernels.matern import COINCIDENT, half_integer_coefficients
@@ -48,18 +51,36 @@ class MaternMixture(Radial):
     def profile(self, r2: Any) -> Any:
         terms = [parameter(term) for term in self.weights @ POLYNOMIALS]
         r = np.sqrt(r2)
-        decay = np.exp(-r)
+        decay, (corner, *rest) = np.exp(-r), _slope_terms(terms)
+        return special(
+            decay * polynomial(terms, r),
+            r2,
+            lambda: decay * (where_positive(r2 - COINCIDENT, corner / r, 0) + polynomial(rest, r)),
+        )
 
-        def slope() -> Any:
-            # Only the roughest order has a corner at zero. Keeping it apart avoids cancellation.
-            corner, *rest = [(k + 1) * b - a for k, (a, b) in enumerate(pairwise([*terms, 0]))]
-            return (
-                decay * (where_positive(r2 - COINCIDENT, corner / r, 0) + polynomial(rest, r)) / 2
-            )
+    def with_pullback(self, X: Array) -> tuple[Array, Callable[[Array], tuple[Array, Array]]]:
+        """k(X, X), and the map from symmetric W to the gradients of sum(W · k(X, X)).
 
-        return special(decay * polynomial(terms, r), r2, slope)
+        The gradients are in X and in `weights`. All three are combinations of the matrices
+        exp(−r)·r^k, so those are formed once.
+        """
+        points, terms, xp = self.prepare(X), self.weights @ POLYNOMIALS, namespace(X)
+        r = np.sqrt(fold(Formula(SQUARED_DIFFERENCE), points, points)).ravel()
+        powers = xp.empty((len(terms) + 1, len(r)))  # From k = −1 upwards.
+        np.exp(-r, out=powers[1])
+        np.divide(powers[1], np.where(r > COINCIDENT**0.5, r, np.inf), out=powers[0])
+        for lower, higher in pairwise(powers[1:]):
+            np.multiply(lower, r, out=higher)
+        slopes = (xp.asarray(_slope_terms(terms)) @ powers[:-1]).reshape(len(X), -1)
 
-    def pullback(self, X: Array, weights: Array) -> tuple[Array, Array]:
-        """The gradients of sum(weights · k(X, X)): in X, and in the weight of each order."""
-        in_points, in_terms = super().pullback(X, weights)
-        return in_points, POLYNOMIALS @ to_host(in_terms)
+        def pull_back(W: Array) -> tuple[Array, Array]:
+            pulls = W * slopes
+            in_points = 4 * (pulls.sum(axis=1)[:, None] * points - pulls @ points)
+            return in_points * self.stretch(X), POLYNOMIALS @ to_host(powers[1:] @ W.ravel())
+
+        return (xp.asarray(terms) @ powers[1:]).reshape(len(X), -1), pull_back
+
+
+def _slope_terms(terms: Any) -> list:
+    """The slope in r² of exp(−r) times a polynomial is exp(−r)/r times the one with these terms."""
+    return [((k + 1) * b - a) / 2 for k, (a, b) in enumerate(pairwise([*terms, 0]))]

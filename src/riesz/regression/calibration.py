@@ -26,12 +26,15 @@ def half_widths(scores: Array, confidence: float) -> Array:
     Where the rows are too few to have that one, Student's law extends the largest.
     """
     count = len(scores)
+    if not count:
+        return np.full(scores.shape[1], np.inf)
     reachable = min(confidence, count / (count + 1))
     student = special.stdtrit(max(count - 1, 1), (1 + np.array([confidence, reachable])) / 2)
     observed = np.quantile(np.abs(scores), reachable, axis=0, method="weibull")
     if reachable == confidence:
         return observed
-    return np.maximum(observed / student[1], 1) * student[0]
+    # Errors that were all zero say nothing of the size of one that is not.
+    return np.where(observed > 0, np.maximum(observed / student[1], 1) * student[0], np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,8 @@ class Probabilities:
     def fit(cls, outputs: Array, labels: Array, weights: Array) -> Self:
         """From held-out outputs (n, classes), by maximum likelihood."""
         count, classes = outputs.shape
+        if not count:
+            return cls(np.ones(2), np.zeros(classes))
         weights, views = weights / weights.sum(), _views(outputs)
         # Half a mistake more than was seen keeps the slopes finite when there were none.
         doubt = 0.5 / (count + 1)

@@ -50,7 +50,7 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         outputs = self._for_each_class(targets[rows] - to_host(self.expansion_.held_out.residuals))
         self.probabilities_ = Probabilities.fit(outputs, labels[rows], weights)
         wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels[rows]
-        self.held_out_error_ = float(np.average(wrong, weights=weights))
+        self.held_out_error_ = float(np.average(wrong, weights=weights)) if len(rows) else np.nan
         return self
 
     def predict(self, X: Any) -> Array:

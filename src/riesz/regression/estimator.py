@@ -72,6 +72,11 @@ class SpectralEstimator(BaseEstimator):
         twin.executor = self.executor
         return twin
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the score of each λ that was compared, and return the Matplotlib axes."""
+        check_is_fitted(self)
+        return self.path_.plot(self.regularization_, ax)
+
     def __getstate__(self) -> dict[str, Any]:
         """A state that opens without a GPU, and without live workers, which cannot be copied."""
         state = super().__getstate__() | {"executor": None}

@@ -1,11 +1,14 @@
 """Saving a fitted estimator, and loading it again."""
 
+import dataclasses
 from numbers import Integral
 from typing import Any
 
+from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
+from riesz.kernels import Kernel
 
 ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
 
@@ -17,10 +20,20 @@ def save(model: Any, path: PathLike, notes: dict[str, Any] | None) -> None:
     options = model.get_params(deep=False) | {"device": "cpu", "executor": None}
     if not isinstance(options["random_state"], Integral):
         options["random_state"] = None
-    fitted = {name: value for name, value in vars(model).items() if name.endswith("_")}
-    fitted |= {"device_": "cpu", "notes_": fitted.get("notes_", {}) if notes is None else notes}
+    fitted = {name: value for name, value in model.__getstate__().items() if name.endswith("_")}
+    fitted["notes_"] = fitted.get("notes_", {}) if notes is None else notes
     kind = next(name for name in ESTIMATORS if isinstance(model, getattr(riesz.regression, name)))
     write_archive(path, {"estimator": kind, "options": options, "fitted": fitted})
+
+
+def on_host(value: Any) -> Any:
+    """A copy of nested dataclasses and tuples in which no array is on a GPU."""
+    if isinstance(value, tuple):
+        return tuple(map(on_host, value))
+    if dataclasses.is_dataclass(value) and not isinstance(value, Kernel | type):
+        names = [field.name for field in dataclasses.fields(value) if field.init]
+        return dataclasses.replace(value, **{name: on_host(getattr(value, name)) for name in names})
+    return to_host(value)
 
 
 def load(path: PathLike) -> Any:

@@ -24,6 +24,11 @@ class BlockEvidence:
         self._weights = self._precision @ targets
         self.amplitudes = (targets * self._weights).sum(axis=0) / (len(targets) - 1)
 
+    @property
+    def residuals(self) -> Array:
+        """Each target less its prediction from the other rows."""
+        return self._weights / self._precision.diagonal()[:, None]
+
     def gradient(self, amplitudes: Array) -> Array:
         """The gradient of minus the log evidence in the covariance."""
         weights = self._weights / np.sqrt(amplitudes)

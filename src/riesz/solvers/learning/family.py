@@ -1,6 +1,6 @@
 """The family of kernels that is searched: radial term + additive term + noise, on warped columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,16 @@ from riesz.checks import Array
 from riesz.engines.devices import to_host
 from riesz.kernels import Kernel, Linear, Warped
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
-from riesz.solvers.learning.parameters import Group
-from riesz.solvers.learning.parts import AdditivePart, RadialPart, Values
+from riesz.solvers.learning.parameters import Group, Values
+from riesz.solvers.learning.parts import AdditivePart, RadialPart
 from riesz.solvers.learning.warp import ColumnWarp
 
 # The noise variance at the start, beside 1 for the radial term.
 START_NOISE = 0.1
 # The least noise, as a share of the kernel's variance. It keeps every factorisation safe.
 LEAST_NOISE = 1e-10
+# A column may hold labels if it has this many values, on this many rows each. So many are tried.
+FEWEST_LABELS, ROWS_PER_LABEL, MOST_LEAPS = 8, 3, 8
 
 
 class Family:
@@ -26,9 +28,9 @@ class Family:
         self._xp, self._weights = xp, weights
         self._warp = ColumnWarp(X)
         self._index, self._shares = self._warp.locate(X)
-        self._radial, self._additive = RadialPart(X.shape[1]), AdditivePart(self._warp.levels)
         self._centres, self._units = centres_and_units(X)
         self._standard = (X - self._centres) / self._units
+        self._radial, self._additive = RadialPart(self._standard), AdditivePart(self._warp.levels)
         # Both amplitudes are free, although only their ratio counts, so either can fall quickly.
         own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
         self.groups = own | self._warp.groups | self._radial.groups | self._additive.groups
@@ -57,14 +59,14 @@ class Family:
         )
         kernel = self._radial.kernel(values)
         amplitude, noise = _variances(values)
-        covariance = kernel(points)
+        covariance, through_kernel = kernel.with_pullback(points)
         covariance *= amplitude
         covariance += features @ features.T
         diagonal = self._xp.diag_indices(len(rows))
         covariance[diagonal] += noise * inverse_weights + LEAST_NOISE * covariance[diagonal]
 
         def pull_back(by_entry: Array) -> dict[str, Array]:
-            by_point, by_weight = kernel.pullback(points, by_entry)
+            by_point, by_weight = through_kernel(by_entry)
             by_log_weight = amplitude * by_weight * kernel.weights
             radial, by_column = through_metric(amplitude * to_host(by_point))
             additive, by_position = through_features(2 * to_host(by_entry @ features))
@@ -78,6 +80,18 @@ class Family:
             return own | radial | additive | warp
 
         return covariance, pull_back
+
+    def leaps(self, values: Values) -> Iterator[Values]:
+        """Values that treat one column as labels, such as the numbers of patients or of shops.
+
+        No small step finds them: nothing is gained until neighbouring labels are wholly apart.
+        """
+        levels, scales = self._warp.levels, self._radial.scales(values)
+        shared = (levels >= FEWEST_LABELS) & (ROWS_PER_LABEL * levels <= len(self._weights))
+        for j in np.flatnonzero(shared & self._warp.every_value_a_knot)[:MOST_LEAPS]:
+            relevance = values["relevance"].copy()
+            relevance[j] += np.log(levels[j] / scales[j])
+            yield {**values, "relevance": relevance, "noise": values["noise"] - 1}
 
     def kernel(self, values: Values, columns: Array) -> tuple[Kernel, float]:
         """The kernel on these columns of a table, and the noise variance that goes with it."""

@@ -1,6 +1,6 @@
 """The two terms of a learned kernel, as functions of their parameters and the warped columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -8,14 +8,19 @@ import numpy as np
 from riesz.checks import Array
 from riesz.kernels.matern_mixture import ORDERS, MaternMixture
 from riesz.kernels.warps import curves
-from riesz.solvers.learning.parameters import Group
+from riesz.solvers.learning.parameters import Group, Values
 
-Values: TypeAlias = Mapping[str, Array]
 # Turns the gradient in a result into the gradients in the parameters and in the input.
 PullBack: TypeAlias = Callable[[Array], tuple[dict[str, Array], Array]]
 
 # Above this many columns the metric is diagonal: a full one would cost more than it can learn.
 MOST_COLUMNS_MIXED = 128
+# Mixing acts on columns whitened by this power of their correlations, with this floor, so that it
+# can bring out the small differences between columns that are nearly the same.
+WHITENING, LEAST_VARIANCE = 0.4, 0.01
+# The search starts smooth, since a rough term hides the smoother ones from the gradient, and with
+# typical rows this many length scales apart.
+START_SMOOTHNESS, START_SCALE = np.array([-3.0, -2.0, -1.0, 0.0]), 2.0
 # Curves for one column, and for all columns together, which bounds the cost of every later solve.
 MOST_CURVES, MOST_CURVES_IN_ALL = 12, 320
 # At the start, the additive term has this variance for lines and again for curves, beside 1 for
@@ -26,26 +31,32 @@ START_VARIANCE, START_DECAY = 0.3, 1.5
 class RadialPart:
     """Interactions: a mixture of Matérn kernels in a learned metric."""
 
-    def __init__(self, dim: int) -> None:
-        self._dim, self._mixed = dim, 1 < dim <= MOST_COLUMNS_MIXED
+    def __init__(self, standard: Array) -> None:
+        self._dim = dim = standard.shape[1]
+        self._mixed = 1 < dim <= MOST_COLUMNS_MIXED
+        mixing = (dim, dim) if self._mixed else (0,)
         self.groups = {
             "scale": Group((), 0.1, 1.5),
             "relevance": Group((dim,), 0.15, 0.7, adaptive=True),
             "smoothness": Group((len(ORDERS),), 0.25, 2.0),
-            "mixing": Group(
-                (dim, dim) if self._mixed else (0,), 0.08 / dim**0.5, 0.15 / dim**0.5, adaptive=True
-            ),
+            "mixing": Group(mixing, 0.08 / dim**0.5, 0.15 / dim**0.5, adaptive=True, details=True),
         }
+        if self._mixed:
+            variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
+            self._whitening = (axes * (variances + LEAST_VARIANCE) ** -WHITENING) @ axes.T
 
     def kernel(self, values: Values) -> MaternMixture:
         """The kernel of the embedded points."""
-        weights = np.exp(values["smoothness"])
+        weights = np.exp(START_SMOOTHNESS + values["smoothness"])
         return MaternMixture(weights / weights.sum())
 
     def metric(self, values: Values) -> Array:
         """The matrix, or its diagonal, that embeds columns of unit spread."""
-        scales = self._scales(values)
-        return scales[:, None] * (np.eye(self._dim) + values["mixing"]) if self._mixed else scales
+        if not self._mixed:
+            return self.scales(values)
+        return self.scales(values)[:, None] * (
+            np.eye(self._dim) + self._whitening @ values["mixing"]
+        )
 
     def embed(self, values: Values, columns: Array) -> tuple[Array, PullBack]:
         """The points that the kernel sees."""
@@ -54,14 +65,19 @@ class RadialPart:
         def pull_back(by_point: Array) -> tuple[dict[str, Array], Array]:
             by_column = by_point @ metric.T if self._mixed else by_point * metric
             by_relevance = (by_column * columns).sum(axis=0)
-            by_mixing = (columns * self._scales(values)).T @ by_point if self._mixed else ()
+            by_mixing = (
+                self._whitening @ (columns * self.scales(values)).T @ by_point
+                if self._mixed
+                else ()
+            )
             gradients = {"scale": by_relevance.sum(), "relevance": by_relevance}
             return gradients | {"mixing": by_mixing}, by_column
 
         return (columns @ metric if self._mixed else columns * metric), pull_back
 
-    def _scales(self, values: Values) -> Array:
-        return np.exp(values["scale"] + values["relevance"]) / self._dim**0.5
+    def scales(self, values: Values) -> Array:
+        """What each column is multiplied by before the columns are mixed."""
+        return START_SCALE * np.exp(values["scale"] + values["relevance"]) / self._dim**0.5
 
 
 class AdditivePart:

@@ -1,38 +1,37 @@
-"""Choose a kernel and λ for a table by stochastic ascent on the evidence of blocks of rows."""
+"""Choose a kernel and λ for a table.
+
+The evidence gives the direction of each step, and the leave-one-out error of some rows says how
+long to go on. The evidence alone can rise while predictions get worse, as when most targets are
+equal and it dwells on those.
+"""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import parallel_map, serial_blas
+from riesz.engines.threads import serial_blas
 from riesz.kernels import Kernel, Matern
-from riesz.solvers.learning.evidence import BlockEvidence
+from riesz.solvers.learning.ascent import WARM_UP, Ascent
+from riesz.solvers.learning.blocks import MOST_WHOLE
 from riesz.solvers.learning.family import Family, centres_and_units
-from riesz.solvers.learning.parameters import Parameters
+from riesz.solvers.learning.parameters import Values
 
-# Rows in a block. A step costs its cube, and larger blocks learned little more.
-BLOCK = 384
-# Steps on a table of one block, whose gradients are exact, and on a larger one.
-FEW_STEPS, MANY_STEPS = 70, 130
-# Blocks in one step, which run side by side.
-BLOCKS_AT_ONCE = 2
 # The search reads a random sample of at most this many rows, and this many entries.
-MOST_ROWS, MOST_ENTRIES = 2**16, 2**22
-# Neighbours mean nothing until the metric has begun to form, after this share of the steps.
-WARM_UP = 0.15
-# One block in this many is of random rows, which show the trends that neighbours cannot.
-RANDOM_EVERY = 4
-# Steps between two updates of the coordinates in which neighbours are found, and of the curvature.
-POINTS_EVERY, CURVATURE_EVERY = 10, 3
-# The share of the steps that passes before the priors' widths follow the parameters.
-WIDTHS_FROM = 0.3
-# How much of the amplitudes' running mean a step keeps. Blocks must share one amplitude, or a
-# flat neighbourhood would pass for a perfectly predictable one.
-AMPLITUDE_MEMORY = 0.8
+MOST_ROWS, MOST_ENTRIES, FEWEST_ROWS = 2**16, 2**22, 1500
+# Steps between two checks of the leave-one-out error.
+CHECK_EVERY = 10
+# Steps at the full rate: the fewest for a table of one block and for a larger one, and the most.
+FEWEST_STEPS_WHOLE, FEWEST_STEPS, MOST_STEPS = 30, 60, 200
+# They go on while the last two checks gain this factor on all before them.
+PROGRESS = 1.02
+# The rate then falls to zero over this share of the steps taken, which averages out their noise.
+COOLING = 0.8
+# An earlier kernel, or a leap, is taken if its error is this many times smaller.
+CLEARLY_BETTER = 1.05
 
 
 @dataclass(frozen=True)
@@ -54,73 +53,70 @@ def learn_kernel(
 ) -> Learned:
     """Learn a kernel for rows X (n, d) without repeats, targets y (n, r) and positive weights."""
     total, xp = len(X), namespace(X)
-    size = min(total, MOST_ROWS, max(MOST_ENTRIES // X.shape[1], 4 * BLOCK))
-    sample = xp.asarray(rng.choice(total, size, replace=False))
-    X, y, weights = (to_host(array[sample]) for array in (X, y, weights / weights.mean()))
+    X, y, weights = _sample(X, y, weights / weights.mean(), rng)
     columns, y = np.flatnonzero(np.ptp(X, axis=0)), y[:, np.ptp(y, axis=0) > 0]
     if not columns.size or not y.size:
         return Learned(Matern(1.5, float(np.ptp(X, axis=0).max()) or 1.0), 1.0, 0.0)
     centres, units = centres_and_units(y)
     family = Family(X[:, columns], weights, xp)
-    parameters = _ascend(family, xp.asarray((y - centres) / units), rng, progress)
-    kernel, noise = family.kernel(parameters.values, columns)
-    return Learned(kernel, noise / total, parameters.effective_number)
+    ascent = Ascent(family, xp.asarray((y - centres) / units), rng)
+    best = _climb(ascent, family, rng.permutation(len(X))[:MOST_WHOLE], progress)
+    kernel, noise = family.kernel(best.values, columns)
+    return Learned(kernel, noise / total, best.parameters)
 
 
-def _ascend(
-    family: Family, y: Array, rng: np.random.Generator, progress: Callable[[int, int], None]
-) -> Parameters:
-    count, parameters = len(y), Parameters(family.groups)
-    whole = count <= 4 * BLOCK // 3
-    steps = FEW_STEPS if whole else MANY_STEPS
-    amplitudes = points = None
-    for step in range(steps):
-        if whole:
-            blocks = [np.arange(count)]
-        else:
-            if step >= WARM_UP * steps and (points is None or step % POINTS_EVERY == 0):
-                points = family.points(parameters.values)
-            numbers = range(step * BLOCKS_AT_ONCE, (step + 1) * BLOCKS_AT_ONCE)
-            blocks = [_draw(count, points if k % RANDOM_EVERY else None, rng) for k in numbers]
-        chance = [rng if step % CURVATURE_EVERY == 0 else None] + [None] * (len(blocks) - 1)
-        measure = partial(_measure, family, parameters, y, None if whole else amplitudes)
-        found, gradients, chances = zip(
-            *parallel_map(measure, list(zip(blocks, chance, strict=True))), strict=True
-        )
-        latest = sum(found) / len(found)
-        amplitudes = latest if step == 0 else latest + AMPLITUDE_MEMORY * (amplitudes - latest)
-        share = len(blocks[0]) / count
-        if chances[0] is not None:
-            parameters.observe_curvature(chances[0] ** 2 / share)
-            if step >= WIDTHS_FROM * steps:
-                parameters.adapt_widths()
-        parameters.step(np.mean(gradients, axis=0) / share, pace=min(1, 2 - 2 * step / steps))
-        progress(step + 1, steps)
-    return parameters
+@dataclass(frozen=True, eq=False)
+class _Check:
+    error: float
+    values: Values
+    parameters: float
 
 
-def _draw(count: int, points: Array | None, rng: np.random.Generator) -> Array:
-    """The rows nearest to a random one or, without points, random rows."""
-    if points is None:
-        return rng.choice(count, BLOCK, replace=False)
-    offsets = points - points[rng.integers(count)]
-    return np.argpartition(np.einsum("ij,ij->i", offsets, offsets), BLOCK)[:BLOCK]
+def _climb(
+    ascent: Ascent, family: Family, rows: Array, progress: Callable[[int, int], None]
+) -> _Check:
+    parameters = ascent.parameters
+
+    def check(values: Values) -> _Check:
+        squares = to_host(ascent.evidence(values, rows).residuals ** 2).mean(axis=0)
+        error = np.exp(np.log(squares + np.finfo(float).tiny).mean() / 2)
+        return _Check(error, deepcopy(values), parameters.effective_number)
+
+    fewest = FEWEST_STEPS_WHOLE if ascent.whole else FEWEST_STEPS
+    checks = [check(parameters.values)]
+    while parameters.steps < fewest or (parameters.steps < MOST_STEPS and _gaining(checks)):
+        for _ in range(CHECK_EVERY):
+            ascent.step(1)
+            progress(parameters.steps, round((1 + COOLING) * max(parameters.steps, fewest)))
+        checks.append(check(parameters.values))
+        if parameters.steps == WARM_UP:
+            leap = _best(checks[-1], *map(check, family.leaps(parameters.values)))
+            parameters.move_to(leap.values)
+    cooling = round(COOLING * parameters.steps)
+    for left in range(cooling, 0, -1):
+        ascent.step(left / cooling)
+        progress(parameters.steps, parameters.steps + left - 1)
+    return _best(check(parameters.values), *checks)
 
 
-def _measure(
-    family: Family,
-    parameters: Parameters,
-    y: Array,
-    usual: Array | None,
-    task: tuple[Array, np.random.Generator | None],
-) -> tuple[Array, Array, Array | None]:
-    """A block's amplitudes, its gradient and, given a generator, a gradient due to chance."""
-    rows, rng = task
-    covariance, pull_back = family.covariance(parameters.values, rows)
-    evidence = BlockEvidence(covariance, y[namespace(y).asarray(rows)])
-    own = np.maximum(evidence.amplitudes, np.finfo(float).eps)
-    amplitudes = own if usual is None else own + AMPLITUDE_MEMORY * (usual - own)
-    gradient = parameters.flatten(pull_back(evidence.gradient(amplitudes)))
-    if rng is None:
-        return own, gradient, None
-    return own, gradient, parameters.flatten(pull_back(evidence.chance_gradient(amplitudes, rng)))
+def _gaining(checks: list[_Check]) -> bool:
+    errors = [check.error for check in checks]
+    return PROGRESS * min(errors[-2:]) < min(errors[:-2], default=np.inf)
+
+
+def _best(favourite: _Check, *others: _Check) -> _Check:
+    """The favourite, unless another is clearly better."""
+    rival = min((favourite, *others), key=lambda check: check.error)
+    return rival if CLEARLY_BETTER * rival.error < favourite.error else favourite
+
+
+def _sample(X: Array, y: Array, weights: Array, rng: np.random.Generator) -> list[Array]:
+    """The rows to learn from, on the host, sorted so that the table's own order hardly counts."""
+    arrays = [X, y, weights]
+    size = min(MOST_ROWS, max(MOST_ENTRIES // X.shape[1], FEWEST_ROWS))
+    if len(X) > size:
+        rows = namespace(X).asarray(rng.choice(len(X), size, replace=False))
+        arrays = [array[rows] for array in arrays]
+    X, y, weights = map(to_host, arrays)
+    order = np.lexsort([y[:, 0], X[:, -1], X[:, 0]])
+    return [X[order], y[order], weights[order]]

@@ -15,8 +15,9 @@ from riesz.solvers.learning.parameters import Group
 
 # Bins for one column, and for all columns together, which bounds the cost of a step.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 256, 4, 2**14
-# The search starts halfway between a column's own scale and its ranks.
-START_TOWARDS_RANKS = 0.5
+# A column starts on its own scale if its range is within this many interquartile ranges, as that
+# of a normal sample is. Longer tails start it nearer its ranks, up to this share of the way.
+USUAL_RANGE, MOST_TOWARDS_RANKS = 6.0, 0.8
 # For each resolution: the number of bumps, the step size and the first guess at the prior's width.
 BUMPS = {"broad": (4, 0.08, 0.3), "medium": (13, 0.08, 0.2), "narrow": (49, 0.1, 0.15)}
 # The density is averaged over this share of the bins on each side, and so is the slope that
@@ -35,8 +36,10 @@ class ColumnWarp:
         self.knots = np.stack([_quantiles(column, bins) for column in X.T])
         self._widths = np.diff(self.knots) / np.ptp(self.knots, axis=1, keepdims=True)
         self.levels = np.count_nonzero(self._widths, axis=1) + 1
+        self.every_value_a_knot = self.levels <= bins
         self._window = max(1, round(WINDOW * bins))
         self._log_density = self._find_log_density()
+        self._start = self._ranks_to_start_from()
         middles = (np.arange(bins) + 0.5) / bins
         # Weighting each bin's rise like this gives the mean distance between two warped values.
         self._separating = 2 * middles * (1 - middles)
@@ -48,9 +51,9 @@ class ColumnWarp:
         self.groups = {
             "ranks": Group((), 0.04, 0.5),
             "column_ranks": Group((self.dim, 1), 0.04, 0.3, adaptive=True),
-            "steps": Group((self.dim, bins), 0.15, 0.15, adaptive=True),
+            "steps": Group((self.dim, bins), 0.15, 0.15, adaptive=True, details=True),
         } | {
-            name: Group((self.dim, len(bumps)), *BUMPS[name][1:], adaptive=True)
+            name: Group((self.dim, len(bumps)), *BUMPS[name][1:], adaptive=True, details=True)
             for name, bumps in self._bumps.items()
         }
 
@@ -65,7 +68,7 @@ class ColumnWarp:
 
     def rises(self, values: Mapping[str, Array]) -> Array:
         """How much the map rises in each bin. A column's rises add up to 1."""
-        ranks = START_TOWARDS_RANKS + values["ranks"] + values["column_ranks"]
+        ranks = self._start + values["ranks"] + values["column_ranks"]
         log_slopes = ranks * self._log_density + values["steps"]
         for name, bumps in self._bumps.items():
             log_slopes += values[name] @ bumps
@@ -113,6 +116,11 @@ class ColumnWarp:
             knots = np.column_stack([knots[:, 0] - reach, knots, knots[:, -1] + reach])
             values = np.column_stack([below, values, above])
         return AxisWarp(columns, knots, values)
+
+    def _ranks_to_start_from(self) -> Array:
+        low, high = np.quantile(self.knots, [0.25, 0.75], axis=1, keepdims=True)
+        excess = np.ptp(self.knots, axis=1, keepdims=True) / (high - low) / USUAL_RANGE
+        return np.clip(np.log(excess) / 2, 0, MOST_TOWARDS_RANKS)
 
     def _end_slopes(self, knots: Array, values: Array) -> Array:
         inner = np.maximum(self._window, np.argmax(knots != knots[:, :1], axis=1))

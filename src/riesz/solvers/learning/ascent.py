@@ -1,0 +1,75 @@
+"""Stochastic ascent on the evidence of blocks of rows."""
+
+from functools import partial
+
+import numpy as np
+
+from riesz.checks import Array, on_device
+from riesz.engines.devices import namespace
+from riesz.engines.threads import parallel_map
+from riesz.solvers.learning.blocks import MOST_WHOLE, draw_blocks
+from riesz.solvers.learning.evidence import BlockEvidence
+from riesz.solvers.learning.family import Family
+from riesz.solvers.learning.parameters import Parameters, Values
+
+# The steps remember about this many rows, so a larger table gets no more weight against the
+# priors. With more, the priors would widen to hold the noise of the steps themselves.
+MOST_ROWS_WEIGHED = 4000
+# Until the metric has begun to form, after this many steps, neighbours mean nothing, and neither
+# does the spread of the parameters.
+WARM_UP = 20
+# Steps between two updates of the coordinates in which neighbours are found, and of the curvature.
+POINTS_EVERY, CURVATURE_EVERY = 10, 3
+# How much of the amplitudes' running mean a step keeps. Blocks must share one amplitude, or a
+# flat neighbourhood would pass for a perfectly predictable one.
+AMPLITUDE_MEMORY = 0.8
+
+
+class Ascent:
+    """The parameters of a family on their way to explaining standardised targets y (n, r)."""
+
+    def __init__(self, family: Family, y: Array, rng: np.random.Generator) -> None:
+        self.parameters, self.whole = Parameters(family.groups), len(y) <= MOST_WHOLE
+        self._family, self._y, self._rng = family, y, rng
+        self._amplitudes: Array | None = None
+        self._points: Array | None = None
+
+    def step(self, pace: float) -> None:
+        """Take one step, at this share of the full rate."""
+        parameters, number = self.parameters, self.parameters.steps
+        if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
+            self._points = self._family.points(parameters.values)
+        blocks = draw_blocks(len(self._y), number, self._points, self._rng)
+        probing = number % CURVATURE_EVERY == 0
+        tasks = [
+            partial(self._measure, parameters.draw(self._rng), rows, probing and rows is blocks[0])
+            for rows in blocks
+        ]
+        each = map if on_device(self._y) else parallel_map  # A GPU takes them in turn anyway.
+        amplitudes, gradients, chances = zip(*each(lambda task: task(), tasks), strict=True)
+        self._amplitudes = None if self.whole else sum(amplitudes) / len(blocks)
+        weight = min(len(self._y), MOST_ROWS_WEIGHED) / len(blocks[0])
+        if probing:
+            parameters.observe_curvature(weight * chances[0] ** 2)
+            if number >= WARM_UP:
+                parameters.adapt_widths()
+        parameters.step(weight * np.mean(gradients, axis=0), pace)
+
+    def evidence(self, values: Values, rows: Array) -> BlockEvidence:
+        """The evidence of these rows alone."""
+        return self._evidence(self._family.covariance(values, rows)[0], rows)
+
+    def _evidence(self, covariance: Array, rows: Array) -> BlockEvidence:
+        return BlockEvidence(covariance, self._y[namespace(self._y).asarray(rows)])
+
+    def _measure(self, values: Values, rows: Array, probing: bool) -> tuple[Array, Array, Array]:
+        """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
+        covariance, pull_back = self._family.covariance(values, rows)
+        evidence, flatten = self._evidence(covariance, rows), self.parameters.flatten
+        amplitudes = np.maximum(evidence.amplitudes, np.finfo(float).eps)
+        if self._amplitudes is not None:
+            amplitudes += AMPLITUDE_MEMORY * (self._amplitudes - amplitudes)
+        gradient, chance = flatten(pull_back(evidence.gradient(amplitudes))), None
+        if probing:
+            chance = flatten(pull_back(evidence.chance_gradient(amplitudes, self._rng)))
+        return amplitudes, gradient, chance

@@ -1,0 +1,89 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from riesz import InputError, kernels
+from riesz.files.archive import read_archive, write_archive
+
+TREE = {"kernel": 2 * kernels.Matern(0.7, [1, 2]), "values": np.arange(40.0)}
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+TREES = st.recursive(
+    LEAVES, lambda tree: st.lists(tree) | st.tuples(tree, tree) | st.dictionaries(LEAVES, tree)
+)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("archives") / "a.riesz"
+
+
+def write_by_hand(path, tree, version=1, **members):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("contents.json", json.dumps({"riesz_format": version, "tree": tree}))
+        for name, data in members.items():
+            archive.writestr(f"{name}.npy", data)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(tree=TREES)
+def test_plain_trees_come_back_equal(path, tree):
+    write_archive(path, tree)
+    assert read_archive(path) == tree
+
+
+@pytest.mark.parametrize(
+    "array",
+    [np.eye(3, dtype="f4").T, np.zeros((0, 2)), np.array(["a", "é"]), np.array([["a", 1]], object)],
+)
+def test_arrays_keep_their_shape_and_type(path, array):
+    write_archive(path, array)
+    np.testing.assert_array_equal(read_archive(path), array, strict=True)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(place=st.floats(0, 1, exclude_max=True), flip=st.integers(1, 255), cut=st.booleans())
+def test_damage_is_refused_unless_it_changes_nothing(path, place, flip, cut):
+    write_archive(path, TREE)
+    data = bytearray(path.read_bytes())
+    at = int(place * len(data))
+    data[at] ^= flip
+    path.write_bytes(data[:at] if cut else data)
+    try:
+        tree = read_archive(path)
+    except InputError:
+        return
+    assert not cut
+    assert tree["kernel"] == TREE["kernel"]
+    np.testing.assert_array_equal(tree["values"], TREE["values"])
+
+
+def test_other_files_are_named(path):
+    path.write_text("x,y\n1,2\n")
+    with pytest.raises(InputError, match="not a whole riesz archive"):
+        read_archive(path)
+    with pytest.raises(InputError, match="No such file"):
+        read_archive(path.with_name("absent"))
+    write_by_hand(path, None, version=2)
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        read_archive(path)
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        {"module": "fractions", "class": "Fraction", "fields": {}},
+        {"module": "riesz.regression.storage", "class": "load", "fields": {"path": "x"}},
+        {"array": "pickled"},
+    ],
+)
+def test_only_data_and_the_librarys_dataclasses_are_built(path, tree):
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([None]))
+    write_by_hand(path, tree, pickled=pickled.getvalue())
+    with pytest.raises(InputError, match=r"unknown entry|allow_pickle"):
+        read_archive(path)

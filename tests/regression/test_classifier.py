@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import special
+
+from riesz import InputError, SpectralClassifier
+from riesz.kernels import Matern
+
+
+def blobs(count, classes, seed):
+    """Overlapping normal classes of unequal size, and the true probability of each."""
+    rng = np.random.default_rng(seed)
+    centres, shares = 2 * np.eye(3)[:classes], np.array([3, 1, 2])[:classes]
+    labels = rng.choice(classes, count, p=shares / shares.sum())
+    X = centres[labels] + rng.standard_normal((count, 3))
+    return X, labels, special.softmax(X @ centres.T + np.log(shares), axis=1)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_are_close_to_the_true_ones(classes):
+    X, labels, _ = blobs(400, classes, seed=0)
+    X_new, labels_new, truth = blobs(2000, classes, seed=1)
+    model = SpectralClassifier().fit(X, np.array(["a", "b", "c"])[labels])
+    assert np.abs(model.predict_proba(X_new) - truth).mean() < 0.04
+    error = np.mean(model.predict(X_new) != model.classes_[labels_new])
+    assert error < np.mean(truth.argmax(axis=1) != labels_new) + 0.015
+    assert model.held_out_error_ == pytest.approx(error, abs=0.05)
+
+
+def test_separate_classes_get_high_but_not_certain_probabilities():
+    X = np.r_[-2:-1:20j, 1:2:20j][:, None]
+    top = (
+        SpectralClassifier(Matern()).fit(X, X[:, 0] > 0).predict_proba([[-1.5], [1.5]]).max(axis=1)
+    )
+    assert np.all((top > 0.95) & (top < 0.9999))
+
+
+@pytest.mark.parametrize("labels", [[7] * 6, [0, 0, 0, 1, 1, 2]])
+def test_a_class_may_be_alone_or_have_one_row(labels):
+    model = SpectralClassifier().fit(np.arange(6)[:, None], labels)
+    assert model.predict([[0]]) == labels[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([0.5, 0.7, 0.1], "continuous"),
+        ([0, np.nan, 1], "NaN at row 1"),
+        (["a", None, "b"], "None at row 1"),
+        (np.eye(3), "1d array"),
+    ],
+)
+def test_bad_labels_are_named(labels, message):
+    with pytest.raises(InputError, match=message):
+        SpectralClassifier().fit(np.eye(3), labels)

@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from riesz import InputError, SpectralRegressor
+from riesz.regression.frames.encoding import Encoding
+from tests.regression.tables import NOISE, rms, shop
+
+FRAME, Y = shop(200)
+NEW, TRUTH = shop(200, seed=1, noise=0)
+DAYS = pd.date_range("2020-01-01", periods=60, freq="5D")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return SpectralRegressor().fit(FRAME, Y)
+
+
+def learn(name, values, y=None):
+    frame = pd.DataFrame({name: values, "x": np.arange(len(values))})
+    y = np.zeros(len(frame)) if y is None else y
+    return Encoding.learn(frame, y[:, None], np.ones(len(frame)))
+
+
+def test_categories_dates_and_blanks_all_carry_their_signal(model):
+    assert rms(model.predict(NEW) - TRUTH) < 0.5 * NOISE
+    assert model.columns_["town"] == "3 categories"
+    assert model.columns_["day"] == "dates: elapsed time, day of the week, season"
+    assert "identifier" in model.columns_["receipt"]
+    assert f"{FRAME.price.isna().sum()} blanks" in model.columns_["price"]
+    assert model.feature_names_in_.tolist() == list(FRAME)
+
+
+def test_new_rows_are_matched_by_name_and_may_come_as_text(model):
+    expected = model.predict(NEW)
+    rearranged = NEW.iloc[:, :0:-1].assign(extra=1).set_axis(range(200, 0, -1))
+    as_text = NEW.astype(str).mask(NEW.isna(), "")
+    for rows in (rearranged, as_text, NEW.to_numpy(), NEW.to_numpy().tolist()):
+        np.testing.assert_allclose(model.predict(rows), expected)
+
+
+def test_an_unseen_label_gets_a_middling_prediction_and_a_wider_interval(model):
+    rows = NEW.iloc[[0] * 4].assign(town=["Győr", "Pécs", "Szeged", "Eger"])
+    found, (low, high) = model.predict(rows), model.predict_interval(rows)
+    assert found[0] < found[3] < found[1]
+    assert np.argmax(high - low) == 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (NEW.drop(columns="town"), "lacks 'town'"),
+        (NEW.assign(price="dear"), "'price' holds 'dear' at row 0"),
+        (NEW.assign(price=np.inf), "'price' holds 'inf' at row 0"),
+        (NEW.assign(day="soon"), "'day' holds 'soon' at row 0"),
+        (pd.concat([NEW, NEW.price], axis=1), "two columns named 'price'"),
+    ],
+)
+def test_a_bad_frame_is_named(model, rows, message):
+    with pytest.raises(InputError, match=message):
+        model.predict(rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "words"),
+    [
+        ("a", [None] * 9, "left out: it is empty"),
+        ("a", [" ", ""] * 9, "left out: it is empty"),
+        ("a", [*map(str, range(20)), "?"], "numbers; 1 blank (counting '?')"),
+        ("a", pd.array([1, None, 3], dtype="Int64"), "numbers; 1 blank"),
+        ("a", [True, None, False] * 3, "3 categories, blank being one"),
+        ("a", ["01234", "02134", "10001"] * 3, "3 categories"),
+        ("a", ["May", "June"] * 5, "2 categories"),
+        ("a", pd.Categorical([1, 2, 3] * 3), "3 categories"),
+        ("a", pd.to_timedelta(range(9), "h"), "numbers"),
+        ("a", DAYS.strftime("%d/%m/%Y"), "dates read as %d/%m/%Y"),
+        ("a", DAYS.strftime("%m/%d/%Y"), "dates read as %m/%d/%Y"),
+        ("a", DAYS.date, "dates: elapsed time"),
+        ("a", DAYS.to_period("M"), "dates: elapsed time"),
+        ("a", pd.date_range("2020", periods=99, freq="h", tz="Europe/Budapest"), "time of day"),
+        ("user_id", range(9), "identifier"),
+        ("user_id", [1, 2, 3] * 3, "numbers"),
+        ("acid", range(9), "numbers"),
+    ],
+)
+def test_columns_are_recognised(name, values, words):
+    encoding, features = learn(name, values)
+    assert words in encoding.describe()[name]
+    assert np.isfinite(features).all()
+
+
+def test_the_means_of_many_labels_do_not_leak_the_target():
+    rng = np.random.default_rng(0)
+    labels, y = rng.integers(300, size=600), rng.standard_normal(600)
+    _, features = learn("a", [f"L{label}" for label in labels], y)
+    assert abs(np.corrcoef(features[:, -2], y)[0, 1]) < 0.15  # It is 0.65 with the leak.
+    _, features = learn("a", [f"L{label}" for label in labels], labels + y)
+    assert np.corrcoef(features[:, -2], labels)[0, 1] > 0.7
+
+
+def test_a_frame_of_identifiers_alone_is_refused():
+    with pytest.raises(InputError, match=r"no usable column.*receipt"):
+        SpectralRegressor().fit(FRAME[["receipt"]], Y)
+
+
+CELLS = st.none() | st.text(max_size=4) | st.integers(-9, 9) | st.floats(-1e9, 1e9) | st.dates()
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(CELLS, min_size=1, max_size=12))
+def test_any_column_encodes_to_the_same_finite_features_twice(cells):
+    encoding, features = learn("a", pd.Series(cells * 2, dtype=object))
+    again = encoding.encode(pd.DataFrame({"a": pd.Series(cells, dtype=object), "x": 0}))
+    assert np.isfinite(features).all()
+    np.testing.assert_array_equal(again[:, :-1], features[: len(cells), :-1])
