@@ -23,6 +23,7 @@ LAWS = [
     (stats.gamma([2, 3]), [2, 3], [2, 3]),
     (stats.beta(0.5, 0.5), [0.5], [0.125]),
     (stats.poisson(3), [3], [3]),
+    ([stats.binom(10, 0.3, loc=0.5)] * 2, [3.5, 3.5], [2.1, 2.1]),
     (LISTED, [1.8125], [0.57421875]),
     (stats.Normal(mu=1, sigma=2), [1], [4]),
     (stats.Uniform(a=1, b=3), [2], [1 / 3]),
@@ -76,6 +77,23 @@ def test_descriptions_survive_storage_and_tell_measures_apart():
     assert Empirical(np.eye(9)).describe() != Empirical(np.eye(9)[::-1]).describe()
 
 
+@pytest.mark.parametrize("law", [stats.poisson(40), stats.geom(0.1), stats.bernoulli(1e-5)])
+def test_tabulated_quantiles_of_discrete_laws_are_scipys(law):
+    U = np.r_[np.random.default_rng(0).random(2000), 1e-9, 1 - 1e-9][:, None]
+    assert np.array_equal(as_measure(law).from_unit(U), law.ppf(U))
+
+
+def test_laws_that_differ_only_in_a_rare_event_are_told_apart():
+    first, second = (as_measure(stats.bernoulli(p)).describe() for p in (1e-5, 2e-5))
+    assert first != second
+
+
+@pytest.mark.parametrize("sd", [1e-200, 1e200])
+def test_a_deviation_whose_square_is_no_float(sd):
+    x = as_measure(stats.norm(0, sd)).from_normal(np.ones((1, 1)))
+    assert x / sd == pytest.approx(1)
+
+
 def test_normal_scores_reach_far_into_the_upper_tail():
     x = as_measure(stats.expon()).from_normal(np.array([[20.0]]))
     np.testing.assert_allclose(x, -stats.norm.logsf(20))
@@ -96,8 +114,9 @@ def test_boxes_give_the_right_value_and_sign(lower, upper, exact):
 def test_a_volume_beyond_float64_works_in_logarithms_and_is_refused_otherwise():
     box, X = Box(np.zeros(400), 10), np.ones((2, 400))
     np.testing.assert_allclose(box.weigh(X, np.zeros(2), log=True), 400 * np.log(10))
-    with pytest.raises(InputError, match="log=True"):
-        box.weigh(X, np.ones(2))
+    for extreme in (box, Box(np.zeros(400), 0.1)):
+        with pytest.raises(InputError, match="log=True"):
+            extreme.weigh(X, np.ones(2))
     assert Box(0, np.repeat([1e10, 1e-10], 40)).mass == pytest.approx(1)
 
 

@@ -80,14 +80,13 @@ class Measure(ABC):
             return values + (column + self.log_mass)
         with np.errstate(over="ignore", invalid="ignore"):
             weighted = values * (np.exp(column) * self.mass)
-        if not np.isfinite(weighted).all():
-            # A zero stays zero, however far out on an infinite axis it was found.
-            weighted[values == 0] = 0
-            if not np.isfinite(weighted).all():
-                raise InputError(
-                    f"f times the volume of {self!r:.200} overflows float64. Pass log=True and "
-                    "return logarithms, or take the mean with Uniform."
-                )
+        # A zero stays zero, however far out on an infinite axis it was found.
+        weighted[values == 0] = 0
+        if not np.isfinite(weighted).all() or (self.mass == 0 and self.log_mass > -math.inf):
+            raise InputError(
+                f"f times the volume of {self!r:.200} leaves the range of float64. Pass log=True "
+                "and return logarithms, or take the mean with Uniform."
+            )
         return weighted
 
     def contains(self, X: Array) -> Array:

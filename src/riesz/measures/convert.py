@@ -13,6 +13,9 @@ from riesz.measures.lognormal import LogNormal
 from riesz.measures.normal import Normal
 from riesz.measures.uniform import Uniform
 
+# `Normal` takes variances, so it serves only where the square of a deviation is a float64.
+_LEAST_SD = 1e-150
+
 
 def as_measure(over: Any, name: str = "over") -> Measure:
     """Return a measure from a measure, a SciPy distribution, or a list of independent ones.
@@ -25,6 +28,8 @@ def as_measure(over: Any, name: str = "over") -> Measure:
     """
     if isinstance(over, Measure):
         return over
+    if isinstance(over, np.ndarray):
+        over = over.tolist()
     if isinstance(over, list | tuple) and over:
         # A long list usually repeats one object, and SciPy is slow to answer about each.
         known: dict[int, Measure] = {}
@@ -63,7 +68,7 @@ def _from_frozen(law: Any) -> Measure:
         return as_measure([law.dist(**parameters) for parameters in each])
     loc, scale = float(given.get("loc", 0)), float(given.get("scale", 1))
     match type(law.dist).__name__:
-        case "norm_gen":
+        case "norm_gen" if _LEAST_SD < scale < 1 / _LEAST_SD:
             return Normal(loc, scale**2)
         case "uniform_gen":
             return Uniform(loc, loc + scale)
@@ -76,7 +81,7 @@ def _from_class(law: Any) -> Measure:
     from scipy import stats
 
     checked = Distribution(law)
-    if isinstance(law, stats.Normal):
+    if isinstance(law, stats.Normal) and np.all(law.variance() > _LEAST_SD**2):
         return Normal(law.mean(), law.variance())
     if isinstance(law, stats.Uniform):
         return Uniform(*law.support())
@@ -90,12 +95,15 @@ def _side_by_side(parts: list[Measure]) -> Measure:
         group: list[Any] = list(neighbours)
         if kind is None:
             merged += group
+        elif isinstance(kind, Distribution):
+            merged.append(Distribution(kind.law, copies=len(group)))
         else:
             arguments = zip(*(part.parameters().values() for part in group), strict=True)
             merged.append(kind(*map(np.concatenate, arguments)))
     return merged[0] if len(merged) == 1 else Independent(merged)
 
 
-def _mergeable_kind(part: Any) -> type | None:
-    independent = type(part) is Uniform or (type(part) is Normal and part.factor is None)
-    return type(part) if independent else None
+def _mergeable_kind(part: Any) -> Any:
+    if type(part) is Uniform or (type(part) is Normal and part.factor is None):
+        return type(part)
+    return part if isinstance(part, Distribution) and part.dim == 1 else None

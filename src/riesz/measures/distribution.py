@@ -1,5 +1,6 @@
 """Any univariate distribution of scipy.stats, frozen or of the newer classes."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from riesz.errors import InputError
 from riesz.measures.base import Measure, inside_cube
 from riesz.measures.scores import normal_cdf
 
-# The quantiles by which two distributions are told apart, with their names.
-_PROBES = np.array([[1e-6], [0.01], [0.13], [0.31], [0.5], [0.69], [0.87], [0.99], [1 - 1e-6]])
+# The quantiles by which two distributions are told apart, in a checkpoint.
+_PROBES = np.array([[0.001], [0.03], [0.13], [0.31], [0.5], [0.69], [0.87], [0.97], [0.999]])
 # A discrete law with no more atoms than this is summed, not approximated.
 _MOST_ATOMS = 4096
 
@@ -18,11 +19,12 @@ _MOST_ATOMS = 4096
 class Distribution(Measure):
     """A SciPy distribution. One whose parameters are flat arrays gives independent coordinates.
 
-    `as_measure` makes these, so users pass the distribution itself.
+    `as_measure` makes these, so users pass the distribution itself. Independent `copies` of one
+    variable are mapped in one call.
     """
 
-    def __init__(self, law: Any) -> None:
-        self.law = law
+    def __init__(self, law: Any, copies: int = 1) -> None:
+        self.law, self.copies = law, copies
         frozen = hasattr(law, "ppf")
         self._quantile = law.ppf if frozen else law.icdf
         self._upper_quantile = law.isf if frozen else law.iccdf
@@ -33,7 +35,7 @@ class Distribution(Measure):
                 f"The distribution {self.name} has no median: SciPy gives {median}. Check its "
                 "parameters, which must be valid, and numbers or flat arrays."
             )
-        self.dim = median.size
+        self.dim = median.size * copies
         # The newer continuous classes have a pmf too, which is zero.
         self.discrete = hasattr(law, "pmf") and bool(np.any(law.pmf(median) > 0))
 
@@ -47,17 +49,42 @@ class Distribution(Measure):
 
     def parameters(self) -> dict[str, Any]:
         # Rounded, so that a checkpoint outlives a change in SciPy's last digits.
-        return {"quantiles": [f"{value:.10g}" for value in self.from_unit(_PROBES).flat]}
+        quantiles = [f"{value:.10g}" for value in self.from_unit(_PROBES).flat]
+        # A rare event moves no quantile, but it shows in the probability of the median.
+        below = [f"{value:.10g}" for value in np.ravel(self.law.cdf(self._quantile(0.5)))]
+        return {"quantiles": quantiles, "up_to_median": below, "copies": self.copies}
 
     def __repr__(self) -> str:
-        return self.name
+        return self.name if self.copies == 1 else f"{self.copies} × {self.name}"
+
+    @property
+    def marginals(self) -> tuple[Measure, ...] | None:
+        return (Distribution(self.law),) * self.dim if self.dim == self.copies else None
 
     @property
     def discrete_axes(self) -> Array:
         return np.full(self.dim, self.discrete)
 
     def from_unit(self, U: Array) -> Array:
-        return np.asarray(self._quantile(U), float)
+        if self._steps is None:
+            return np.asarray(self._quantile(U), float)
+        atoms, ends = self._steps
+        places = np.searchsorted(ends, U)
+        X, rare = atoms.take(places, mode="clip"), (places == 0) | (places == len(ends))
+        X[rare] = self._quantile(U[rare])
+        return X
+
+    @cached_property
+    def _steps(self) -> tuple[Array, Array] | None:
+        """The common atoms and their cdf, since SciPy searches afresh for each quantile."""
+        listed = hasattr(getattr(self.law, "dist", None), "xk")
+        if not self.discrete or listed or self.dim > self.copies:
+            return None
+        low, high = self._quantile(_PROBES[[0, -1], 0])
+        if not high - low < _MOST_ATOMS:
+            return None
+        atoms = np.arange(low - 1, high + 0.5)
+        return atoms, self.law.cdf(atoms)
 
     def to_unit(self, X: Array) -> Array:
         below = self.law.cdf(X)

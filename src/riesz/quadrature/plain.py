@@ -34,8 +34,8 @@ SEQUENCES: dict[str, Callable[[int, np.random.Generator], Any]] = {
 # which suggests that they are dear.
 MOST_KEPT, SMALL_BUDGET = 2**18, 2**16
 # A piece is what one worker makes, evaluates and sums. It has enough coordinates to repay the
-# summing, and few enough coordinates and values to bound the memory.
-FEWEST_COORDINATES, MOST_COORDINATES, MOST_VALUES = 2**18, 2**22, 2**17
+# summing, few enough points to stay in cache, and few enough numbers to bound the memory.
+FEWEST_COORDINATES, MOST_POINTS, MOST_NUMBERS = 2**18, 2**17, 2**22
 # The first stage is one piece, whether or not a checkpoint has told the shape of f.
 FEWEST_POINTS = 256
 # Between those limits, a stage is cut into this many pieces.
@@ -138,7 +138,7 @@ def _piece_size(runs: Runs, count: int) -> int:
     """A power of two that depends on no executor, so that the sums are the same on all."""
     dim, outputs = runs.measure.dim, math.prod(runs.shape or ())
     size = max(count // PIECES, FEWEST_COORDINATES // dim)
-    size = min(size, MOST_COORDINATES // dim, MOST_VALUES // outputs)
+    size = min(size, MOST_POINTS, MOST_NUMBERS // max(dim, outputs))
     return 1 << max(size, FEWEST_POINTS).bit_length() - 1
 
 

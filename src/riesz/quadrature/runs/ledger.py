@@ -160,8 +160,10 @@ class Runs:
             done, values = _in_order(finished)
             runs.append((X[done], values))
         raised = failure.cause is not None and not isinstance(failure.cause, OSError)
-        if raised and self.model.vectorized and not self._kept:
+        if raised and not self._kept and self.model.vectorized:
             failure = failure.advising(f"f is given points as rows, shape {X.shape}. {ONE_POINT}")
+        elif isinstance(failure.cause, TypeError) and not runs:
+            failure = failure.advising(f"f is given one array, of shape {X.shape[1:]}.")
         point = X[rows[0]].copy() if len(rows) else None
         error = EvaluationError(
             failure.sentence(point, sum(len(rows) for rows, _ in failed), len(X))
