@@ -1,6 +1,6 @@
 """Learning rates: one λ serves both errors, Tikhonov's filter saturates, and Lepskii's rule adapts.
 
-The features √μ_j · √2 cos(jπx) of uniform x have the spectrum μ_j = j⁻². The truth has the
+The features √μ_j · √2 cos(jπx) of uniform x have the spectrum μ_j ≍ j⁻². The truth has the
 coefficients μ_j^r / √j, which is source smoothness r and no more. Pass a file name to save the figure.
 """
 
@@ -11,16 +11,18 @@ import numpy as np
 import riesz
 from riesz import theory
 
-DECAY, SIZES = 2, 4 ** np.arange(4, 8)
+DECAY, NOISE, SIZES = 2, 1.0, 4 ** np.arange(4, 8)
 ORDERS = np.arange(1, 121)
-SPECTRUM = ORDERS ** -float(DECAY)
+# Counting j in quarters gives cut-off enough components to show its rate at these small sizes.
+PLACES = (ORDERS + 3) / 4
+SPECTRUM = PLACES**-DECAY
 
 
-def errors(n, source, filter, regularization, noise, repeats, rng):
+def errors(n, source, filter, regularization, repeats, rng):
     """The root mean square reconstruction and prediction errors, over several draws of the noise."""
     features = np.sqrt(2 * SPECTRUM) * np.cos(np.pi * ORDERS * rng.random((n, 1)))
-    truth = SPECTRUM**source / np.sqrt(ORDERS)
-    y = (features @ truth)[:, None] + noise * rng.standard_normal((n, repeats))
+    truth = SPECTRUM**source / np.sqrt(PLACES)
+    y = (features @ truth)[:, None] + NOISE * rng.standard_normal((n, repeats))
     model = riesz.SpectralRegressor(
         riesz.kernels.Linear(), filter=filter, regularization=regularization, fit_intercept=False
     )
@@ -30,13 +32,13 @@ def errors(n, source, filter, regularization, noise, repeats, rng):
     return np.sqrt([squares.sum(axis=1).mean(), (squares @ SPECTRUM).mean()])
 
 
-def study(source, filter, *, noise, rule=None, repeats=20, seed=0):
+def study(source, filter, *, rule=None, repeats=20, seed=0):
     """The observed rates of both errors, with a rule or else with the a-priori λ."""
     rng, rows = np.random.default_rng(seed), []
     usable = min(source, riesz.filters.as_filter(filter).qualification)
     for n in SIZES:
-        level = rule or theory.a_priori_regularization(n, DECAY, usable, noise=noise)
-        rows.append(errors(n, source, filter, level, noise, repeats, rng))
+        level = rule or theory.a_priori_regularization(n, DECAY, usable, noise=NOISE)
+        rows.append(errors(n, source, filter, level, repeats, rng))
     return [theory.fit_rate(SIZES, column) for column in np.transpose(rows)]
 
 
@@ -52,15 +54,14 @@ def main():
             f"error / error at n = {SIZES[0]}"
         )
 
-    reconstruction, prediction = study(0.5, "iterated_tikhonov", noise=0.1)
+    reconstruction, prediction = study(0.5, "iterated_tikhonov")
     show(both, "reconstruction", reconstruction, theory.learning_rate(DECAY, 0.5))
     show(both, "prediction", prediction, theory.learning_rate(DECAY, 0.5, norm=0.5))
-    # Cut-off keeps whole components. Only with little noise are there enough for a smooth curve.
-    for filter, noise in (("tikhonov", 0.01), ("cutoff", 1e-8)):
+    for filter in ("tikhonov", "cutoff"):
         rate = theory.learning_rate(DECAY, 3, filter=filter)
-        show(saturation, f"{filter}, r = 3", study(3, filter, noise=noise)[0], rate)
+        show(saturation, f"{filter}, r = 3", study(3, filter)[0], rate)
     for source in (0.5, 1.5):
-        observed = study(source, "iterated_tikhonov", noise=0.02, rule="lepskii", repeats=3)[0]
+        observed = study(source, "iterated_tikhonov", rule="lepskii", repeats=3)[0]
         show(adapting, f"Lepskii, r = {source}", observed, theory.learning_rate(DECAY, source))
 
     both.set_title("One λ, both errors")

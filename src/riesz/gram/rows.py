@@ -57,7 +57,9 @@ class Rows:
     @classmethod
     def from_blocks(cls, blocks: Callable[[], Iterable[Block]], count: float) -> Self:
         """Reduce the rows that `blocks()` yields."""
-        size, leftover, triangle, reduced = 0, 0, None, None
+        size, leftover = 0, 0
+        triangle: Array = None
+        reduced: Array = None
         for features, free, targets in blocks():
             size += len(targets)
             columns = np.hstack([free, features])
@@ -65,7 +67,6 @@ class Rows:
                 columns, targets = np.vstack([triangle, columns]), np.vstack([reduced, targets])
             triangle, reduced, unfitted = _triangulate(columns, targets)
             leftover = leftover + (unfitted**2).sum(axis=0)
-        assert triangle is not None
         width = free.shape[1]
         return cls(triangle[:, width:], triangle[:, :width], reduced, leftover, size, count, blocks)
 

@@ -11,7 +11,7 @@ from riesz.filters import Filter
 from riesz.gram.spectrum import Spectrum
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Path:
     """The fits that a rule compared, from the smoothest to the roughest.
 
@@ -34,6 +34,10 @@ class Path:
     residual_norm: Array
     solution_norm: Array
     effective_dimension: Array
+
+    def __repr__(self) -> str:
+        levels = self.regularization
+        return f"<Path of {len(levels)} λ from {levels[0]:.3g} to {levels[-1]:.3g}, by {self.rule}>"
 
     def plot(self, chosen: float, ax: Any = None) -> Any:
         """Draw the scores against λ, and mark the one that was chosen."""

@@ -18,7 +18,7 @@ MATERN = kernels.Matern(1.5, 0.7)
 def table(n, d=3, noise=0.1, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.uniform(-1, 1, (n, d))
-    truth = np.sin(3 * X[:, :1]) * np.cos(2 * X[:, 1:2]) + X[:, -1:]
+    truth = np.sin(3 * X[:, :1]) * np.cos(2 * X[:, -2:][:, :1]) + X[:, -1:]
     return X, truth + noise * rng.standard_normal((n, 1)), truth
 
 
@@ -40,6 +40,29 @@ def test_a_given_level_is_kernel_ridge(solver):
     ours = fit(MATERN, X, y, weights=w, regularization=1e-5, intercept=False, solver=solver)
     peer = KernelRidge(alpha=1e-5 * w.sum(), kernel="precomputed").fit(MATERN(X), y, w)
     assert np.abs((ours.predict(new) - peer.predict(MATERN(new, X))) / [1, 1e6]).max() < 1e-7
+
+
+@pytest.mark.parametrize("max_memory", [None, "9MB"], ids=["float32 factor", "low rank and local"])
+def test_both_preconditioners_reach_the_exact_solution(max_memory):
+    (X, y, _), new = table(1400), table(20, seed=1)[0]
+    options = {"regularization": 1e-6, "weights": 1 + np.arange(1400) % 3}
+    iterated = fit(MATERN, X, y, solver="iterative", max_memory=max_memory, **options)
+    direct = fit(MATERN, X, y, solver="dense", **options)
+    np.testing.assert_allclose(iterated.predict(new), direct.predict(new), atol=1e-7)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kernel", [kernels.Gaussian(0.5), kernels.Spline(2)], ids=repr)
+def test_iterating_on_data_without_noise(kernel):
+    (X, y, _), (new, _, truth) = table(1500, d=1, noise=0), table(200, d=1, seed=1)
+    assert rms(fit(kernel, X, y, solver="iterative").predict(new) - truth) < 1e-5
+
+
+def test_float32_products_are_checked_on_a_few_rows():
+    (X, y, _), (new, _, truth) = table(4200), table(500, seed=1)
+    loose = fit(MATERN, X, y + 5, hint=2e-5, solver="iterative").predict(new) - 5
+    exact = fit(MATERN, X, y, regularization=2e-5, solver="iterative").predict(new)
+    assert rms(loose - exact) < 0.2 * rms(exact - truth)
 
 
 @pytest.mark.parametrize("solver", ["spectral", "dense", "iterative"])

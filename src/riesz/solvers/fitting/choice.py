@@ -7,7 +7,7 @@ from scipy import sparse
 
 from riesz.errors import InputError
 from riesz.filters import Steps
-from riesz.solvers.fitting import cholesky, local
+from riesz.solvers.fitting import cholesky, local, single_factor
 from riesz.solvers.fitting.direct import solve_primal, solve_spectral
 from riesz.solvers.fitting.iterative import solve_iterative
 from riesz.solvers.fitting.preconditioner import least_bytes_per_row
@@ -21,8 +21,7 @@ SOLVERS = ("auto", "primal", "dense", "spectral", "iterative", "local")
 SPECTRAL_IF_KNOWN, SPECTRAL_IF_SOUGHT = 1000, 2000
 # The most rows at which a spectrum, or a factorisation, is quicker than iterating.
 MOST_SPECTRAL, MOST_CHOLESKY = 5000, 5000
-# Iterating needs a kernel that is cheap and has neighbours. Any other is factorised this far.
-MOST_WITHOUT_NEIGHBOURS = 12_000
+MOST_IF_ITERATING_IS_SLOW = 15_000
 # A GPU multiplies the dense limits by this, and iterates exactly on up to so many rows.
 DEVICE_FACTOR, MOST_ON_DEVICE = 3, 3_000_000
 # The fewest rows of a useful patch.
@@ -56,9 +55,7 @@ def _in_order_of_cost(problem: Problem) -> list[str]:
     factor = 1 if on_host else DEVICE_FACTOR
     most_dense = MOST_SPECTRAL
     if _by_cholesky(problem):
-        has_neighbours = sample.spatial and sample.definite
-        cheap = has_neighbours or sparse.issparse(sample.features)
-        most_dense = MOST_CHOLESKY if cheap else MOST_WITHOUT_NEIGHBOURS
+        most_dense = MOST_CHOLESKY if _iterates_well(problem) else MOST_IF_ITERATING_IS_SLOW
     names = []
     if not sample.terms and sample.width <= min(size, MOST_SPECTRAL * factor):
         names.append("primal")
@@ -68,6 +65,15 @@ def _in_order_of_cost(problem: Problem) -> list[str]:
     if size <= (local.HAND_OVER if on_host else MOST_ON_DEVICE) or not divisible:
         names.append("iterative")
     return [*names, "local"] if divisible else names
+
+
+def _iterates_well(problem: Problem) -> bool:
+    sample = problem.sample
+    if sparse.issparse(sample.features):
+        return True
+    if problem.exact and isinstance(problem.request, float):
+        return single_factor.is_safe(problem, len(problem) * problem.request)
+    return sample.spatial
 
 
 def _by_cholesky(problem: Problem) -> bool:

@@ -7,6 +7,7 @@ off to matter. That gives leave-one-out errors and the effective dimension for a
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from riesz.checks import Array
 from riesz.engines.devices import to_host
 from riesz.engines.threads import slices
 from riesz.errors import ConvergenceWarning
-from riesz.filters import Steps
 from riesz.gram.neighbours import grouped_order
 from riesz.solvers.fitting import matrix_free
 from riesz.solvers.fitting.means import KernelSum
@@ -65,33 +65,37 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     """Fit at the problem's λ or number of steps."""
     size, root, free = len(problem), problem.root, problem.free
     rows, probe = _probe(problem)
-    system = None
+    filtered = partial(matrix_free.apply_filter, problem)
     if problem.is_ridge:
-        assert not isinstance(problem.request, Steps | str | tuple)
-        system = RidgeSystem(problem, size * problem.request)
+        assert isinstance(problem.request, float)
+        filtered = partial(_apply_ridge, RidgeSystem(problem, size * problem.request))
 
-    coefficients, of_free, residuals, worst = [], [], [], 0.0
+    coefficients, of_free, residuals, unsolved, worst = [], [], [], [], 0.0
     for outputs in slices(problem.y.shape[1], COLUMNS_AT_ONCE - 1):
         b = np.hstack([root * problem.y[:, outputs], probe])
-        if system is None:
-            dual, image, unfitted, level, excess = matrix_free.apply_filter(problem, b)
-        else:
-            (dual, _, conjugate), image, excess = system.solve(b)
-            level, unfitted = system.ridge / size, system.ridge * conjugate
-        worst = max(worst, excess)
-        coefficients.append(root * dual[:, :-1])
-        of_free.append(free.fit(b - image)[:, :-1])
-        residuals.append(unfitted[rows, :-1] / root[rows])
+        result = filtered(b)
+        worst = max(worst, result.excess)
+        coefficients.append(root * result.dual[:, :-1])
+        of_free.append(free.fit(b - result.image)[:, :-1])
+        residuals.append(result.unfitted[rows, :-1])
+        unsolved.append((free.remove(b - result.image) - result.unfitted)[rows, :-1])
     if worst > MISSED:
         _warn(problem, worst)
 
-    slack = (unfitted * probe)[rows, -1]
+    slack = (result.unfitted * probe)[rows, -1]
     dimension = max(size * (1 - float(slack.mean())) - free.rank, 0.0)
     mean = KernelSum.dual(problem.sites, np.hstack(coefficients), np.hstack(of_free))
     # Rarely two probed rows are twins, and one's sign cancels the other's.
     slack = np.maximum(slack, np.quantile(np.abs(slack), 0.01))
-    held = np.hstack(residuals) / np.maximum(slack, 1e-290)[:, None]
-    return Fit(mean, level, probable, dimension, path, rows, held)
+    held = np.hstack(residuals) / np.maximum(slack, 1e-290)[:, None] + np.hstack(unsolved)
+    return Fit(mean, result.level, probable, dimension, path, rows, held / root[rows])
+
+
+def _apply_ridge(system: RidgeSystem, b: Array) -> matrix_free.Filtered:
+    (dual, _, conjugate), image, excess = system.solve(b)
+    return matrix_free.Filtered(
+        dual, image, system.ridge * conjugate, system.ridge / len(b), excess
+    )
 
 
 def _probe(problem: Problem) -> tuple[Array, Array]:

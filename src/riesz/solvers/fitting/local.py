@@ -85,7 +85,8 @@ def _solve_patches(
     count = int(np.ceil(OVERLAP * size / rows_in_patch))
     everywhere, everything = Cell(points[:0].T, np.zeros(0), np.inf), np.arange(size)
     overlap = rows_in_patch * count / size
-    cells, patches, held_rows, residuals, dimension = [], [], [], [], 0.0
+    cells: list[Cell] = []
+    patches, held_rows, residuals, dimension = [], [], [], 0.0
     for cell, rows in _cut(points, everywhere, everything, everything, -(-size // count), overlap):
         part = _reporting(problem, len(cells) / count, (len(cells) + 1) / count)
         part = replace(part, request=level, exact=False).subset(xp.asarray(rows))

@@ -107,7 +107,8 @@ def _converge(
     most: int,
 ) -> tuple[Array, float]:
     """Advance until the residuals settle. `gains` gives the result and the residual of a column."""
-    columns, previous = range(len(lanczos.lengths)), 0
+    columns = range(len(lanczos.lengths))
+    previous: Array = 0
     while True:
         lanczos.advance(min(lanczos.steps + stride, most))
         problem.report(lanczos.steps / most)

@@ -6,6 +6,8 @@ that is smooth and has little noise.
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -13,9 +15,12 @@ from scipy import sparse
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.engines.threads import slices
+from riesz.gram.anchored import anchored
 from riesz.gram.batches import in_parts
 from riesz.gram.nystrom import Nystrom
+from riesz.gram.sites import Sites
 from riesz.gram.whitening import NEIGHBOURS, Whitening
+from riesz.solvers.fitting import single_factor
 from riesz.solvers.fitting.problem import Problem
 
 # Building costs n × size² and an iteration n², so the best rank and group grow as the root of n.
@@ -28,8 +33,8 @@ ENOUGH = 0.1
 # Where twice the landmarks leave more than this share of variance plus ridge, the kernel is rough
 # or the noise is high. Such a system is easy, and half the sizes serve it best.
 EASY = 0.7
-# This share of the diagonal outweighs the rounding in R, and keeps it positive.
-ROUNDING = 1e-10
+# Shares of the diagonal that are tried in turn, until one outweighs the rounding in R.
+ROUNDING = (1e-10, 1e-8, 1e-5)
 # More features than this go through the landmarks like any other kernel.
 MOST_FEATURES = 1000
 # Memory for each row: the solver's vectors, and then for each unit of rank and of group.
@@ -43,20 +48,35 @@ def least_bytes_per_row(width: int) -> int:
     return VECTOR_BYTES + RANK_BYTES * rank + GROUP_BYTES * LEAST_GROUP
 
 
-class Preconditioner:
+def preconditioner(problem: Problem, ridge: float) -> Callable[[Array], Array]:
+    """Return the approximate inverse that makes the solve cheapest."""
+    # A few features join F as they are. The rest of the kernel goes through landmarks.
+    sites, (rank, group) = anchored(problem.sites), _sizes(problem, 1)
+    few = sites.width <= MOST_FEATURES and not sparse.issparse(sites.features)
+    implicit = sites.without_features() if few else sites
+    nystrom = Nystrom.through(implicit[:rank], ENOUGH * ridge)
+    if problem.exact and nystrom.missed > ENOUGH * ridge and single_factor.is_safe(problem, ridge):
+        with suppress(np.linalg.LinAlgError):
+            return single_factor.SingleFactor(problem, ridge)
+    if nystrom.last_doubling(ridge) > EASY:
+        rank, group = _sizes(problem, 0.5)
+        nystrom = nystrom.truncated(rank)
+    diagonal = float((problem.weights * implicit.diagonal()).max())
+    for share in ROUNDING[:-1]:
+        with suppress(np.linalg.LinAlgError):
+            return LowRankAndLocal(problem, implicit, nystrom, ridge + share * diagonal, group)
+    return LowRankAndLocal(problem, implicit, nystrom, ridge + ROUNDING[-1] * diagonal, group)
+
+
+class LowRankAndLocal:
     """Call it on weighted residuals, (n, c). The result is orthogonal to the free columns."""
 
-    def __init__(self, problem: Problem, ridge: float) -> None:
+    def __init__(
+        self, problem: Problem, implicit: Sites, nystrom: Nystrom, noise: float, group: int
+    ) -> None:
         self.problem, sites, xp = problem, problem.sites, problem.xp
         self.stride = HOST_ROWS if xp is np else DEVICE_ROWS
-        explicit = sites.width <= MOST_FEATURES and not sparse.issparse(sites.features)
-        implicit = sites.without_features() if explicit else sites
-        rank, group = _sizes(problem, 1)
-        nystrom = Nystrom.through(implicit[:rank], ENOUGH * ridge)
-        if nystrom.last_doubling(ridge) > EASY:
-            rank, group = _sizes(problem, 0.5)
-            nystrom = nystrom.truncated(rank)
-
+        explicit = sites.width > implicit.width
         penalised = nystrom.rank + sites.width * explicit
         columns = xp.empty((len(sites), penalised + problem.free.rank))
 
@@ -68,8 +88,7 @@ class Preconditioner:
 
         list(in_parts(fill, slices(len(sites), self.stride), columns))
         columns[:, penalised:] = problem.free.span
-        noise = ridge + ROUNDING * float(np.abs(problem.weights * implicit.diagonal()).max())
-        if sites.spatial and sites.definite and len(sites) > NEIGHBOURS * group:
+        if sites.spatial and len(sites) > NEIGHBOURS * group:
             parts = implicit, problem.root[:, 0], columns, nystrom.rank, noise, group
             self.whitening, self.columns = Whitening.of(*parts)
         else:
@@ -84,7 +103,7 @@ class Preconditioner:
     def __call__(self, residuals: Array) -> Array:
         white, columns = self.whitening.times(residuals), self.columns
         parts = slices(len(white), 2 * self.stride)
-        along = sum(in_parts(lambda rows: white[rows].T @ columns[rows], parts, white))
+        along: Array = sum(in_parts(lambda rows: white[rows].T @ columns[rows], parts, white))
         white -= linalg.matmul(columns, linalg.cho_solve(self.factor, along.T))
         return self.problem.free.remove(self.whitening.transposed_times(white))
 

@@ -9,15 +9,16 @@ from riesz.checks import Array
 from riesz.engines.devices import to_host
 from riesz.gram.free import FreeColumns
 from riesz.gram.sites import Sites
-from riesz.solvers.fitting.preconditioner import Preconditioner
+from riesz.solvers.fitting.preconditioner import preconditioner
 from riesz.solvers.fitting.problem import Problem
 
 # A residual of this share of the fit's own error adds under half a percent to that error.
 STATISTICAL = 0.15
 # The relative residual of an exact solve, and the least that any other aims for.
 EXACT, AMPLE = 1e-9, 1e-6
-# Once a step adds less than this share to bᵀa, a is right to within a few percent.
-SETTLED = 2e-3
+# Once a step adds less than this share to bᵀa, a is right to within a few percent. The share
+# must also be small beside the mean leverage, or the effective dimension would be lost in it.
+SETTLED, OF_LEVERAGE, LEAST_LEVERAGE = 2e-3, 0.05, 1e-3
 # A run of iterations keeps all its directions, and then starts again from the true residual.
 RUN, MOST_RUNS = 60, 10
 # A product in float32 takes under half the time, and errs by about this × √n × the diagonal ×
@@ -57,7 +58,7 @@ class RidgeSystem:
 
     def __init__(self, problem: Problem, ridge: float) -> None:
         self.problem, self.ridge, sites = problem, ridge, problem.sites
-        self.precondition = Preconditioner(problem, ridge)
+        self.precondition = preconditioner(problem, ridge)
         self.single = None
         if sites.radial and sites.definite:
             self.single = sites.in_single_precision()
@@ -90,14 +91,17 @@ class RidgeSystem:
         start = Iterate(np.zeros_like(b), self.problem.free.remove(b), np.zeros_like(b))
         return self.ridge * self._run(b, start, predicts=False).conjugate
 
+    def _leverage(self, b: Array, a: Array) -> float:
+        return max(1 - self.ridge * _precision(b, a), LEAST_LEVERAGE)
+
     def _goal(self, b: Array, a: Array) -> Array:
         """Return residuals well within the fit's own error, as cross-validation estimates it."""
         precision, lengths = _precision(b, a), _norms(b) + 1e-280
         goal = (EXACT if self.problem.exact else AMPLE) * lengths
         if precision > 0 and not self.problem.exact:
             # The noise makes up the rest of the leave-one-out error.
-            fitted = max(1 - self.ridge * precision, 0.01)
-            goal = np.maximum(goal, STATISTICAL * fitted**0.5 * _norms(a) / precision)
+            errors = self._leverage(b, a) ** 0.5 * _norms(a) / precision
+            goal = np.maximum(goal, STATISTICAL * errors)
         goal[-1] = np.inf
         return goal
 
@@ -136,7 +140,8 @@ class RidgeSystem:
             image = self._product(b, direction, conjugate, length * direction)
             length = _ratio(alignment, _dots(direction, image))
             conjugate, residual = conjugate + length * direction, residual - length * image
-            settled = bool((length * alignment <= SETTLED * np.abs(_dots(b, conjugate))).all())
+            small = min(SETTLED, OF_LEVERAGE * self._leverage(b, conjugate))
+            settled = bool((length * alignment <= small * np.abs(_dots(b, conjugate))).all())
 
             source, image = _orthonormalised(direction, image, kept)
             kept.append((source, image))
