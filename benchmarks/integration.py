@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special, stats
 
 import riesz
 from benchmarks import integration_problems as models
@@ -129,6 +130,28 @@ def coverage(seeds=range(10), outcomes=outcomes):
         table(f"{name}: coverage of the 95% interval over {len(seeds)} seeds", header, rows)
 
 
+def hard_cases(seeds=range(100)):
+    traps = {problem.name: problem for problem in synthetic("TRAPS")}
+    logarithm = Problem(
+        "-log x", None, 1, False, 1.0, (lambda x: -np.log(x[:, 0]), riesz.Box(0, 1))
+    )
+    cauchy = Problem("Cauchy", None, 1, False, np.inf, (lambda x: x[:, 0], stats.cauchy()))
+    cases = [
+        (traps["step.50002"], 1e-3), (traps["step.50002"], 2e-5), (traps["rare1e-4"], 0.2),
+        (traps["peak.01"], 1e-2), (traps["1+x+peak"], 100), (traps["1+x+peak"], 1000),
+        (logarithm, 1e-3), (logarithm, 100), (traps["sing.9"], 100), (traps["1/x"], 100),
+        (cauchy, 100),
+    ]  # fmt: skip
+    rows = []
+    for problem, setting in cases:
+        results = [run(problem, setting, seed) for seed in seeds]
+        if problem.name == "1+x+peak":  # only a peak that a point has touched can be known
+            results = [r for r in results if (r.values - 1 - r.points[:, 0]).max() > 1e-9]
+        covered = np.mean([covers(problem, r.estimate, r.error) for r in results])
+        rows.append([problem.name, setting, covered, np.mean([not r.converged for r in results])])
+    table("Hard integrands", ["problem", "rtol or budget", "covered", "flagged"], rows)
+
+
 def own_time():
     baseline, rows = shared_module("sketches/integrate.py"), []
 
@@ -201,9 +224,7 @@ def borehole():
 
 def quadratic_regression(U, y):
     """The mean of a full quadratic in the standardised inputs; the first two are normal scores."""
-    from scipy.special import ndtri
-
-    T = np.column_stack([ndtri(U[:, :2]), np.sqrt(3) * (2 * U[:, 2:] - 1)])
+    T = np.column_stack([special.ndtri(U[:, :2]), np.sqrt(3) * (2 * U[:, 2:] - 1)])
     pairs = [T[:, i] * T[:, j] - (i == j) for i, j in combinations_with_replacement(range(8), 2)]
     return np.linalg.lstsq(np.column_stack([np.ones(len(y)), T, *pairs]), y)[0][0]
 
@@ -222,7 +243,7 @@ def evidence():
 
 
 def main(parts=()):
-    every = (evaluations, bayesian, cubature, coverage, own_time, borehole, evidence)
+    every = (evaluations, bayesian, cubature, coverage, hard_cases, own_time, borehole, evidence)
     named = {part.__name__: part for part in every}
     if "coverage100" in parts:  # most of an hour, so only on request
         named["coverage100"] = lambda: coverage(range(100))

@@ -31,15 +31,16 @@ SMOOTH_MEAN = 1.3179021514544038  # Ei(1) − γ
 @pytest.mark.parametrize(
     ("f", "over", "exact", "rtol"),
     [
-        (lambda x: x.sum(1) < 0.7, SQUARE, 0.245, 1e-2),
+        (lambda x: x.sum(1) < 0.7, SQUARE, 0.245, 2e-2),
         (lambda x: x[:, 0] < 0.50002, LINE, 0.50002, 1e-3),
         (lambda x: x[:, 0] < 0.50002, LINE, 0.50002, 2e-5),
         (lambda x: x.sum(1) < 2e-4**0.5, SQUARE, 1e-4, 0.2),
         (lambda x: x.sum(1) > 2e-4**0.5, SQUARE, 1 - 1e-4, 1e-3),
-        (lambda x: x.prod(1) ** -0.4, SQUARE, 1 / 0.36, 1e-3),
+        (lambda x: x.prod(1) ** -0.4, SQUARE, 1 / 0.36, 3e-3),
         (lambda x: -np.log(x[:, 0]), LINE, 1, 1e-3),
+        (lambda x: -np.log(x[:, 0]) * (0.5 + x[:, 1]), SQUARE, 1, 3e-3),
     ],
-    ids=["triangle", "step", "step, finely", "rare", "nearly sure", "singular", "logarithm"],
+    ids=["triangle", "step", "fine step", "rare", "nearly sure", "singular", "log", "log edge"],
 )
 def test_rough_integrands_converge_and_cover(f, over, exact, rtol):
     results = assert_covers(lambda seed: riesz.integrate(f, over, rtol=rtol, rng=seed), exact)

@@ -22,6 +22,7 @@ FREEDOM = 8
 CONTRAST_FACTOR, CONTRAST_DISCOUNT = 3.6, 0.17
 INDEPENDENT_FACTOR, BLOCK_FACTOR = 2.9, 2.6
 KERNEL_FACTOR, KERNEL_SURCHARGE = 2.2, 0.17
+EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
 
@@ -146,6 +147,7 @@ def kernel_bar(weights: Array, left_out: Array) -> Array:
     """
     unevenness = min(len(weights) * (weights @ weights), 100) ** KERNEL_SURCHARGE
     jackknife = np.linalg.norm(weights * left_out, axis=-1)
+    jackknife *= 1 + 8 / len(weights)  # the spectrum was learned from these very points
     return KERNEL_FACTOR * unevenness * jackknife + np.abs(left_out.mean(-1)) / 4
 
 
@@ -154,3 +156,24 @@ def extreme_bar(values: Array, left_out: Array) -> Array:
     distances = np.abs(values - values.mean(-1, keepdims=True))
     extreme = np.argpartition(distances, -3)[..., -3:]
     return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1] / 2
+
+
+def edge_bar(effects: Array, at_edges: Array, left_out: Array) -> Array:
+    """What a singularity may hide between the edge of a box and the outermost points.
+
+    `effects` (rows, dim, k) are each axis's coefficients, and `at_edges` (dim, k, 2) are the
+    polynomials at its ends. At a singular end the terms keep one sign and hardly decay, so the
+    upper half of the degrees in use adds as much as the quarter below, and the rest would again.
+    """
+    count, degrees = left_out.shape[-1], np.arange(effects.shape[-1])
+    noise = np.abs(left_out).mean(-1)[:, None, None] / np.sqrt(count)
+    last = (degrees * (np.abs(effects) > 2 * noise)).max(-1, keepdims=True)
+    terms = effects[..., None] * at_edges
+    upper, lower = (
+        terms * ((low < degrees) & (degrees <= high))[..., None]
+        for low, high in ((last // 2, last), (last // 4, last // 2))
+    )
+    one_sign = np.abs((upper + lower).sum(2)) / (np.abs(upper + lower).sum(2) + 1e-300)
+    upper, lower = np.abs(upper.sum(2)), np.abs(lower.sum(2))
+    persistence = np.minimum(upper / (lower + 1e-300), 1)
+    return EDGE_FACTOR * (upper * persistence * one_sign**8 * (last >= 5)).sum((1, 2)) / count

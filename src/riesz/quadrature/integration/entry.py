@@ -86,15 +86,15 @@ class Entry:
             left[:, part] -= self.fit.model(Design(polynomials, coordinates[:, part]))
         self.remainder.add(left.T)
 
-    def control(self) -> None:
+    def control(self, *, unbounded: bool) -> None:
         """Set `estimate` to the frozen model's integral plus the mean of what it leaves."""
         assert self.fit
         assert self.remainder
         left = self.remainder.mean(bounded=True)
         # The points that the model was fitted to show no error. That is made up for as the net
-        # grows, since it then integrates the model's own error too.
+        # grows, since it then integrates the model's own error too, though not in the far tails.
         share = self.fit.residuals.shape[1] / self.tally.count
-        bar = np.hypot(left.bar, 2 * share**2 * self.fit.bar)
+        bar = np.hypot(left.bar, (share if unbounded else 2 * share**2) * self.fit.bar)
         value = self._offset + self.unit * (self.fit.value + left.value)
         self.estimate = Estimate(value, self.unit * bar)
 

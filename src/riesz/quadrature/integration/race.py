@@ -20,8 +20,8 @@ SEPARATE_ROWS = 6  # up to this many outputs get models of their own; more share
 MOST_ROWS = 4096  # more outputs than this get the plain mean
 BEHIND = 1.5  # a model whose bar is this many times the best sits out some doublings
 # A model explains heavy tails if it predicts every value to this share of the reach. On an
-# unbounded axis, a polynomial follows even the Cauchy law to a percent.
-TAMED, TAMED_UNBOUNDED = 0.02, 1e-4
+# unbounded axis, a polynomial follows even the Cauchy law to five digits.
+TAMED, TAMED_UNBOUNDED = 0.015, 1e-6
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little the model gains
 
 
@@ -38,6 +38,7 @@ class Race:
 
     def __init__(self, tally: Tally, polynomials: Polynomials | None) -> None:
         self.tally, self.polynomials = tally, polynomials
+        self._unbounded = polynomials is not None and bool(polynomials.normal.any())
         self.entries: list[Entry] = []
         self.fitting = False
         self._coordinates: list[Array] = []
@@ -76,7 +77,7 @@ class Race:
         for entry in self.entries:
             entry.estimate = None
             if entry.remainder:
-                entry.control()
+                entry.control(unbounded=self._unbounded)
         for entry in self.entries:
             awake = last or tally.count >= entry.rests_until
             if design and awake and design.count <= entry.contestant.most_points:
@@ -130,8 +131,7 @@ class Race:
             jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
         plain, reach = self.tally.mean(jump=jump), self.tally.reach
         light = self.tally.tail()[1] < 0.5  # the variance is finite
-        unbounded = self.polynomials is not None and self.polynomials.normal.any()
-        tamed = reach * (TAMED_UNBOUNDED if unbounded else TAMED)
+        tamed = reach * (TAMED_UNBOUNDED if self._unbounded else TAMED)
         value, bar = plain.value.copy(), plain.bar.copy()
         names = np.full(len(bar), "mean", object)
         for entry in fitted:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
 
@@ -21,6 +23,12 @@ class Design:
         if degree >= self._table.shape[1]:
             self._table = self.polynomials.values(self.coordinates, degree)
         return self._table[:, : degree + 1]
+
+    def at_edges(self, degree: int) -> Array:
+        """The polynomials at both ends of each axis, or 0 if it has none: (dim, degree + 1, 2)."""
+        outermost = np.column_stack([self.coordinates.min(1), self.coordinates.max(1)])
+        ends = np.where(self.polynomials.own[:, None], outermost, [-np.sqrt(3), np.sqrt(3)])
+        return self.polynomials.values(ends, degree) * ~self.polynomials.normal[:, None, None]
 
 
 class Model(Protocol):

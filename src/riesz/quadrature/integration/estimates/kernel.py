@@ -43,11 +43,14 @@ class Interpolant:
         matrix = series_matrix(spectrum, self.basis, design.basis(DEGREE))
         return linalg.matmul(self.coefficients, matrix) + self.constants[:, None]
 
-    def smoothness(self) -> float:
+    def effects(self) -> Array:
+        """The coefficients of each axis on its own, with shape (rows, dim, DEGREE + 1)."""
         spectrum = _spectrum(self.parameters, len(self.basis))[0]
         scale = spectrum / spectrum[:, :1] * spectrum[:, 0].prod()
-        main_effects = scale[..., None] * (self.basis @ self.coefficients.T)
-        return smoothness.of_energies((main_effects**2).mean(2), self.noise)
+        return scale * np.moveaxis(self.basis @ self.coefficients.T, -1, 0)
+
+    def smoothness(self) -> float:
+        return smoothness.of_energies((self.effects() ** 2).mean(0), self.noise)
 
 
 class _Posterior:
@@ -88,6 +91,7 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     constants = posterior.constants + offsets
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)
+    bar += bars.edge_bar(model.effects(), design.at_edges(DEGREE), left_out)
     # Only points that the kernel puts down to noise can be evidence of a spike.
     squares = noise * left_out * posterior.coefficients * (noise * precisions > RIGID)
     spiked = bars.is_spiked(squares, noise * np.einsum("rn,rn->r", posterior.coefficients, rows))

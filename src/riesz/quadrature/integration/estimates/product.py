@@ -74,6 +74,9 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
     boxed = design.ordered and not design.polynomials.normal.any()
     bar = bars.eased_bar(found.bar, found.residuals) if boxed else found.bar
+    size = best.sizes.max()
+    effects = (best.coefficients[..., :size] * _others(best.coefficients[..., :1])).sum(0)
+    bar = bar + bars.edge_bar(effects[None], design.at_edges(size - 1), found.residuals)
     return found._replace(bar=bar + DOUBT * doubt + bars.extreme_bar(rows, found.residuals))
 
 

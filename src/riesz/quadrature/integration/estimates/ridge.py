@@ -80,7 +80,10 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     along, knots = ridge.direction @ T, _knots(spline)
     others = [_spline(along, y, spline.k + more, knots)[0](grid) @ weights for more in (1, 2)]
     doubt = DOUBT * np.abs(np.subtract(others, value)).max()
-    return found._replace(bar=found.bar + doubt + abs(value - coarse))
+    doubt *= 2 if np.abs(ridge.direction).max() > 0.99 else 1  # a whole face may be singular
+    # Knots crowd about a kink until a few points hold all the misfit, which is no spike.
+    spiked = found.spiked & (len(knots) == 0)
+    return found._replace(bar=found.bar + doubt + abs(value - coarse), spiked=spiked)
 
 
 def _starts(T: Array, y: Array) -> list[Array]:
