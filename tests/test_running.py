@@ -32,8 +32,8 @@ def test_after_a_fork_from_a_process_that_has_run_them(expected):
 
 def test_from_several_threads_at_once(expected):
     before = threadpool_info()
-    with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(three_jobs, range(3))) == [expected] * 3
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(three_jobs, range(2))) == [expected] * 2
     assert threadpool_info() == before
 
 

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -108,6 +110,23 @@ def test_a_point_that_kills_every_worker_strands_no_other(vectorized):
         integrate(f, SQUARE, executor=pool, **options)
     assert info.value.point[0] < 1 / 32
     assert len(info.value.values) == 31
+
+
+NOTEBOOK = """
+import multiprocessing, riesz
+from concurrent.futures import ProcessPoolExecutor
+
+with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    for power in (1, 3):
+        def f(x):
+            return x[:, 0] ** power
+        print(riesz.integrate(f, riesz.Box(0, 1), method="net", executor=pool, rng=0).estimate)
+"""
+
+
+def test_functions_that_a_notebook_defines_and_redefines_reach_the_workers():
+    printed = subprocess.check_output([sys.executable, "-c", NOTEBOOK], timeout=120)
+    assert list(map(float, printed.split())) == pytest.approx([0.5, 0.25], rel=1e-3)
 
 
 def test_one_slow_point_holds_up_only_its_own_worker():

@@ -1,6 +1,7 @@
 """Tasks on the user's executor: any `concurrent.futures.Executor`, or a Dask client."""
 
 import pickle
+import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
@@ -15,6 +16,7 @@ Task = TypeVar("Task")
 
 # Tasks handed over but not finished: enough for a large cluster, and few enough to hold.
 MOST_PENDING = 2048
+_UNPICKLABLE = (pickle.PicklingError, AttributeError, TypeError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -145,20 +147,29 @@ def _cancel(futures: Iterable[Future]) -> None:
 
 
 def _portable(function: Callable[[Task], Any]) -> Callable[[Task], Any]:
-    """Let lambdas and closures reach other processes, which plain pickling refuses."""
-    try:
-        pickle.dumps(function)
-    except (pickle.PicklingError, AttributeError, TypeError, RuntimeError):
-        import cloudpickle
+    """Let lambdas, closures and a notebook's functions reach other processes.
 
-        try:
-            return partial(_unpack_and_call, cloudpickle.dumps(function))
-        except (pickle.PicklingError, TypeError, RuntimeError) as error:
-            raise InputError(
-                f"The function cannot be sent to other processes ({error}). Define it at the top "
-                "of a module, or use a ThreadPoolExecutor."
-            ) from error
-    return function
+    Plain pickling sends only a name. That is preferred where workers can look it up, since it
+    leaves them the globals that their initializer made.
+    """
+    import cloudpickle
+
+    interactive = not hasattr(sys.modules["__main__"], "__file__")
+    try:
+        by_name = pickle.dumps(function)
+    except _UNPICKLABLE:
+        by_name = b""
+    if by_name and not (interactive and b"__main__" in by_name):
+        return function
+    try:
+        return partial(_unpack_and_call, cloudpickle.dumps(function))
+    except _UNPICKLABLE as error:
+        if by_name:
+            return function
+        raise InputError(
+            f"The function cannot be sent to other processes ({error}). Define it at the top of a "
+            "module, or use a ThreadPoolExecutor."
+        ) from error
 
 
 def _unpack_and_call(packed: bytes, task: Any) -> Any:

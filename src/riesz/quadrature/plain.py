@@ -136,16 +136,20 @@ def _streamable(runs: Runs, goal: Goal) -> bool:
 
 def _piece_size(runs: Runs, count: int) -> int:
     """A power of two that depends on no executor, so that the sums are the same on all."""
-    dim, outputs = runs.measure.dim, math.prod(runs.shape or ())
-    size = max(count // PIECES, FEWEST_COORDINATES // dim)
-    size = min(size, MOST_POINTS, MOST_NUMBERS // max(dim, outputs))
+    size = max(count // PIECES, FEWEST_COORDINATES // runs.measure.dim)
+    size = min(size, MOST_POINTS, MOST_NUMBERS // _width(runs))
     return 1 << max(size, FEWEST_POINTS).bit_length() - 1
+
+
+def _width(runs: Runs) -> int:
+    """The numbers in a point or in its value, whichever are more."""
+    return max(runs.measure.dim, math.prod(runs.shape or ()))
 
 
 def _evaluated(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
     """Make the points here, so that each run is recorded and kept."""
     # Short pieces go together, so that workers wait for one another less often.
-    span = max(MOST_KEPT // runs.measure.dim, 1)
+    span = max(MOST_KEPT // _width(runs), 1)
     for _, group in groupby(pieces, lambda piece: piece.start // span):
         batch = list(group)
         first = batch[0].start
