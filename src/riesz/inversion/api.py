@@ -1,18 +1,14 @@
 """`riesz.invert`."""
 
-from functools import partial
 from typing import Any
 
+import numpy as np
+
 from riesz.checks import as_choice, as_confidence, as_count, as_rng
-from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.filters import Filter, Landweber, Tikhonov, as_filter
 from riesz.inversion.data import prepare
-from riesz.inversion.fit import Fit
-from riesz.inversion.line import fit_line
-from riesz.inversion.nonlinear import fit_squared, fit_unknown
-from riesz.inversion.plane import calibrated, fit_plane
-from riesz.inversion.problem import Options, Problem, Solver
+from riesz.inversion.problem import Options
 from riesz.inversion.result import Reconstruction
 from riesz.kernels import Kernel
 from riesz.operators import Operator
@@ -84,6 +80,9 @@ def invert(
     data = prepare(operator, x, y, noise, baseline)
     if not isinstance(kernel, Kernel):
         as_choice(kernel, "kernel, unless it comes from riesz.kernels,", ["auto"])
+    for name, flag in {"nonnegative": nonnegative, "squared": squared}.items():
+        if np.ndim(flag) or flag not in (True, False):
+            raise InputError(f"{name} must be True or False, not {flag!r}.")
     filter = as_filter(filter)
     if nonnegative and not isinstance(filter, Tikhonov | Landweber):
         raise InputError(
@@ -96,25 +95,9 @@ def invert(
         filter,
         as_regularization(regularization, filter),
         bool(nonnegative),
+        bool(squared),
         None if nodes is None else as_count(nodes, "nodes", least=8, most=MOST_NODES[operator.dim]),
         as_confidence(confidence),
         int(as_rng(rng).integers(2**63)),
     )
-    with serial_blas():
-        return Reconstruction(data, _fit(data.problem, options, squared), options, bool(squared))
-
-
-def _fit(problem: Problem, options: Options, squared: bool) -> list[Fit]:
-    """Fit the curves together where they share one matrix, and otherwise one by one."""
-    plane = problem.operator.dim == 2
-    if not (plane or squared or problem.operator.unknown or problem.weights.ndim == 2):
-        return [fit_line(problem, options)]
-    fits = []
-    for curve in map(problem.curve, range(problem.curves)):
-        solver: Solver = fit_plane if plane else fit_line
-        if plane and curve.operator.unknown:
-            curve = calibrated(curve, options)
-        if curve.operator.unknown:
-            solver = partial(fit_unknown, solver=solver)
-        fits.append(fit_squared(curve, options, solver) if squared else solver(curve, options))
-    return fits
+    return Reconstruction(data, options)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from riesz.checks import Array
 from riesz.gram.free import FreeColumns
@@ -19,10 +18,8 @@ from riesz.solvers.spectral import Solution, solve
 
 # Above this size the quicker eigendecomposition replaces the SVD: there are dozens to do.
 LARGEST_SVD = 48
-# The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
-HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
-# Where ln λ is known this well for every curve, one value of it is enough.
-SHARP = 0.15
+# The posterior of ln λ is skewed where it is wider than this, with little of it towards λ = 0.
+WIDEST = 1.5
 # The head start of a polynomial in log evidence.
 PARSIMONY = 4.0
 # Unpenalised functions are ruled out unless the data fix them to this share of their size.
@@ -49,24 +46,23 @@ class Candidate:
         spectrum = from_rows(_freeing(rows, null), factor, largest_svd=LARGEST_SVD)
         levels = whole_range(spectrum)
         evidence = log_evidence(spectrum, levels, noise)
-        chances, logs = softmax(evidence, axis=0), np.log(levels)[:, None]
+        top, logs = evidence.max(axis=0), np.log(levels)[:, None]
+        chances = np.exp(np.maximum(evidence - top, -100))
+        total = chances.sum(axis=0)
+        chances /= total
         centre = (chances * logs).sum(axis=0)
         spread = np.sqrt((chances * (logs - centre) ** 2).sum(axis=0))
         price = _price_of_freedom(rows, null, solve(spectrum, noise=noise)) if null.size else 0
-        score = logsumexp(evidence, axis=0) + np.log(prior) + price
+        score = top + np.log(total * prior) + price
         return cls(
             kernel, factor, null, spectrum, noise, score, evidence[0] + price, centre, spread
         )
 
-    def over_regularization(self) -> list[tuple[Solution, float]]:
-        """Return Tikhonov fits at a few λ, with weights that average over its posterior."""
-        levels, solution = whole_range(self.spectrum), solve(self.spectrum, noise=self.noise)
-        # The posterior is skewed where it is wide, and its far tail would reach λ → 0.
-        spread = np.minimum(self.spread, 1.5)
-        return [
-            (solution.assuming(np.exp(self.centre + step * spread).clip(*levels[[-1, 0]])), weight)
-            for step, weight in (HERMITE if self.spread.max() > SHARP else [(0.0, 1.0)])
-        ]
+    def fit_at(self, deviations: float) -> Solution:
+        """Return the Tikhonov fit whose ln λ is so many standard deviations from its mean."""
+        highest, lowest = whole_range(self.spectrum)[[0, -1]]
+        level = np.exp(self.centre + deviations * np.minimum(self.spread, WIDEST))
+        return solve(self.spectrum, noise=self.noise).assuming(level.clip(lowest, highest))
 
     def unknowns(self, penalised: Array, free: Array) -> Array:
         """Return the values of f at the nodes, followed by the baseline's coefficients."""
@@ -83,12 +79,12 @@ class Candidate:
         return weights @ self.factor, np.hstack([baseline, weights @ self.null])
 
 
-def simplest(candidates: list[Candidate], averaged: Array) -> Array:
+def simplest(candidates: list[Candidate], best: Candidate, averaged: Array) -> Array:
     """Replace the average by a constant or a straight line, in each curve that needs no more.
 
     Averaging in the curved alternatives would add their noise to a fit that has very little.
     """
-    unknowns, rival = averaged, np.max([c.score for c in candidates], axis=0)
+    unknowns, rival = averaged, np.max([c.score for c in [best, *candidates]], axis=0)
     for candidate in sorted(candidates, key=lambda c: -c.null.shape[1]):
         if 0 < candidate.null.shape[1] <= 2 and len(candidates) > 1:
             spectrum = candidate.spectrum

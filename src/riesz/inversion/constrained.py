@@ -6,7 +6,7 @@ That uses the data twice, and the uncertainty therefore draws on both searches a
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +17,14 @@ from riesz.checks import Array
 from riesz.inversion import priors
 from riesz.inversion.cone import Cone
 from riesz.inversion.design import Design
-from riesz.inversion.mixture import Mixture, search
+from riesz.inversion.mixture import Component, Mixture, search
 from riesz.inversion.problem import Options
 from riesz.inversion.spread import Limits, Sampled, draws_needed
 
 # This many components of a mixture, at even quantiles of its weights, stand for all of it.
 PICKS = 4
+# So a kernel this far below the best in log evidence is not picked, and the search can stop.
+PICKED_DROP = 2.0
 # A separate peak stays in the estimate if the data ask for it by this many standard deviations.
 SIGNIFICANT = 3.0
 # On finer grids a second search for every curve would cost far more than the first.
@@ -31,12 +33,12 @@ MOST_NODES_TO_FOCUS = 257
 Shares = list[tuple[Cone, float]]
 
 
-def picks(mixture: Mixture, curve: int) -> Shares:
+def picks(components: list[Component], curve: int) -> Shares:
     """Return a few components of one curve and their shares, the largest first."""
-    edges = np.cumsum([part.weight[curve] for part in mixture.components])
+    edges = np.cumsum([part.weight[curve] for part in components])
     picked = np.searchsorted(edges, (np.arange(PICKS) + 0.5) / PICKS * edges[-1])
     indices, counts = np.unique(picked, return_counts=True)
-    parts = [(mixture.components[i], n / PICKS) for i, n in zip(indices, counts, strict=True)]
+    parts = [(components[i], n / PICKS) for i, n in zip(indices, counts, strict=True)]
     parts.sort(key=lambda pair: -pair[0].weight[curve])
     return [(part.cone(curve), share) for part, share in parts]
 
@@ -61,21 +63,23 @@ class Constrained:
     widen: Array  # (curves,): what the spread is multiplied by
     unseen: Callable[[int], Array]
     freedom: float
+    remembered: dict[int, Shares] = field(default_factory=dict)  # kept only for a single curve
 
     def focused(self, curve: int) -> Shares:
         """Return the components of the second search, if this problem has one."""
-        (axis,), rows, noise = self.design.grid.axes, self.design.rows, self.design.problem.noise
-        if self.options.kernel or not self.options.averaged or len(axis) > MOST_NODES_TO_FOCUS:
+        (axis,), options = self.design.grid.axes, self.options
+        if options.kernel or not options.averaged or len(axis) > MOST_NODES_TO_FOCUS:
             return []
-        budget = (SIGNIFICANT * self.widen[curve]) ** 2
-        first = picks(self.mixture, curve)[0][0].without_islands(budget)
-        if not first.any():
-            return []
-        rows = replace(rows, targets=rows.targets[:, [curve]], leftover=rows.leftover[[curve]])
-        noise = None if noise is None else noise[[curve]]
-        return picks(
-            Mixture.of(search(axis, rows, noise, priors.focused_ladders(axis, first))[0]), 0
-        )
+        if curve not in self.remembered:
+            budget = (SIGNIFICANT * self.widen[curve]) ** 2
+            first = picks(self.mixture.central, curve)[0][0].without_islands(budget)
+            ladders = priors.focused_ladders(axis, first)
+            candidates, _ = search(axis, *self.design.some([curve]), ladders, drop=PICKED_DROP)
+            shares = picks(Mixture(candidates).spread, 0)
+            if len(self.widen) > 1:
+                return shares
+            self.remembered[curve] = shares
+        return self.remembered[curve]
 
     def band(self, weights: Any, confidence: float) -> Limits:
         return self._sampled.band(weights, confidence)
@@ -90,7 +94,7 @@ class Constrained:
         quantile, ends = stdtrit(self.freedom, (1 + confidence) / 2), []
         for curve, values in enumerate(self.values.T):
             found, unseen = [read(values)[0]], self.unseen(curve)
-            for cone, _ in picks(self.mixture, curve) + self.focused(curve):
+            for cone, _ in picks(self.mixture.spread, curve) + self.focused(curve):
                 padded = np.pad(unseen, [(0, len(cone.root) - cone.nodes), (0, 0)])
                 wider = cone._replace(root=np.hstack([cone.root, padded]))
                 found += wider.extremes(read, (quantile * self.widen[curve]) ** 2)
@@ -104,8 +108,8 @@ class Constrained:
 
     def _draw(self, curve: int) -> Array:
         rng, found = np.random.default_rng(self.options.seed), []
-        shares = picks(self.mixture, curve) + self.focused(curve)
-        count = draws_needed(self.options.confidence, 5) / sum(share for _, share in shares)
+        shares = picks(self.mixture.spread, curve) + self.focused(curve)
+        count = draws_needed(self.options.confidence, 3) / sum(share for _, share in shares)
         for cone, share in shares:
             size = round(share * count)
             scales = self.widen[curve] * np.sqrt(self.freedom / rng.chisquare(self.freedom, size))

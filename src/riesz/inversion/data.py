@@ -1,16 +1,17 @@
 """From what a user passes as x, y, noise and baseline to a checked problem."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
-from riesz.checks import Array, as_choice, as_finite
+from riesz.checks import Array, as_finite
 from riesz.errors import InputError
 from riesz.gram.free import FreeColumns
+from riesz.inversion.baseline import Baseline
 from riesz.inversion.problem import Problem
+from riesz.inversion.repeats import originals
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
 
@@ -29,7 +30,9 @@ class Data:
     phase: Array | None  # (curves,): what y was turned back by, in radians
     shape: tuple[int, ...]  # of the user's y
     many: bool  # whether y has an axis of curves
-    baseline: Callable[[Array], Array]  # the baseline's columns at any x
+    baseline: Baseline
+    rows: Array  # the user's rows that the problem holds: all but copies
+    positions: Array  # where each of the user's rows is in the problem
     unequal_noise: Array | None  # the user's standard deviations, if there is one for each point
 
 
@@ -48,12 +51,12 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
             "and a last axis of curves if there are several."
         )
     shape, y = y.shape, y.reshape(len(x), -1)
-    columns = _baseline(baseline, x)
-    free = columns(x)
+    columns, (rows, positions) = Baseline.of(baseline, x), originals(x, y)
+    deviations = None if noise is None else _deviations(noise, points, shape)[rows]
+    x, y, free = x[rows], y[rows], columns(x)[rows]
     grid = operator.grid(SIGN_NODES, degree=1)
     complex_model = operator.matrix(x[:1], grid).dtype.kind == "c"
     _require_agreement(operator, complex_model, y, free)
-    deviations = None if noise is None else _deviations(noise, points, shape)
 
     scale = np.maximum(abs(y.real).max(axis=0), abs(y.imag).max(axis=0))
     scale[scale == 0] = 1
@@ -68,7 +71,9 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
         y = (y * np.exp(-1j * phase)).real
     unequal = as_finite(noise, "noise") if np.ndim(noise) else None
     problem = Problem(operator, x, y, free, weights, level)
-    return Data(problem, scale, phase, shape, len(shape) > len(points), columns, unequal)
+    return Data(
+        problem, scale, phase, shape, len(shape) > len(points), columns, rows, positions, unequal
+    )
 
 
 def as_places(operator: Operator, x: Any) -> tuple[Array, tuple[int, ...]]:
@@ -107,32 +112,6 @@ def _deviations(noise: Any, points: tuple[int, ...], shape: tuple[int, ...]) -> 
         )
     size = int(np.prod(points))
     return deviations.reshape(size, -1) if deviations.ndim else np.full((size, 1), deviations)
-
-
-def _baseline(baseline: Any, x: Array) -> Callable[[Array], Array]:
-    """Return a function that gives the unpenalised columns at any x."""
-    if baseline is None:
-        return lambda at: np.zeros((len(at), 0))
-    if isinstance(baseline, str):
-        name = "baseline, unless it is an array of columns,"
-        if as_choice(baseline, name, ("constant", "linear")) == "constant":
-            return lambda at: np.ones((len(at), 1))
-        return lambda at: np.column_stack([np.ones(len(at)), at])
-    columns = as_finite(baseline, "baseline", complex_ok=True)
-    if columns.ndim not in (1, 2) or len(columns) != len(x):
-        raise InputError(
-            f"baseline has shape {columns.shape}. Give it a row for each of the {len(x)} points."
-        )
-
-    def measured_only(at: Array) -> Array:
-        if not np.array_equal(at, x):
-            raise InputError(
-                "The baseline's columns are known only at the measured x. Predict there, or take "
-                "s.operator(s, x) and add your columns times s.baseline."
-            )
-        return columns.reshape(len(x), -1)
-
-    return measured_only
 
 
 def _phase(operator: Operator, x: Array, y: Array, free: Array) -> Array:

@@ -1,7 +1,9 @@
 """An operator's matrix on one grid, reduced to as few rows as carry its information."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,21 +30,33 @@ class Design:
     kept: dict[int, Array] = field(default_factory=dict)
 
     def matrix(self, rows: slice) -> Array:
-        """Return some rows of the operator's matrix."""
+        """Return some rows of the operator's matrix, before any mixing."""
         if rows.start in self.kept:
             return self.kept[rows.start]
         operator, x = self.problem.operator, self.problem.x[rows]
-        parts = slices(len(x), BLOCK_ENTRIES // self.grid.size)
-        matrix = np.vstack(parallel_map(lambda part: operator.matrix(x[part], self.grid), parts))
+        if self._low_rank:
+            matrix = self._low_rank[0](x)
+        else:
+            parts = slices(len(x), BLOCK_ENTRIES // self.grid.size)
+            matrix = np.vstack(
+                parallel_map(lambda part: operator.matrix(x[part], self.grid), parts)
+            )
         if not np.isfinite(matrix).all():
             raise InputError(f"The matrix of {operator.name} is not finite. Try check_operator.")
-        if len(self.problem.x) * self.grid.size <= KEPT_ENTRIES:
+        if len(self.problem.x) * matrix.shape[1] <= KEPT_ENTRIES:
             self.kept[rows.start] = matrix
         return matrix
 
     def image(self, values: Array) -> Array:
         """Return Af at the measured x."""
+        values = self._low_rank[1] @ values if self._low_rank else values
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
+
+    def some(self, curves: Any) -> tuple[Rows, Array | None]:
+        """Return the reduced rows and the known noise of some curves, to weigh kernels on."""
+        rows, noise = self.rows, self.problem.noise
+        part = replace(rows, targets=rows.targets[:, curves], leftover=rows.leftover[curves])
+        return part, None if noise is None else noise[curves]
 
     def misfit(self, unknowns: Array) -> Array:
         """Return each curve's weighted sum of squared residuals, for f and then the baseline."""
@@ -63,12 +77,21 @@ class Design:
 
         count = len(problem.x) * (1 + np.iscomplexobj(problem.y))
         rows = Rows.from_blocks(lambda: map(block, self._blocks), count)
+        if self._low_rank:
+            mixing = self._low_rank[1]
+            mixed = lambda: ((A @ mixing, free, y) for A, free, y in map(block, self._blocks))  # noqa: E731
+            rows = replace(rows, features=rows.features @ mixing, blocks=mixed)
         if not rows.features.any():
             raise InputError(
                 f"{problem.operator.name} is zero at every x, so the data say nothing about f. "
                 "Check that x and the domain are in the same units."
             )
         return _essential(rows) if self.grid.size <= MOST_NODES_TO_RANK else rows
+
+    @cached_property
+    def _low_rank(self) -> tuple[Callable[[Array], Array], Array] | None:
+        tall = len(self._blocks) > 1
+        return self.problem.operator.low_rank(self.problem.x, self.grid) if tall else None
 
     @property
     def _blocks(self) -> list[slice]:

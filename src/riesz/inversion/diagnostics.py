@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 
 from riesz.checks import Array
@@ -16,15 +17,22 @@ LEAST_CORRELATION, LEAST_RATIO = 0.2, 1.5
 EXACT = 1e-7
 # The edge is this share of the domain. Mass piles up there when it holds over twice its share.
 EDGE = 0.05
-ROWS_NAMED = 5
+ROWS_NAMED, NEIGHBOURS = 5, 31
 
 
 def residual_faults(
-    residuals: Array, fitted: Array, x: Array, slack: float, stated: float | None, curves: int
+    residuals: Array,
+    fitted: Array,
+    x: Array,
+    rows: Array,
+    slack: float,
+    stated: float | None,
+    curves: int,
 ) -> Iterator[str]:
     """Yield the ways in which one curve's weighted residuals are not plain noise.
 
-    `slack` is their degrees of freedom, and `stated` the noise level that the user gave.
+    `rows` numbers them as the user does, `slack` is their degrees of freedom, and
+    `stated` the noise level that the user gave.
     """
     size, chance = len(residuals), FALSE_ALARMS / curves
     parts = np.stack(
@@ -34,6 +42,10 @@ def residual_faults(
     if level < EXACT or slack < 5:
         return
     robust = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / slack), EXACT)
+    order = _order(x)
+    # Where the noise is larger than usual, a row must stand out from its neighbours.
+    local = median_filter(abs(parts[:, order]).max(axis=0), NEIGHBOURS, mode="mirror")
+    robust = np.maximum(robust, 1.2 * local[np.argsort(order)])
     # The median deviation has the precision of a standard deviation from 37% of the points.
     limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust
     extent = abs(parts).max(axis=0)
@@ -41,15 +53,15 @@ def residual_faults(
     if len(outliers):
         worst = outliers[np.argsort(-extent[outliers])][:ROWS_NAMED]
         place = ", ".join(f"{value:.6g}" for value in np.ravel(x[worst[0]]))
-        others = f" So are {len(outliers) - 1} more rows, led by {worst[1:].tolist()}."
+        others = f" So are {len(outliers) - 1} more rows, led by {rows[worst[1:]].tolist()}."
         yield (
-            f"An outlier: row {worst[0]} (counting from 0; x = {place}) is "
-            f"{extent[worst[0]] / robust:.0f} noise levels from the fit.{others * (len(worst) > 1)}"
+            f"An outlier: row {rows[worst[0]]} (counting from 0; x = {place}) is "
+            f"{extent[worst[0]] / robust[worst[0]]:.0f} noise levels from the fit.{others * (len(worst) > 1)}"
             " Remove such rows, or give them a larger noise."
         )
     parts = parts.clip(-limit, limit)
 
-    ordered = parts[:, _order(x)]
+    ordered = parts[:, order]
     if (factor := widening(residuals[:, None], x, curves)[0]) > 1:
         yield (
             f"The residuals are correlated ({(factor**2 - 1) / (factor**2 + 1):.2f} between "

@@ -11,18 +11,21 @@ from riesz.gram.free import FreeColumns
 from riesz.inversion import priors
 from riesz.inversion.blindness import blindness, unseen_root
 from riesz.inversion.candidates import Candidate, simplest
-from riesz.inversion.constrained import Constrained, average_fit, picks
+from riesz.inversion.constrained import PICKED_DROP, Constrained, average_fit, picks
 from riesz.inversion.design import Design
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.fit import Fit
+from riesz.inversion.jumps import with_jumps
 from riesz.inversion.mixture import Component, Mixture, search
 from riesz.inversion.problem import Options, Problem
-from riesz.inversion.refinement import FIRST_NODES, nodes_needed
+from riesz.inversion.refinement import FIRST_NODES, USUAL_NODES, nodes_needed
+from riesz.inversion.search import DROP
 from riesz.inversion.spread import Spread, Symmetric
 from riesz.solvers.spectral import Solution, solve
 
 # Known noise has no degrees of freedom to speak of; this many make Student's law the normal.
 CERTAIN = 1e9
+SAMPLED_CURVES = 32
 
 
 def fit_line(problem: Problem, options: Options) -> Fit:
@@ -32,37 +35,54 @@ def fit_line(problem: Problem, options: Options) -> Fit:
     ladders, starts = [[options.kernel]], None
     if options.kernel is None:
         ladders = priors.ladders(design.grid.axes[0], operator.even, options.nonnegative)
+    # A large stack of curves settles its grid and its families of kernels on a sample.
+    stride, drop = (
+        -(-problem.curves // SAMPLED_CURVES),
+        PICKED_DROP if options.nonnegative else DROP,
+    )
     while True:
-        candidates, starts = search(
-            design.grid.axes[0], design.rows, problem.noise, ladders, starts
-        )
-        mixture = Mixture.of(candidates)
+        stride = stride if design.grid.size < USUAL_NODES else 1
+        rows, noise = design.some(slice(None, None, stride))
+        candidates, starts = search(design.grid.axes[0], rows, noise, ladders, starts, drop)
+        mixture = Mixture(candidates)
         finer = operator.grid(options.nodes or nodes_needed(design, mixture), degree)
-        if finer.size <= design.grid.size:
-            return _fit(design, candidates, mixture, options)
-        design = Design(problem, finer)
+        if finer.size > design.grid.size:
+            design = Design(problem, finer)
+        elif stride > 1:
+            stride = 1
+        else:
+            break
+    if problem.curves == 1 and options.kernel is None and not options.nonnegative:
+        best, smooth = max(candidates, key=lambda each: each.score[0]), ladders[2]
+        mixture = Mixture(candidates, with_jumps(best, smooth, design.grid.axes[0], rows, noise))
+    return _fit(design, mixture, options)
 
 
-def _fit(design: Design, candidates: list[Candidate], mixture: Mixture, options: Options) -> Fit:
+def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
     problem, rows, grid, nodes = design.problem, design.rows, design.grid, design.grid.size
-    best = max(candidates, key=lambda candidate: candidate.score.sum())
+    best = max(mixture.candidates + mixture.bold, key=lambda candidate: candidate.score.sum())
     solution = solve(
         best.spectrum, options.filter, options.regularization, noise=problem.noise, rng=options.seed
     )
     if not options.averaged:
         unknowns = _filtered(best, solution, options.nonnegative)
     elif options.nonnegative:
-        unknowns = np.hstack([average_fit(picks(mixture, c)) for c in range(problem.curves)])
+        unknowns = np.hstack(
+            [average_fit(picks(mixture.central, c)) for c in range(problem.curves)]
+        )
     else:
-        unknowns = simplest(candidates, mixture.mean)
+        unknowns = simplest(mixture.candidates, best, mixture.mean)
     values, noise, image = unknowns[:nodes], mixture.noise, design.image(unknowns[:nodes])
     widen = np.ones(problem.curves)
+    # What only a negative f could fit is noise too.
+    leaves_more = options.nonnegative and options.averaged and problem.noise is None
+
+    def excess(unknowns: Array) -> Array:
+        return np.sqrt(np.maximum(design.misfit(unknowns) / design.misfit(mixture.mean), 1))
+
     if options.averaged:
         widen = widening(problem.residuals(image, unknowns[nodes:]), problem.x)
-        if options.nonnegative and problem.noise is None:
-            # What only a negative f could fit is noise too.
-            excess = np.sqrt(np.maximum(design.misfit(unknowns) / design.misfit(mixture.mean), 1))
-            noise, widen = noise * excess, widen * excess
+        widen = widen * excess(unknowns) if leaves_more else widen
 
     measure = FreeColumns.of(rows.free).remove(rows.features).dot
     blind = blindness(measure, grid, values, noise)
@@ -94,7 +114,7 @@ def _fit(design: Design, candidates: list[Candidate], mixture: Mixture, options:
         spread=spread,
         kernel=best.kernel,
         regularization=solution.regularization,
-        noise=noise,
+        noise=noise * excess(unknowns) if leaves_more else noise,
         effective_dimension=(mixture if options.averaged else solution).effective_dimension,
         blindness=blind,
         path=lambda: solution.path,

@@ -1,8 +1,8 @@
 """The posterior on a line: a mixture of Gaussians over kernels and λ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -16,8 +16,17 @@ from riesz.inversion.search import DROP, best_rung, climb
 from riesz.operators import Axis
 from riesz.solvers.spectral import Solution
 
+# The truth is seldom a typical draw of any kernel, so the evidence overstates the case for the
+# best one. Bands take its square root.
+TEMPERATURE = 2.0
+# The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
+HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
 # Kernels below this share of the weight change neither the estimate nor its band.
 SLIGHT = 1e-3
+# With many curves only the weightiest kernels are kept: this many, or this many fits in all.
+FEWEST_KEPT, MOST_FITS = 3, 3000
+# A finer grid is dearer, so beside the two roughest families only this many go on to it.
+CARRIED = 2
 # With no more rows than this, a kernel is tried faster than a thread can take it over.
 FEW_ROWS = 100
 # Functionals are read in blocks of about this many numbers.
@@ -42,6 +51,7 @@ def search(
     noise: Array | None,
     ladders: list[Any],
     starts: dict[int, int] | None = None,
+    drop: float = DROP,
 ) -> tuple[list[Candidate], dict[int, int]]:
     """Return the kernels tried, and where to start on a finer grid in the families that matter."""
     rungs = starts or {family: 2 * len(ladder) // 3 for family, ladder in enumerate(ladders)}
@@ -50,17 +60,18 @@ def search(
         # The splines share the prior weight of one family.
         ladder, prior = ladders[family], 1 / max(len(ladders[family]), 3)
         attempt = partial(Candidate.of, axis=axis, rows=rows, noise=noise, prior=prior)
-        return climb(attempt, ladder, rungs[family], floor, DROP)
+        return climb(attempt, ladder, rungs[family], floor, drop)
 
     tried: dict[int, dict[int, Candidate]] = {}
     run, floor = parallel_map if len(rows.features) > FEW_ROWS else map, -np.inf
     for pair in slices(len(rungs), 2):
         families = list(rungs)[pair]
         tried.update(zip(families, run(partial(explore, floor=floor), families), strict=True))
-        floor = max(best_rung(found)[1] for found in tried.values()) - DROP
+        floor = max(best_rung(found)[1] for found in tried.values()) - drop
     tops = {family: best_rung(found) for family, found in tried.items()}
     # A coarse grid hides roughness, so the two roughest families always go on.
-    starts = {family: rung for family, (rung, top) in tops.items() if family < 2 or top >= floor}
+    others = sorted((f for f in tops if f >= 2 and tops[f][1] >= floor), key=lambda f: -tops[f][1])
+    starts = {family: tops[family][0] for family in [*list(tops)[:2], *others[:CARRIED]]}
     return [candidate for found in tried.values() for candidate in found.values()], starts
 
 
@@ -68,34 +79,41 @@ def search(
 class Mixture:
     """Each curve has its own weights, λ and noise. The factorisations are shared."""
 
-    components: list[Component]
+    candidates: list[Candidate]
+    bold: list[Candidate] = field(default_factory=list)  # these get at most half of the band
 
-    @classmethod
-    def of(cls, candidates: list[Candidate]) -> Self:
-        scores = np.array([candidate.score for candidate in candidates])
-        kept = np.flatnonzero(softmax(scores, axis=0).max(axis=1) > SLIGHT)
-        return cls(
-            [
-                Component(candidates[index], solution, weight * share)
-                for index, weight in zip(kept, softmax(scores[kept], axis=0), strict=True)
-                for solution, share in candidates[index].over_regularization()
-            ]
-        )
+    @cached_property
+    def central(self) -> list[Component]:
+        """Each kernel at its central λ, weighed by its evidence. These make the estimate."""
+        weighed = _weighed(self.candidates + self.bold, 1)
+        return [Component(each, each.fit_at(0), weight) for each, weight in weighed]
+
+    @cached_property
+    def spread(self) -> list[Component]:
+        """Each kernel over the posterior of its λ, with flatter weights. These make the band."""
+        weights = dict(_weighed(self.candidates + self.bold, TEMPERATURE))
+        for each, weight in _weighed(self.candidates, TEMPERATURE):
+            weights[each] = weights.get(each, 0) + weight
+        return [
+            Component(each, each.fit_at(step), weight * share / 2)
+            for each, weight in weights.items()
+            for step, share in HERMITE
+        ]
 
     @cached_property
     def mean(self) -> Array:
-        """The posterior mean of f at the nodes and of the baseline's coefficients."""
-        return sum(weight * candidate.fitted(fit) for candidate, fit, weight in self.components)
+        """The estimate of f at the nodes and of the baseline's coefficients."""
+        return sum(weight * candidate.fitted(fit) for candidate, fit, weight in self.central)
 
     @cached_property
     def noise(self) -> Array:
-        return np.sqrt(sum(part.weight * part.solution.noise**2 for part in self.components))
+        return np.sqrt(sum(weight * fit.noise**2 for _, fit, weight in self.central))
 
     @cached_property
     def effective_dimension(self) -> Array:
         return sum(
-            part.weight * (part.solution.effective_dimension + part.candidate.null.shape[1])
-            for part in self.components
+            weight * (fit.effective_dimension + candidate.null.shape[1])
+            for candidate, fit, weight in self.central
         )
 
     @serial_blas()
@@ -105,8 +123,18 @@ class Mixture:
         for rows in slices(len(errors), BLOCK // max(values.shape)):
             block = weights[rows]
             centre = block @ values
-            for candidate, solution, weight in self.components:
+            for candidate, solution, weight in self.spread:
                 functionals = candidate.functionals(block)
                 offset = solution.read(*functionals) - centre
                 errors[rows] += weight * (solution.variance(*functionals) + offset**2)
         return errors
+
+
+def _weighed(candidates: list[Candidate], temperature: float) -> list[tuple[Candidate, Array]]:
+    """Return the candidates that matter, each with its weight in every curve."""
+    scores = np.array([candidate.score for candidate in candidates]) / temperature
+    weights = softmax(scores, axis=0)
+    kept = np.flatnonzero(weights.max(axis=1) > SLIGHT)
+    most = max(FEWEST_KEPT, MOST_FITS // scores.shape[1])
+    kept = kept[np.argsort(-weights[kept].sum(axis=1), kind="stable")[:most]]
+    return [(candidates[i], w) for i, w in zip(kept, softmax(scores[kept], axis=0), strict=True)]

@@ -70,7 +70,7 @@ class PlanePosterior:
         """Keep the data with the constraint, so that only the prior's conditioning matters."""
         columns, kept, dual = self._few_rows
         stiffness = self._stiffness
-        held, mean = self._held(centre, stiffness)
+        _, mean = self._held(centre, stiffness)
 
         def constrained(v: Array) -> Array:
             nonlocal dual

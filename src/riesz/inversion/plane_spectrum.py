@@ -18,7 +18,7 @@ Lift = Callable[[Array], Array]
 # Lanczos checks its progress after each batch of steps, and its bases hold at most 512 MB.
 STEPS_AT_ONCE, MOST_STEPS, MOST_ENTRIES = 25, 600, 2**26
 # An iterative solve ends when its residual is this share of the noise.
-ACCURACY = 0.05
+ACCURACY = 0.1
 
 
 def decompose(

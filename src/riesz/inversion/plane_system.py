@@ -6,6 +6,7 @@ for each axis. Any others go through their Gram matrix if they are few, and Lanc
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
@@ -119,7 +120,7 @@ def _tabular(matrices: list[Array], y: Array, image: Callable[[Array], Array]) -
 
 def _scattered(problem: Problem, grid: Grid) -> System:
     matrix = aslinearoperator(problem.operator.matrix(problem.x, grid))
-    slope = np.reshape(problem.slope, (-1, 1))
+    transpose, slope = matrix.H, np.reshape(problem.slope, (-1, 1))
     free = FreeColumns.of(problem.real(problem.free))
     targets = free.remove(problem.real(problem.y))
 
@@ -127,13 +128,20 @@ def _scattered(problem: Problem, grid: Grid) -> System:
         data = free.remove(data)
         if np.iscomplexobj(problem.y):
             data = data[::2] + 1j * data[1::2]
-        return matrix.rmatmat(slope * problem.weights[:, None] * data).real
+        return _apply(transpose, slope * problem.weights[:, None] * data).real
 
     def forward(images: Array) -> Array:
-        return free.remove(problem.real(slope * matrix.matmat(images)))
+        return free.remove(problem.real(slope * _apply(matrix, images)))
 
     size = len(targets)
     return System(forward, adjoint, targets, 0.0, size, size - free.rank, matrix.matmat)
+
+
+def _apply(matrix: Any, columns: Array) -> Array:
+    # SciPy multiplies a sparse matrix by a few vectors much faster one at a time.
+    if columns.shape[1] > 8:
+        return matrix.matmat(columns)
+    return np.array([matrix.matvec(column) for column in columns.T]).T
 
 
 def _reduced(system: System) -> System:

@@ -92,7 +92,7 @@ def focused_ladders(axis: Axis, values: Array) -> list[list[Kernel]]:
     knots, lengths = axis.knots, axis.span * 2.0 ** np.arange(SHORTEST, LONGEST + 1)
     # A little blur lets a peak spread beyond where the first estimate ends.
     blur = np.maximum(1 - abs(knots - knots[:, None]) / (BLUR * axis.span), 0)
-    variance = blur @ values / blur.sum(axis=1)
+    variance = blur @ values / blur.sum(axis=1) if values.any() else np.ones(len(axis))
     envelope = np.sqrt(variance / variance.max())
     return [[Modulated(Matern(1.5, length), knots, envelope) for length in lengths]]
 

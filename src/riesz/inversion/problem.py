@@ -64,6 +64,7 @@ class Options:
     filter: Filter
     regularization: Regularization
     nonnegative: bool
+    squared: bool
     nodes: int | None
     confidence: float
     seed: int

@@ -31,7 +31,7 @@ def nodes_needed(design: Design, mixture: Mixture) -> int:
 
 def _grid_error(axis: Axis, mixture: Mixture) -> float:
     """Return the grid's error in f, in standard deviations, for the curve where it is worst."""
-    candidate, solution, _ = max(mixture.components, key=lambda part: part.weight.sum())
+    candidate, solution, _ = max(mixture.central, key=lambda part: part.weight.sum())
     between = np.arange(1, len(axis) - 1, 2)
     # Leaving out every other node makes at least four times the grid's own error.
     halved = Axis(axis.knots[::2], axis.degree).basis(axis.knots[between])

@@ -14,6 +14,7 @@ from riesz.inversion.data import Data, as_places
 from riesz.inversion.fit import Fit
 from riesz.inversion.peaks import Peak, find_peaks
 from riesz.inversion.problem import Options
+from riesz.inversion.routes import fit_all
 from riesz.operators.base import as_function, evaluate
 
 Weight = Callable[[Array], Array]
@@ -52,10 +53,10 @@ class Reconstruction:
         None where they were not fitted.
     """
 
-    def __init__(self, data: Data, fits: list[Fit], options: Options, squared: bool) -> None:
-        self._data, self._fits, self._squared = data, fits, squared
-        self._nonnegative, self.confidence = options.nonnegative, options.confidence
-        self._scale = np.sqrt(data.scale) if squared else data.scale
+    def __init__(self, data: Data, options: Options) -> None:
+        self._data, self._options, self.confidence = data, options, options.confidence
+        self._fits = fits = fit_all(data.problem, options)
+        self._scale = np.sqrt(data.scale) if options.squared else data.scale
         self.operator, self.kernel = fits[0].operator, fits[0].kernel
         self.grid = max((fit.grid for fit in fits), key=lambda grid: grid.size)
         self.regularization = self._each(lambda fit: fit.regularization)
@@ -132,7 +133,8 @@ class Reconstruction:
     @cached_property
     def residuals(self) -> Array:
         """y less the fit, after any fitted phase is removed from y."""
-        return ((self._data.problem.y - self._fitted) * self._data.scale).reshape(self._data.shape)
+        residuals = (self._data.problem.y - self._fitted) * self._data.scale
+        return residuals[self._data.positions].reshape(self._data.shape)
 
     @property
     def path(self) -> Any:
@@ -164,6 +166,10 @@ class Reconstruction:
             self, problem.x, problem.y * self._data.scale, self._fitted * self._data.scale, ax
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The fit is repeatable, and far larger than the data that it comes from.
+        return type(self), (self._data, self._options)
+
     def __repr__(self) -> str:
         size = " × ".join(map(str, self.grid.shape))
         curves = f"{len(self._scale)} curves of " * self._data.many
@@ -191,19 +197,20 @@ class Reconstruction:
                 (one.y[:, 0] - fitted) * one.weights,
                 fitted,
                 problem.x,
+                self._data.rows,
                 count - fit.effective_dimension[column],
                 None if one.noise is None else one.noise[0],
                 problem.curves,
             )
             values, seen = fit.values[:, column], fit.blindness[:, column] < 0.5
-            if not self._nonnegative:
+            if not self._options.nonnegative:
                 seen &= abs(values) > fit.doubt[:, column]
             at_edges = diagnostics.edge_faults(fit.grid, values * seen)
             found.append([*fit.notes, *in_residuals, *at_edges])
         return found
 
     def _model(self, fit: Fit, image: Array, columns: Array) -> Array:
-        return (image**2 if self._squared else image) + columns @ fit.baseline
+        return (image**2 if self._options.squared else image) + columns @ fit.baseline
 
     def _curves(self) -> Iterator[tuple[Fit, int]]:
         return ((fit, column) for fit in self._fits for column in range(fit.values.shape[1]))

@@ -6,7 +6,6 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from riesz.checks import Array
-from riesz.kernels import Kernel
 
 # A kernel this far below the best in log evidence has no weight.
 DROP = 6.0
@@ -18,12 +17,13 @@ class Scored(Protocol):
         """The log evidence of each curve."""
 
 
+Rung = TypeVar("Rung")
 Candidate = TypeVar("Candidate", bound=Scored)
 
 
 def climb(
-    attempt: Callable[[Kernel], Candidate],
-    ladder: list[Kernel],
+    attempt: Callable[[Rung], Candidate],
+    ladder: list[Rung],
     start: int,
     floor: float,
     drop: float,

@@ -72,7 +72,8 @@ class Sampled:
     drawn: dict[int, Array] = field(default_factory=dict)
 
     def band(self, weights: Any, confidence: float) -> Limits:
-        centre, low, _, high = self._quantiles(lambda f: weights @ f, confidence)
+        # Points are read between the nodes' own limits, so that a million of them cost little.
+        centre, low, _, high = (weights @ q for q in self._quantiles(lambda f: f, confidence))
         return np.minimum(low, centre), np.maximum(high, centre)
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:

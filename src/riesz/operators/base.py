@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -69,6 +70,13 @@ class Operator(ABC):
         sides = [self.domain] if self.dim == 1 else self.domain
         return Grid(tuple(Axis.even(ends, size, degree, self.log) for ends in sides))
 
+    def low_rank(self, x: Array, grid: Grid) -> tuple[Callable[[Array], Array], Array] | None:
+        """Return `few` and a real `mixing`, with matrix(x) = few(x) @ mixing for any of these x.
+
+        An operator that can do this with few columns makes tall data much quicker.
+        """
+        return None
+
     def factors(self) -> "tuple[Operator, Operator] | None":
         """Return the two operators on a line whose product this is, if there are such."""
         return None
@@ -119,9 +127,12 @@ class Operator(ABC):
         """Return (Af)(x) for f's values at the nodes, in memory that does not grow with x."""
         if self.dim == 2:
             return self.matrix(x, grid) @ values
-        step = max(1, BLOCK_ENTRIES // grid.size)
-        blocks = np.split(x, range(step, len(x), step))
-        return np.concatenate([self.matrix(block, grid) @ values for block in blocks])
+        step, rows = max(1, BLOCK_ENTRIES // grid.size), partial(self.matrix, grid=grid)
+        if len(x) > step and (factored := self.low_rank(x, grid)):
+            rows, values = factored[0], factored[1] @ values
+        return np.concatenate(
+            [rows(part) @ values for part in np.split(x, range(step, len(x), step))]
+        )
 
     def __call__(self, f: Callable[[Array], Array], x: Any) -> Array:
         """Return (Af)(x) for a vectorised function f: the data of a perfect instrument."""

@@ -47,7 +47,9 @@ class Radon(Operator):
     def matrix(self, x: Array, grid: Grid) -> Any:
         step = max(1, BLOCK_ENTRIES // sum(grid.shape))
         blocks = np.split(x, range(step, len(x), step))
-        return sparse.vstack([self._rays(block, grid) for block in blocks], format="csr")
+        matrix = sparse.vstack([self._rays(block, grid) for block in blocks], format="csr")
+        # Products are bound by memory, and the old class picks the narrowest type of index.
+        return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
 
     def _rays(self, x: Array, grid: Grid) -> Any:
         """Cut each chord at the grid lines. On each piece f is a parabola, so Gauss is exact."""

@@ -2,10 +2,12 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.linalg import qr, solve_triangular
 
 from riesz.checks import Array, as_finite, as_positive
 from riesz.errors import InputError
@@ -18,6 +20,8 @@ THREE_POINT_WIDTH = 0.12
 # exp is slow where it underflows, and nothing is left of a decay by then.
 LONGEST_DECAY = 200.0
 PERFECT_PULSE = 2.0
+# The responses kept span the others to this accuracy, judged at this many points per factor e.
+SPANNED, SAMPLES_PER_FOLD = 1e-11, 10
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,28 @@ class Relaxation(Operator):
         t, weights = axis.quadrature(2 + math.ceil(axis.widths.max() / THREE_POINT_WIDTH))
         return (weights.T @ self.response(x, t[:, None])).T
 
+    def low_rank(self, x: Array, grid: Grid) -> tuple[Callable[[Array], Array], Array] | None:
+        # A few dozen responses span all the others. They are found on a sample of x that is
+        # dense in ln x, in which every response is smooth.
+        if not (x > 0).any():
+            return None
+        sample = np.append(x.min(), _dense(x[x > 0].min(), x.max()))
+        t = _dense(*self.domain)
+        both = np.hstack([self.response(sample[:, None], t), self.matrix(sample, grid)])
+        both = np.vstack([both.real, both.imag]) if np.iscomplexobj(both) else both
+        responses, matrix = np.split(both, [len(t)], axis=1)
+        basis, triangle, order = qr(responses, mode="economic", pivoting=True)
+        rank = np.count_nonzero(abs(triangle.diagonal()) > SPANNED * abs(triangle[0, 0]))
+        mixing = solve_triangular(triangle[:rank, :rank], basis[:, :rank].T @ matrix)
+        return lambda x: self.response(x, t[order[:rank], None]).T, mixing
+
+
+def _dense(lower: float, upper: float) -> Array:
+    return np.geomspace(lower, upper, 30 + math.ceil(SAMPLES_PER_FOLD * math.log(upper / lower)))
+
 
 def _decay(exponent: Array) -> Array:
-    return np.exp(-np.minimum(exponent, LONGEST_DECAY))
+    return np.exp(-np.minimum(exponent, LONGEST_DECAY)) - np.exp(-LONGEST_DECAY)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,45 @@
+"""Bands and intervals hold the truth, and the errors fall at the minimax rate."""
+
+import numpy as np
+import pytest
+
+import riesz
+from benchmarks.inversion_problems import PROFILES, SPECTRA, UNSEEN
+from examples import inverse_minimax
+from riesz import operators as op
+from tests.inversion.test_invert import noisy
+
+
+@pytest.mark.parametrize("name", [*UNSEEN, "step", "ring"])
+def test_bands_cover_the_domain_and_intervals_the_area(name):
+    operator, f, span = op.Abel(1.0), PROFILES.get(name), (0, 1)
+    if name in UNSEEN:
+        a, f, domain, span = UNSEEN[name]
+        operator = op.Fredholm(a, domain)
+    x, t = np.random.default_rng(0).uniform(*span, 100), np.linspace(*operator.domain, 2001)
+    image = operator(f, x)[:, None]
+    s = riesz.invert(operator, x, noisy(np.tile(image, 30), 0.01 * np.sqrt(np.mean(image**2))))
+    low, high = s.band(t[::10])
+    assert np.mean((f(t[::10]) >= low.T) & (f(t[::10]) <= high.T)) > 0.9
+    # At a true rate of 95%, fewer than 24 of 30 has a chance of 0.0006.
+    (low, high), area = s.integral().interval, np.trapezoid(f(t), t)
+    assert np.sum((low <= area) & (area <= high)) >= 24
+
+
+@pytest.mark.parametrize("name", ["narrow", "plateau"])
+def test_nonnegative_intervals_cover_where_most_of_f_is_zero(name):
+    operator, x, f = op.Decay((0.1, 1e4)), np.arange(1, 301.0), SPECTRA[name]
+    u = np.linspace(*np.log(operator.domain), 20001)
+    area, image = np.trapezoid(f(u), u), operator(lambda T: f(np.log(T)), x)[:, None]
+    s = riesz.invert(operator, x, noisy(np.tile(image, 12), 0.003 * area), nonnegative=True)
+    # At a true rate of 95%, fewer than 9 of 12 has a chance of 0.002.
+    for quantity, truth in [
+        (s.integral(), area),
+        (s.mean(np.log), np.trapezoid(u * f(u), u) / area),
+    ]:
+        assert np.sum((quantity.interval[0] <= truth) & (truth <= quantity.interval[1])) >= 9
+
+
+def test_one_regularization_gives_the_minimax_rate_in_both_errors():
+    for observed, rate in inverse_minimax.study().values():
+        assert -observed.slope == pytest.approx(rate, abs=0.04)
