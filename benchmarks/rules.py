@@ -106,50 +106,41 @@ def bayesian():
     for dim, length in (2, 0.5), (5, 1.0), (10, 2.0):
         X = np.random.default_rng(0).normal(size=(2000, dim))
         y = np.cos(X.sum(axis=1) / math.sqrt(dim))
+        truth = math.exp(-0.5)
         fast, (mean, variance) = timed(partial(ours, X, y, length))
         with warnings.catch_warnings(action="ignore"):
             slow, (their_mean, their_variance) = timed(
                 partial(emukit, X, y, length), repeats=2, warm=False
             )
         rows.append(
-            [dim, abs(mean - their_mean), variance, float(their_variance), fast, slow, slow / fast]
+            [
+                dim,
+                abs(mean - their_mean),
+                abs(mean - truth),
+                abs(their_mean - truth),
+                variance,
+                float(their_variance),
+                fast,
+                slow,
+                slow / fast,
+            ]
         )
-    header = ["d", "means differ by", "variance", "Emukit's", "seconds", "Emukit's", "speed-up"]
+    header = [
+        "d",
+        "means differ by",
+        "error",
+        "Emukit's",
+        "variance",
+        "Emukit's",
+        "seconds",
+        "Emukit's",
+        "speed-up",
+    ]
     table("Bayesian quadrature on 2,000 points", header, rows)
 
 
-def compress(dims=(2, 4, 10)):
-    thinning, kt = peer("goodpoints.compress"), peer("goodpoints.kt")
-    rows = []
-    for dim in dims:
-        X, kernel = np.random.default_rng(1).normal(size=(100_000, dim)), kernels.Gaussian(dim**0.5)
-        equal = np.full(len(X), 1 / len(X))
-        whole = kernel.double_mean(riesz.Empirical(X))
-
-        def error(
-            indices, weights=np.full(128, 1 / 128), X=X, kernel=kernel, equal=equal, whole=whole
-        ):  # noqa: B008
-            cross = weights @ kernel.matvec(X[indices], X, equal)
-            return math.sqrt(whole - 2 * cross + weights @ kernel(X[indices]) @ weights)
-
-        def root_thinned(X, seed=0):
-            return thinning.compresspp_kt(
-                X, b"gaussian", np.array([2.0 * X.shape[1]]), g=4, seed=seed
-            )
-
-        # Compress++ returns √N rows: so either halve its 256, or give it only 128² rows.
-        def halved(X=X, kernel=kernel):
-            first = root_thinned(X)
-            return first[kt.thin_K(kernel(X[first]), kernel(X[first]), 1, seed=0)]
-
-        fast, _ = timed(partial(riesz.compress, X, 128, kernel=kernel))
-        found = [riesz.compress(X, 128, kernel=kernel, rng=seed) for seed in range(5)]
-        ours = np.mean([error(few.indices, few.weights) for few in found])
-        for name, call in ("all rows", halved), ("16,384 rows", partial(root_thinned, X[: 128**2])):
-            slow, indices = timed(call, repeats=1, warm=False)
-            rows.append(
-                [dim, name, ours, error(indices), error(indices) / ours, fast, slow, slow / fast]
-            )
+def compress():
+    rows = [row for dim in (2, 4, 10) for row in compress_in(dim)]
     header = [
         "d",
         "Compress++ on",
@@ -161,6 +152,33 @@ def compress(dims=(2, 4, 10)):
         "speed-up",
     ]
     table("100,000 normal rows to 128", header, rows)
+
+
+def compress_in(dim):
+    thinning, kt = peer("goodpoints.compress"), peer("goodpoints.kt")
+    X, kernel = np.random.default_rng(1).normal(size=(100_000, dim)), kernels.Gaussian(dim**0.5)
+    sample = riesz.Empirical(X)
+    whole = kernel.double_mean(sample)
+
+    def error(indices, weights):
+        cross = weights @ kernel.mean(X[indices], sample)
+        return math.sqrt(whole - 2 * cross + weights @ kernel(X[indices]) @ weights)
+
+    # Compress++ returns √N rows: so either halve its 256, or give it only 128² rows.
+    def root_thinned(rows):
+        return thinning.compresspp_kt(X[:rows], b"gaussian", np.array([2.0 * dim]), g=4, seed=0)
+
+    def halved():
+        first = root_thinned(len(X))
+        return first[kt.thin_K(kernel(X[first]), kernel(X[first]), 1, seed=0)]
+
+    fast, _ = timed(partial(riesz.compress, X, 128, kernel=kernel))
+    found = [riesz.compress(X, 128, kernel=kernel, rng=seed) for seed in range(5)]
+    ours = np.mean([error(few.indices, few.weights) for few in found])
+    for name, call in ("all rows", halved), ("16,384 rows", partial(root_thinned, 128**2)):
+        slow, indices = timed(call, repeats=1, warm=False)
+        theirs = error(indices, np.full(128, 1 / 128))
+        yield [dim, name, ours, theirs, theirs / ours, fast, slow, slow / fast]
 
 
 def features():
@@ -212,7 +230,10 @@ def chains(runs=100):
         plain = np.array([outputs(X).mean(axis=0) for X in draws]) - target.means
         covered = (np.abs(errors) <= [result.error for result in results]).sum(axis=0)
         gains = np.linalg.norm(plain, axis=0) / np.linalg.norm(errors, axis=0)
-        cells = [f"{count}, {gain:.2g}" for count, gain in zip(covered, gains, strict=True)]
+        cells = [
+            f"{count}, {'exact' if gain > 1e8 else round(gain, 1)}"
+            for count, gain in zip(covered, gains, strict=True)
+        ]
         rows.append([name, dim, length, sum(not result.converged for result in results), *cells])
     header = ["law", "d", "draws", "flagged", "linear", "square", "cosine", "step"]
     table(

@@ -30,6 +30,10 @@ class ConvergenceStudy:
     constant: float
     interval: tuple[float, float]
 
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return f"<ConvergenceStudy: slope {self.slope:.3g}, from {low:.3g} to {high:.3g}>"
+
     def plot(self, ax: Any = None, *, label: str = "error", expected: float | None = None) -> Any:
         """Draw the errors, with a dashed line of the `expected` slope or else the fitted one."""
         from riesz.plots.canvas import axes_or_new
@@ -41,6 +45,7 @@ class ConvergenceStudy:
             self.sizes, line * np.exp(np.log(self.errors / line).mean()), "--", c=dots.get_c()
         )
         ax.set(xlabel="n", ylabel="error")
+        ax.set_xscale("log", base=2)
         ax.legend()
         return ax
 

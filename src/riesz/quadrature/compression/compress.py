@@ -17,12 +17,12 @@ from riesz.quadrature.compression.selection import select
 from riesz.quadrature.rules.optimal import best_weights, require_definite
 from riesz.quadrature.rules.rule import Rule, as_kernel
 
-# The search costs n² times the pool, and takes about a minute at this size.
+# The search costs n² times the pool, and takes minutes at this size.
 MOST_POINTS = 2**12
 # Rows to choose from: at least this many, and at least this multiple of n.
-_POOL, _POOL_PER_POINT = 6144, 3
+_POOL, _POOL_PER_POINT = 2**14, 4
 # As multiples of n: the rows whose kernel mean is exact, and the subsample that gives the rest.
-_LANDMARKS, _SUBSAMPLE = 3, 128
+_LANDMARKS, _SUBSAMPLE = 4, 32
 # The landmarks' equations are solved to this share of the kernel's size.
 _RIDGE = 1e-12
 
@@ -34,6 +34,10 @@ class Coreset(Rule):
         order = np.argsort(indices)
         self.indices = indices[order]
         super().__init__(over.points[self.indices], weights[order], over)
+        self._rows = len(over.points)
+
+    def __repr__(self) -> str:
+        return f"<Coreset of {len(self):,} of {self._rows:,} rows>"
 
 
 def compress(
@@ -80,15 +84,22 @@ def compress(
     require_definite(kernel, over.points, "compress")
     rows = kernel.checked(to_device(standard if default else over.points, device), "X")
     size = max(_POOL, _POOL_PER_POINT * n)
-    memory.require(8 * size * (n + _LANDMARKS * n), f"Choosing {n:,} rows", "Lower n.")
-    ranked, shares = _subsample(over.weights, spread, max(_SUBSAMPLE * n, 2 * size), rng)
+    memory.require(8 * n * (size + 3 * _LANDMARKS**2 * n), f"Choosing {n:,} rows", "Lower n.")
+    # Outlying rows are favoured, since no other row can stand for them.
+    importance = over.weights * (1 + np.minimum(spread, 1e6)) ** 2
+    priority = importance / (1 - rng.random(len(importance)))
+    ranked = _highest(priority, max(_SUBSAMPLE * n + 1, 2 * size))
     pool = _distinct(over.points, ranked, size)
+    # Priority sampling (Duffield, Lund and Thorup) gives the first rows unbiased weights.
+    first, rest = np.split(ranked, [max(_SUBSAMPLE * n, size // 4)])
+    threshold = priority[rest].max(initial=0)
+    subsample = first, over.weights[first] * np.maximum(1, threshold / importance[first])
     if len(pool) < size:
         pool = _distinct(over.points, np.r_[pool, np.flatnonzero(over.weights)], size)
     if len(pool) <= n:
         return _merged(over)
     with serial_blas():
-        means = _means(kernel, rows, over.weights, pool, ranked, shares, _LANDMARKS * n)
+        means = _means(kernel, rows, over.weights, pool, *subsample, _LANDMARKS * n)
         chosen, found = select(kernel, to_host(rows[pool]), means, n)
         best = _exact_weights(kernel, rows[pool[chosen]], rows, over.weights)
     return Coreset(over, pool[chosen], best if best.min() > 0 else found)
@@ -112,20 +123,11 @@ def _standardise(over: Empirical) -> tuple[Array, Array]:
     return standard, np.einsum("ij,ij->i", standard, standard) / over.dim
 
 
-def _subsample(
-    weights: Array, spread: Array, size: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Return rows in order of priority, with unbiased weights (Duffield, Lund and Thorup).
-
-    Outlying rows are favoured, since no other row can stand for them.
-    """
-    importance = weights * (1 + np.minimum(spread, 1e6)) ** 2
-    priority = importance / (1 - rng.random(len(weights)))
-    top = np.argpartition(-priority, min(size, len(weights) - 1))[: size + 1]
-    top = top[np.argsort(-priority[top], kind="stable")]
-    threshold = priority[top[-1]] if len(top) > size else 0.0
-    top = top[:size][weights[top[:size]] > 0]
-    return top, weights[top] * np.maximum(1, threshold / importance[top])
+def _highest(priority: Array, count: int) -> Array:
+    """Return the rows of highest priority in order, leaving out those that have none."""
+    top = np.argpartition(-priority, min(count, len(priority)) - 1)[:count]
+    top = top[priority[top] > 0]
+    return top[np.argsort(-priority[top], kind="stable")]
 
 
 def _distinct(points: Array, rows: Array, most: int) -> Array:

@@ -7,12 +7,12 @@ from riesz.engines import linalg
 from riesz.kernels.base import Kernel
 
 # As shares of the kernel's mean diagonal: a constant added to the kernel, which holds the sum of
-# the weights near 1, and a ridge, which keeps the updates clear of rounding.
-_CONSTANT, _RIDGE = 10.0, 1e-11
-# Each sweep offers to exchange every point once. Later ones gain under 2%.
-_SWEEPS = 3
-# Entries of the pool's matrix that all sweeps may read, about ten seconds' worth.
-_SWEEP_BUDGET = 2e10
+# the weights near 1, and a ridge, which spreads the weight once the error is near 1e-5.
+_CONSTANT, _RIDGE = 10.0, 1e-8
+# Candidates in one round, whose kernel values stay in cache, and the most rounds.
+_CANDIDATES, _ROUNDS = 2**12, 4
+# Kernel values that all rounds may read, which takes a few seconds.
+_BUDGET = 4e9
 # The best few candidates are tried in turn for one that leaves all weights positive.
 _SHORTLIST = 16
 # The share of an equal weight that a point gets when the others leave nothing to improve.
@@ -20,18 +20,26 @@ _SPARE_WEIGHT = 1e-9
 
 
 def select(kernel: Kernel, pool: Array, means: Array, n: int) -> tuple[Array, Array]:
-    """Return n of the pool's rows and positive weights for them, given the kernel means there."""
-    state = _Selection(kernel, pool, means, n)
-    state.fill()
-    for _ in range(min(_SWEEPS, int(_SWEEP_BUDGET / (2 * n * n * len(pool))))):
-        state.refresh()
-        for slot in np.flatnonzero(state.chosen >= 0).tolist():
-            state.exchange(slot)
+    """Return n of the pool's rows and positive weights for them, given the kernel means there.
+
+    Each round offers to exchange every chosen row once, for one of a fresh part of the pool.
+    """
+    size = min(max(_CANDIDATES, 2 * n), len(pool))
+    chosen = np.empty(0, int)
+    for turn in range(int(np.clip(_BUDGET / (n * n * size), 1, _ROUNDS))):
+        fresh = (turn * size + np.arange(size)) % len(pool)
+        offered = np.r_[chosen, np.setdiff1d(fresh, chosen)]
+        state = _Selection(kernel, pool[offered], means[offered], n)
+        state.take_first(len(chosen))
         state.fill()
-    empty = state.chosen < 0
-    state.chosen[empty] = np.setdiff1d(np.arange(len(pool)), state.chosen)[: empty.sum()]
-    weights = np.maximum(state.weights, _SPARE_WEIGHT / n)
-    return state.chosen, weights / weights.sum()
+        if n * n * size < _BUDGET:
+            for slot in np.flatnonzero(state.chosen >= 0).tolist():
+                state.exchange(slot)
+        filled = state.chosen >= 0
+        chosen, weights = offered[state.chosen[filled]], state.weights[filled]
+    spare = np.setdiff1d(np.arange(len(pool)), chosen)[: n - len(chosen)]
+    weights = np.maximum(np.r_[weights, np.zeros(len(spare))], _SPARE_WEIGHT / n)
+    return np.r_[chosen, spare], weights / weights.sum()
 
 
 class _Selection:
@@ -53,6 +61,23 @@ class _Selection:
         self.rows, self.basis = np.zeros((n, len(pool))), np.zeros((n, n))
         self.residual, self.power = self.means.copy(), self.diagonal.copy()
         self.used = 0  # No slot from here on was ever filled.
+
+    def take_first(self, count: int) -> None:
+        """Fill slots with the first points of the pool, less any that get a negative weight."""
+        if not count:
+            return
+        self.used, slots = count, np.arange(count)
+        self.chosen[:count] = slots
+        self.rows[:count] = self.kernel.matrix(self.pool[:count], self.pool) + self.constant
+        self.rows[slots, slots] += self.ridge
+        factor = linalg.cholesky(self.rows[:count, :count])
+        self.basis[:count, :count] = linalg.solve_triangular(factor, np.eye(count)).T
+        self.weights[:count] = linalg.cho_solve(factor, self.means[:count])
+        self.residual -= self.weights @ self.rows
+        values = linalg.matmul(self.basis.T, self.rows)
+        self.power -= np.einsum("ij,ij->j", values, values)
+        while self.weights.min() < 0:
+            self._remove(int(np.argmin(self.weights)))
 
     def fill(self) -> None:
         """Add points to the empty slots, dropping any whose weight a new one drives to zero."""
@@ -86,18 +111,6 @@ class _Selection:
         if positive.any():
             self.weights, self.basis, self.residual, self.power = weights, basis, residual, power
             self._add(slot, shortlist[np.argmax(positive)])
-
-    def refresh(self) -> None:
-        """Compute afresh what the updates have carried along, and so shed their rounding."""
-        slots = np.flatnonzero(self.chosen >= 0)
-        factor = linalg.cholesky(self.rows[:, self.chosen[slots]][slots])
-        self.basis[np.ix_(slots, slots)] = linalg.solve_triangular(factor, np.eye(len(slots))).T
-        weights = self.basis @ (self.basis.T @ self.means[self.chosen])
-        if weights.min() >= 0:
-            self.weights = weights
-        self.residual = self.means - self.weights @ self.rows
-        values = linalg.matmul(self.basis.T, self.rows)
-        self.power = self.diagonal - np.einsum("ij,ij->j", values, values)
 
     def _shortlist(self, residual: Array, power: Array, above: float = 0.0) -> Array:
         gains = residual * np.abs(residual) / np.maximum(power, self.ridge)

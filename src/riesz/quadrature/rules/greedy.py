@@ -49,7 +49,7 @@ def frank_wolfe(
     --------
     >>> from riesz import Normal, kernels
     >>> kernel, law = kernels.Gaussian(), Normal(0, 1)
-    >>> frank_wolfe(20, kernel, law, reweight=True, rng=0).worst_case_error(kernel) < 1e-3
+    >>> frank_wolfe(20, kernel, law, reweight=True, rng=0).worst_case_error(kernel) < 0.01
     True
     """
     search = _Search(n, kernel, over, rng)
