@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -63,3 +65,11 @@ def test_a_grid_built_for_order_three_adapts(order):
 def test_bad_input_is_refused(call):
     with pytest.raises(InputError):
         call()
+
+
+@pytest.mark.parametrize("name", ["adaptivity", "grid_rates"])
+def test_the_examples_draw_their_figures(name, tmp_path, monkeypatch):
+    example = importlib.import_module(f"examples.{name}")
+    monkeypatch.setattr(example, "RUNS", 1, raising=False)
+    example.main(tmp_path / "figure.png")
+    assert (tmp_path / "figure.png").stat().st_size > 10_000

@@ -44,7 +44,7 @@ def from_runs(
             for axes, part in tiles[task]:
                 move(first_run[axes, None], offsets[axes, part, None], result[axes, part])
 
-    if len(tiles) > _TILES_PER_TASK:
+    if len(tiles) > 2 * _TILES_PER_TASK:
         parallel_map(fill, slices(len(tiles), _TILES_PER_TASK))
     else:
         fill(slice(None))

@@ -123,6 +123,6 @@ def _first_cuts(over: Measure, x: Array) -> Array:
 def _lobatto() -> tuple[Array, Array]:
     """The nodes and weights on [0, 1]."""
     last = legendre.Legendre.basis(_NODES - 1)
-    nodes = np.r_[-1, last.deriv().roots(), 1]
+    nodes = np.r_[-1, last.deriv().roots().real, 1]
     weights = last(nodes) ** -2.0
     return (nodes + 1) / 2, weights / weights.sum()
