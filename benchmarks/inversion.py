@@ -62,6 +62,10 @@ def nine():
     first_kind("Nine classic problems", suite, range(100, 100 + SEEDS))
 
 
+def further():
+    first_kind("Six further problems", problems.FURTHER, range(100, 100 + SEEDS))
+
+
 def unseen():
     first_kind("Problems that nothing was tuned on", problems.UNSEEN, range(SEEDS))
 
@@ -70,7 +74,7 @@ def spectra():
     """Non-negative decays: how often the bands and the intervals hold the truth."""
     operator, rows, rng = operators.Decay((0.1, 1e4)), [], np.random.default_rng(1)
     u = np.linspace(*np.log(operator.domain), 20001)
-    for name, f in {**problems.SPECTRA, **problems.UNSEEN_SPECTRA}.items():
+    for name, f in [*problems.SPECTRA.items(), *problems.UNSEEN_SPECTRA.items()]:
         area, runs = np.trapezoid(f(u), u), []
         for x, noise in [(np.geomspace(0.1, 1e4, 100), 0.01), (np.arange(1, 1001.0), 0.002)]:
             exact = operator(lambda T, f=f: f(np.log(T)), x)
@@ -132,8 +136,9 @@ def speed():
     (ours, _), (theirs, _) = timed(lambda: with_bands(*decay)), timed(l_curve)
     mapping, s = timed(lambda: nmr_map.invert(*two))
     script = (
-        "from examples import nmr_decay as e; import re, sys; s = e.invert(*e.read(sys.argv[1])); "
-        "s.band(s.grid.nodes); print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])"
+        "import re, sys; from examples.nmr_decay import invert, read; "
+        "s = invert(*read(sys.argv[1])); s.band(s.grid.nodes); "
+        "print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])"
     )
     peak = int(subprocess.check_output([sys.executable, "-c", script, path])) / 1e3
     rows = [
@@ -242,5 +247,16 @@ def tomography():
 
 
 def main(parts=()):
-    everything = [nine, unseen, spectra, instruments, speed, deerlab, abel, image, tomography]
+    everything = [
+        nine,
+        further,
+        unseen,
+        spectra,
+        instruments,
+        speed,
+        deerlab,
+        abel,
+        image,
+        tomography,
+    ]
     run_parts({part.__name__: part for part in everything}, parts)

@@ -8,8 +8,8 @@ def bump(t, centre, width):
     return exp(-((t - centre) ** 2) / (2 * width**2))
 
 
-# name: (a(x, t), f(t), range of t, range of x). Nothing was tuned on these.
-UNSEEN = {
+# name: (a(x, t), f(t), range of t, range of x). The defaults were tuned on these too.
+FURTHER = {
     "heat": (
         lambda x, t: (x > t) * (abs(x - t) + 1e-9) ** -1.5 * exp(-1 / (4 * abs(x - t) + 1e-9)),
         lambda t: np.maximum(1 - abs(t - 0.3) / 0.2, 0),
@@ -37,6 +37,40 @@ UNSEEN = {
         (0, 1),
     ),
 }
+# Nothing was tuned on these, nor on the unseen profiles and spectra below.
+UNSEEN = {
+    "box blur": (
+        lambda x, t: 1.0 * (abs(x - t) < 0.07),
+        lambda t: 1 / (1 + 60 * (t - 0.3) ** 2) - t * t,
+        (0, 1),
+        (0, 1),
+    ),
+    "memory": (
+        lambda x, t: (t < x) * exp(-3 * abs(x - t)),
+        lambda t: abs(sin(1.5 * pi * t)),
+        (0, 1),
+        (0, 1),
+    ),
+    "stieltjes": (lambda x, t: 1 / (x + t), lambda t: 2 + cos(t), (1, 5), (0, 4)),
+    "stairs": (
+        lambda x, t: bump(x - t, 0, 0.04),
+        lambda t: np.floor(3.3 * t) + 0.3 * sin(5 * t),
+        (0, 1),
+        (0, 1),
+    ),
+    "potential": (
+        lambda x, t: np.log((x - t) ** 2 + 0.01),
+        lambda t: t * bump(t, 0.1, 0.3),
+        (-1, 1),
+        (-1.2, 1.2),
+    ),
+    "ringing": (
+        lambda x, t: np.sinc(12 * (x - t)),
+        lambda t: exp(-3 * t) * cos(20 * t),
+        (0, 1),
+        (-0.1, 1.1),
+    ),
+}
 
 # Radial profiles on (0, 1).
 PROFILES = {
@@ -49,8 +83,9 @@ PROFILES = {
 UNSEEN_PROFILES = {
     "cone": lambda r: np.maximum(1 - r / 0.9, 0),
     "hollow": lambda r: (1 + 8 * r * r) * (1 - r * r) ** 2,
-    "annulus": lambda r: 1.0 * (abs(r - 0.5) < 0.2),
     "cusp": lambda r: exp(-5 * r),
+    "thin ring": lambda r: bump(r, 0.4, 0.04),
+    "pedestal": lambda r: (1 - r * r) * (0.4 + (r < 0.45)),
 }
 
 # Spectra over u = ln T, for T from 0.1 to 10,000.

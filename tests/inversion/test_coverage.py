@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 import riesz
-from benchmarks.inversion_problems import PROFILES, SPECTRA, UNSEEN
+from benchmarks.inversion_problems import FURTHER, PROFILES, SPECTRA
 from examples import inverse_minimax
 from riesz import operators as op
 from tests.inversion.test_invert import noisy
 
 
-@pytest.mark.parametrize("name", [*UNSEEN, "step", "ring"])
+@pytest.mark.parametrize("name", [*FURTHER, "step", "ring"])
 def test_bands_cover_the_domain_and_intervals_the_area(name):
     operator, f, span = op.Abel(1.0), PROFILES.get(name), (0, 1)
-    if name in UNSEEN:
-        a, f, domain, span = UNSEEN[name]
+    if name in FURTHER:
+        a, f, domain, span = FURTHER[name]
         operator = op.Fredholm(a, domain)
     x, t = np.random.default_rng(0).uniform(*span, 100), np.linspace(*operator.domain, 2001)
     image = operator(f, x)[:, None]

@@ -15,6 +15,8 @@ T = np.linspace(0, 1, 101)
 BLUR = op.Convolution(lambda u: np.exp(-(u**2) / 0.005), (0, 1))
 DECAY = op.Decay((0.1, 1e3))
 TIMES = np.geomspace(0.05, 2e3, 120)
+FILTERS = ["iterated_tikhonov", "cutoff", "landweber", "nu", "conjugate_gradient"]
+RULES = ["loo", "gcv", "holdout", "discrepancy", "lcurve", "lepskii"]
 
 
 def hill(t):
@@ -72,14 +74,14 @@ def test_the_constrained_fit_matches_nonnegative_least_squares():
 @pytest.mark.parametrize(
     "options",
     [
-        *({"filter": name} for name in ["iterated_tikhonov", "cutoff", "landweber", "nu", "conjugate_gradient"]),
-        *({"regularization": rule} for rule in ["loo", "gcv", "holdout", "discrepancy", "lcurve", "lepskii"]),
+        *({"filter": name} for name in FILTERS),
+        *({"regularization": rule} for rule in RULES),
         {"filter": "cutoff", "regularization": riesz.Steps(12), "kernel": kernels.Matern(1.5, 0.3)},
         {"filter": "landweber", "nonnegative": True},
         {"regularization": "loo", "kernel": kernels.Spline(2), "baseline": "constant"},
     ],
     ids=str,
-)  # fmt: skip
+)
 def test_every_filter_and_rule_recovers_the_function_within_its_band(blurred, options):
     s = riesz.invert(BLUR, *blurred, **options)
     low, high = s.band(T)
@@ -203,6 +205,12 @@ def test_jumps_are_found_and_kept_sharp(blurred):
     s = riesz.invert(BLUR, x, noisy(BLUR(f, x), 2e-4))
     assert s.kernel.places == pytest.approx([0.705], abs=0.005)
     assert s([0.68, 0.73]) == pytest.approx(f(np.array([0.68, 0.73])), abs=0.03)
+
+
+def test_a_matrix_with_very_many_columns_gives_the_same_fit(blurred):
+    (x, y), t = blurred, np.linspace(0, 1, 20001)
+    s = riesz.invert(op.Matrix(BLUR.psf(x[:, None] - t) * t[1], t), np.arange(80), y)
+    np.testing.assert_allclose(s(T), riesz.invert(BLUR, x, y)(T), atol=1e-3)
 
 
 def test_fine_detail_refines_the_grid():

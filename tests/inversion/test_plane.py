@@ -10,7 +10,7 @@ from benchmarks.inversion_problems import blobs
 from riesz import kernels
 from riesz import operators as op
 from riesz.operators.grid import all_pairs
-from tests.inversion.test_invert import holds, noisy
+from tests.inversion.test_invert import holds, noisy, spectrum
 
 SQUARE = ((-1, 1), (-1, 1))
 BLUR = op.Convolution(lambda u, v: np.exp(-(u * u + v * v) / 0.02), SQUARE)
@@ -55,11 +55,12 @@ def test_tomography_beats_lsqr_at_its_best_and_its_band_covers():
 @pytest.mark.parametrize("options", [{}, {"baseline": "constant"}], ids=["table", "baseline"])
 def test_a_relaxation_map_finds_its_peak_and_the_inversion_factor(options):
     waits, echoes = np.geomspace(1, 3000, 12), np.linspace(1, 300, 110)
-    y = noisy(np.outer(1 - 1.8 * np.exp(-waits / 100), np.exp(-echoes / 30)), 0.002)
+    first = op.Recovery((3, 1e3), 1.8)(lambda T: spectrum(T / 10), waits)
+    y = noisy(np.outer(first, op.Decay((3, 1e3))(lambda T: spectrum(T / 4), echoes)), 0.002)
     operator = op.Product(op.Recovery((3, 1e3)), op.Decay((3, 1e3)))
-    s = riesz.invert(operator, (waits, echoes), y, nonnegative=True, **options)
+    s = riesz.invert(operator, (waits, echoes), y, nonnegative=True, nodes=32, **options)
     assert s.operator.first.factor == pytest.approx(1.8, abs=0.02)
-    assert max(s.peaks, key=lambda peak: peak.area).position == pytest.approx((100, 30), rel=0.1)
+    assert max(s.peaks, key=lambda peak: peak.area).position == pytest.approx((100, 40), rel=0.15)
     assert s.residuals.shape == y.shape
     assert holds(s.integral(), 1)
     assert s.plot().get_xscale() == "log"

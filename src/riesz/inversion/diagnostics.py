@@ -56,8 +56,8 @@ def residual_faults(
         others = f" So are {len(outliers) - 1} more rows, led by {rows[worst[1:]].tolist()}."
         yield (
             f"An outlier: row {rows[worst[0]]} (counting from 0; x = {place}) is "
-            f"{extent[worst[0]] / robust[worst[0]]:.0f} noise levels from the fit.{others * (len(worst) > 1)}"
-            " Remove such rows, or give them a larger noise."
+            f"{(extent / robust)[worst[0]]:.0f} noise levels from the fit."
+            f"{others * (len(worst) > 1)} Remove such rows, or give them a larger noise."
         )
     parts = parts.clip(-limit, limit)
 
@@ -92,7 +92,7 @@ def residual_faults(
 
 
 def widening(residuals: Array, x: Array, curves: int | None = None) -> Array:
-    """Return for each column how much its correlation, if significant, widens the error of a mean."""
+    """Return by how much each column's correlation, if significant, widens a mean's error."""
     ordered = residuals[_order(x)]
     power = (abs(ordered) ** 2).sum(axis=0)
     correlation = (ordered[1:] * ordered[:-1].conj()).real.sum(axis=0) / (power + 1e-290)

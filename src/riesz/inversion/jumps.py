@@ -51,7 +51,7 @@ class Jumping(Kernel):
 def with_jumps(
     best: Candidate, ladder: list[Kernel], axis: Axis, rows: Rows, noise: Array | None
 ) -> list[Candidate]:
-    """Add jumps one by one to a ladder of smooth kernels, for one curve. Return all that was tried."""
+    """Add jumps one by one to a ladder of smooth kernels, for one curve. Return all tried."""
     width = float(np.median(axis.widths))
     sites = np.arange(axis.knots[2], axis.knots[-3], width / 2).tolist()
     steps = rows.features @ Jumping(ladder[0], tuple(sites), width).null_space(axis.knots)
@@ -71,7 +71,8 @@ def with_jumps(
         moves = [(*choice[:part], value, *choice[part + 1 :]) for value in values]
         return moves[best_rung(climb(attempt, moves, values.index(choice[part]), -np.inf, DROP))[0]]
 
-    choice, latest, record, failures = (2 * len(ladder) // 3,), best, best.score, 0
+    choice: tuple[int, ...] = (2 * len(ladder) // 3,)
+    latest, record, failures = best, best.score, 0
     # One edge of a plateau may not pay until the other has been found.
     while len(choice) <= MOST_JUMPS and failures < 2 and sites:
         promise = _promise(latest, steps, rows)

@@ -32,9 +32,8 @@ def fit_line(problem: Problem, options: Options) -> Fit:
     """Fit all curves on a grid that is refined until its error is small beside the band."""
     operator, degree = problem.operator, 1 if options.nonnegative else 3
     design = Design(problem, operator.grid(options.nodes or FIRST_NODES, degree))
-    ladders, starts = [[options.kernel]], None
-    if options.kernel is None:
-        ladders = priors.ladders(design.grid.axes[0], operator.even, options.nonnegative)
+    (axis,), kernel, starts = design.grid.axes, options.kernel, None
+    ladders = [[kernel]] if kernel else priors.ladders(axis, operator.even, options.nonnegative)
     # A large stack of curves settles its grid and its families of kernels on a sample.
     stride, drop = (
         -(-problem.curves // SAMPLED_CURVES),
@@ -91,7 +90,7 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
 
     def squared_error(weights: Any) -> Array:
         errors = mixture.squared_error(values, weights) * widen**2
-        for curve in np.flatnonzero(blind.any(axis=0)):
+        for curve in np.flatnonzero(blind.any(axis=0)).tolist():
             errors[:, curve] += ((weights @ unseen(curve)) ** 2).sum(axis=1)
         return errors
 

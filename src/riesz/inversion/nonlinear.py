@@ -5,20 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gram.free import FreeColumns
 from riesz.inversion.fit import Fit
 from riesz.inversion.problem import Options, Problem, Solver
 
 MOST_ROUNDS = 15
 # A round that moves the fit by less than this share of its uncertainty is the last.
 SETTLED = 0.3
-UNSETTLED = "The fit did not settle in 15 rounds. Check that the model suits the data."
+UNSETTLED = f"The fit did not settle in {MOST_ROUNDS} rounds. Check that the model suits the data."
 
 
 def fit_squared(problem: Problem, options: Options, solver: Solver) -> Fit:
     """Fit y = (Af)² + baseline to one curve, by Gauss–Newton steps on the data as measured."""
     y, weights = problem.y, problem.weights[:, None]
+    free = FreeColumns.of(weights * problem.free)
     order = np.argsort(problem.x.reshape(len(y), -1)[:, 0])
-    offset = y.min() if problem.free.size else 0
+    offset = np.quantile(y, 0.15) if problem.free.size else 0
     image = np.sqrt(np.maximum(y - offset, 0))
     baseline = np.full(y.shape, offset)
     rough = np.diff((weights * y)[order], 2, axis=0)
@@ -27,11 +29,14 @@ def fit_squared(problem: Problem, options: Options, solver: Solver) -> Fit:
         # The tangent is flat where Af = 0, although the data do bound Af there. A floor under the
         # slope restores that bound, and the targets are scaled to leave the gradient as it was.
         slope = np.sqrt(4 * image**2 + noise / weights / 4)
-        targets = slope * image + baseline + (y - image**2 - baseline) * 2 * image / slope
-        fit = solver(replace(problem, y=targets, slope=slope[:, 0], noise=noise), options)
+        targets = slope * image + (y - image**2 - baseline) * 2 * image / slope
+        tangent = replace(problem, y=targets, free=y[:, :0], slope=slope[:, 0], noise=noise)
+        fit = solver(tangent, options)
         moved = np.linalg.norm(weights * slope * (fit.image - image)) / noise[0]
         # Half steps break the cycles that the choice of kernel can cause.
         image = fit.image if round < 4 else (image + fit.image) / 2
+        # That scaling would distort a baseline's gradient, so the baseline is fitted in turn.
+        fit = replace(fit, baseline=free.fit(weights * (y - fit.image**2)))
         baseline = problem.free @ fit.baseline
         if problem.noise is None:
             slack = np.maximum(len(y) - len(fit.baseline) - fit.effective_dimension, 1)

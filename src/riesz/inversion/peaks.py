@@ -37,7 +37,8 @@ def find_peaks(
     values = np.maximum(values, 0)
     if not values.any():
         return []
-    owner, parent = np.full(grid.size, -1), {}
+    owner = np.full(grid.size, -1)
+    parent: dict[int, int] = {}
     padded = np.pad(np.arange(grid.size).reshape(grid.shape), 1, mode="edge")
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3,) * len(grid.axes))
     neighbours = windows.reshape(grid.size, -1)
@@ -62,7 +63,7 @@ def find_peaks(
 
     hill_of = np.array([summit(hill) for hill in owner])
     areas = np.bincount(hill_of, grid.quadrature(2)[1].sum(axis=0) * values)
-    large = np.flatnonzero(areas > LEAST_AREA * areas.sum())
+    large = np.flatnonzero(areas > LEAST_AREA * areas.sum()).tolist()
     listed = [hill for hill in large if strength(values * (hill_of == hill)) > LEAST_STRENGTH]
     return [Peak(_vertex(grid, values, n), float(areas[n]), float(values[n])) for n in listed]
 

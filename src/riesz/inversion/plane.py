@@ -33,6 +33,8 @@ MOST_DEFAULT_NODES = 256
 GROUPS, DRAWS = 4, 48
 # How closely the splitting's two halves agree, for the estimate and for a draw.
 TOLERANCE, DRAW_TOLERANCE = 2e-3, 2e-2
+# While the constraint adds this share to the misfit, and it helps, λ is lowered by this factor.
+NOTICEABLE, RELIEF = 0.01, 1 / 30
 UNSETTLED = "The non-negative fit did not settle. Try a rougher kernel, or fewer nodes."
 
 
@@ -51,16 +53,15 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
     system = measure(problem, grid)
     candidates = _search(system, grid, problem.noise, options)
     best = max(candidates, key=lambda candidate: candidate.score[0])
-    solution, noise, notes = best.solution, best.solution.noise, ()
+    solution, noise, settled, relief = best.solution, best.solution.noise, True, 1.0
     values = best.prior.times(system.adjoint(best.duals))
     if options.nonnegative:
-        misfit = system.misfit(values)
-        penalty = solution.regularization[0] * system.count
-        posterior = PlanePosterior(system, best.prior, penalty, noise[0])
-        centre = np.zeros(best.prior.variances.shape)
-        values, settled = posterior.fit_nonnegative(system.targets, centre, TOLERANCE)
-        notes = () if settled else (UNSETTLED,)
-        if options.averaged and problem.noise is None:
+        misfit, automatic = system.misfit(values), options.averaged
+        posterior = PlanePosterior(
+            system, best.prior, solution.regularization[0] * system.count, noise[0]
+        )
+        values, settled, relief = _constrained(posterior, misfit if automatic else np.inf)
+        if automatic and problem.noise is None:
             # What only a negative f could fit is noise too.
             noise = noise * np.sqrt(max(system.misfit(values) / misfit, 1))
     blind = blindness(system.forward, grid, values, noise)
@@ -72,7 +73,9 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
         count = draws_needed(options.confidence, 2) if options.nonnegative else DRAWS
         jobs = []
         for candidate, level in _picks(candidates, problem.noise):
-            posterior = PlanePosterior(system, candidate.prior, level * system.count, noise[0])
+            posterior = PlanePosterior(
+                system, candidate.prior, relief * level * system.count, noise[0]
+            )
             jobs.append((posterior, *posterior.perturbed(count // GROUPS, rng)))
         draws = np.hstack(parallel_map(lambda job: _refit(options.nonnegative, *job), jobs))
         root = unseen_root(grid, blind * (options.kernel is None), values, 0)
@@ -93,13 +96,30 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
         system.forward,
         Sampled(values, draw) if options.nonnegative else Symmetric(values, squared_error, DRAWS),
         best.kernel,
-        solution.regularization,
+        relief * solution.regularization,
         noise,
         solution.effective_dimension,
         blind,
         lambda: solution.path,
-        notes,
+        () if settled else (UNSETTLED,),
     )
+
+
+def _constrained(posterior: PlanePosterior, unconstrained: float) -> tuple[Array, bool, float]:
+    """Return the fit under f ≥ 0, whether it settled, and the factor by which λ was lowered.
+
+    The evidence does not know of the constraint, and lets a sharp peak be built from broad
+    waves. Without their negative lobes, that peak needs a smaller λ to fit the data.
+    """
+    system, centre = posterior.system, np.zeros(posterior.prior.variances.shape)
+    (values, settled), relief = posterior.fit_nonnegative(system.targets, centre, TOLERANCE), 1.0
+    while (misfit := system.misfit(values)) > (1 + NOTICEABLE) * unconstrained:
+        looser = replace(posterior, penalty=posterior.penalty * relief * RELIEF)
+        trial = looser.fit_nonnegative(system.targets, centre, TOLERANCE)
+        if system.misfit(trial[0]) > unconstrained + (misfit - unconstrained) / 2:
+            break
+        (values, settled), relief = trial, relief * RELIEF
+    return values, settled, relief
 
 
 def calibrated(problem: Problem, options: Options) -> Problem:

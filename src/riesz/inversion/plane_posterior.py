@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ MOST_ITERATIONS = 2000
 # Within the splitting, each solve starts from the last and needs only a few iterations.
 INNER_ITERATIONS = 10
 MOST_SPLITTING_STEPS = 300
+# Clipping converges fastest when nodes are held with this many times their posterior precision.
+FIRMNESS = 10
 # A row this much weaker than the penalty, in square, has no say in the fit.
 FAINT = 1e-3
 # Newton's method takes over where one of its steps costs at most this many multiplications.
@@ -83,7 +86,7 @@ class PlanePosterior:
 
     def _by_clipping(self, targets: Array, centres: Array, tolerance: float) -> tuple[Array, bool]:
         """Keep the data with the prior, which needs only products with the operator."""
-        # Nodes are held about as firmly as the posterior holds them already.
+        # One draw beside the fit shows the posterior's variance.
         targets_drawn, centres_drawn = self.perturbed(1, np.random.default_rng(0))
         free = self.fit(np.hstack([targets_drawn, targets]), np.hstack([centres_drawn, centres]))
         stiffness = (
@@ -97,7 +100,7 @@ class PlanePosterior:
             return start + held.times(system.adjoint(solve(targets - system.forward(start))))
 
         f, _, settled = split(
-            lambda v: v.clip(0), smooth, free[:, 1:], tolerance, MOST_SPLITTING_STEPS
+            lambda v: v.clip(0), smooth, free[:, 1:], tolerance / 4, MOST_SPLITTING_STEPS
         )
         return f, settled
 
@@ -115,8 +118,8 @@ class PlanePosterior:
         return float(np.median(1 / self.prior.variances)) / 4
 
     @cached_property
-    def _few_rows(self) -> tuple[Array, Array, Array] | None:
-        """The rows that matter as columns, their numbers, and a start for Newton's method."""
+    def _few_rows(self) -> Any:
+        """The rows that matter as columns, their numbers, and a start for Newton's method; or None."""
         system, nodes = self.system, len(self.prior.vectors[0]) * len(self.prior.vectors[1])
         strengths = system.row_norms()
         if strengths is None:
@@ -158,6 +161,3 @@ class PlanePosterior:
             return answer
 
         return solve
-
-
-FIRMNESS = 3

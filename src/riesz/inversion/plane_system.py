@@ -92,9 +92,9 @@ def measure(problem: Problem, grid: Grid) -> System:
     if factors and is_plain(problem) and (table := as_table(problem)):
         *places, y = table
         sides = zip(factors, places, grid.axes, strict=True)
-        matrices = [A.matrix(x, Grid((axis,))) for A, x, axis in sides]
+        first, second = [A.matrix(x, Grid((axis,))) for A, x, axis in sides]
         order = np.argsort(np.lexsort(problem.x.T[::-1]))
-        return _tabular(matrices, y, lambda values: kronecker(*matrices, values)[order])
+        return _tabular([first, second], y, lambda f: kronecker(first, second, f)[order])
     system = _scattered(problem, grid)
     return _reduced(system) if factors and not system.dense else system
 

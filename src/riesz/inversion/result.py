@@ -61,7 +61,7 @@ class Reconstruction:
         self.grid = max((fit.grid for fit in fits), key=lambda grid: grid.size)
         self.regularization = self._each(lambda fit: fit.regularization)
         self.effective_dimension = self._each(lambda fit: fit.effective_dimension)
-        self.noise = data.unequal_noise
+        self.noise: Any = data.unequal_noise
         if self.noise is None:
             self.noise = self._each(lambda fit: fit.noise, data.scale)
         fitted_baseline = data.problem.free.size > 0

@@ -127,7 +127,8 @@ class Operator(ABC):
         """Return (Af)(x) for f's values at the nodes, in memory that does not grow with x."""
         if self.dim == 2:
             return self.matrix(x, grid) @ values
-        step, rows = max(1, BLOCK_ENTRIES // grid.size), partial(self.matrix, grid=grid)
+        step = max(1, BLOCK_ENTRIES // grid.size)
+        rows: Callable[[Array], Array] = partial(self.matrix, grid=grid)
         if len(x) > step and (factored := self.low_rank(x, grid)):
             rows, values = factored[0], factored[1] @ values
         return np.concatenate(

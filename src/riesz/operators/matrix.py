@@ -12,6 +12,8 @@ from riesz.errors import InputError
 from riesz.operators.base import Interval, Operator, as_interval
 from riesz.operators.grid import Axis, Grid, all_pairs, sparse_rows
 
+MOST_OWN_NODES = 600
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Matrix(Operator):
@@ -65,7 +67,9 @@ class Matrix(Operator):
         return 0, self.A.shape[0] - 1
 
     def grid(self, size: int, degree: int) -> Grid:
-        return self.nodes
+        # A very fine line is held on fewer nodes, and interpolated to the matrix's own.
+        coarser = self.dim == 1 and self.nodes.size > MOST_OWN_NODES
+        return super().grid(min(size, self.nodes.size), degree) if coarser else self.nodes
 
     def as_x(self, x: Any) -> Array:
         x = as_finite(x, "x")
@@ -75,13 +79,16 @@ class Matrix(Operator):
 
     def matrix(self, x: Array, grid: Grid) -> Any:
         if isinstance(self.A, LinearOperator):
-            pick = sparse_rows(np.ones((len(x), 1)), x, self.A.shape[0])
-            if self.dim == 2:
-                return aslinearoperator(pick) @ self.A
-            if len(x) < grid.size:
-                return self.A.rmatmat(pick.T.toarray()).conj().T
-            return self.A.matmat(np.eye(grid.size))[x]
-        return self.A[x].toarray() if sparse.issparse(self.A) and self.dim == 1 else self.A[x]
+            rows = aslinearoperator(sparse_rows(np.ones((len(x), 1)), x, self.A.shape[0])) @ self.A
+        else:
+            rows = self.A[x]
+        if self.dim == 2:
+            return rows
+        basis = grid.basis(self.nodes.nodes)
+        if isinstance(rows, LinearOperator):
+            wide = len(x) < grid.size
+            return rows.rmatmat(np.eye(len(x))).conj().T @ basis if wide else rows @ basis.toarray()
+        return (rows @ basis).toarray() if sparse.issparse(rows) else rows @ basis
 
 
 def _sides(grid: Any) -> list[Array]:

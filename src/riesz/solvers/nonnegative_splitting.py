@@ -78,7 +78,7 @@ def nearest_fit(
 
 
 def _line_minimum(level: Array, change: Array, slope: float, curvature: float) -> float:
-    """Return the s in (0, 1] that minimises ½‖max(0, level + s·change)‖² + slope·s + ½curvature·s²."""
+    """Return the s ≤ 1 that minimises ½‖max(0, level + s·change)‖² + slope·s + ½curvature·s²."""
     length = 1.0
     for _ in range(20):
         on = change * (level + length * change > 0)
