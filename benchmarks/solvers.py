@@ -122,6 +122,7 @@ def falkon():
     for name in ("protein", "kin40k"):
         X, y, new, new_y = split(name)
         length = float(np.median(pdist(X[:2000])))
+        nystrom_ridge(X[:2500], y[:2500], length)  # Neither side is timed while it loads.
         theirs, (peer_name, predict) = timed(
             lambda X=X, y=y, length=length: nystrom_ridge(X, y, length), repeats=1, warm=False
         )

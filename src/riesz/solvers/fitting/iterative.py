@@ -68,7 +68,9 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     filtered = partial(matrix_free.apply_filter, problem)
     if problem.is_ridge:
         assert isinstance(problem.request, float)
-        filtered = partial(_apply_ridge, RidgeSystem(problem, size * problem.request))
+        filtered = partial(
+            _apply_ridge, RidgeSystem(problem, size * problem.request), problem.request
+        )
 
     coefficients, of_free, residuals, unsolved, worst = [], [], [], [], 0.0
     for outputs in slices(problem.y.shape[1], COLUMNS_AT_ONCE - 1):
@@ -91,11 +93,9 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     return Fit(mean, result.level, probable, dimension, path, rows, held / root[rows])
 
 
-def _apply_ridge(system: RidgeSystem, b: Array) -> matrix_free.Filtered:
+def _apply_ridge(system: RidgeSystem, level: float, b: Array) -> matrix_free.Filtered:
     (dual, _, conjugate), image, excess = system.solve(b)
-    return matrix_free.Filtered(
-        dual, image, system.ridge * conjugate, system.ridge / len(b), excess
-    )
+    return matrix_free.Filtered(dual, image, system.ridge * conjugate, level, excess)
 
 
 def _probe(problem: Problem) -> tuple[Array, Array]:

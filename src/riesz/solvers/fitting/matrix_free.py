@@ -58,7 +58,8 @@ def apply_filter(problem: Problem, b: Array) -> Filtered:
     most = max(min(most, size, problem.budget // (2 * b.nbytes)), min(STRIDE, size))
     lanczos = Lanczos(product, b, most)
     lanczos.advance(min(STRIDE, most))
-    t, projections = _seen(lanczos, 0 if lanczos.lengths[0] else b.shape[1] - 1)[:2]
+    first = int((lanczos.lengths > 0).argmax())  # a constant output shows no eigenvalues
+    t, projections = _seen(lanczos, first)[:2]
     level = _level(problem, t, projections)
 
     if isinstance(request, Steps) and filter.has("iterates") and request.count <= most:
@@ -76,8 +77,7 @@ def apply_filter(problem: Problem, b: Array) -> Filtered:
         return rotation, filtered[:, 0] / size, projections[:, 0] - t * filtered[:, 0]
 
     dual, excess = _converge(problem, lanczos, gains, STRIDE, most)
-    level = _level(problem, *_seen(lanczos, 0 if lanczos.lengths[0] else b.shape[1] - 1)[:2])
-    return finished(dual, level, excess)
+    return finished(dual, _level(problem, *_seen(lanczos, first)[:2]), excess)
 
 
 def _shifted(problem: Problem, b: Array, level: float, top: float) -> Filtered:

@@ -30,9 +30,9 @@ LEAST_RANK, MOST_RANK = 64, 2048
 LEAST_GROUP, MOST_GROUP, MOST_DEVICE_GROUP = 32, 256, 128
 # Landmarks stop paying once they leave out less variance than this share of the ridge.
 ENOUGH = 0.1
-# Where twice the landmarks leave more than this share of variance plus ridge, the kernel is rough
-# or the noise is high. Such a system is easy, and half the sizes serve it best.
-EASY = 0.7
+# A system is easy if twice the landmarks leave over this share of variance plus ridge, as for a
+# rough kernel, or if the ridge is this share of the diagonal. Half the sizes then serve it best.
+EASY, AMPLE_RIDGE = 0.7, 1e-4
 # Shares of the diagonal that are tried in turn, until one outweighs the rounding in R.
 ROUNDING = (1e-10, 1e-8, 1e-5)
 # More features than this go through the landmarks like any other kernel.
@@ -58,10 +58,10 @@ def preconditioner(problem: Problem, ridge: float) -> Callable[[Array], Array]:
     if problem.exact and nystrom.missed > ENOUGH * ridge and single_factor.is_safe(problem, ridge):
         with suppress(np.linalg.LinAlgError):
             return single_factor.SingleFactor(problem, ridge)
-    if nystrom.last_doubling(ridge) > EASY:
+    diagonal = float((problem.weights * implicit.diagonal()).max())
+    if nystrom.last_doubling(ridge) > EASY or ridge > AMPLE_RIDGE * diagonal:
         rank, group = _sizes(problem, 0.5)
         nystrom = nystrom.truncated(rank)
-    diagonal = float((problem.weights * implicit.diagonal()).max())
     for share in ROUNDING[:-1]:
         with suppress(np.linalg.LinAlgError):
             return LowRankAndLocal(problem, implicit, nystrom, ridge + share * diagonal, group)

@@ -24,7 +24,7 @@ RUN, MOST_RUNS = 60, 10
 # A product in float32 takes under half the time, and errs by about this × √n × the diagonal ×
 # the vector's norm. That must be a small share of the goal, and far below a row's variance given
 # the others, or the matrix would no longer be positive.
-SINGLE_ROUNDING, OF_GOAL, OF_VARIANCE = 3e-8, 0.25, 0.03
+SINGLE_ROUNDING, OF_GOAL, OF_VARIANCE = 3e-8, 0.25, 0.2
 # Rows on which a solution is checked in float64, in place of a whole product.
 CHECKED_ROWS = 1000
 # A residual this little above its goal is not worth another run.
