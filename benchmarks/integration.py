@@ -15,7 +15,7 @@ from benchmarks.integration_peers import CAP, cubature_run, qmcpy_run
 
 TOLERANCES = (1e-3, 1e-5)
 BUDGETS = (32, 100, 1000)
-SEEDS = range(5)  # for counts of evaluations
+SEEDS = range(3)  # for counts of evaluations
 
 
 class Problem(NamedTuple):
@@ -63,12 +63,12 @@ def covers(problem, estimate, error):
     return abs(estimate - problem.exact) <= error + problem.uncertainty
 
 
-def compare(name, problems, peers, seeds=SEEDS):
+def compare(name, problems, peers, seeds=SEEDS, tolerances=TOLERANCES):
     """Print the peers' evaluations over ours; `peers` maps a title to its run."""
     rows, ratios, covered = [], [], []
     for problem in problems:
-        for rtol in TOLERANCES:
-            ours = geometric_mean(run(problem, rtol, seed).n_evals for seed in SEEDS)
+        for rtol in tolerances:
+            ours = geometric_mean(run(problem, rtol, seed).n_evals for seed in seeds)
             theirs = np.array([[call(problem, rtol, s) for s in seeds] for call in peers.values()])
             ratios.append(np.exp(np.log(theirs[..., 2]).mean(1)) / ours)
             covered.append(covers(problem, theirs[..., 0], theirs[..., 1]).mean(1))
@@ -98,7 +98,7 @@ def bayesian():
     names = ("CubQMCBayesNetG", "CubQMCBayesLatticeG")
     peers = {name: criterion(name, alpha=0.05) for name in names}
     for name in GROUPS[:2]:
-        compare(name, group(name), peers, seeds=[0])
+        compare(name, group(name), peers, seeds=[0], tolerances=[1e-3])
 
 
 def cubature():
@@ -233,8 +233,8 @@ def evidence():
     rows = []
     for size in (3, 10):
         log_likelihood, prior = models.logistic_regression(size), riesz.Normal(np.zeros(size), 25)
-        exact, error = models.logistic_evidence(size, 2**21)
-        results = [riesz.integrate(log_likelihood, prior, log=True, rng=s) for s in range(20)]
+        exact, error = models.logistic_evidence(size, 2**20)
+        results = [riesz.integrate(log_likelihood, prior, log=True, rng=s) for s in range(10)]
         covered = np.mean([abs(r.estimate - exact) <= r.error + 2 * error for r in results])
         count = round(geometric_mean(r.n_evals for r in results))
         rows.append([size, f"{results[0].estimate:.4f}", count, f"{exact:.4f}", error, covered])

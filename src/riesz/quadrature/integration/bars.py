@@ -23,6 +23,7 @@ CONTRAST_FACTOR, CONTRAST_DISCOUNT = 3.6, 0.17
 INDEPENDENT_FACTOR, BLOCK_FACTOR = 2.9, 2.6
 KERNEL_FACTOR, KERNEL_SURCHARGE = 2.2, 0.17
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
+SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
 
@@ -176,4 +177,5 @@ def edge_bar(effects: Array, at_edges: Array, left_out: Array) -> Array:
     one_sign = np.abs((upper + lower).sum(2)) / (np.abs(upper + lower).sum(2) + 1e-300)
     upper, lower = np.abs(upper.sum(2)), np.abs(lower.sum(2))
     persistence = np.minimum(upper / (lower + 1e-300), 1)
+    persistence *= np.minimum(persistence / SLOW_DECAY, 1) ** 3
     return EDGE_FACTOR * (upper * persistence * one_sign**8 * (last >= 5)).sum((1, 2)) / count
