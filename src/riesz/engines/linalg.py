@@ -8,7 +8,7 @@ from scipy.linalg import blas, lapack
 
 from riesz.checks import Array, on_device
 from riesz.engines.devices import namespace
-from riesz.engines.threads import parallel_map, parallel_stream, serial_blas, slices
+from riesz.engines.threads import interruptibly, parallel_map, parallel_stream, serial_blas, slices
 
 # BLAS is near its peak on panels this wide, and they are quick enough for Ctrl-C.
 _PANEL = 256
@@ -120,8 +120,9 @@ def cho_inverse(L: Array) -> Array:
 @serial_blas()
 def eigh(A: Array) -> tuple[Array, Array]:
     """The rising eigenvalues of a symmetric matrix, and its eigenvectors as columns."""
-    values, vectors = namespace(A).linalg.eigh(A)
-    return values, vectors
+    if on_device(A) or len(A) <= 4 * _PANEL:
+        return namespace(A).linalg.eigh(A)
+    return interruptibly(lambda: np.linalg.eigh(A))
 
 
 def _pieces(count: int, cost_of_one: int) -> list[slice]:

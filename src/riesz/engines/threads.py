@@ -105,6 +105,20 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return list(parallel_stream(function, items))
 
 
+def interruptibly(function: Callable[[], Result]) -> Result:
+    """Wait for one long call that releases the GIL, in such a way that Ctrl-C ends the wait."""
+    done: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            done.set_result(function())
+        except Exception as error:
+            done.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return done.result()
+
+
 def slices(stop: int, size: int, *, start: int = 0) -> list[slice]:
     """Cut a range into consecutive slices of at most this size."""
     size = max(1, size)
