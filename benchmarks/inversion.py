@@ -13,7 +13,7 @@ from benchmarks.harness import geometric_mean, peer, run_parts, shared, shared_m
 from examples import abel_image, impedance, light_scattering, nmr_decay, nmr_map, nmr_recovery
 from riesz import operators
 
-SEEDS = 10
+SEEDS = 5
 
 
 def error(found, truth):

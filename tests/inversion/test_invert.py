@@ -213,6 +213,24 @@ def test_a_matrix_with_very_many_columns_gives_the_same_fit(blurred):
     np.testing.assert_allclose(s(T), riesz.invert(BLUR, x, y)(T), atol=1e-3)
 
 
+def test_a_constant_baseline_takes_the_place_of_the_inversion_factor(decay):
+    operator, y = op.Recovery((0.1, 1e3)), noisy(1 - 1.8 * decay, 1e-3)
+    s = riesz.invert(operator, TIMES, y, baseline="constant", nonnegative=True)
+    assert s.operator.factor == 2
+    assert (s.baseline[0], s.integral().estimate) == pytest.approx((0.1, 0.9), abs=0.01)
+
+
+def test_a_matrix_may_have_only_two_columns():
+    A = np.random.default_rng(0).random((20, 2))
+    s = riesz.invert(op.Matrix(A, [0, 1]), range(20), noisy(A @ [2, -1], 1e-3))
+    assert s([0, 1]) == pytest.approx([2, -1], abs=0.01)
+
+
+def test_the_constraint_needs_no_regularization(decay):
+    s = riesz.invert(DECAY, TIMES, noisy(decay, 1e-3), nonnegative=True, regularization=0)
+    assert s.residuals.std() < 1e-3
+
+
 def test_fine_detail_refines_the_grid():
     operator, x = op.Volterra(lambda x, t: 1.0, (0, 1)), np.random.default_rng(0).random(600)
     s = riesz.invert(operator, x, noisy(np.sin(300 * x) / 300, 1e-5))

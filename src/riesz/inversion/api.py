@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import as_choice, as_confidence, as_count, as_rng
+from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.filters import Filter, Landweber, Tikhonov, as_filter
 from riesz.inversion.data import prepare
@@ -15,7 +16,9 @@ from riesz.operators import Operator
 from riesz.solvers.selection import as_regularization
 
 # The most nodes along an axis, on a line and on a plane.
-MOST_NODES = {1: 2000, 2: 1024}
+MOST_NODES = {1: 2000, 2: 512}
+# The fits under all the kernels that are tried take about this much for each curve.
+BYTES_PER_CURVE = 200_000
 
 
 def invert(
@@ -78,6 +81,8 @@ def invert(
     (3.0, 20)
     """
     data = prepare(operator, x, y, noise, baseline)
+    curves = data.problem.curves
+    memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
     if not isinstance(kernel, Kernel):
         as_choice(kernel, "kernel, unless it comes from riesz.kernels,", ["auto"])
     for name, flag in {"nonnegative": nonnegative, "squared": squared}.items():

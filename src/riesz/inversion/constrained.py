@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import stdtrit
 
 from riesz.checks import Array
@@ -29,6 +30,8 @@ PICKED_DROP = 2.0
 SIGNIFICANT = 3.0
 # On finer grids a second search for every curve would cost far more than the first.
 MOST_NODES_TO_FOCUS = 257
+# A band's reach is smoothed over about this many nodes.
+STEADYING = 2.0
 
 Shares = list[tuple[Cone, float]]
 
@@ -82,7 +85,13 @@ class Constrained:
         return self.remembered[curve]
 
     def band(self, weights: Any, confidence: float) -> Limits:
-        return self._sampled.band(weights, confidence)
+        ends = []
+        for side, end in zip((-1, 1), self._sampled.at_nodes(confidence), strict=True):
+            # Neighbours steady one another's quantiles, but must not flatten those of a spike.
+            reach = side * (end - self.values)
+            reach = np.maximum(gaussian_filter1d(reach, STEADYING, axis=0), 0.85 * reach)
+            ends.append(weights @ np.where(end > 0, self.values + side * reach, 0).clip(0))
+        return ends[0], ends[1]
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         def read(f: Array) -> tuple[float, Array]:

@@ -1,6 +1,6 @@
 """Signs that a fit should not be trusted, in words that name the cause and the remedy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -17,6 +17,8 @@ LEAST_CORRELATION, LEAST_RATIO = 0.2, 1.5
 EXACT = 1e-7
 # The edge is this share of the domain. Mass piles up there when it holds over twice its share.
 EDGE = 0.05
+# That mass must also move the data by this many noise levels.
+NOTICEABLE = 3.0
 ROWS_NAMED, NEIGHBOURS = 5, 31
 
 
@@ -53,7 +55,7 @@ def residual_faults(
     if len(outliers):
         worst = outliers[np.argsort(-extent[outliers])][:ROWS_NAMED]
         place = ", ".join(f"{value:.6g}" for value in np.ravel(x[worst[0]]))
-        others = f" So are {len(outliers) - 1} more rows, led by {rows[worst[1:]].tolist()}."
+        others = f" Of {len(outliers)} such rows, the next are {rows[worst[1:]].tolist()}."
         yield (
             f"An outlier: row {rows[worst[0]]} (counting from 0; x = {place}) is "
             f"{(extent / robust)[worst[0]]:.0f} noise levels from the fit."
@@ -106,7 +108,7 @@ def _order(x: Array) -> Array:
     return np.lexsort(np.atleast_2d(x.T)[::-1])
 
 
-def edge_faults(grid: Grid, values: Array) -> Iterator[str]:
+def edge_faults(grid: Grid, values: Array, strength: Callable[[Array], float]) -> Iterator[str]:
     """Yield the edges of the domain at which mass piles up."""
     table = abs(values).reshape(grid.shape)
     for along, axis in enumerate(grid.axes):
@@ -117,7 +119,8 @@ def edge_faults(grid: Grid, values: Array) -> Iterator[str]:
             share = mass[near].sum() / (mass.sum() + 1e-290)
             # A spectrum should die away at its ends. Another function need only not soar there.
             piled = share > EDGE / 2 if axis.log else share > 6 * EDGE
-            if piled and profile[side] > profile[near].max() / 2:
+            part = np.moveaxis(np.moveaxis(table, along, -1) * near, -1, along)
+            if piled and profile[side] > profile[near].max() / 2 and strength(part) > NOTICEABLE:
                 yield (
                     f"Mass piles up at the {name} edge of the domain{_along(grid, along)}: "
                     f"{share:.0%} of it lies near {axis.nodes[side]:.3g}. Widen the domain, or "

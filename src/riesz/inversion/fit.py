@@ -33,6 +33,10 @@ class Fit:
     path: Callable[[], Any]
     notes: tuple[str, ...] = ()
 
+    def strength(self, curve: int, part: Array) -> float:
+        """Return by how many of one curve's noise levels a part of f moves the data."""
+        return np.linalg.norm(self.measure(part.reshape(-1, 1))) / self.noise[curve]
+
     @cached_property
     @serial_blas()
     def doubt(self) -> Array:

@@ -52,8 +52,8 @@ def with_jumps(
     best: Candidate, ladder: list[Kernel], axis: Axis, rows: Rows, noise: Array | None
 ) -> list[Candidate]:
     """Add jumps one by one to a ladder of smooth kernels, for one curve. Return all tried."""
-    width = float(np.median(axis.widths))
-    sites = np.arange(axis.knots[2], axis.knots[-3], width / 2).tolist()
+    width = axis.span / (len(axis) - 1)
+    sites = np.arange(axis.knots[0] + 2 * width, axis.knots[-1] - 2 * width, width / 2).tolist()
     steps = rows.features @ Jumping(ladder[0], tuple(sites), width).null_space(axis.knots)
     tried: dict[tuple[int, ...], Candidate] = {}
 

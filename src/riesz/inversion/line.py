@@ -126,5 +126,5 @@ def _filtered(candidate: Candidate, solution: Solution, nonnegative: bool) -> Ar
     if nonnegative:
         tikhonov = Component(candidate, solution.assuming(solution.regularization), None)
         for curve in range(unknowns.shape[1]):
-            unknowns[:, [curve]] = tikhonov.cone(curve)._replace(mean=unknowns[:, [curve]]).fit()[0]
+            unknowns[:, [curve]] = tikhonov.cone(curve, unknowns[:, [curve]]).fit()[0]
     return unknowns

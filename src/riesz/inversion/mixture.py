@@ -29,6 +29,8 @@ FEWEST_KEPT, MOST_FITS = 3, 3000
 CARRIED = 2
 # With no more rows than this, a kernel is tried faster than a thread can take it over.
 FEW_ROWS = 100
+# With λ below this share of the largest eigenvalue, the move to f ≥ 0 is lost in rounding.
+LEAST_CONSTRAINED = 1e-17
 # Functionals are read in blocks of about this many numbers.
 BLOCK = 2**20
 
@@ -38,11 +40,16 @@ class Component(NamedTuple):
     solution: Solution
     weight: Array  # (curves,)
 
-    def cone(self, curve: int) -> Cone:
-        """Return one curve's posterior, ready for the constraint f ≥ 0."""
+    def cone(self, curve: int, centre: Array | None = None) -> Cone:
+        """Return one curve's posterior, or its metric about another centre, ready for f ≥ 0."""
         candidate, fit = self.candidate, self.solution
-        mean = candidate.unknowns(fit.coefficients[:, [curve]], fit.free_coefficients[:, [curve]])
-        return Cone(mean, candidate.unknowns(*fit.root(curve)), len(candidate.factor))
+        least = LEAST_CONSTRAINED * fit.spectrum.eigenvalues.max(initial=0)
+        if fit.regularization[curve] < least:
+            fit, centre = fit.assuming(np.maximum(fit.regularization, least)), None
+        if centre is None:
+            penalised, free = fit.coefficients[:, [curve]], fit.free_coefficients[:, [curve]]
+            centre = candidate.unknowns(penalised, free)
+        return Cone(centre, candidate.unknowns(*fit.root(curve)), len(candidate.factor))
 
 
 def search(

@@ -56,6 +56,10 @@ def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
     assert value is not None
     # An offset stands in for the column until there is an f to compute it from.
     column: Array = np.ones((len(problem.x), 1))
+    left = FreeColumns.of(problem.free).remove(column)
+    if problem.operator.dim == 1 and np.linalg.norm(left) < 1e-6:
+        # The user's own baseline holds an offset, which the data cannot tell from this number.
+        return solver(replace(problem, operator=operator_at(value)), options)
     for round in range(MOST_ROUNDS):
         tangent = replace(
             problem, operator=operator_at(value), free=np.hstack([problem.free, column])

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, serial_blas
+from riesz.engines import memory
+from riesz.engines.threads import serial_blas
 from riesz.gram.free import FreeColumns
 from riesz.inversion import priors
 from riesz.inversion.blindness import blindness, unseen_root
@@ -29,6 +30,8 @@ from riesz.solvers.spectral import Solution, solve
 
 # An image gets about a node for each pixel, up to this many along an axis.
 MOST_DEFAULT_NODES = 256
+# Draws, Lanczos vectors and matrix rows take about this much for each node and measurement.
+BYTES_EACH = 4000
 # Draws behind a band come in this many groups, each with its own kernel and λ.
 GROUPS, DRAWS = 4, 48
 # How closely the splitting's two halves agree, for the estimate and for a draw.
@@ -50,6 +53,8 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
     """Fit one set of data with the most probable kernel. Its band is drawn on first need."""
     operator = problem.operator
     grid = operator.grid(options.nodes or _default_nodes(problem), degree=1)
+    what = f"A plane of {grid.size:,} nodes with {len(problem.x):,} measurements"
+    memory.require(BYTES_EACH * (grid.size + len(problem.x)), what, "Use fewer of either.")
     system = measure(problem, grid)
     candidates = _search(system, grid, problem.noise, options)
     best = max(candidates, key=lambda candidate: candidate.score[0])
@@ -57,9 +62,8 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
     values = best.prior.times(system.adjoint(best.duals))
     if options.nonnegative:
         misfit, automatic = system.misfit(values), options.averaged
-        posterior = PlanePosterior(
-            system, best.prior, solution.regularization[0] * system.count, noise[0]
-        )
+        penalty = solution.regularization[0] * system.count
+        posterior = PlanePosterior(system, best.prior, penalty, noise[0])
         values, settled, relief = _constrained(posterior, misfit if automatic else np.inf)
         if automatic and problem.noise is None:
             # What only a negative f could fit is noise too.
@@ -71,13 +75,16 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
     def draw(curve: int = 0) -> Array:
         rng = np.random.default_rng(options.seed)
         count = draws_needed(options.confidence, 2) if options.nonnegative else DRAWS
-        jobs = []
+        groups = []
         for candidate, level in _picks(candidates, problem.noise):
-            posterior = PlanePosterior(
-                system, candidate.prior, relief * level * system.count, noise[0]
-            )
-            jobs.append((posterior, *posterior.perturbed(count // GROUPS, rng)))
-        draws = np.hstack(parallel_map(lambda job: _refit(options.nonnegative, *job), jobs))
+            penalty = relief * level * system.count
+            posterior = PlanePosterior(system, candidate.prior, penalty, noise[0])
+            data = posterior.perturbed(count // GROUPS, rng)
+            if options.nonnegative:
+                groups.append(posterior.fit_nonnegative(*data, DRAW_TOLERANCE)[0])
+            else:
+                groups.append(posterior.fit(*data))
+        draws = np.hstack(groups)
         root = unseen_root(grid, blind * (options.kernel is None), values, 0)
         draws += root @ rng.standard_normal((root.shape[1], draws.shape[1]))
         return draws.clip(0) if options.nonnegative else draws
@@ -186,9 +193,3 @@ def _picks(candidates: list[Candidate], noise: Array | None) -> list[tuple[Candi
     roughest = [c for c in candidates if getattr(c.kernel, "nu", None) == 0.5] or candidates
     rough = max(roughest, key=lambda candidate: candidate.score[0])
     return [*(pairs[i] for i in picked), (rough, rough.solution.evidence.regularization[0])]
-
-
-def _refit(nonnegative: bool, posterior: PlanePosterior, targets: Array, centres: Array) -> Array:
-    if nonnegative:
-        return posterior.fit_nonnegative(targets, centres, DRAW_TOLERANCE)[0]
-    return posterior.fit(targets, centres)

@@ -119,7 +119,7 @@ class PlanePosterior:
 
     @cached_property
     def _few_rows(self) -> Any:
-        """The rows that matter as columns, their numbers, and a start for Newton's method; or None."""
+        """The rows that matter as columns, their numbers and a start for Newton; or None."""
         system, nodes = self.system, len(self.prior.vectors[0]) * len(self.prior.vectors[1])
         strengths = system.row_norms()
         if strengths is None:

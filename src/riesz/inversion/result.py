@@ -1,7 +1,7 @@
 """The function that `invert` recovers, and what can be read from it."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ class Reconstruction:
     Attributes
     ----------
     operator, grid
-        The operator with any fitted factor in place, and the nodes on which f is held.
+        The operator with any fitted factor in place (the first curve's), and the nodes of f.
     kernel, regularization, effective_dimension
         The most probable kernel, its λ, and the number of values that the data determine.
     noise, baseline, phase
@@ -205,7 +205,9 @@ class Reconstruction:
             values, seen = fit.values[:, column], fit.blindness[:, column] < 0.5
             if not self._options.nonnegative:
                 seen &= abs(values) > fit.doubt[:, column]
-            at_edges = diagnostics.edge_faults(fit.grid, values * seen)
+            at_edges = diagnostics.edge_faults(
+                fit.grid, values * seen, partial(fit.strength, column)
+            )
             found.append([*fit.notes, *in_residuals, *at_edges])
         return found
 
@@ -233,11 +235,8 @@ class Reconstruction:
 
 
 def _peaks(fit: Fit, column: int) -> list[Peak]:
-    def strength(part: Array) -> float:
-        return np.linalg.norm(fit.measure(part[:, None])) / fit.noise[column]
-
     values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
-    return find_peaks(fit.grid, values, fit.doubt[:, column], strength)
+    return find_peaks(fit.grid, values, fit.doubt[:, column], partial(fit.strength, column))
 
 
 def _reading(fit: Fit, points: Array) -> Any:

@@ -73,7 +73,11 @@ class Sampled:
 
     def band(self, weights: Any, confidence: float) -> Limits:
         # Points are read between the nodes' own limits, so that a million of them cost little.
-        centre, low, _, high = (weights @ q for q in self._quantiles(lambda f: f, confidence))
+        low, high = self.at_nodes(confidence)
+        return weights @ low, weights @ high
+
+    def at_nodes(self, confidence: float) -> Limits:
+        centre, low, _, high = self._quantiles(lambda f: f, confidence)
         return np.minimum(low, centre), np.maximum(high, centre)
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
