@@ -8,15 +8,8 @@ from scipy import optimize, special
 
 from riesz.checks import Array
 
-# The most that learning the kernel is taken to have flattered the held-out errors.
-MOST_OPTIMISM = 1.5
 # Least squares estimates a probability to about this, so smaller outputs are all much alike.
 SOFTNESS = 0.05
-
-
-def optimism(parameters: float, rows: int) -> float:
-    """By what factor new errors exceed held-out ones, whose rows helped to choose the kernel."""
-    return min(MOST_OPTIMISM, (1 + parameters / rows) ** 0.5)
 
 
 def half_widths(scores: Array, confidence: float) -> Array:

@@ -19,7 +19,6 @@ from riesz.filters import Filter
 from riesz.kernels import Kernel, Linear
 from riesz.progress import Bar, track
 from riesz.regression import storage
-from riesz.regression.calibration import optimism
 from riesz.regression.inputs import Inputs, as_weights
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers import fitting
@@ -125,10 +124,10 @@ class SpectralEstimator(BaseEstimator):
         return rows[held], weights[held]
 
     def _expand(self, X: Any, y: Array, weights: Array, rng: np.random.Generator, bar: Bar) -> None:
-        kernel, hint, parameters = self.kernel, None, 0.0
+        kernel, hint, optimism = self.kernel, None, 1.0
         if kernel == "auto":
             learned = learn_kernel(X, y, weights, rng, partial(_show, bar, "learning the kernel"))
-            kernel, hint, parameters = learned.kernel, learned.regularization, learned.parameters
+            kernel, hint, optimism = learned.kernel, learned.regularization, learned.optimism
         self.expansion_ = fitting.fit(
             kernel,
             X,
@@ -143,8 +142,7 @@ class SpectralEstimator(BaseEstimator):
             rng=rng,
             progress=partial(_show, bar, "solving"),
         )
-        self.kernel_ = kernel
-        self.optimism_ = optimism(parameters, len(y))
+        self.kernel_, self.optimism_ = kernel, optimism
 
     def _describe(self, inputs: Inputs, device: str) -> None:
         self.inputs_, self.device_ = inputs, device

@@ -14,6 +14,9 @@ from riesz.regression.calibration import half_widths
 from riesz.regression.estimator import SpectralEstimator, like
 from riesz.regression.inputs import as_targets
 
+# No interval is narrower than the rounding of a solve, as a share of the range of the targets.
+ROUNDING = 1e-8
+
 
 class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     """Kernel regression with nothing to tune, and prediction intervals.
@@ -99,7 +102,9 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         self.output_shape_, self.rows_used_ = y.shape[1:], len(y)
         residuals = to_host(self.expansion_.held_out.residuals)
         error = np.hypot.reduce(residuals * np.sqrt(weights / weights.sum())[:, None], initial=0)
-        self.held_out_error_ = self._shaped(self.optimism_ * error)
+        self.held_out_error_ = self._shaped(
+            self.optimism_ * error + (0 if len(weights) else np.inf)
+        )
         return self
 
     def predict(self, X: Any) -> Array:
@@ -125,6 +130,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         factors = self.optimism_ * half_widths(scores, confidence)
         centre = to_host(self.expansion_.predict(points))
         half = factors * to_host(self.expansion_.deviation(points))
+        half = np.maximum(half, ROUNDING * to_host(self.expansion_.scale))
         return like(X, self._shaped(centre - half)), like(X, self._shaped(centre + half))
 
     @property

@@ -57,7 +57,7 @@ def as_floats(column: pd.Series) -> Array:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Trimmed text, with blanks missing. 3 and 3.0 are one label, as a blank makes floats of ints."""
+    """Trimmed text, with blanks missing. 3 and 3.0 are one label, as blanks make ints floats."""
     codes, labels = pd.factorize(column)
     words = [
         str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()

@@ -41,8 +41,15 @@ class Ascent:
             self._points = self._family.points(parameters.values)
         blocks = draw_blocks(len(self._y), number, self._points, self._rng)
         probing = number % CURVATURE_EVERY == 0
+        # Where blocks are sampled, the draws add to a noise that the last steps must be rid of.
+        jitter = 1 if self.whole else pace
         tasks = [
-            partial(self._measure, parameters.draw(self._rng), rows, probing and rows is blocks[0])
+            partial(
+                self._measure,
+                parameters.draw(self._rng, jitter),
+                rows,
+                probing and rows is blocks[0],
+            )
             for rows in blocks
         ]
         each = map if on_device(self._y) else parallel_map  # A GPU takes them in turn anyway.

@@ -1,4 +1,4 @@
-"""The family of kernels that is searched: radial term + additive term + noise, on warped columns."""
+"""The kernels that are searched: a radial term, an additive term and noise, on warped columns."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

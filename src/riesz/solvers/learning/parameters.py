@@ -20,13 +20,13 @@ Values: TypeAlias = Mapping[str, Array]
 # Degrees of freedom of the Student priors: a few members of a group may stand far out.
 TAILS = 4.0
 # The first guess at a width counts as this many well-measured parameters.
-GUESS_WEIGHT = 1.0
+GUESS_WEIGHT = 0.15
 # How much of the running mean, mean square and curvature each update keeps.
 MOMENTUM, SQUARE_MEMORY, CURVATURE_MEMORY = 0.8, 0.95, 0.8
-# An adaptive group mostly shares one step size, so that members with a clear signal outrun the rest.
+# An adaptive group mostly shares one step size, so members with a clear signal outrun the rest.
 SHARED_STEP = 0.75
-NEWTON = 0.0
-DELAY = 10
+# No step is longer than this many Newton steps, so well-measured parameters settle.
+NEWTON_STEPS = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,13 @@ class Group:
     """Parameters that start at zero, where their common prior is centred.
 
     `rate` is the usual size of a step. `width` is the prior's scale or, if the group is `adaptive`,
-    the first guess at it. A group of `details` waits until the others have moved.
+    the first guess at it.
     """
 
     shape: tuple[int, ...]
     rate: float
     width: float
     adaptive: bool = False
-    details: bool = False
 
 
 class Parameters:
@@ -54,8 +53,8 @@ class Parameters:
             for (name, group), size, end in zip(groups.items(), sizes, sizes.cumsum(), strict=True)
         }
         self._group = np.repeat(np.arange(len(groups)), sizes)
-        traits = [(g.rate, g.width**2, g.adaptive, g.details) for g in groups.values()]
-        self._rates, self._guesses, self._adaptive, self._details = np.array(traits)[self._group].T
+        traits = [(g.rate, g.width**2, g.adaptive) for g in groups.values()]
+        self._rates, self._guesses, self._adaptive = np.array(traits)[self._group].T
         self._variances, self._sizes = self._guesses, sizes[self._group]
         self._flat, self._mean, self._square, self._curvature = np.zeros((4, sizes.sum()))
         self.values, self.steps = self._named(self._flat), 0
@@ -68,11 +67,11 @@ class Parameters:
         """Go on from these values."""
         self._flat[:] = self.flatten(values)
 
-    def draw(self, rng: np.random.Generator) -> Values:
-        """Values whose adaptive groups are from the posterior, as the curvature describes it."""
+    def draw(self, rng: np.random.Generator, share: float) -> Values:
+        """Values whose adaptive groups vary by this share of their posterior spread."""
         if not self.steps:
             return self.values
-        spread = self._adaptive * self._active / np.sqrt(self._curvature + self._precisions())
+        spread = share * self._adaptive / np.sqrt(self._curvature + self._precisions())
         return self._named(self._flat + spread * rng.standard_normal(len(spread)))
 
     def step(self, gradient: Array, pace: float) -> None:
@@ -85,8 +84,8 @@ class Parameters:
         square += SHARED_STEP * self._adaptive * (self._totals(square) / self._sizes - square)
         # The prior enters implicitly, which is stable however narrow it has become.
         precision = self._precisions()
-        stiffness = np.sqrt(square) / self._rates + precision + NEWTON * self._curvature
-        self._flat -= pace * self._active * (mean + precision * self._flat) / stiffness
+        stiffness = np.sqrt(square) / self._rates + precision + self._curvature / NEWTON_STEPS
+        self._flat -= pace * (mean + precision * self._flat) / stiffness
 
     def observe_curvature(self, curvature: Array) -> None:
         """Take in a noisy estimate of the diagonal of the Fisher information."""
@@ -103,11 +102,7 @@ class Parameters:
     @property
     def effective_number(self) -> float:
         """How many of the parameters the data have determined."""
-        return float(self._measured() @ self._active)
-
-    @property
-    def _active(self) -> Array:
-        return 1 - self._details * (self.steps <= DELAY)
+        return float(self._measured().sum())
 
     def _measured(self) -> Array:
         return self._curvature / (self._curvature + self._precisions())

@@ -39,7 +39,7 @@ class RadialPart:
             "scale": Group((), 0.1, 1.5),
             "relevance": Group((dim,), 0.15, 0.7, adaptive=True),
             "smoothness": Group((len(ORDERS),), 0.25, 2.0),
-            "mixing": Group(mixing, 0.08 / dim**0.5, 0.15 / dim**0.5, adaptive=True, details=True),
+            "mixing": Group(mixing, 0.08 / dim**0.5, 0.15 / dim**0.5, adaptive=True),
         }
         if self._mixed:
             variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))

@@ -51,9 +51,9 @@ class ColumnWarp:
         self.groups = {
             "ranks": Group((), 0.04, 0.5),
             "column_ranks": Group((self.dim, 1), 0.04, 0.3, adaptive=True),
-            "steps": Group((self.dim, bins), 0.15, 0.15, adaptive=True, details=True),
+            "steps": Group((self.dim, bins), 0.15, 0.15, adaptive=True),
         } | {
-            name: Group((self.dim, len(bumps)), *BUMPS[name][1:], adaptive=True, details=True)
+            name: Group((self.dim, len(bumps)), *BUMPS[name][1:], adaptive=True)
             for name, bumps in self._bumps.items()
         }
 
@@ -139,6 +139,6 @@ class ColumnWarp:
 
 
 def _quantiles(column: Array, bins: int) -> Array:
-    """Evenly chosen distinct values. Where there are few, each is a knot and some bins are empty."""
+    """Evenly chosen distinct values. Where they are few, each is a knot of several bins."""
     distinct = np.unique(column)
     return distinct[np.linspace(0, len(distinct) - 1, bins + 1).round().astype(int)]
