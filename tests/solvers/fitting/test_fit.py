@@ -42,7 +42,7 @@ def test_a_given_level_is_kernel_ridge(solver):
     assert np.abs((ours.predict(new) - peer.predict(MATERN(new, X))) / [1, 1e6]).max() < 1e-7
 
 
-@pytest.mark.parametrize("max_memory", [None, "9MB"], ids=["float32 factor", "low rank and local"])
+@pytest.mark.parametrize("max_memory", [None, "11MB"], ids=["float32 factor", "low rank and local"])
 def test_both_preconditioners_reach_the_exact_solution(max_memory):
     (X, y, _), new = table(1400), table(20, seed=1)[0]
     options = {"regularization": 1e-6, "weights": 1 + np.arange(1400) % 3}
@@ -159,6 +159,22 @@ def test_filters_stay_accurate_where_lanczos_would_take_too_long(filter, monkeyp
     options = {"filter": filter, "regularization": 1e-5}
     dense, free = (fit(MATERN, X, y, solver=s, **options) for s in ("dense", "iterative"))
     assert rms(free.predict(new) - truth) < 1.1 * rms(dense.predict(new) - truth)
+
+
+@pytest.mark.parametrize("solver", ["dense", "iterative"])
+@pytest.mark.parametrize("filter", ["cutoff", "landweber", "conjugate_gradient"])
+@pytest.mark.parametrize("length", [0.3, 5.0])
+@pytest.mark.filterwarnings("ignore::riesz.ConvergenceWarning")
+def test_held_out_errors_stay_honest_when_a_filter_interpolates(
+    solver, filter, length, monkeypatch
+):
+    monkeypatch.setattr(matrix_free, "MOST_STEPS", 200)
+    (X, y, _), (new, new_y, _) = table(500, d=6, noise=0), table(500, d=6, noise=0, seed=1)
+    level = 1e-5 / length**4 / 100
+    model = fit(
+        kernels.Matern(1.5, length), X, y, filter=filter, regularization=level, solver=solver
+    )
+    assert 0.6 < rms(model.held_out.residuals) / rms(model.predict(new) - new_y) < 1.6
 
 
 @pytest.mark.parametrize("rule", RULES)

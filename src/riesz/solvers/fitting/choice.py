@@ -91,7 +91,7 @@ def _bytes_needed(problem: Problem, name: str) -> float:
         return 8 * size * (copies * size + 4000)
     if name in ("dense", "spectral"):
         return 8 * 6 * size**2
-    return least_bytes_per_row(width) * (size if name == "iterative" else FEWEST_IN_PATCH)
+    return least_bytes_per_row(problem) * (size if name == "iterative" else FEWEST_IN_PATCH)
 
 
 def _function(problem: Problem, name: str) -> Callable[[Problem], Fit]:

@@ -1,7 +1,6 @@
 """Solvers that decompose a whole spectrum: of the Gram matrix, or of few enough features."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -25,8 +24,6 @@ from riesz.solvers.validation import left_out_residuals
 QR_OPERATIONS, QR_COLUMNS = 2e9, 32
 # Rows of a sparse matrix, or rows on a GPU, that are worth one call.
 LARGE_BLOCK = 2**16
-# A filter that leaves less than this share of a row in its residual interpolates that row.
-INTERPOLATED = 1e-9
 
 
 def solve_spectral(problem: Problem) -> Fit:
@@ -91,12 +88,16 @@ def _solve_features(problem: Problem, features: Callable[[Sites], Array], width:
 
 
 def _summarise(problem: Problem, solution: Solution, mean: KernelSum) -> Fit:
-    level = solution.regularization[:1]
-    sweep = Sweep(solution.spectrum, problem.filter if problem.filter.linear else Tikhonov(), level)
-    residuals, slack = next(left_out_residuals(sweep))
-    if not problem.is_ridge and slack.min() < INTERPOLATED:
-        residuals, slack = next(left_out_residuals(replace(sweep, filter=Tikhonov())))
+    spectrum, level = solution.spectrum, solution.regularization[:1]
+    # Only Tikhonov's filter has exact leave-one-out residuals. Another's are taken as those plus
+    # the gap between the two fits, which holds up even where it interpolates.
+    residuals, slack = next(left_out_residuals(Sweep(spectrum, Tikhonov(), level)))
     rows = np.flatnonzero(slack[:HELD_ROWS, 0, 0] > 0)
+    held = (residuals[rows] / slack[rows])[:, 0]
+    if not problem.is_ridge:
+        t = spectrum.eigenvalues[:, None]
+        gap = t * (1 / (t + level) - solution.gains) * spectrum.projections
+        held += next(iter(spectrum.blocks()))[0][rows] @ problem.xp.asarray(gap)
     return Fit(
         mean,
         float(level[0]),
@@ -104,5 +105,5 @@ def _summarise(problem: Problem, solution: Solution, mean: KernelSum) -> Fit:
         float(solution.effective_dimension.mean()),
         solution.path,
         rows,
-        (residuals[rows] / slack[rows])[:, 0] / problem.root[rows],
+        held / problem.root[rows],
     )

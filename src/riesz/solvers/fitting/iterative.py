@@ -18,6 +18,7 @@ from riesz.errors import ConvergenceWarning
 from riesz.gram.neighbours import grouped_order
 from riesz.solvers.fitting import matrix_free
 from riesz.solvers.fitting.means import KernelSum
+from riesz.solvers.fitting.preconditioner import COLUMNS_AT_ONCE
 from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
 from riesz.solvers.fitting.ridge_system import RidgeSystem
 from riesz.solvers.fitting.survey import survey
@@ -30,8 +31,6 @@ MISSED = 5
 # MacKay's update goes about 60% of the way to the most probable λ, so it is raised to this power.
 # A second solve is made where λ then moves by a factor between these two.
 OVERSHOOT, WORTH_MOVING, FURTHEST = 1.6, 1.3, 10
-# Kernel products are fused for this many columns, the probe included.
-COLUMNS_AT_ONCE = 8
 
 
 def solve_iterative(problem: Problem) -> Fit:
@@ -85,7 +84,7 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
         _warn(problem, worst)
 
     slack = (result.unfitted * probe)[rows, -1]
-    dimension = max(size * (1 - float(slack.mean())) - free.rank, 0.0)
+    dimension = max(size * (1 - result.slack) - free.rank, 0.0)
     mean = KernelSum.dual(problem.sites, np.hstack(coefficients), np.hstack(of_free))
     # Rarely two probed rows are twins, and one's sign cancels the other's.
     slack = np.maximum(slack, np.quantile(np.abs(slack), 0.01))
@@ -95,7 +94,9 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
 
 def _apply_ridge(system: RidgeSystem, level: float, b: Array) -> matrix_free.Filtered:
     (dual, _, conjugate), image, excess = system.solve(b)
-    return matrix_free.Filtered(dual, image, system.ridge * conjugate, level, excess)
+    unfitted = system.ridge * conjugate
+    slack = matrix_free.mean_slack(b, unfitted)
+    return matrix_free.Filtered(dual, image, unfitted, slack, level, excess)
 
 
 def _probe(problem: Problem) -> tuple[Array, Array]:

@@ -80,7 +80,7 @@ def _solve_patches(
 ) -> Fit:
     size, xp = len(problem), problem.xp
     rows_in_patch = max(HAND_OVER * (HAND_OVER / size) ** TAPER, SMALLEST_PATCH)
-    affordable = problem.budget / least_bytes_per_row(problem.sample.width)
+    affordable = problem.budget / least_bytes_per_row(problem)
     rows_in_patch = min(rows_in_patch, affordable, size)
     count = int(np.ceil(OVERLAP * size / rows_in_patch))
     everywhere, everything = Cell(points[:0].T, np.zeros(0), np.inf), np.arange(size)

@@ -30,14 +30,22 @@ STRIDE = 20
 MOST_SOLVES, SOLVE_STRIDE = 16, 2
 # The change in the fit at which to stop: relative to y if exact, and else to the residual.
 EXACT, STATISTICAL = 1e-8, 0.05
+# A filter that leaves less than this share of the probe has residuals too small to show errors.
+INTERPOLATING = 0.3
 
 
 class Filtered(NamedTuple):
     dual: Array  # a = ζ(G/n) b / n
     image: Array  # G a
-    unfitted: Array  # b less its fit
+    unfitted: Array  # b less its fit, or less Tikhonov's where that tells more about leverages
+    slack: float  # one less the mean leverage
     level: float
     excess: float  # the ratio of the remaining error to its tolerance
+
+
+def mean_slack(b: Array, unfitted: Array) -> float:
+    """Return the share of the probe that stays in its residual."""
+    return float(b[:, -1] @ unfitted[:, -1]) / (float(b[:, -1] @ b[:, -1]) or 1)
 
 
 def apply_filter(problem: Problem, b: Array) -> Filtered:
@@ -50,7 +58,14 @@ def apply_filter(problem: Problem, b: Array) -> Filtered:
 
     def finished(dual: Array, level: float, excess: float) -> Filtered:
         image = gram_product(problem, problem.sites, dual)
-        return Filtered(dual, image, problem.free.remove(b - image), level, excess)
+        unfitted = problem.free.remove(b - image)
+        if (slack := mean_slack(b, unfitted)) < INTERPOLATING:
+            lanczos.advance(min(request.count, most) if isinstance(request, Steps) else 0)
+            for column in range(b.shape[1]):
+                t, projections, rotation = _seen(lanczos, column)
+                left = rotation @ (projections[:, 0] * level / (t + level))
+                unfitted[:, column] = lanczos.combine(column, left)
+        return Filtered(dual, image, unfitted, slack, level, excess)
 
     most = int(np.clip(ENTRIES / size**2, FEWEST_STEPS, MOST_STEPS))
     if isinstance(request, Steps) and not filter.has("iterates"):
@@ -95,8 +110,8 @@ def _shifted(problem: Problem, b: Array, level: float, top: float) -> Filtered:
 
     targets, excess = _converge(problem, lanczos, gains, SOLVE_STRIDE, MOST_SOLVES)
     (dual, _, conjugate), image, unsolved = system.solve(targets)
-    unfitted = b - targets + system.ridge * conjugate
-    return Filtered(dual, image, unfitted, level, max(excess, unsolved))
+    slack = mean_slack(b, b - targets + system.ridge * conjugate)
+    return Filtered(dual, image, system.unfitted(b), slack, level, max(excess, unsolved))
 
 
 def _converge(

@@ -37,15 +37,18 @@ EASY, AMPLE_RIDGE = 0.7, 1e-4
 ROUNDING = (1e-10, 1e-8, 1e-5)
 # More features than this go through the landmarks like any other kernel.
 MOST_FEATURES = 1000
-# Memory for each row: the solver's vectors, and then for each unit of rank and of group.
-VECTOR_BYTES, RANK_BYTES, GROUP_BYTES = 1500, 16, 8 * (1 + NEIGHBOURS)
+# Memory for each row: the directions kept for a column, then each unit of rank and of group.
+COLUMN_BYTES, RANK_BYTES, GROUP_BYTES = 1200, 16, 8 * (1 + NEIGHBOURS)
+# Kernel products are fused for this many columns, of which one is the probe.
+COLUMNS_AT_ONCE = 8
 HOST_ROWS, DEVICE_ROWS = 1024, 2**16
 
 
-def least_bytes_per_row(width: int) -> int:
-    """The memory that the smallest useful preconditioner needs, with so many features."""
+def least_bytes_per_row(problem: Problem) -> int:
+    """The memory of a solve with the smallest useful preconditioner."""
+    width, columns = problem.sample.width, min(problem.y.shape[1] + 1, COLUMNS_AT_ONCE)
     rank = LEAST_RANK + (width if width <= MOST_FEATURES else 0)
-    return VECTOR_BYTES + RANK_BYTES * rank + GROUP_BYTES * LEAST_GROUP
+    return COLUMN_BYTES * columns + RANK_BYTES * rank + GROUP_BYTES * LEAST_GROUP
 
 
 def preconditioner(problem: Problem, ridge: float) -> Callable[[Array], Array]:
@@ -114,6 +117,6 @@ def _sizes(problem: Problem, effort: float) -> tuple[int, int]:
     rank = np.clip(RANK_PER_ROOT * root, LEAST_RANK, MOST_RANK) - LEAST_RANK
     most = MOST_GROUP if problem.xp is np else MOST_DEVICE_GROUP
     group = np.clip(GROUP_PER_ROOT * root, LEAST_GROUP, most) - LEAST_GROUP
-    spare = problem.budget / len(problem) - least_bytes_per_row(problem.sample.width)
+    spare = problem.budget / len(problem) - least_bytes_per_row(problem)
     share = np.clip(spare / (RANK_BYTES * rank + GROUP_BYTES * group + 1), 0, 1)
     return LEAST_RANK + int(share * rank), LEAST_GROUP + int(share * group) // 16 * 16
