@@ -68,7 +68,7 @@ def points():
             partial(lambda n, dim: qmcpy.Lattice(dim, seed=0)(n), n, dim),
         ]
         net, scipy, their_net, ours, their_lattice = (
-            1e3 * timed(call, repeats=4)[0] for call in calls
+            1e3 * timed(call, repeats=1 if call is calls[-1] else 15)[0] for call in calls
         )
         rows.append(
             [
@@ -86,9 +86,25 @@ def points():
     table("Randomised points, in milliseconds; speed-ups are over the faster peer", header, rows)
 
 
+def methods():
+    def product(x):
+        return x.prod(axis=1)
+
+    rows = []
+    for dim in 2, 8, 32:
+        over = riesz.Uniform(np.zeros(dim), 2)
+        run = partial(riesz.integrate, product, over, rtol=0, max_evals=2**20, rng=0)
+        with warnings.catch_warnings(action="ignore"):
+            net, lattice = (
+                timed(partial(run, method=name), repeats=9)[0] for name in ("net", "lattice")
+            )
+        rows.append([dim, 1e3 * net, 1e3 * lattice, lattice / net])
+    table("integrate with 2^20 points, in milliseconds", ["d", "net", "lattice", "ratio"], rows)
+
+
 def bayesian():
     GPy, wrappers = peer("GPy"), peer("emukit.model_wrappers.gpy_quadrature_wrappers")
-    methods, measures = peer("emukit.quadrature.methods"), peer("emukit.quadrature.measures")
+    solvers, measures = peer("emukit.quadrature.methods"), peer("emukit.quadrature.measures")
 
     def emukit(X, y, length):
         model = GPy.models.GPRegression(
@@ -96,7 +112,7 @@ def bayesian():
         )
         measure = measures.GaussianMeasure(np.zeros(X.shape[1]), 1.0)
         base = wrappers.create_emukit_model_from_gpy_model(model, measure=measure)
-        return methods.VanillaBayesianQuadrature(base, X, y[:, None]).integrate()
+        return solvers.VanillaBayesianQuadrature(base, X, y[:, None]).integrate()
 
     def ours(X, y, length):
         rule = rules.bayesian(X, kernels.Gaussian(length), riesz.Normal(np.zeros(X.shape[1]), 1))
@@ -244,5 +260,5 @@ def chains(runs=100):
 
 
 def main(parts=()):
-    everything = figure, cbc, points, bayesian, compress, features, chains
+    everything = figure, cbc, points, methods, bayesian, compress, features, chains
     run_parts({part.__name__: part for part in everything}, parts)

@@ -74,7 +74,7 @@ def test_walsh_is_its_series():
 
 @pytest.mark.parametrize("order", [1, 2, 3])
 def test_sobolev_reproduces_under_its_inner_product(order):
-    # ⟨f, g⟩ = ∫f ∫g + (Σ_{0<i<α} ∫f⁽ⁱ⁾ ∫g⁽ⁱ⁾ + ∫f⁽ᵅ⁾g⁽ᵅ⁾) / γ, and k(x, ·) has two polynomial pieces.
+    # ⟨f, g⟩ = ∫f ∫g + (Σ_{0<i<α} ∫f⁽ⁱ⁾ ∫g⁽ⁱ⁾ + ∫f⁽ᵅ⁾g⁽ᵅ⁾) / γ. k(x, ·) is two polynomials.
     f, x, importance = np.polynomial.Polynomial([1, -2, 0.5, 3, 1]), 0.37, 0.6
     pieces = []
     for ends in (0, x), (x, 1):

@@ -14,6 +14,7 @@ MAX_SIZE = 2**32
 # Unshifted coordinates are multiples of STEP and shifts are odd multiples of STEP / 2. Every sum
 # is then exact, and none is 0, 1/2 or 1.
 STEP = 2.0**-51
+_REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Lattice:
 
     @cached_property
     def _first_run(self) -> Array:
-        return self._unshifted(np.arange(min(RUN, self.size)))
+        return self._unshifted(np.arange(min(RUN, self.size))) * (2 if self.tent else 1)
 
     def _unshifted(self, index: Array) -> Array:
         points = self.residues(index).view(np.int64) / self.size
@@ -78,14 +79,18 @@ class Lattice:
 
     def _shifted(self, index: Array) -> Array:
         points = self._unshifted(index) + (0.0 if self.shift is None else self.shift[:, None])
+        if self.tent:
+            # The tent of x + s is ||2x + t| − 1| for this t, which takes the fewest passes.
+            points -= 0.5
+            return 2 * (points - np.floor(points)) - 2
         return points - np.floor(points)
 
     def _move(self, run: Array, offsets: Array, out: Array) -> None:
         np.add(run, offsets, out=out)
         if self.tent:
-            out -= np.rint(out)
             np.abs(out, out=out)
-            out *= 2
+            out -= 1
+            np.abs(out, out=out)
         else:
             out -= np.floor(out)
 
@@ -97,7 +102,4 @@ def is_power_of_two(n: int) -> bool:
 
 def reverse_bits(values: Array, width: int) -> Array:
     """Return unsigned 64-bit numbers with their lowest `width` bits in reverse order."""
-    values = values.byteswap()
-    for span, mask in (4, 0x0F0F0F0F0F0F0F0F), (2, 0x3333333333333333), (1, 0x5555555555555555):
-        values = (values >> span) & mask | (values & mask) << span
-    return values >> (64 - width)
+    return _REVERSED_BYTES.take(values.byteswap().view(np.uint8)).view(np.uint64) >> (64 - width)
