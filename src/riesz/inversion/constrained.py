@@ -76,7 +76,7 @@ class Constrained:
         if curve not in self.remembered:
             budget = (SIGNIFICANT * self.widen[curve]) ** 2
             first = picks(self.mixture.central, curve)[0][0].without_islands(budget)
-            ladders = priors.focused_ladders(axis, first)
+            ladders = priors.focused_ladders(axis, first, nonnegative=True)
             candidates, _ = search(axis, *self.design.some([curve]), ladders, drop=PICKED_DROP)
             shares = picks(Mixture(candidates).spread, 0)
             if len(self.widen) > 1:

@@ -21,11 +21,14 @@ from riesz.inversion.problem import Options, Problem
 from riesz.inversion.refinement import FIRST_NODES, USUAL_NODES, nodes_needed
 from riesz.inversion.search import DROP
 from riesz.inversion.spread import Spread, Symmetric
+from riesz.kernels import Kernel
 from riesz.solvers.spectral import Solution, solve
 
 # Known noise has no degrees of freedom to speak of; this many make Student's law the normal.
 CERTAIN = 1e9
 SAMPLED_CURVES = 32
+# A focused kernel has seen the data already, which is worth about this much log evidence.
+HINDSIGHT = 4.0
 
 
 def fit_line(problem: Problem, options: Options) -> Fit:
@@ -52,9 +55,20 @@ def fit_line(problem: Problem, options: Options) -> Fit:
         else:
             break
     if problem.curves == 1 and options.kernel is None and not options.nonnegative:
-        best, smooth = max(candidates, key=lambda each: each.score[0]), ladders[2]
-        mixture = Mixture(candidates, with_jumps(best, smooth, design.grid.axes[0], rows, noise))
+        mixture = replace(mixture, bold=_tailored(design, mixture, ladders[2]))
     return _fit(design, mixture, options)
+
+
+def _tailored(design: Design, mixture: Mixture, smooth: list[Kernel]) -> list[Candidate]:
+    """Return kernels that are cut to one curve: with its jumps, or focused where it is large."""
+    (axis,), problem = design.grid.axes, design.problem
+    best = max(mixture.candidates, key=lambda candidate: candidate.score[0])
+    found = with_jumps(best, smooth, axis, design.rows, problem.noise)
+    ladders = priors.focused_ladders(
+        axis, mixture.mean[: len(axis), 0], False, problem.operator.even
+    )
+    focused, _ = search(axis, design.rows, problem.noise, ladders)
+    return found + [replace(each, score=each.score - HINDSIGHT) for each in focused]
 
 
 def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:

@@ -17,7 +17,7 @@ from riesz.operators import Axis
 from riesz.solvers.spectral import Solution
 
 # The truth is seldom a typical draw of any kernel, so the evidence overstates the case for the
-# best one. Bands take its square root.
+# best one. Weights take its square root.
 TEMPERATURE = 2.0
 # The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
 HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
@@ -92,14 +92,14 @@ class Mixture:
     @cached_property
     def central(self) -> list[Component]:
         """Each kernel at its central λ, weighed by its evidence. These make the estimate."""
-        weighed = _weighed(self.candidates + self.bold, 1)
+        weighed = _weighed(self.candidates + self.bold)
         return [Component(each, each.fit_at(0), weight) for each, weight in weighed]
 
     @cached_property
     def spread(self) -> list[Component]:
-        """Each kernel over the posterior of its λ, with flatter weights. These make the band."""
-        weights = dict(_weighed(self.candidates + self.bold, TEMPERATURE))
-        for each, weight in _weighed(self.candidates, TEMPERATURE):
+        """Each kernel over the posterior of its λ. These make the band."""
+        weights = dict(_weighed(self.candidates + self.bold))
+        for each, weight in _weighed(self.candidates):
             weights[each] = weights.get(each, 0) + weight
         return [
             Component(each, each.fit_at(step), weight * share / 2)
@@ -137,9 +137,9 @@ class Mixture:
         return errors
 
 
-def _weighed(candidates: list[Candidate], temperature: float) -> list[tuple[Candidate, Array]]:
+def _weighed(candidates: list[Candidate]) -> list[tuple[Candidate, Array]]:
     """Return the candidates that matter, each with its weight in every curve."""
-    scores = np.array([candidate.score for candidate in candidates]) / temperature
+    scores = np.array([candidate.score for candidate in candidates]) / TEMPERATURE
     weights = softmax(scores, axis=0)
     kept = np.flatnonzero(weights.max(axis=1) > SLIGHT)
     most = max(FEWEST_KEPT, MOST_FITS // scores.shape[1])

@@ -15,8 +15,9 @@ from riesz.operators import Axis, Grid
 SHORTEST, LONGEST = -9, 2
 # What is left of a kernel matrix below this share of its diagonal is rounding.
 NEGLIGIBLE = 1e-14
-# An envelope is blurred over this share of the domain.
-BLUR = 0.03
+# A focused family's order, the share of the domain over which its variance is blurred, and the
+# floor under that variance. A non-negative estimate is sharper, and its zeros can be believed.
+FOCUS = {False: (3.5, 0.06, 0.003), True: (1.5, 0.03, 0.0)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +88,16 @@ def ladders(axis: Axis, even: bool, nonnegative: bool) -> list[list[Kernel]]:
     return plain + [[Pinned(k, ends) for k in family] for family in stationary]
 
 
-def focused_ladders(axis: Axis, values: Array) -> list[list[Kernel]]:
-    """Return families whose variance follows a first non-negative estimate."""
-    knots, lengths = axis.knots, axis.span * 2.0 ** np.arange(SHORTEST, LONGEST + 1)
-    # A little blur lets a peak spread beyond where the first estimate ends.
-    blur = np.maximum(1 - abs(knots - knots[:, None]) / (BLUR * axis.span), 0)
-    variance = blur @ values / blur.sum(axis=1) if values.any() else np.ones(len(axis))
-    envelope = np.sqrt(variance / variance.max())
-    return [[Modulated(Matern(1.5, length), knots, envelope) for length in lengths]]
+def focused_ladders(
+    axis: Axis, values: Array, nonnegative: bool, even: bool = False
+) -> list[list[Kernel]]:
+    """Return a family whose variance follows the size of a first estimate."""
+    (nu, width, floor), knots = FOCUS[nonnegative], axis.knots
+    blur = np.maximum(1 - abs(knots - knots[:, None]) / (width * axis.span), 0)
+    variance = blur @ abs(values) / blur.sum(axis=1) if values.any() else np.ones(len(axis))
+    envelope = np.sqrt(variance / variance.max() + floor)
+    family = [Matern(nu, axis.span * 2.0**power) for power in range(SHORTEST, LONGEST + 1)]
+    return [[Modulated(Even(k) if even else k, knots, envelope) for k in family]]
 
 
 def plane_ladders(grid: Grid, nonnegative: bool) -> list[list[Kernel]]:
