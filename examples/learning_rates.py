@@ -1,7 +1,8 @@
 """Learning rates: one λ serves both errors, Tikhonov's filter saturates, and Lepskii's rule adapts.
 
 The features √μ_j · √2 cos(jπx) of uniform x have the spectrum μ_j ≍ j⁻². The truth has the
-coefficients μ_j^r / √j, which is source smoothness r and no more. Pass a file name to save the figure.
+coefficients μ_j^r / √j, which is source smoothness r and no more.
+Pass a file name to save the figure.
 """
 
 import sys
@@ -19,7 +20,7 @@ SPECTRUM = PLACES**-DECAY
 
 
 def errors(n, source, filter, regularization, repeats, rng):
-    """The root mean square reconstruction and prediction errors, over several draws of the noise."""
+    """The root mean square reconstruction and prediction errors, over draws of the noise."""
     features = np.sqrt(2 * SPECTRUM) * np.cos(np.pi * ORDERS * rng.random((n, 1)))
     truth = SPECTRUM**source / np.sqrt(PLACES)
     y = (features @ truth)[:, None] + NOISE * rng.standard_normal((n, repeats))

@@ -12,6 +12,7 @@ from riesz.errors import InputError
 from riesz.filters import Filter, Steps, Tikhonov, as_filter
 from riesz.gram.spectrum import Spectrum
 from riesz.solvers.criteria import RULES, Context
+from riesz.solvers.evidence import Evidence
 from riesz.solvers.path import Path, Sweep
 from riesz.solvers.search import pool, refine, whole_range
 
@@ -91,12 +92,14 @@ def _search_in_parts(
     chosen, paths = [], []
     for start in range(0, len(spectrum.leftover), OUTPUTS_AT_ONCE):
         part = slice(start, start + OUTPUTS_AT_ONCE)
-        evidence = context.evidence._make(values[part] for values in context.evidence)
+        evidence = Evidence(*(values[part] for values in context.evidence))
         noise = None if context.noise is None else evidence.noise
         narrow = context._replace(evidence=evidence, noise=noise)
         levels, path = search(spectrum.outputs(part), filter, regularization, narrow)
         chosen.append(levels)
         paths.append(path)
     columns = ("score", "residual_norm", "solution_norm", "effective_dimension")
-    joined = {name: np.hstack([getattr(path, name) for path in paths]) for name in columns}
+    joined: dict[str, Any] = {
+        name: np.hstack([getattr(path, name) for path in paths]) for name in columns
+    }
     return np.concatenate(chosen), replace(paths[0], **joined)

@@ -174,7 +174,7 @@ def test_held_out_errors_stay_honest_when_a_filter_interpolates(
     model = fit(
         kernels.Matern(1.5, length), X, y, filter=filter, regularization=level, solver=solver
     )
-    assert 0.6 < rms(model.held_out.residuals) / rms(model.predict(new) - new_y) < 1.6
+    assert 0.7 < rms(model.held_out.residuals) / rms(model.predict(new) - new_y) < 1.6
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -14,7 +14,7 @@ from riesz.gram.rows import BLOCK_ROWS, Block, Rows
 from riesz.gram.sites import Sites, dense
 from riesz.gram.spectrum import from_gram, from_rows
 from riesz.solvers.fitting.means import KernelSum
-from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem, solve_spectrum
+from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem, left_out, solve_spectrum
 from riesz.solvers.path import Sweep
 from riesz.solvers.spectral import Solution
 from riesz.solvers.validation import left_out_residuals
@@ -89,15 +89,15 @@ def _solve_features(problem: Problem, features: Callable[[Sites], Array], width:
 
 def _summarise(problem: Problem, solution: Solution, mean: KernelSum) -> Fit:
     spectrum, level = solution.spectrum, solution.regularization[:1]
-    # Only Tikhonov's filter has exact leave-one-out residuals. Another's are taken as those plus
-    # the gap between the two fits, which holds up even where it interpolates.
     residuals, slack = next(left_out_residuals(Sweep(spectrum, Tikhonov(), level)))
     rows = np.flatnonzero(slack[:HELD_ROWS, 0, 0] > 0)
     held = (residuals[rows] / slack[rows])[:, 0]
     if not problem.is_ridge:
-        t = spectrum.eigenvalues[:, None]
-        gap = t * (1 / (t + level) - solution.gains) * spectrum.projections
-        held += next(iter(spectrum.blocks()))[0][rows] @ problem.xp.asarray(gap)
+        vectors, _, targets = next(iter(spectrum.blocks()))
+        fitted = spectrum.eigenvalues[:, None] * solution.gains * spectrum.projections
+        own = targets[rows] - vectors[rows] @ problem.xp.asarray(fitted)
+        own_slack = 1 - solution.effective_dimension.mean() / max(spectrum.freedom, 1)
+        held = left_out(own, own_slack, held, slack[rows, 0])
     return Fit(
         mean,
         float(level[0]),

@@ -19,7 +19,7 @@ from riesz.gram.neighbours import grouped_order
 from riesz.solvers.fitting import matrix_free
 from riesz.solvers.fitting.means import KernelSum
 from riesz.solvers.fitting.preconditioner import COLUMNS_AT_ONCE
-from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
+from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem, left_out
 from riesz.solvers.fitting.ridge_system import RidgeSystem
 from riesz.solvers.fitting.survey import survey
 from riesz.solvers.path import Path
@@ -71,15 +71,15 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
             _apply_ridge, RidgeSystem(problem, size * problem.request), problem.request
         )
 
-    coefficients, of_free, residuals, unsolved, worst = [], [], [], [], 0.0
+    coefficients, of_free, residuals, unfitted, worst = [], [], [], [], 0.0
     for outputs in slices(problem.y.shape[1], COLUMNS_AT_ONCE - 1):
         b = np.hstack([root * problem.y[:, outputs], probe])
         result = filtered(b)
         worst = max(worst, result.excess)
         coefficients.append(root * result.dual[:, :-1])
         of_free.append(free.fit(b - result.image)[:, :-1])
-        residuals.append(result.unfitted[rows, :-1])
-        unsolved.append((free.remove(b - result.image) - result.unfitted)[rows, :-1])
+        residuals.append(free.remove(b - result.image)[rows, :-1])
+        unfitted.append(result.unfitted[rows, :-1])
     if worst > MISSED:
         _warn(problem, worst)
 
@@ -87,8 +87,8 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     dimension = max(size * (1 - result.slack) - free.rank, 0.0)
     mean = KernelSum.dual(problem.sites, np.hstack(coefficients), np.hstack(of_free))
     # Rarely two probed rows are twins, and one's sign cancels the other's.
-    slack = np.maximum(slack, np.quantile(np.abs(slack), 0.01))
-    held = np.hstack(residuals) / np.maximum(slack, 1e-290)[:, None] + np.hstack(unsolved)
+    slack = np.maximum(slack, np.quantile(np.abs(slack), 0.01) + 1e-290)[:, None]
+    held = left_out(np.hstack(residuals), result.slack, np.hstack(unfitted) / slack, slack)
     return Fit(mean, result.level, probable, dimension, path, rows, held / root[rows])
 
 

@@ -103,6 +103,18 @@ class Fit:
     held_residuals: Array
 
 
+def left_out(residuals: Array, slack: float, of_ridge: Array, ridge_slack: Array) -> Array:
+    """Return any fit's leave-one-out residuals e, given Tikhonov's at the same λ.
+
+    They satisfy e = residual + leverage × e, where slack is one less the leverage. Solving that
+    would divide zero by zero for a fit that interpolates, so Tikhonov's e stands in on the right.
+    The fit's slack is taken to vary between rows as Tikhonov's does.
+    """
+    if not len(residuals):
+        return residuals
+    return residuals + (1 - np.minimum(slack * ridge_slack / ridge_slack.mean(), 1)) * of_ridge
+
+
 def solve_spectrum(problem: Problem, spectrum: Any, hint: float | None = None) -> Solution:
     """Apply the problem's filter and rule, with one λ for all outputs."""
     seed = problem.rng.integers(2**63)
