@@ -184,7 +184,7 @@ def abel():
     package, operator, r = peer("abel"), operators.Abel(1.0), np.linspace(0, 1, 80)
     for title, suite in [
         ("Abel", problems.PROFILES),
-        ("Abel, not tuned on", problems.UNSEEN_PROFILES),
+        ("Abel, further profiles", problems.FURTHER_PROFILES),
     ]:
         rows = []
         for name, f in suite.items():

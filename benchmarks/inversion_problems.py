@@ -37,7 +37,7 @@ FURTHER = {
         (0, 1),
     ),
 }
-# Nothing was tuned on these, nor on the unseen profiles and spectra below.
+# Nothing was tuned on these, nor on the unseen spectra below.
 UNSEEN = {
     "box blur": (
         lambda x, t: 1.0 * (abs(x - t) < 0.07),
@@ -80,7 +80,7 @@ PROFILES = {
     "step": lambda r: 1.0 * (r < 0.6),
     "core and shell": lambda r: bump(r, 0, 0.12) + 0.5 * bump(r, 0.7, 0.1),
 }
-UNSEEN_PROFILES = {
+FURTHER_PROFILES = {
     "cone": lambda r: np.maximum(1 - r / 0.9, 0),
     "hollow": lambda r: (1 + 8 * r * r) * (1 - r * r) ** 2,
     "cusp": lambda r: exp(-5 * r),

@@ -28,7 +28,7 @@ from riesz.solvers.spectral import Solution, solve
 CERTAIN = 1e9
 SAMPLED_CURVES = 32
 # A focused kernel has seen the data already, which is worth about this much log evidence.
-HINDSIGHT = 4.0
+HINDSIGHT = 6.0
 
 
 def fit_line(problem: Problem, options: Options) -> Fit:

@@ -17,8 +17,10 @@ from riesz.operators import Axis
 from riesz.solvers.spectral import Solution
 
 # The truth is seldom a typical draw of any kernel, so the evidence overstates the case for the
-# best one. Weights take its square root.
-TEMPERATURE = 2.0
+# best one. Its logarithm is divided by these, for the estimate and for the band.
+MILD, CAUTIOUS = 1.3, 2.0
+# Kernels that are cut to the data compete for only this share of the band.
+BOLD_SHARE = 1 / 3
 # The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
 HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
 # Kernels below this share of the weight change neither the estimate nor its band.
@@ -87,22 +89,23 @@ class Mixture:
     """Each curve has its own weights, λ and noise. The factorisations are shared."""
 
     candidates: list[Candidate]
-    bold: list[Candidate] = field(default_factory=list)  # these get at most half of the band
+    bold: list[Candidate] = field(default_factory=list)  # kernels that are cut to the data
 
     @cached_property
     def central(self) -> list[Component]:
         """Each kernel at its central λ, weighed by its evidence. These make the estimate."""
-        weighed = _weighed(self.candidates + self.bold)
+        weighed = _weighed(self.candidates + self.bold, MILD)
         return [Component(each, each.fit_at(0), weight) for each, weight in weighed]
 
     @cached_property
     def spread(self) -> list[Component]:
         """Each kernel over the posterior of its λ. These make the band."""
-        weights = dict(_weighed(self.candidates + self.bold))
-        for each, weight in _weighed(self.candidates):
-            weights[each] = weights.get(each, 0) + weight
+        weights: dict[Candidate, Array] = {}
+        for bold, part in [(self.bold, BOLD_SHARE), ([], 1 - BOLD_SHARE)]:
+            for each, weight in _weighed(self.candidates + bold, CAUTIOUS):
+                weights[each] = weights.get(each, 0) + part * weight
         return [
-            Component(each, each.fit_at(step), weight * share / 2)
+            Component(each, each.fit_at(step), weight * share)
             for each, weight in weights.items()
             for step, share in HERMITE
         ]
@@ -137,9 +140,9 @@ class Mixture:
         return errors
 
 
-def _weighed(candidates: list[Candidate]) -> list[tuple[Candidate, Array]]:
+def _weighed(candidates: list[Candidate], temperature: float) -> list[tuple[Candidate, Array]]:
     """Return the candidates that matter, each with its weight in every curve."""
-    scores = np.array([candidate.score for candidate in candidates]) / TEMPERATURE
+    scores = np.array([candidate.score for candidate in candidates]) / temperature
     weights = softmax(scores, axis=0)
     kept = np.flatnonzero(weights.max(axis=1) > SLIGHT)
     most = max(FEWEST_KEPT, MOST_FITS // scores.shape[1])
