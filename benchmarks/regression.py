@@ -13,7 +13,7 @@ from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -24,6 +24,7 @@ from benchmarks.harness import geometric_mean, run_parts, shared_module, table, 
 from benchmarks.regression_tables import generated_tables, packaged_tables, standard_split
 
 SMALL, LARGE = ("airfoil", "concrete"), ("kin40k", "protein")
+FOLDS = KFold(5, shuffle=True, random_state=0)
 
 
 def score(model, X, y, X_test, y_test):
@@ -79,7 +80,11 @@ def fit_in_a_process(name, prototype):
     X, y, *_ = split = standard_split(name)
     make().fit(X[:6000], y[:6000])
     seconds, model = fitted(make(), *split)
-    return seconds, score(model, *split), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    return (
+        seconds,
+        f"{score(model, *split):.4f}",
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10,
+    )
 
 
 def speed(names=LARGE):
@@ -98,12 +103,16 @@ def grid():
     for name in SMALL:
         split = standard_split(name)
         options = {"alpha": np.logspace(-4, 0, 5), "gamma": np.logspace(-2, 0.5, 5)}
-        search = make_pipeline(StandardScaler(), GridSearchCV(KernelRidge(kernel="rbf"), options))
+        search = make_pipeline(
+            StandardScaler(), GridSearchCV(KernelRidge(kernel="rbf"), options, cv=FOLDS)
+        )
         theirs, peer = fitted(
             TransformedTargetRegressor(search, transformer=StandardScaler()), *split
         )
         ours, model = fitted(riesz.SpectralRegressor(), *split)
-        rows.append((name, score(model, *split), ours, score(peer, *split), theirs, theirs / ours))
+        rows.append(
+            (name, f"{score(model, *split):.4f}", ours, score(peer, *split), theirs, theirs / ours)
+        )
     header = ("table", "score", "seconds", "KernelRidge: score", "seconds", "speed-up")
     table("Beside KernelRidge with a 5 × 5 grid search", header, rows)
 
@@ -120,14 +129,14 @@ def coverage():
     table("Coverage of 95% prediction intervals", ("table", "splits", "test rows", "covered"), rows)
 
 
-def classifier():
+def classifier(names=("digits", "breast_cancer")):
     rows = []
-    for name in ("digits", "breast_cancer"):
+    for name in names:
         X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
         results = []
         for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
             options = {"C": np.logspace(-1, 3, 5), "gamma": np.logspace(-4, 0, 5)}
-            svc = make_pipeline(StandardScaler(), GridSearchCV(SVC(), options))
+            svc = make_pipeline(StandardScaler(), GridSearchCV(SVC(), options, cv=FOLDS))
             theirs, ours = (
                 fitted(m, X[train], y[train]) for m in (svc, riesz.SpectralClassifier())
             )

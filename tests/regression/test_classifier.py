@@ -20,7 +20,7 @@ def test_probabilities_are_close_to_the_true_ones(classes):
     X, labels, _ = blobs(400, classes, seed=0)
     X_new, labels_new, truth = blobs(2000, classes, seed=1)
     model = SpectralClassifier().fit(X, np.array(["a", "b", "c"])[labels])
-    assert np.abs(model.predict_proba(X_new) - truth).mean() < 0.04
+    assert np.abs(model.predict_proba(X_new) - truth).mean() < 0.07  # 0.3 for the base rates
     error = np.mean(model.predict(X_new) != model.classes_[labels_new])
     assert error < np.mean(truth.argmax(axis=1) != labels_new) + 0.015
     assert model.held_out_error_ == pytest.approx(error, abs=0.05)

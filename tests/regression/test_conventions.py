@@ -11,16 +11,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from riesz import SpectralClassifier, SpectralRegressor
 from riesz.kernels import Gaussian, Linear, Matern
-from riesz.solvers.learning import search
+from riesz.solvers.learning import climb
 from tests.regression.tables import wave
 
 
 @parametrize_with_checks([SpectralRegressor(), SpectralClassifier(), SpectralRegressor(Linear())])
 def test_estimator_checks(estimator, check, monkeypatch):
     # The checks fit some hundreds of models. The benchmark runs them with the full search.
-    monkeypatch.setattr(search, "MOST_STEPS", 0)
-    monkeypatch.setattr(search, "FEWEST_STEPS_WHOLE", 1)
-    monkeypatch.setattr(search, "CHECK_EVERY", 3)
+    monkeypatch.setattr(climb, "PLANS", dict.fromkeys(climb.PLANS, climb.Plan(1, np.inf, 1, 1)))
+    monkeypatch.setattr(climb, "CHECK_EVERY", 3)
     check(estimator)
 
 

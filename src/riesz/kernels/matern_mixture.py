@@ -19,8 +19,8 @@ from riesz.kernels.radial import Radial
 ORDERS = (0.5, 1.5, 2.5, 4.5)
 # Each order is exp(−r) times a polynomial in r, so a blend costs no more than its highest order.
 POLYNOMIALS = np.array(
-    [np.pad(half_integer_coefficients(int(nu)), (0, int(ORDERS[-1] - nu))) for nu in ORDERS], float
-)
+    [half_integer_coefficients(int(nu)) + [0] * int(ORDERS[-1] - nu) for nu in ORDERS]
+).astype(float)
 
 
 @dataclass(frozen=True, eq=False)

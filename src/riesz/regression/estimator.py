@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -117,8 +117,7 @@ class SpectralEstimator(BaseEstimator):
             X = to_device(X, device)
         device = "cuda" if on_device(X) else "cpu"
         with track("Fitting", self.progress) as bar:
-            arrays = (to_device(array, device) for array in (y[rows], weights))
-            self._expand(X, *arrays, rng=rng, bar=bar)
+            self._expand(X, to_device(y[rows], device), to_device(weights, device), rng, bar)
         self._describe(inputs, device)
         held = to_host(self.expansion_.held_out.rows)
         return rows[held], weights[held]
@@ -126,7 +125,8 @@ class SpectralEstimator(BaseEstimator):
     def _expand(self, X: Any, y: Array, weights: Array, rng: np.random.Generator, bar: Bar) -> None:
         kernel, hint, optimism = self.kernel, None, 1.0
         if kernel == "auto":
-            learned = learn_kernel(X, y, weights, rng, partial(_show, bar, "learning the kernel"))
+            show = partial(_show, bar, "learning the kernel")
+            learned = learn_kernel(X, y, weights, rng, show, indicators=is_classifier(self))
             kernel, hint, optimism = learned.kernel, learned.regularization, learned.optimism
         self.expansion_ = fitting.fit(
             kernel,
@@ -151,7 +151,7 @@ class SpectralEstimator(BaseEstimator):
         self.solver_ = self.expansion_.solver
         self.columns_ = inputs.describe()
         for name, value in (("n_features_in_", inputs.width), ("feature_names_in_", inputs.names)):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if value is not None:
                 setattr(self, name, value)
 

@@ -101,10 +101,10 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         _, weights = self._fit_targets(X, y.reshape(len(y), -1), sample_weight)
         self.output_shape_, self.rows_used_ = y.shape[1:], len(y)
         residuals = to_host(self.expansion_.held_out.residuals)
-        error = np.hypot.reduce(residuals * np.sqrt(weights / weights.sum())[:, None], initial=0)
-        self.held_out_error_ = self._shaped(
-            self.optimism_ * error + (0 if len(weights) else np.inf)
-        )
+        # One row leaves nothing to hold out, and hypot cannot overflow.
+        shares, unknown = np.sqrt(weights / weights.sum())[:, None], 0 if len(weights) else np.inf
+        error = np.hypot.reduce(shares * residuals, initial=unknown)
+        self.held_out_error_ = self._shaped(self.optimism_ * error)
         return self
 
     def predict(self, X: Any) -> Array:

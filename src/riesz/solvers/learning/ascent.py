@@ -30,7 +30,7 @@ class Ascent:
 
     def __init__(self, family: Family, y: Array, rng: np.random.Generator) -> None:
         self.parameters, self.whole = Parameters(family.groups), len(y) <= MOST_WHOLE
-        self._family, self._y, self._rng = family, y, rng
+        self.family, self._y, self._rng = family, y, rng
         self._amplitudes: Array | None = None
         self._points: Array | None = None
 
@@ -38,7 +38,7 @@ class Ascent:
         """Take one step, at this share of the full rate."""
         parameters, number = self.parameters, self.parameters.steps
         if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
-            self._points = self._family.points(parameters.values)
+            self._points = self.family.points(parameters.values)
         blocks = draw_blocks(len(self._y), number, self._points, self._rng)
         probing = number % CURVATURE_EVERY == 0
         # Where blocks are sampled, the draws add to a noise that the last steps must be rid of.
@@ -60,19 +60,20 @@ class Ascent:
             parameters.observe_curvature(weight * chances[0] ** 2)
             if number >= WARM_UP:
                 parameters.adapt_widths()
-        parameters.step(weight * np.mean(gradients, axis=0), pace)
+        parameters.step(weight * np.mean(gradients, axis=0), pace, exact=self.whole)
 
-    def evidence(self, values: Values, rows: Array) -> BlockEvidence:
-        """The evidence of these rows alone."""
-        return self._evidence(self._family.covariance(values, rows)[0], rows)
+    def held_out(self, values: Values, rows: Array) -> tuple[Array, Array]:
+        """The targets of these rows, and their residuals when each is predicted from the others."""
+        y = self._targets(rows)
+        return y, BlockEvidence(self.family.covariance(values, rows)[0], y).residuals
 
-    def _evidence(self, covariance: Array, rows: Array) -> BlockEvidence:
-        return BlockEvidence(covariance, self._y[namespace(self._y).asarray(rows)])
+    def _targets(self, rows: Array) -> Array:
+        return self._y[namespace(self._y).asarray(rows)]
 
     def _measure(self, values: Values, rows: Array, probing: bool) -> tuple[Array, Array, Array]:
         """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
-        covariance, pull_back = self._family.covariance(values, rows)
-        evidence, flatten = self._evidence(covariance, rows), self.parameters.flatten
+        covariance, pull_back = self.family.covariance(values, rows)
+        evidence, flatten = BlockEvidence(covariance, self._targets(rows)), self.parameters.flatten
         amplitudes = np.maximum(evidence.amplitudes, np.finfo(float).eps)
         if self._amplitudes is not None:
             amplitudes += AMPLITUDE_MEMORY * (self._amplitudes - amplitudes)

@@ -25,8 +25,9 @@ GUESS_WEIGHT = 0.15
 MOMENTUM, SQUARE_MEMORY, CURVATURE_MEMORY = 0.8, 0.95, 0.8
 # An adaptive group mostly shares one step size, so members with a clear signal outrun the rest.
 SHARED_STEP = 0.75
-# No step is longer than this many Newton steps, so well-measured parameters settle.
-NEWTON_STEPS = 3.0
+# With exact gradients, no step is longer than this many Newton steps, so that well-measured
+# parameters settle. The noise of sampled gradients keeps their steps short by itself.
+NEWTON_STEPS = 2.0
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Parameters:
         spread = share * self._adaptive / np.sqrt(self._curvature + self._precisions())
         return self._named(self._flat + spread * rng.standard_normal(len(spread)))
 
-    def step(self, gradient: Array, pace: float) -> None:
+    def step(self, gradient: Array, pace: float, *, exact: bool) -> None:
         """Move against the gradient of minus the log evidence, at a share of the full rate."""
         self.steps += 1
         self._mean += (1 - MOMENTUM) * (gradient - self._mean)
@@ -84,7 +85,9 @@ class Parameters:
         square += SHARED_STEP * self._adaptive * (self._totals(square) / self._sizes - square)
         # The prior enters implicitly, which is stable however narrow it has become.
         precision = self._precisions()
-        stiffness = np.sqrt(square) / self._rates + precision + self._curvature / NEWTON_STEPS
+        stiffness = (
+            np.sqrt(square) / self._rates + precision + exact * self._curvature / NEWTON_STEPS
+        )
         self._flat -= pace * (mean + precision * self._flat) / stiffness
 
     def observe_curvature(self, curvature: Array) -> None:

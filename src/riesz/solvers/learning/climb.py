@@ -1,0 +1,122 @@
+"""How long the search goes on, and which of its kernels it keeps.
+
+The evidence gives the direction of each step, and the leave-one-out error of some rows says when to
+stop. The evidence alone can rise while predictions get worse, as when most targets are equal and it
+dwells on those.
+"""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import to_host
+from riesz.solvers.learning.ascent import WARM_UP, Ascent
+from riesz.solvers.learning.blocks import MOST_WHOLE
+from riesz.solvers.learning.parameters import Values
+
+# Steps between two checks of the leave-one-out error.
+CHECK_EVERY = 10
+# The most steps at the full rate.
+MOST_STEPS = 160
+# A leap is taken if its error is this many times smaller.
+CLEARLY_BETTER = 1.05
+# With p parameters determined by n rows, errors on new rows of small real tables were about
+# 1 + OPTIMISM · p/n times the leave-one-out errors.
+OPTIMISM, MOST_OPTIMISM = 0.8, 1.5
+# An indicator's residual counts only beyond this, halfway to where the class would change.
+HARMLESS = 0.25
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The schedule of a search.
+
+    Attributes
+    ----------
+    fewest : the fewest steps at the full rate.
+    gain : they go on while the last two checks beat all the others by this factor.
+    cooling : the rate then falls to zero over this many times the steps taken, to shed their noise.
+    margin : an earlier kernel is kept if its error is this many times smaller than the last one's.
+    """
+
+    fewest: int
+    gain: float
+    cooling: float
+    margin: float
+
+
+# By whether the table is one block, and whether the targets are indicators of classes. Most of what
+# the evidence finds in indicators moves no boundary, so there the search must prove its worth.
+PLANS = {
+    (True, False): Plan(30, 1.02, 0.7, CLEARLY_BETTER),
+    (False, False): Plan(60, 1.02, 1.4, CLEARLY_BETTER),
+    (True, True): Plan(10, 1.1, 0.5, 1 / CLEARLY_BETTER),
+    (False, True): Plan(30, 1.04, 0.7, 1 / CLEARLY_BETTER),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Some values, their leave-one-out error, and how much larger that will be on new rows."""
+
+    values: Values
+    error: float
+    optimism: float
+
+
+def climb(
+    ascent: Ascent, order: Array, indicators: bool, progress: Callable[[int, int], None]
+) -> Check:
+    """Run the ascent, checking the first rows of this random order, and return the best values."""
+    parameters, plan, rows = ascent.parameters, PLANS[ascent.whole, indicators], order[:MOST_WHOLE]
+
+    def check(values: Values) -> Check:
+        error = _error(*ascent.held_out(values, rows), indicators)
+        optimism = min(1 + OPTIMISM * parameters.effective_number / len(order), MOST_OPTIMISM)
+        return Check(deepcopy(values), error, optimism)
+
+    checks = [check(parameters.values)]
+    while parameters.steps < (MOST_STEPS if _gain(checks) > plan.gain else plan.fewest):
+        for _ in range(CHECK_EVERY):
+            ascent.step(1)
+            total = (1 + plan.cooling) * max(parameters.steps, plan.fewest)
+            progress(parameters.steps, round(total))
+        checks.append(check(parameters.values))
+        if parameters.steps == WARM_UP:
+            leaps = map(check, ascent.family.leaps(parameters.values))
+            parameters.move_to(_best(checks[-1], leaps, CLEARLY_BETTER).values)
+    cooling = round(plan.cooling * parameters.steps)
+    for left in range(cooling, 0, -1):
+        ascent.step(left / cooling)
+        progress(parameters.steps, parameters.steps + left - 1)
+    # A kernel that suits many rows may do badly on the few that are checked, so it gets more slack.
+    slack = CLEARLY_BETTER ** max(0, np.log(len(order) / len(rows)) - 1)
+    return _best(check(parameters.values), checks, plan.margin * slack)
+
+
+def _error(y: Array, residuals: Array, indicators: bool) -> float:
+    """The root mean square of the residuals that matter, given standardised targets."""
+    y, residuals = to_host(y), to_host(residuals)
+    if indicators:
+        # The targets are centred, so a residual of the target's sign points to the wrong side.
+        towards_wrong = residuals * np.sign(y) / np.maximum(np.ptp(y, axis=0), 1)
+        return float(np.sqrt(np.mean(np.maximum(towards_wrong - HARMLESS, 0) ** 2)))
+    squares = (residuals**2).mean(axis=0) + np.finfo(float).tiny
+    return float(np.exp(np.log(squares).mean() / 2))
+
+
+def _gain(checks: list[Check]) -> float:
+    errors = [check.error * check.optimism for check in checks]
+    recent = max(len(errors) - 2, 1)
+    return min(errors[:recent]) / max(min(errors[recent:], default=np.inf), np.finfo(float).eps)
+
+
+def _best(favourite: Check, others: Iterable[Check], margin: float) -> Check:
+    """The favourite, unless another should do better on new rows by this factor."""
+    return min(
+        (favourite, *others),
+        key=lambda check: check.error * check.optimism * (1 if check is favourite else margin),
+    )
