@@ -33,8 +33,7 @@ def test_every_formula_compiles(name, dtype):
     step, finish = formula.step_program.code, formula.finish_program.code
     layout = product_layout(3, 2, 8) | {"START": formula.start, "EXPANDED": dtype == "f"}
     assert_compiles(render("multiply", step, finish, dtype, **layout | {"ROWS": 2, "UNROLL": 1}))
-    for outputs in (finish, formula.slopes_program.code):
-        assert_compiles(render("fill", step, outputs, dtype, START=formula.start, ROWS=2))
+    assert_compiles(render("fill", step, finish, dtype, START=formula.start, ROWS=2))
 
 
 def test_a_broken_loop_does_not_compile():

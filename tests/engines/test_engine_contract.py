@@ -5,9 +5,7 @@ import pytest
 
 from riesz import kernels
 from riesz.engines.devices import to_device, to_host
-from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
 from riesz.engines.selection import load
-from riesz.engines.trace import parameter
 from tests.engines.formulas import CASES
 
 TOLERANCE = {"float64": 1e-12, "float32": 2e-5}
@@ -24,7 +22,7 @@ def run(request):
     def call(name, formula, *arrays):
         moved = {id(array): to_device(array, device) for array in arrays}
         result = getattr(load(request.param), name)(formula, *(moved[id(a)] for a in arrays))
-        return tuple(map(to_host, result)) if isinstance(result, tuple) else to_host(result)
+        return to_host(result)
 
     return call
 
@@ -86,14 +84,3 @@ def test_far_clusters_lose_no_digits(run, dtype):
     expected = reference(X[:, None].astype(float), X.astype(float))
     assert_close(run("matrix", make(3), X, X), expected, dtype)
     assert_close(run("product", make(3), X, X, v), expected @ v, dtype)
-
-
-def test_contraction_gives_the_gradients(run):
-    height, rate = parameter(2.0), parameter(0.3)
-    formula = Formula(SQUARED_DIFFERENCE, np.exp(-rate * FOLDED) * height)
-    X, weights = points(75, 3), points(75, 75)
-    r2 = ((X[:, None] - X) ** 2).sum(-1)
-    weighted = weights * np.exp(-0.3 * r2)
-    slopes, sums = run("contract", formula, X, weights)
-    assert_close(slopes, -0.6 * weighted)
-    assert_close(sums, np.array([weighted.sum(), -2 * (weighted * r2).sum()]))

@@ -108,9 +108,7 @@ def modules():
     cupy.cuda = SimpleNamespace(
         runtime=SimpleNamespace(CUDARuntimeError=MemoryError), Device=lambda: device
     )
-    loops = {
-        name: on_device(getattr(numpy_engine, name)) for name in ("matrix", "product", "contract")
-    }
+    loops = {name: on_device(getattr(numpy_engine, name)) for name in ("matrix", "product")}
     return {
         "cupy": cupy,
         "cupyx.scipy.linalg": SimpleNamespace(

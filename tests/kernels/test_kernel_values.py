@@ -2,7 +2,6 @@
 
 import pickle
 import tracemalloc
-from dataclasses import dataclass
 
 import mpmath
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.metrics.pairwise import polynomial_kernel
 
 from riesz import InputError, kernels
 from riesz.engines import compiled
-from riesz.engines.trace import parameter
 from tests.kernels.catalogue import KERNELS
 
 rng = np.random.default_rng(0)
@@ -77,28 +75,6 @@ def test_timestamps_lose_nothing():
     seconds = rng.integers(0, 100, (20, 1)).astype(float)
     kernel = kernels.Gaussian(7.0)
     np.testing.assert_allclose(kernel(seconds + 1.7e9), kernel(seconds), atol=1e-8)
-
-
-@dataclass(frozen=True)
-class TwoScales(kernels.Radial):
-    share: float = 0.3
-    lengthscale: float = 0.8
-
-    def profile(self, r2):
-        return parameter(self.share) * np.exp(-np.sqrt(r2)) + 1 / (1 + r2)
-
-
-def test_pullback_is_the_gradient_of_a_weighted_sum():
-    weights, direction, step = rng.normal(size=(30, 30)), rng.normal(size=X.shape), 1e-6
-    weights += weights.T
-
-    def total(share, points):
-        return (weights * TwoScales(share)(points)).sum()
-
-    in_points, (in_share,) = TwoScales().pullback(X, weights)
-    change = total(0.3, X + step * direction) - total(0.3, X - step * direction)
-    assert (in_points * direction).sum() == pytest.approx(change / (2 * step), rel=1e-6)
-    assert in_share == pytest.approx(total(1.3, X) - total(0.3, X))
 
 
 @pytest.mark.parametrize("kernel", [kernels.Gaussian(), kernels.Gaussian() * kernels.Matern(0.5)])

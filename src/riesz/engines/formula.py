@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from riesz.engines.derivatives import derivative
 from riesz.engines.program import Program
 from riesz.engines.trace import Expr, symbol
 
@@ -44,9 +43,10 @@ class Formula:
         """Whether a matrix product can do the fold."""
         return self.fold == "add" and self.term in (SQUARED_DIFFERENCE, PRODUCT)
 
-    def numbers(self, finish: Program, dim: int, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+    def numbers(self, dim: int, dtype: np.dtype) -> tuple[np.ndarray, ...]:
         """What a compiled loop reads: each P, then the constants of the step and the finish."""
-        constants = (program.constants.astype(dtype) for program in (self.step_program, finish))
+        programs = self.step_program, self.finish_program
+        constants = (program.constants.astype(dtype) for program in programs)
         return np.full(dim, self.coordinate_parameter, dtype), *constants
 
     @cached_property
@@ -63,9 +63,3 @@ class Formula:
     def finish_program(self) -> Program:
         """The finish."""
         return Program(self.finish)
-
-    @cached_property
-    def slopes_program(self) -> Program:
-        """The finish's derivatives: in the folded value, then in each parameter, oldest first."""
-        parameters = sorted(self.finish_program.parameters, key=lambda node: node.birth)
-        return Program(*(derivative(self.finish, each) for each in (FOLDED, *parameters)))

@@ -108,13 +108,9 @@ def cho_solve(L: Array, B: Array) -> Array:
 @serial_blas()
 def cho_inverse(L: Array) -> Array:
     """The inverse of L @ L.T."""
-    if on_device(L) or len(L) > 8 * _PANEL:
+    if on_device(L):
         return gram(solve_triangular(L, namespace(L).eye(len(L), dtype=L.dtype)))
-    (invert,) = lapack.get_lapack_funcs(("potri",), (L,))
-    half = invert(L.T, lower=False)[0]  # The other triangle keeps the zeros of L.
-    inverse = np.add(half, half.T, order="C")
-    np.fill_diagonal(inverse, half.diagonal())
-    return inverse
+    return gram(_triangular_inverse(L))
 
 
 @serial_blas()
@@ -151,3 +147,15 @@ def _factor_panel(L: Array, panel: slice) -> None:
         L[rows, panel] = solve(1.0, corner.T, rest.T, trans_a=1, overwrite_b=True).T
 
     parallel_map(update, slices(len(L), 2 * _PANEL, start=panel.stop))
+
+
+def _triangular_inverse(L: Array) -> Array:
+    """By halves, so that the work is in matrix products, which release the GIL."""
+    if len(L) <= _PANEL // 4:
+        return lapack.get_lapack_funcs("trtri", (L,))(L, lower=True)[0]
+    top, bottom, inverse = slice(len(L) // 2), slice(len(L) // 2, None), np.zeros_like(L)
+    for half in (top, bottom):
+        inverse[half, half] = _triangular_inverse(L[half, half])
+    coupling = matmul(L[bottom, top], inverse[top, top])
+    inverse[bottom, top] = -matmul(inverse[bottom, bottom], coupling)
+    return inverse

@@ -76,19 +76,6 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
     return product_by_blocks(partial(_block, formula), X, Y, v)
 
 
-@serial_blas()
-def contract(formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
-    """The gradients of sum(weights · matrix(X, X)): in each folded value, and in each parameter."""
-    program = formula.slopes_program
-    out, sums = np.empty_like(weights), np.zeros(len(program.code.outputs) - 1)
-    for rows in slices(len(X), 2**15 // len(X)):
-        slope, *others = evaluate(program, folded=fold(formula, X[rows], X))
-        out[rows] = weights[rows] * slope
-        for i, other in enumerate(others):
-            sums[i] += (weights[rows] * other).sum()
-    return out, sums
-
-
 def _block(formula: Formula, X: Array, Y: Array) -> Array:
     return evaluate(formula.finish_program, folded=fold(formula, X, Y))[0]
 

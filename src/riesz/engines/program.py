@@ -43,7 +43,6 @@ class Program:
     """Code for some expressions, with common parts shared, and the constants that it reads."""
 
     def __init__(self, *outputs: Expr) -> None:
-        self.parameters: list[Expr] = []
         self._steps: dict[Step, int] = {}
         self._visited: dict[Expr, int] = {}
         self._places: dict[int, int] = {}
@@ -57,7 +56,6 @@ class Program:
         if node not in self._visited:
             operands, value = tuple(map(self._add, node.args)), node.value
             if node.op == "parameter":
-                self.parameters.append(node)
                 value = self._place(node, value)
             elif node.op == "lookup":
                 value = self._place(value, value)

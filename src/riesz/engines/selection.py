@@ -26,9 +26,6 @@ class Engine(Protocol):
     def product(self, formula: Formula, X: Array, Y: Array, v: Array) -> Array:
         """The matrix times a vector or a matrix, summed in float64, without forming it."""
 
-    def contract(self, formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
-        """The gradients of sum(weights · matrix(X, X)), in the folded values and the parameters."""
-
 
 def engine_for(formula: Formula, X: Array, Y: Array) -> Engine:
     """The quickest engine for these points, counting the wait for a compiler."""

@@ -1,9 +1,8 @@
 """Formulas as expression graphs, recorded by running plain arithmetic on symbols."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -26,7 +25,6 @@ class Expr(NDArrayOperatorsMixin):
     op: str
     args: tuple["Expr", ...] = ()
     value: Any = None
-    birth: int = field(default_factory=count().__next__, repr=False)
 
     __eq__ = object.__eq__  # type: ignore[assignment]
     __hash__ = object.__hash__
@@ -59,7 +57,7 @@ def symbol(name: str) -> Expr:
 
 
 def parameter(value: float) -> Any:
-    """A number passed at run time: changing it compiles nothing, and it has a derivative."""
+    """A number passed at run time: changing it compiles nothing."""
     return Expr("parameter", value=float(value))
 
 

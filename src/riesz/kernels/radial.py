@@ -5,8 +5,6 @@ from typing import Any
 from riesz.checks import Array
 from riesz.engines.devices import namespace
 from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
-from riesz.engines.selection import engine_for
-from riesz.engines.threads import serial_blas
 from riesz.kernels.folded import Folded, as_coordinate_values, for_each_coordinate
 
 
@@ -52,16 +50,3 @@ class Radial(Folded):
         centre = sample.sum(axis=0) / max(len(sample), 1)
         centred = X - centre
         return super().prepare_pair(centred, centred if Y is X else Y - centre)
-
-    @serial_blas()
-    def pullback(self, X: Array, weights: Array) -> tuple[Array, Array]:
-        """The gradients of sum(weights · k(X, X)), for symmetric weights.
-
-        Returns
-        -------
-        The gradient in X, and that in each `parameter` of the profile, in the order made.
-        """
-        formula, (Z, _) = self.formula(X.shape[1]), self.prepare_pair(X, X)
-        slopes, in_parameters = engine_for(formula, Z, Z).contract(formula, Z, weights)
-        in_points = 4 * (slopes.sum(axis=1)[:, None] * Z - slopes @ Z)
-        return in_points * self.stretch(X), in_parameters

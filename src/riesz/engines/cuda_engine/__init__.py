@@ -1,5 +1,5 @@
 """Run a formula on a GPU, as CUDA C rendered from its trace. Only launching needs CuPy."""
 
-from riesz.engines.cuda_engine.launch import contract, matrix, product
+from riesz.engines.cuda_engine.launch import matrix, product
 
-__all__ = ["contract", "matrix", "product"]
+__all__ = ["matrix", "product"]

@@ -1,4 +1,4 @@
-// out[k, i, j] is the finish's k-th output at x[i] and y[j]. `y` comes transposed.
+// out[i, j] is the formula at x[i] and y[j]. `y` comes transposed.
 // With no coordinates, the folded values are read from `out`, where a matrix product left them.
 extern "C" __global__ __launch_bounds__(THREADS) void fill(
     const real* __restrict__ x, const real* __restrict__ y, long long n, long long m, int dim,
@@ -16,15 +16,10 @@ extern "C" __global__ __launch_bounds__(THREADS) void fill(
         real other = y[c * m + j];
         #pragma unroll
         for (int r = 0; r < ROWS; r++)
-            step(step_constants, folded[r], x[min(top + r, n - 1) * dim + c], other, p[c], &folded[r]);
+            folded[r] = step(step_constants, folded[r], x[min(top + r, n - 1) * dim + c], other, p[c]);
     }
 
     #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        real values[OUTPUTS];
-        finish(finish_constants, folded[r], values);
-        #pragma unroll
-        for (int k = 0; k < OUTPUTS; k++)
-            if (top + r < n) out[(k * n + top + r) * m + j] = values[k];
-    }
+    for (int r = 0; r < ROWS; r++)
+        if (top + r < n) out[(top + r) * m + j] = finish(finish_constants, folded[r]);
 }

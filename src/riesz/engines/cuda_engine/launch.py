@@ -11,7 +11,7 @@ from riesz.engines import numpy_engine
 from riesz.engines.cuda_engine.render import source
 from riesz.engines.devices import namespace
 from riesz.engines.formula import SQUARED_DIFFERENCE, Formula
-from riesz.engines.program import Code, Program
+from riesz.engines.program import Code
 from riesz.engines.threads import slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 
@@ -35,7 +35,7 @@ def matrix(formula: Formula, X: Array, Y: Array) -> Array:
     """The formula at every pair of rows."""
     if X.shape[1] > _WIDEST and formula.folds_by_matmul:
         return matrix_by_blocks(partial(_wide_block, formula), X, Y)
-    return _fill(formula, formula.finish_program, X, Y)[0]
+    return _fill(formula, X, Y)
 
 
 def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
@@ -45,10 +45,10 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
         return product_by_blocks(partial(matrix, formula), X, Y, v)
     xp = namespace(X)
     X, Y, v = (xp.ascontiguousarray(array, X.dtype) for array in (X, Y, v))
-    numbers = _numbers(formula, formula.finish_program, X)
+    numbers = _numbers(formula, X)
     layout = product_layout(dim, columns, X.itemsize)
     expanded = _may_expand(formula, X if n < m else Y)
-    multiply = _compile("multiply", formula, formula.finish_program, X, **layout, EXPANDED=expanded)
+    multiply = _compile("multiply", formula, X, **layout, EXPANDED=expanded)
     out = xp.empty((n, columns))
     for rows in slices(n, _MOST_WORK // (m * (dim + 16) * X.itemsize // 4)):
         if rows.start:
@@ -61,12 +61,6 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
         multiply((blocks, len(partial_sums)), (_THREADS,), arguments)
         partial_sums.sum(axis=0, out=out[rows])
     return out.reshape(n, *v.shape[1:])
-
-
-def contract(formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
-    """The gradients of sum(weights · matrix(X, X)), in the folded values and the parameters."""
-    slopes = _fill(formula, formula.slopes_program, X, X)
-    return slopes[0] * weights, slopes.reshape(len(slopes), -1)[1:] @ weights.ravel()
 
 
 def product_layout(dim: int, columns: int, itemsize: int) -> dict[str, int]:
@@ -87,16 +81,16 @@ def render(loop: str, step: Code, finish: Code, dtype: str, **settings: float) -
     return source(loop, step, finish, real, **{"THREADS": _THREADS, "ROWS": _FILL_ROWS} | settings)
 
 
-def _fill(formula: Formula, finish: Program, X: Array, Y: Array, folded: Array = None) -> Array:
-    """Each output of the finish as a matrix. Values that are already folded are overwritten."""
+def _fill(formula: Formula, X: Array, Y: Array, folded: Array = None) -> Array:
+    """The matrix. Values that are already folded are overwritten."""
     xp, n, m = namespace(X), len(X), len(Y)
-    out = xp.empty((len(finish.code.outputs), n, m), X.dtype) if folded is None else folded[None]
+    out = xp.empty((n, m), X.dtype) if folded is None else folded
     if out.size:
         dim = np.int32(X.shape[1] if folded is None else 0)
         points = xp.ascontiguousarray(X), xp.ascontiguousarray(Y.T)
         blocks = math.ceil(n / _FILL_ROWS) * math.ceil(m / _THREADS)
-        arguments = (*points, n, m, dim, *_numbers(formula, finish, X), out)
-        _compile("fill", formula, finish, X)((blocks,), (_THREADS,), arguments)
+        arguments = (*points, n, m, dim, *_numbers(formula, X), out)
+        _compile("fill", formula, X)((blocks,), (_THREADS,), arguments)
     return out
 
 
@@ -104,7 +98,7 @@ def _wide_block(formula: Formula, X: Array, Y: Array) -> Array:
     """Fold by a matrix product, in float64: tensor cores do that without losing digits."""
     folded = numpy_engine.fold(formula, X.astype(float, copy=False), Y.astype(float, copy=False))
     folded = namespace(X).ascontiguousarray(folded, X.dtype)
-    return _fill(formula, formula.finish_program, X, Y, folded)[0]
+    return _fill(formula, X, Y, folded)
 
 
 def _may_expand(formula: Formula, points: Array) -> bool:
@@ -119,15 +113,15 @@ def _may_expand(formula: Formula, points: Array) -> bool:
     return bool(abs(values[1] - values[0]) <= _EXPANSION_ERROR[points.dtype.char] * abs(values[0]))
 
 
-def _numbers(formula: Formula, finish: Program, X: Array) -> list[Array]:
+def _numbers(formula: Formula, X: Array) -> list[Array]:
     """The formula's numbers on the device, sent in one transfer."""
-    parts = formula.numbers(finish, X.shape[1], X.dtype)
+    parts = formula.numbers(X.shape[1], X.dtype)
     sent, ends = namespace(X).asarray(np.concatenate(parts)), np.cumsum([len(p) for p in parts])
     return [sent[end - len(part) :] for end, part in zip(ends.tolist(), parts, strict=True)]
 
 
-def _compile(loop: str, formula: Formula, finish: Program, X: Array, **settings: float) -> Any:
-    codes = formula.step_program.code, finish.code
+def _compile(loop: str, formula: Formula, X: Array, **settings: float) -> Any:
+    codes = formula.step_program.code, formula.finish_program.code
     return _raw_kernel(namespace(X), loop, *codes, X.dtype.char, START=formula.start, **settings)
 
 

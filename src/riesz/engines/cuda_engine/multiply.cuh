@@ -44,13 +44,13 @@ extern "C" __global__ __launch_bounds__(THREADS) void multiply(
             const Source other = tile[i];
             #pragma unroll
             for (int r = 0; r < ROWS; r++) {
-                real value, folded = EXPANDED ? norms[r] + other.norm : START;
+                real folded = EXPANDED ? norms[r] + other.norm : START;
                 #pragma unroll
                 for (int c = 0; c < DIM; c++) {
                     if (EXPANDED) folded += own[r][c] * other.at[c];
-                    else step(step_constants, folded, own[r][c], other.at[c], p[c], &folded);
+                    else folded = step(step_constants, folded, own[r][c], other.at[c], p[c]);
                 }
-                finish(finish_constants, EXPANDED ? fabs(folded) : folded, &value);
+                real value = finish(finish_constants, EXPANDED ? fabs(folded) : folded);
                 #pragma unroll
                 for (int k = 0; k < COLUMNS; k++) sums[r][k] += value * other.v[k];
             }

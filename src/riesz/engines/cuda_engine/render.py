@@ -43,7 +43,6 @@ def source(loop: str, step: Code, finish: Code, real: str, **settings: float) ->
     for power, coefficient in reversed(list(enumerate(exp_coefficients(_EXP_DEGREE)))):
         term = repr(coefficient * math.log(2) ** power)
         near_zero = term if power == _EXP_DEGREE else f"fma({near_zero}, x, {term})"
-    settings["OUTPUTS"] = len(finish.outputs)
     parts = [
         f"typedef {real} real;",
         *(f"constexpr int {name} = {int(value)};" for name, value in settings.items()),
@@ -57,7 +56,7 @@ def source(loop: str, step: Code, finish: Code, real: str, **settings: float) ->
 
 
 def _function(name: str, code: Code, *symbols: str) -> str:
-    """A device function of (constants, symbols..., out)."""
+    """A device function of the constants and the symbols."""
     lines: list[str] = []
 
     def assign(template: str, *operands: Any, scale: float = 1.0) -> _Scaled:
@@ -86,8 +85,9 @@ def _function(name: str, code: Code, *symbols: str) -> str:
         "sqrt": sqrt,
         "exp": exp,
     }
-    outputs = code.run(operations | {op: partial(assign, text) for op, text in _TEMPLATES.items()})
-    lines += [f"    out[{k}] = {output};" for k, output in enumerate(outputs)]
+    (output,) = code.run(
+        operations | {op: partial(assign, text) for op, text in _TEMPLATES.items()}
+    )
     inputs = ", ".join(f"real {symbol}" for symbol in symbols)
-    head = f"__device__ __forceinline__ void {name}(const real* constants, {inputs}, real* out) {{"
-    return "\n".join([head, *lines, "}"])
+    head = f"__device__ __forceinline__ real {name}(const real* constants, {inputs}) {{"
+    return "\n".join([head, *lines, f"    return {output};", "}"])

@@ -11,7 +11,6 @@ from riesz.checks import Array
 from riesz.engines.formula import Formula
 from riesz.engines.numba_engine import loops
 from riesz.engines.numba_engine.lanes import LANE_BYTES
-from riesz.engines.program import Program
 from riesz.engines.threads import parallel_map, parallel_stream, slices
 from riesz.engines.tiling import product_by_blocks
 
@@ -28,7 +27,7 @@ _CACHE_LINE = 64
 
 def matrix(formula: Formula, X: Array, Y: Array) -> Array:
     """The formula at every pair of rows."""
-    fill, numbers = _compile(loops.fill, formula, formula.finish_program, X)
+    fill, numbers = _compile(loops.fill, formula, X)
     X, tiles, out = _plain(X), _tiled(Y), np.empty((len(X), len(Y)), X.dtype)
     parallel_map(
         lambda rows: fill(tiles, X[rows], numbers, _spare(X), out[rows]), _jobs(len(X), Y, 1)
@@ -41,7 +40,7 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
     columns = math.prod(v.shape[1:])
     if columns > _MOST_COLUMNS:
         return product_by_blocks(partial(matrix, formula), X, Y, v)
-    multiply, numbers = _compile(loops.multiply, formula, formula.finish_program, X)
+    multiply, numbers = _compile(loops.multiply, formula, X)
     symmetric, tiles, Y, width = X is Y, _tiled(X), _plain(Y), _width(X)
     vectors = np.zeros((columns, len(v) + width), X.dtype)
     vectors[:, : len(v)] = v.T
@@ -61,27 +60,11 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
     return out[:, : len(X)].T.reshape(len(X), *v.shape[1:])
 
 
-def contract(formula: Formula, X: Array, weights: Array) -> tuple[Array, Array]:
-    """The gradients of sum(weights · matrix(X, X)), in the folded values and the parameters."""
-    program = formula.slopes_program
-    loop, numbers = _compile(loops.contract, formula, program, X)
-    X, tiles, width = _plain(X), _tiled(X), _width(X)
-    out = np.empty((len(X), len(tiles) * width), X.dtype)
-
-    def run(rows: slice) -> Array:
-        out[rows, : len(X)], out[rows, len(X) :] = weights[rows], 0
-        sums = _spare(X, len(program.code.outputs))
-        loop(tiles, X[rows], numbers, out[rows], sums)
-        return sums[1:].sum(axis=1, dtype=float)
-
-    sums = sum(parallel_stream(run, _jobs(len(X), X, 1)))
-    return out[:, : len(X)], sums
-
-
-def _compile(loop: Any, formula: Formula, finish: Program, X: Array) -> tuple[Callable, tuple]:
+def _compile(loop: Any, formula: Formula, X: Array) -> tuple[Callable, tuple]:
     """The loop for this formula and precision, and the numbers that it reads."""
-    numbers = (*formula.numbers(finish, X.shape[1], X.dtype), X.dtype.type(formula.start))
-    return loops.specialise(loop, formula.step_program.code, finish.code, X.dtype.char), numbers
+    numbers = (*formula.numbers(X.shape[1], X.dtype), X.dtype.type(formula.start))
+    codes = formula.step_program.code, formula.finish_program.code
+    return loops.specialise(loop, *codes, X.dtype.char), numbers
 
 
 def _jobs(count: int, others: Array, points_in_each: int) -> list[slice]:

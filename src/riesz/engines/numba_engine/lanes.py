@@ -99,15 +99,13 @@ def inlined(code: Code, *names: str) -> Callable[..., Any]:
     @intrinsic
     def run(typing: Any, constants: Any, symbols: Any) -> Any:
         lanes = Lanes(constants.dtype)
-        outputs = types.UniTuple(lanes, len(code.outputs))
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             data = context.make_array(constants)(context, builder, args[0]).data
             values = dict(zip(names, cgutils.unpack_tuple(builder, args[1]), strict=True))
             operations = VectorMath(builder, lanes.vector).operations(data)
-            results = code.run(operations | {"symbol": values.__getitem__})
-            return context.make_tuple(builder, outputs, results)
+            return code.run(operations | {"symbol": values.__getitem__})[0]
 
-        return outputs(constants, symbols), emit
+        return lanes(constants, symbols), emit
 
     return run

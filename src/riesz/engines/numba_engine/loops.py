@@ -36,13 +36,13 @@ _ROWS = 32
 
 
 def _entries(tiles: Array, t: int, points: Array, i: int, numbers: Any) -> Any:
-    """The finish's outputs for one point against one tile."""
+    """The formula for one point against one tile."""
     p, term_constants, finish_constants, start = numbers
     _, dim, width = tiles.shape
     folded = splat(start)
     for j in range(dim):
         x, y = splat(points[i, j]), load(tiles, (t * dim + j) * width)
-        (folded,) = term(term_constants, (folded, x, y, splat(p[j])))
+        folded = term(term_constants, (folded, x, y, splat(p[j])))
     return finish(finish_constants, (folded,))
 
 
@@ -52,7 +52,7 @@ def fill(tiles: Array, points: Array, numbers: Any, spare: Array, out: Array) ->
     for top in range(0, len(points), _ROWS):
         for t in range(len(tiles)):
             for i in range(top, min(top + _ROWS, len(points))):
-                (values,) = entries(tiles, t, points, i, numbers)
+                values = entries(tiles, t, points, i, numbers)
                 if (t + 1) * width <= columns:
                     store(out, i * columns + t * width, values)
                     continue
@@ -75,7 +75,7 @@ def multiply(
             for k in range(len(v)):
                 store(sums, k * width, zero)
             for i in range(first, min(first + _RUN, len(points))):
-                (values,) = entries(tiles, t, points, i, numbers)
+                values = entries(tiles, t, points, i, numbers)
                 for k in range(len(v)):
                     store(
                         sums, k * width, multiply_add(values, splat(v[k, i]), load(sums, k * width))
@@ -86,19 +86,6 @@ def multiply(
             for k in range(len(v)):
                 for j in range(width):
                     out[k, t * width + j] += sums[k, j]
-
-
-def contract(tiles: Array, points: Array, numbers: Any, weights: Array, sums: Array) -> None:
-    """Scale the weights by the first output, and add each output times the weights to `sums`."""
-    width, zero = tiles.shape[2], splat(sums.dtype.type(0))
-    for i in range(len(points)):
-        for t in range(len(tiles)):
-            values = entries(tiles, t, points, i, numbers)
-            at = (i * len(tiles) + t) * width
-            weight = load(weights, at)
-            store(weights, at, multiply_add(weight, values[0], zero))
-            for k in range(1, len(values)):
-                store(sums, k * width, multiply_add(weight, values[k], load(sums, k * width)))
 
 
 @cache
