@@ -95,6 +95,10 @@ def test_no_header_and_compression(read):
         table.find("time")
 
 
+def test_a_remark_is_no_header(read):
+    assert not read("# Source: Ada\n1,2\n3,4\n").has_header
+
+
 def test_each_sheet_is_a_block(read, notes):
     book, content = openpyxl.Workbook(), io.BytesIO()
     for row in (

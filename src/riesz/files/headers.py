@@ -32,7 +32,9 @@ def find_header(records: Records, floor: int, first_row: int, usual: str) -> int
         # The nearest wins, unless it gives the units of the names above it.
         return max(fitting, key=lambda index: _name_count(records, index, width) > width * 2 / 3)
     if comment is not None and _fits(records, comment, usual, width):
-        return None if any(map(is_number, header_cells(records, comment, width))) else comment
+        cells = header_cells(records, comment, width)
+        remark = any(is_number(cell) or cell.endswith((":", "=")) for cell in cells)
+        return None if remark else comment
     if above == [0] and records.separator != " " and records.lines[first_row] == 2:
         names = records.patterns[0].count(WORD)
         if 1 < names == len(records.patterns[0]) < width:
