@@ -125,28 +125,42 @@ class Race:
 
     def _standings(self) -> tuple[Estimate, Estimate, list[str]]:
         """The best estimate for each row, the plain mean, and the names of the winners."""
-        fitted = [entry for entry in self.entries if entry.fit]
-        jump = np.full(self.tally.outputs.count, np.inf)
-        for entry in fitted:
-            jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
-        plain, reach = self.tally.mean(jump=jump), self.tally.reach
-        light = self.tally.tail()[1] < 0.5  # the variance is finite
-        tamed = reach * (TAMED_UNBOUNDED if self._unbounded else TAMED)
-        value, bar = plain.value.copy(), plain.bar.copy()
-        names = np.full(len(bar), "mean", object)
-        for entry in fitted:
-            if entry.estimate:
-                rows = entry.rows
-                # A frozen model's bar comes from new points, and allows for their tail itself.
-                credible = np.isfinite(plain.bar[rows]) if entry.remainder else light[rows]
-                credible = credible | (entry.miss < tamed[rows])
-                wins = credible & (entry.estimate.bar < bar[rows])
-                value[rows][wins], bar[rows][wins] = (part[wins] for part in entry.estimate)
-                names[rows][wins] = entry.contestant.name
-        for entry in fitted:
-            if entry.fit and entry.estimate and not entry.remainder:
-                bar[entry.rows][entry.fit.spiked] = np.inf
-        return Estimate(value, bar), plain, sorted(set(names[reach > 0])) or ["mean"]
+        tally, jump = self.tally, np.full(self.tally.outputs.count, np.inf)
+        for entry in self.entries:
+            if entry.fit:
+                jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
+        plain, rivals = tally.mean(jump=jump), [e for e in self.entries if e.estimate]
+        values = np.tile(plain.value, (1 + len(rivals), 1))
+        bars = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
+        guess, spiked = plain.value.copy(), np.zeros(len(jump), bool)
+        for place, entry in enumerate(rivals, start=1):
+            assert entry.fit
+            assert entry.estimate
+            rows, (value, bar) = entry.rows, entry.estimate
+            values[place, rows] = value
+            bars[place, rows] = np.where(self._credible(entry, plain), bar, np.inf)
+            # Where no bar holds, a close model is still a better guess than the mean.
+            guess[rows] = np.where(entry.miss < TAMED * tally.reach[rows], value, guess[rows])
+            spiked[rows] |= entry.fit.spiked & (entry.remainder is None)
+
+        winners, bar = bars.argmin(0), bars.min(0)
+        shares = np.arange(len(bars))[:, None] == winners
+        if not tally.ordered:
+            # On random points the models err apart enough that a blend beats the best of them.
+            with np.errstate(invalid="ignore"):
+                shares = np.where(shares, 1, np.nan_to_num(bar / bars) ** 2)
+        blend = plain.value + (shares * (values - plain.value)).sum(0) / shares.sum(0)
+        best = Estimate(np.where(np.isinf(bar), guess, blend), np.where(spiked, np.inf, bar))
+        names = np.array(["mean", *(entry.contestant.name for entry in rivals)])
+        return best, plain, np.unique(names[winners[tally.reach > 0]]).tolist() or ["mean"]
+
+    def _credible(self, entry: Entry, plain: Estimate) -> Array:
+        """For each of its rows, whether a model's bar can be believed, given the values' tail."""
+        heavy, reach = np.isinf(plain.bar[entry.rows]), self.tally.reach[entry.rows]
+        tamed = entry.miss < reach * np.where(heavy & self._unbounded, TAMED_UNBOUNDED, TAMED)
+        # A fit needs a finite variance. A frozen model's bar comes from new points, and allows for
+        # their tail itself.
+        return tamed | (~heavy if entry.remainder else self.tally.tail()[1][entry.rows] < 0.5)
 
     def _review(
         self, best: Estimate, plain: Estimate, design: Design | None, rows: Array, near: bool
