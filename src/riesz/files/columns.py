@@ -252,8 +252,5 @@ class Table:
 def _ends_in_its_sum(values: Array) -> bool:
     terms = np.nan_to_num(values[:-1], posinf=0, neginf=0)
     # Among fewer terms, a match is too likely to be chance.
-    return (
-        np.count_nonzero(terms) > 2
-        and abs(values[-1]) > 0
-        and math.isclose(terms.sum(), values[-1])
-    )
+    enough = np.count_nonzero(terms) > 2 and values[-1] != 0
+    return bool(enough and math.isclose(terms.sum(), values[-1]))
