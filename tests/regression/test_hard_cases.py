@@ -33,6 +33,11 @@ def test_targets_may_be_shifted_or_scaled(plain, scale, shift):
     assert np.median(high - low) / scale == pytest.approx(4.5 * NOISE, rel=0.25)
 
 
+def test_a_learned_kernel_copes_without_an_intercept(plain):
+    found = SpectralRegressor(fit_intercept=False).fit(X, Y + 100).predict(X_NEW)
+    np.testing.assert_allclose(found - 100, plain, atol=0.01)
+
+
 def test_no_output_dominates_another():
     both, units = np.column_stack([Y, wave(120)[0][:, 0] ** 2 + Y / 5]), np.array([1e-6, 1e6])
     even, uneven = (SpectralRegressor().fit(X, y).predict(X_NEW) for y in (both, both * units))

@@ -64,6 +64,11 @@ def test_a_precomputed_matrix_may_have_repeated_and_weightless_rows():
     np.testing.assert_allclose(found, direct.predict(X_NEW), atol=1e-5)
 
 
+def test_weights_that_only_say_what_matters_do_not_spoil_the_kernel():
+    model = SpectralRegressor().fit(X, Y, np.random.default_rng(0).lognormal(size=120))
+    assert rms(model.predict(X_NEW) - TRUTH) < 0.65 * NOISE
+
+
 def test_inputs_may_be_strings():
     rng = np.random.default_rng(0)
     words = ["".join(rng.choice(list("abc"), rng.integers(2, 9))) for _ in range(40)]

@@ -126,7 +126,8 @@ class SpectralEstimator(BaseEstimator):
         kernel, hint, optimism = self.kernel, None, 1.0
         if kernel == "auto":
             show = partial(_show, bar, "learning the kernel")
-            learned = learn_kernel(X, y, weights, rng, show, indicators=is_classifier(self))
+            options = {"indicators": is_classifier(self), "intercept": bool(self.fit_intercept)}
+            learned = learn_kernel(X, y, weights, rng, show, **options)
             kernel, hint, optimism = learned.kernel, learned.regularization, learned.optimism
         self.expansion_ = fitting.fit(
             kernel,

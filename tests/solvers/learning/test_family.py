@@ -51,6 +51,7 @@ def test_every_group_has_the_gradient_of_the_evidence(problem):
 
 def test_the_returned_kernel_is_the_one_that_was_scored(problem):
     X, _, weights, family, values = problem
+    values["weighting"][()] = 0.5  # The weights are then precisions.
     kernel, noise = family.kernel(values, np.arange(4))
     expected = family.covariance(values, ROWS)[0] / np.exp(values["radial"])
     np.testing.assert_allclose(kernel(X) + np.diag(noise / weights), expected, atol=1e-8)

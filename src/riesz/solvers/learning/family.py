@@ -13,8 +13,8 @@ from riesz.solvers.learning.parameters import Group, Values
 from riesz.solvers.learning.parts import AdditivePart, RadialPart
 from riesz.solvers.learning.warp import ColumnWarp
 
-# The noise variance at the start, beside 1 for the radial term.
-START_NOISE = 0.1
+# The noise variance at the start, beside 1 for the radial term, and its power of the weights.
+START_NOISE, START_WEIGHTING = 0.1, 0.5
 # The least noise, as a share of the kernel's variance. It keeps every factorisation safe.
 LEAST_NOISE = 1e-10
 # A column may hold labels if it has this many values, on this many rows each. So many are tried.
@@ -33,6 +33,7 @@ class Family:
         self._radial, self._additive = RadialPart(self._standard), AdditivePart(self._warp.levels)
         # Both amplitudes are free, although only their ratio counts, so either can fall quickly.
         own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
+        own["weighting"] = Group((), 0.08, 1.0)
         self.groups = own | self._warp.groups | self._radial.groups | self._additive.groups
 
     def points(self, values: Values) -> Array:
@@ -54,16 +55,14 @@ class Family:
             values, self._standard[rows], positions
         )
         # Only the work that is quadratic in the block's size goes to the device.
-        points, features, inverse_weights = map(
-            self._xp.asarray, (points, features, 1 / self._weights[rows])
-        )
+        points, features = self._xp.asarray(points), self._xp.asarray(features)
         kernel = self._radial.kernel(values)
-        amplitude, noise = _variances(values)
+        amplitude, noises = float(np.exp(values["radial"])), self.noises(values, rows)
         covariance, through_kernel = kernel.with_pullback(points)
         covariance *= amplitude
         covariance += features @ features.T
         diagonal = self._xp.diag_indices(len(rows))
-        covariance[diagonal] += noise * inverse_weights + LEAST_NOISE * covariance[diagonal]
+        covariance[diagonal] += self._xp.asarray(noises) + LEAST_NOISE * covariance[diagonal]
 
         def pull_back(by_entry: Array) -> dict[str, Array]:
             by_point, by_weight = through_kernel(by_entry)
@@ -71,15 +70,26 @@ class Family:
             radial, by_column = through_metric(amplitude * to_host(by_point))
             additive, by_position = through_features(2 * to_host(by_entry @ features))
             by_spread = -(by_column * columns).sum(axis=0) / spreads
+            by_log_noise = noises * to_host(by_entry.diagonal())
             own = {
                 "radial": by_log_weight.sum(),
                 "smoothness": by_log_weight - by_log_weight.sum() * np.array(kernel.weights),
-                "noise": noise * float(by_entry.diagonal() @ inverse_weights),
+                "noise": by_log_noise.sum(),
+                "weighting": -by_log_noise @ np.log(self._weights[rows]),
             }
             warp = through_warp(by_position + by_column / spreads, by_spread)
             return own | radial | additive | warp
 
         return covariance, pull_back
+
+    def noises(self, values: Values, rows: Array) -> Array:
+        """The noise variance of each row.
+
+        A weight may say that a row is more precise, or only that it matters more. So the noise
+        falls with a learned power of the weight, which is 1 in the first case and 0 in the second.
+        """
+        power = START_WEIGHTING + values["weighting"]
+        return START_NOISE * np.exp(values["noise"]) / self._weights[rows] ** power
 
     def leaps(self, values: Values) -> Iterator[Values]:
         """Values that treat one column as labels, such as the numbers of patients or of shops.
@@ -95,7 +105,9 @@ class Family:
 
     def kernel(self, values: Values, columns: Array) -> tuple[Kernel, float]:
         """The kernel on these columns of a table, and the noise variance that goes with it."""
-        amplitude, noise = _variances(values)
+        amplitude, weights = float(np.exp(values["radial"])), self._weights
+        # This gives a weighted mean of the rows its true variance.
+        noise = weights**2 @ self.noises(values, slice(None)) / weights.sum()
         rises = self._warp.rises(values)
         metric = (self._radial.metric(values).T / self._warp.spreads(rises)).T
         embedding = Embedding(self._warp.transform(rises, columns, extend=True), metric)
@@ -118,7 +130,3 @@ def centres_and_units(table: Array) -> tuple[Array, Array]:
     low, span = table.min(axis=0), np.ptp(table, axis=0)
     unit = (table - low) / span
     return low + span * unit.mean(axis=0), span * unit.std(axis=0)
-
-
-def _variances(values: Values) -> tuple[float, float]:
-    return float(np.exp(values["radial"])), START_NOISE * float(np.exp(values["noise"]))

@@ -8,13 +8,16 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.devices import namespace, to_host
 from riesz.engines.threads import serial_blas
-from riesz.kernels import Kernel, Matern
+from riesz.kernels import Kernel, Linear, Matern, Warped
+from riesz.kernels.warps import AxisWarp
 from riesz.solvers.learning.ascent import Ascent
 from riesz.solvers.learning.climb import climb
 from riesz.solvers.learning.family import Family, centres_and_units
 
 # The search reads a random sample of at most this many rows, and this many entries.
 MOST_ROWS, MOST_ENTRIES, FEWEST_ROWS = 2**16, 2**22, 1500
+# A larger constant feature would round away the rest of the kernel.
+LARGEST_CONSTANT = 1e3
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,12 @@ def learn_kernel(
     progress: Callable[[int, int], None] = lambda done, total: None,
     *,
     indicators: bool = False,
+    intercept: bool = True,
 ) -> Learned:
     """Learn a kernel for rows X (n, d) without repeats, targets y (n, r) and positive weights.
 
     `indicators` says that y marks classes, so that only the errors that could change a class count.
+    If the fit will have no `intercept`, the kernel gets a constant term in its place.
     """
     total, xp = len(X), namespace(X)
     X, y, weights = _sample(X, y, weights / weights.mean(), rng)
@@ -53,6 +58,9 @@ def learn_kernel(
     ascent = Ascent(family, xp.asarray((y - centres) / units), rng)
     best = climb(ascent, rng.permutation(len(X)), indicators, progress)
     kernel, noise = family.kernel(best.values, columns)
+    if not intercept:
+        level = np.full((1, 2), min(np.abs(centres / units).max(), LARGEST_CONSTANT))
+        kernel += Warped(Linear(), AxisWarp(columns[:1], np.array([[0.0, 1.0]]), level))
     return Learned(kernel, noise / total, best.optimism)
 
 

@@ -1,0 +1,96 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+
+import riesz
+from riesz import InputError, SpectralClassifier, SpectralRegressor, filters, kernels
+from riesz.files.archive import write_archive
+from tests.regression.tables import shop, wave
+
+X, Y = wave(60)
+
+
+def reloaded(model, folder, **options):
+    model.save(folder / "model.riesz", **options)
+    return riesz.load(folder / "model.riesz")
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({}, shop(60)[0]),
+        (
+            {
+                "kernel": 2 * kernels.Matern(1.2, [1, 2, 3]) * kernels.Polynomial()
+                + kernels.Linear()
+            },
+            X,
+        ),
+        ({"kernel": kernels.Spline(2), "regularization": [1e-3, 1e-2]}, X),
+        (
+            {
+                "kernel": kernels.Korobov(2),
+                "filter": filters.Nu(),
+                "regularization": riesz.Steps(5),
+            },
+            X,
+        ),
+        ({"kernel": kernels.Gaussian(), "solver": "iterative"}, X),
+        ({"kernel": kernels.Gaussian(), "solver": "local"}, X),
+        ({"kernel": kernels.Linear()}, sparse.csr_array(X)),
+        ({"kernel": kernels.Linear()}, sparse.random_array((60, 500), density=0.1, rng=0)),
+        ({"kernel": "precomputed"}, kernels.Gaussian()(X)),
+    ],
+)
+def test_a_loaded_regressor_is_the_saved_one(options, rows, tmp_path):
+    model = SpectralRegressor(**options).fit(rows, Y)
+    loaded = reloaded(model, tmp_path)
+    np.testing.assert_array_equal(loaded.predict(rows), model.predict(rows))
+    np.testing.assert_array_equal(loaded.predict_interval(rows), model.predict_interval(rows))
+    assert loaded.get_params() == model.get_params()
+    assert loaded.columns_ == model.columns_
+
+
+def test_a_loaded_classifier_keeps_its_labels_and_notes(tmp_path):
+    labels = np.where(Y > 0, "üres", "teli").astype(object)
+    model = SpectralClassifier(kernels.Matern()).fit(X, labels)
+    loaded = reloaded(reloaded(model, tmp_path, notes={"target": "state"}), tmp_path)
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert loaded.notes_ == {"target": "state"}
+
+
+def test_what_belongs_to_this_process_is_not_saved(tmp_path):
+    model = SpectralRegressor(kernels.Matern(), random_state=np.random.default_rng(0)).fit(X, Y)
+    with ThreadPoolExecutor() as pool:
+        loaded = reloaded(model.set_params(executor=pool), tmp_path)
+    assert (loaded.executor, loaded.random_state) == (None, None)
+
+
+def test_a_model_that_cannot_be_saved_leaves_the_old_file(tmp_path):
+    path = tmp_path / "model.riesz"
+    path.write_text("old")
+    with pytest.raises(NotFittedError):
+        SpectralRegressor().save(path)
+    with pytest.raises(InputError, match="pickle"):
+        SpectralRegressor(kernels.Warped(kernels.Matern(), np.tanh)).fit(X, Y).save(path)
+    assert path.read_text() == "old"
+
+
+def test_an_archive_of_something_else_is_refused(tmp_path):
+    write_archive(tmp_path / "other.riesz", {"estimator": "Forest", "options": {}, "fitted": {}})
+    with pytest.raises(InputError, match="holds no model"):
+        riesz.load(tmp_path / "other.riesz")
+
+
+def test_a_file_of_format_1_still_predicts_what_it_did():
+    """The file is the default fit to `shop(40)`. Never remake it: users' files are not remade."""
+    model = riesz.load(Path(__file__).with_name("format-1.riesz"))
+    rows = pd.DataFrame(model.notes_["rows"])
+    np.testing.assert_allclose(model.predict(rows), model.notes_["predictions"], rtol=1e-7)
+    np.testing.assert_allclose(model.predict_interval(rows), model.notes_["interval"], rtol=1e-6)
