@@ -116,7 +116,7 @@ def outcomes(problem, setting, seeds):
     return np.array([(abs(r.estimate - problem.exact), r.error, r.n_evals) for r in results]).T
 
 
-def coverage(seeds=range(10), outcomes=outcomes):
+def coverage(seeds=range(10)):
     for name in GROUPS:
         rows, problems = [], group(name)
         for setting in (*TOLERANCES, *BUDGETS):

@@ -19,9 +19,10 @@ MOST_POINTS = max(contestant.most_points for contestant in CONTESTANTS)
 SEPARATE_ROWS = 6  # up to this many outputs get models of their own; more share one kernel
 MOST_ROWS = 4096  # more outputs than this get the plain mean
 BEHIND = 1.5  # a model whose bar is this many times the best sits out some doublings
-# A model explains heavy tails if it predicts every value to this share of the reach. On an
-# unbounded axis, a polynomial follows even the Cauchy law to five digits.
-TAMED, TAMED_UNBOUNDED = 0.015, 1e-6
+TAMED = 0.015  # a model explains heavy tails if it predicts every value to this share of the reach
+# On an unbounded axis a polynomial follows even the Cauchy law closely, so there its bar must also
+# be below this share of what the most extreme value adds to the mean.
+TAMED_UNBOUNDED = 2e-3
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little the model gains
 
 
@@ -157,7 +158,9 @@ class Race:
     def _credible(self, entry: Entry, plain: Estimate) -> Array:
         """For each of its rows, whether a model's bar can be believed, given the values' tail."""
         heavy, reach = np.isinf(plain.bar[entry.rows]), self.tally.reach[entry.rows]
-        tamed = entry.miss < reach * np.where(heavy & self._unbounded, TAMED_UNBOUNDED, TAMED)
+        tamed = entry.miss < TAMED * reach
+        if self._unbounded and entry.estimate:
+            tamed &= ~heavy | (entry.estimate.bar < TAMED_UNBOUNDED * reach / self.tally.count)
         # A fit needs a finite variance. A frozen model's bar comes from new points, and allows for
         # their tail itself.
         return tamed | (~heavy if entry.remainder else self.tally.tail()[1][entry.rows] < 0.5)
