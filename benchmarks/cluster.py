@@ -30,17 +30,17 @@ def lazy_table(rows, columns, part=50_000):
     return X, friedman(X) + random.standard_normal(rows, chunks=part)
 
 
-def large(rows=2_000_000, columns=50, limit=700_000_000):
+def large(kernel="auto", rows=2_000_000, columns=50, limit=700_000_000):
     X, y = lazy_table(rows, columns)
     with local_client(memory_limit=limit) as client:
         before, start = client.run(os.getpid), time.perf_counter()
-        model = riesz.SpectralRegressor(executor=client).fit(X, y)
+        model = riesz.SpectralRegressor(kernel, executor=client).fit(X, y)
         seconds, restarted = time.perf_counter() - start, client.run(os.getpid) != before
     new = np.random.default_rng(1).random((10_000, columns))
     error = float(np.std(model.predict(new) - friedman(new)))
     header = ["Table (MB)", "Limit (MB)", "Seconds", "Rows used", "Restarts", "Error in f"]
     row = [(X.nbytes + y.nbytes) // 10**6, limit // 10**6, seconds, model.rows_used_]
-    table("A table larger than a worker's memory", header, [[*row, restarted, error]])
+    table(f"Larger than a worker's memory: {kernel}", header, [[*row, restarted, error]])
 
 
 def accuracy():
@@ -108,4 +108,5 @@ def traffic():
 
 
 def main(parts=()):
-    run_parts({"large": large, "accuracy": accuracy, "traffic": traffic}, parts)
+    sizes = {"large": large, "large_linear": lambda: large(riesz.kernels.Linear())}
+    run_parts(sizes | {"accuracy": accuracy, "traffic": traffic}, parts)
