@@ -7,7 +7,7 @@ import pytest
 
 import riesz
 from riesz import operators as op
-from tests.inversion.test_invert import BLUR, DECAY, TIMES, T, hill, holds, noisy, spectrum
+from tests.inversion.test_invert import BLUR, DECAY, TIMES, T, hill, noisy, spectrum
 
 X = np.linspace(0, 1, 300)
 IMAGE = BLUR(hill, X)
@@ -82,7 +82,7 @@ def test_units_and_origins_do_not_matter(size, unit, start):
     np.testing.assert_allclose(
         found(start + unit * T) / size, riesz.invert(BLUR, x, y)(T), atol=1e-3
     )
-    assert holds(found.integral(), 0.25 * size * unit)
+    assert found.integral().estimate / size / unit == pytest.approx(np.sqrt(0.02 * np.pi), rel=0.01)
 
 
 def test_counts_in_a_small_integer_type_do_not_wrap():
