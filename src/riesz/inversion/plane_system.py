@@ -28,8 +28,6 @@ WEAKEST = 1e-7
 LOW_RANK = 400
 # Columns are multiplied this many at a time.
 BATCH = 32
-# Products with a matrix of more entries than this, zeros included, take a thread each.
-WORTH_THREADS = 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +141,7 @@ def _apply(matrix: Any, columns: Array) -> Array:
     # SciPy multiplies a sparse matrix by a few vectors much faster one at a time.
     if columns.shape[1] > 8:
         return matrix.matmat(columns)
-    run = parallel_map if matrix.shape[0] * matrix.shape[1] > WORTH_THREADS else map
-    return np.array(list(run(matrix.matvec, columns.T))).T
+    return np.array([matrix.matvec(column) for column in columns.T]).T
 
 
 def _reduced(system: System) -> System:
