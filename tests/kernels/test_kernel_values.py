@@ -114,9 +114,28 @@ class WrongSlope(kernels.Gaussian):
         return -super().gradient(X, Y)
 
 
-class Hyperbolic(kernels.Radial):
-    def profile(self, r2):
-        return np.tanh(r2)
+def radial(profile):
+    return type("Own", (kernels.Radial,), {"profile": staticmethod(profile)})()
+
+
+@pytest.mark.parametrize(("dtype", "far"), [(np.float32, 1e9), (float, 1e20), (float, 1e160)])
+@pytest.mark.parametrize("kernel", [kernels.Gaussian(), kernels.Matern(10.5)], ids=repr)
+def test_a_far_row_leaves_the_others_alone(kernel, dtype, far):
+    expected = np.eye(3)
+    expected[:2, :2] = kernel([0, 1])
+    np.testing.assert_allclose(kernel(np.array([0, 1, far], dtype)), expected, atol=1e-6)
+
+
+def test_any_power_has_a_slope_where_its_base_is_zero():
+    bump = radial(lambda r2: np.maximum(1 - r2, 0) ** 2.3 * np.exp(-(r2**0.75)))
+    inside = 0.75**2.3 * np.exp(-(0.5**1.5)) * (2.3 / 0.75 + 1.5 * 0.5**0.5)
+    np.testing.assert_allclose(bump.gradient([0], [0, 0.5, 3]).ravel(), [0, inside, 0])
+
+
+def test_a_function_takes_lists_beside_arrays_and_other_kernels():
+    dot = kernels.FromFunction(np.dot)
+    np.testing.assert_allclose(dot(X.tolist(), Y), X @ Y.T)
+    np.testing.assert_allclose((dot + kernels.Linear())(X.tolist(), Y), 2 * X @ Y.T)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +154,12 @@ class Hyperbolic(kernels.Radial):
         (lambda: kernels.Gaussian()(np.zeros(10**7)), "GB of memory.*matvec"),
         (lambda: kernels.Gaussian().power(0.5), "no known spectrum"),
         (lambda: (kernels.Spline() * kernels.Gaussian())(X), "product with a spline"),
-        (lambda: Hyperbolic()(X), "cannot use tanh"),
+        (lambda: radial(np.tanh)(X), "cannot use tanh"),
+        (lambda: radial(np.sinc)(X), "cannot use sinc"),
+        (lambda: radial(lambda r2: r2 or 1)(X), "cannot use `if`"),
+        (lambda: radial(float)(X), "plain floats"),
+        (lambda: radial(lambda r2: None)(X), "returned None"),
+        (lambda: kernels.Stein(kernels.Matern(1), np.negative)(X), "twice differentiable"),
         (lambda: kernels.check_kernel(WrongSlope()), "gradient is off"),
         (lambda: kernels.check_kernel(kernels.FromFunction(lambda x, y: x[0])), "symmetry"),
     ],

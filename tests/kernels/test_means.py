@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from riesz import Box, Empirical, InputError, Normal, Sphere, Uniform, Unnormalized
+from riesz import (
+    Box,
+    ConvergenceWarning,
+    Empirical,
+    InputError,
+    Normal,
+    Sphere,
+    Uniform,
+    Unnormalized,
+)
 from riesz import kernels as k
 from riesz.measures import as_measure
 from riesz.points.sobol import sobol
@@ -138,3 +147,33 @@ def test_part_of_the_cube_and_a_fixed_coordinate():
 def test_pairs_without_a_mean_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_mixture_that_diverges_in_the_plane_is_refused():
+    plane = Box([-np.inf] * 2, np.inf)
+    assert k.Matern(0.5).mean([[0, 0]], plane) == pytest.approx(2 * np.pi)
+    with pytest.raises(InputError, match="no finite mean"):
+        k.InverseQuadratic().mean([[0, 0]], plane)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "over"),
+    [(k.Spline(2), [stats.cauchy()] * 2), (k.Gaussian(0.01) * k.Matern(), Normal([0, 0], 1))],
+)
+def test_a_cubature_that_has_not_settled_says_so(kernel, over):
+    with pytest.warns(ConvergenceWarning, match="good to only"):
+        kernel.mean([[0, 0]], over)
+
+
+def test_a_narrow_kernel_on_a_wide_discrete_law_says_so():
+    with pytest.warns(ConvergenceWarning, match="good to only"):
+        k.Gaussian().mean([1e6], stats.poisson(1e6))
+
+
+@pytest.mark.parametrize("length", [0.01, 1.0])
+def test_means_at_many_points_keep_their_digits(length):
+    x, rate = np.random.default_rng(0).normal(1, 2, 1500), 1 / length + 0.5
+    inside = (np.exp(-abs(x)) - np.exp(-rate * abs(x))) / (rate - 1) + np.exp(-abs(x)) / (rate + 1)
+    expected = np.where(x > 0, inside, np.exp(-rate * abs(x)) / (rate + 1))
+    kernel = k.Warped(k.Matern(0.5, 1 / rate), np.positive)
+    np.testing.assert_allclose(kernel.mean(x, stats.expon()), expected, rtol=1e-10, atol=1e-17)

@@ -8,6 +8,7 @@ import numpy as np
 
 from riesz.engines.program import Program
 from riesz.engines.trace import Expr, symbol
+from riesz.errors import InputError
 
 X, Y, P, FOLDED = map(symbol, ("x", "y", "p", "folded"))
 
@@ -32,6 +33,13 @@ class Formula:
     finish: Expr = FOLDED
     fold: Literal["add", "multiply"] = "add"
     coordinate_parameter: Any = 1.0
+
+    def __post_init__(self) -> None:
+        for part in self.term, self.finish:
+            if not isinstance(part, Expr):
+                raise InputError(
+                    f"A kernel's formula returned {part!r:.60}. Return arithmetic on its arguments."
+                )
 
     @property
     def start(self) -> float:

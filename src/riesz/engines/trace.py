@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -35,11 +35,17 @@ class Expr(NDArrayOperatorsMixin):
         if ufunc is np.square:
             return self * self
         if ufunc.__name__ not in UFUNCS:
-            raise InputError(
-                f"A kernel's formula cannot use {ufunc.__name__}. It may use powers and "
-                f"{', '.join(UFUNCS)}; for anything else, define `block` instead."
-            )
+            _refuse(ufunc.__name__)
         return _simplified(ufunc.__name__, *map(as_expr, inputs))
+
+    def __array_function__(self, function: Any, *_: Any) -> NoReturn:
+        _refuse(function.__name__)
+
+    def __bool__(self) -> NoReturn:
+        _refuse("`if` on its arguments")
+
+    def __float__(self) -> NoReturn:
+        _refuse("functions of plain floats, such as those of `math`")
 
     def equals(self, number: float) -> bool:
         """Whether this is that very number, written out."""
@@ -86,9 +92,23 @@ def polynomial(coefficients: Sequence[Any], x: Any) -> Any:
     return total
 
 
+def _refuse(what: str) -> NoReturn:
+    raise InputError(
+        f"A kernel's formula cannot use {what}. It may use powers and NumPy's "
+        f"{', '.join(UFUNCS)}; for anything else, define `block` instead."
+    )
+
+
 def _power(base: Any, exponent: Any) -> Expr:
-    if not isinstance(exponent, Real) or 2 * float(exponent) % 1:
+    if not isinstance(exponent, Real):
         return np.exp(exponent * np.log(base))
+    if 2 * float(exponent) % 1:
+        # Like a square root, it is given no slope at zero.
+        return special(
+            np.exp(exponent * np.log(base)),
+            base,
+            lambda: where_positive(base, exponent * _power(base, exponent - 1), 0),
+        )
     if exponent < 0:
         return 1 / _power(base, -exponent)
     if exponent % 1:

@@ -1,6 +1,7 @@
 """Sums, products and multiples of kernels."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,13 @@ class Scaled(Kernel):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scale", as_positive(self.scale, "A kernel's factor"))
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        if isinstance(other, Real):
+            return Scaled(self.kernel, self.scale * float(other))
+        return super().__mul__(other)
+
+    __rmul__ = __mul__
 
     def checked(self, X: Any, name: str) -> Array:
         return self.kernel.checked(X, name)

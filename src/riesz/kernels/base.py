@@ -114,7 +114,8 @@ class Kernel:
 
     def checked(self, X: Any, name: str) -> Array:
         """The points as the array that `block` takes."""
-        return as_points(X, name, keep_float32=True)
+        listed = isinstance(X, np.ndarray) and X.dtype == object  # as `FromFunction` holds rows
+        return as_points(X.tolist() if listed else X, name, keep_float32=True)
 
     def checked_pair(self, X: Any, Y: Any) -> tuple[Array, Array]:
         """Two sets of points with one width, precision and device. One set stays one object."""

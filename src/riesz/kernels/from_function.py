@@ -38,6 +38,11 @@ class FromFunction(Kernel):
             raise InputError(f"{name} must be a list of inputs, not {X!r}. Put one in brackets.")
         return np.fromiter(X, object, len(X))
 
+    def checked_pair(self, X: Any, Y: Any) -> tuple[Array, Array]:
+        """The function is the judge of which inputs go together."""
+        checked = self.checked(X, "X")
+        return checked, checked if Y is X else self.checked(Y, "Y")
+
     def matrix(self, X: Array, Y: Array) -> Array:
         """One thread does it all: a Python function may not be safe on several."""
         out = np.empty((len(X), len(Y)))

@@ -22,6 +22,8 @@ _HIGHEST_ORDER = 500
 _HIGHEST_CLOSED_FORM = 10.5
 # Points closer than rounding count as one, where a rough kernel has no slope.
 COINCIDENT = 1e-24
+# exp(−z) is 0 from here on, and must not be multiplied by a polynomial that has overflowed.
+_FAR = 800
 # The range of log z² that is tabulated. Outside it, the function is 1 or 0.
 _TABULATED = (-400, 16)
 
@@ -44,7 +46,8 @@ class Matern(Radial):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.nu != math.inf and as_positive(self.nu, "nu") > _HIGHEST_ORDER:
+        infinite = np.array_equal(self.nu, math.inf)
+        if not infinite and as_positive(self.nu, "nu") > _HIGHEST_ORDER:
             raise InputError(f"nu is {self.nu}, above {_HIGHEST_ORDER}. Use Gaussian, its limit.")
         object.__setattr__(self, "nu", float(self.nu))
 
@@ -70,9 +73,11 @@ def bessel_profile(nu: float, z2: Any) -> Any:
         return where_positive(z2 - COINCIDENT, bessel_profile(-nu, z2) * z2**nu, 0)
     if nu % 1 == 0.5 and nu <= _HIGHEST_CLOSED_FORM:
         z = np.sqrt(z2)
-        value = np.exp(-z) * polynomial(half_integer_coefficients(int(nu)), z)
+        value = np.exp(-z) * polynomial(half_integer_coefficients(int(nu)), np.minimum(z, _FAR))
     else:
         value = _table(nu)(np.log(np.maximum(z2, 1e-300)))
+    if nu == 0:
+        value = where_positive(z2 - COINCIDENT, value, 0)
     ratio = math.exp(_log_scale(nu - 1) - _log_scale(nu))
     return special(value, z2, lambda: -ratio / 2 * bessel_profile(nu - 1, z2))
 

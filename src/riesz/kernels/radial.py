@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from riesz.checks import Array
 from riesz.engines.devices import namespace
 from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
@@ -46,7 +48,8 @@ class Radial(Folded):
 
     def prepare_pair(self, X: Array, Y: Array) -> tuple[Array, Array]:
         # Centring comes first, or scaling would round away the differences between timestamps.
-        sample = Y[:: 1 + len(Y) // 64]
-        centre = sample.sum(axis=0) / max(len(sample), 1)
+        # It is about a median, since one far row would pull a mean away and round the rest.
+        sample = np.sort(Y[:: 1 + len(Y) // 16], axis=0)
+        centre = sample[len(sample) // 2] if len(Y) else 0
         centred = X - centre
         return super().prepare_pair(centred, centred if Y is X else Y - centre)

@@ -16,11 +16,14 @@ from riesz.kernels.dot_product import Linear, Polynomial
 from riesz.kernels.folded import for_each_coordinate
 from riesz.kernels.gaussian import Gaussian
 from riesz.kernels.means import cubature, gaussians, moments
-from riesz.kernels.means.line import integrate_line
+from riesz.kernels.means.line import integrate_line, warn_inexact
 from riesz.kernels.paired import can_pair, paired
 from riesz.kernels.separable import Separable
 from riesz.kernels.walsh import Walsh
 from riesz.measures import Empirical, Measure, Unnormalized
+
+# Two cubatures that differ by more than this share give a mean that is not to be trusted.
+_ROUGH = 0.05
 
 
 def kernel_mean(kernel: Kernel, X: Array, over: Measure) -> Array:
@@ -106,7 +109,10 @@ def _by_factors(kernel: Kernel, X: Array | None, over: Measure) -> Any:
 
 
 def _by_cubature(kernel: Kernel, X: Array | None, over: Measure) -> Any:
-    return weighted_sum(kernel, X, *cubature.stand_ins(kernel, over)[0])
+    nodes, _, gap = cubature.stand_ins(kernel, over)
+    if gap > _ROUGH:
+        warn_inexact(over, gap)
+    return weighted_sum(kernel, X, *nodes)
 
 
 def _over_rows(kernel: Kernel, X: Array | None, over: Empirical) -> Any:

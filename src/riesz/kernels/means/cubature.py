@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,16 @@ _FINEST_ORDER = 128
 _LONGEST_HERMITE = 24
 
 
-def stand_ins(kernel: Kernel, over: Measure) -> tuple[Nodes, Nodes]:
-    """Return a product rule or a net, whichever suits the kernel, and a coarser one to check it by.
+class StandIns(NamedTuple):
+    """A rule, a coarser one to check it by, and the share by which their kernel means differ."""
+
+    fine: Nodes
+    coarse: Nodes
+    gap: float
+
+
+def stand_ins(kernel: Kernel, over: Measure) -> StandIns:
+    """Return product rules or nets, whichever suit the kernel.
 
     The choice does not depend on where the mean is wanted. Means and the double mean then belong
     to one measure, and a worst-case error made from them is a true distance.
@@ -35,20 +44,23 @@ def stand_ins(kernel: Kernel, over: Measure) -> tuple[Nodes, Nodes]:
     most = _MOST_FOR_PYTHON if isinstance(kernel, FromFunction) else _MOST_NODES
     probes = net_rule(over, _PROBES, seed=2)[0]
 
-    def gap(pair: tuple[Nodes, Nodes]) -> float:
-        fine, coarse = (kernel.matvec(probes, *rule) for rule in pair)
-        return np.abs(fine - coarse).max() / (np.abs(fine).max() or 1)
+    def compared(fine: Nodes, coarse: Nodes) -> StandIns:
+        terms, others = (kernel(probes, nodes) * weights for nodes, weights in (fine, coarse))
+        # The size is that of the terms, since a mean may be zero.
+        size = np.abs(terms).sum(axis=1).max() or 1
+        return StandIns(fine, coarse, np.abs(terms.sum(axis=1) - others.sum(axis=1)).max() / size)
 
-    pairs = [(net_rule(over, most, seed=0), net_rule(over, most // 2, seed=1))]
+    nets = compared(net_rule(over, most, seed=0), net_rule(over, most // 2, seed=1))
+    products = nets
     largest = int(most ** (1 / over.unit_dim) + 1e-9)
     for order in (order for order in (largest // 4, largest // 2, largest) if order > 2):
-        pair = product_rule(over, order), product_rule(over, 3 * order // 4)
-        if len(pair[0][0]) > most:
+        fine = product_rule(over, order)
+        if len(fine[0]) > most:
             break
-        if gap(pair) < _CONVERGED:
-            return pair
-        pairs[1:] = [pair]
-    return min(pairs, key=gap)
+        products = compared(fine, product_rule(over, 3 * order // 4))
+        if products.gap < _CONVERGED:
+            break
+    return products if products.gap < max(nets.gap, _CONVERGED) else nets
 
 
 def net_rule(over: Measure, n: int, *, seed: int) -> Nodes:

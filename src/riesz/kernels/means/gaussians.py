@@ -17,7 +17,9 @@ from riesz.kernels.means.line import integrate_line, no_finite_mean
 from riesz.measures import Box, Independent, Measure, Normal, Sphere, Uniform
 
 # Rows times scales in one batch, which bounds the memory.
-_BATCH = 2**16
+_BATCH = 2**20
+# A mixture whose widest Gaussian gives this share of the mean has not converged.
+_DIVERGENT = 1e-3
 
 
 def applies(kernel: Any, over: Measure) -> bool:
@@ -36,6 +38,11 @@ def mean(kernel: Any, X: Array | None, over: Measure) -> Any:
     lengths = for_each_coordinate(kernel.lengthscale, "lengthscale", over.dim)
     scales, weights = kernel.gaussian_mixture()
     parts = _parts(over)
+    # Each unbounded axis multiplies a Gaussian's mean by its scale, which the weights must outrun.
+    unbounded = sum(isinstance(part, Box) and not part.bounded for part in parts)
+    shares = special.softmax(np.log(weights) + unbounded * np.log(scales))
+    if len(scales) > 1 and shares[np.argmax(scales)] > _DIVERGENT:
+        raise no_finite_mean(over)
     columns = np.split(np.arange(over.dim), np.cumsum([part.dim for part in parts])[:-1])
 
     def mixed(rows: Array | None) -> Array:

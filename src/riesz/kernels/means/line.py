@@ -8,8 +8,8 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from riesz.checks import Array
-from riesz.engines.threads import slices
 from riesz.errors import ConvergenceWarning, InputError
+from riesz.kernels.means.interpolation import interpolated
 from riesz.measures import Box, Measure, Uniform
 
 # Maps points x of shape (k,) and nodes y of shape (k, m) to values of shape (k, m, outputs).
@@ -21,8 +21,6 @@ _NODES = 13
 _TOLERANCE = 1e-14
 # The panels that one integral may halve at once. Only a function that jumps often needs more.
 _MOST_PANELS = 256
-# Integrals in one batch, which bounds the memory.
-_BATCH = 64
 # The first cuts, in normal scores. The mass beyond them is 1e-33.
 _SCORES = np.array([-12.0, -6, -2, 2, 6, 12])
 # An infinite box is integrated this close to the ends of its unit interval.
@@ -41,16 +39,36 @@ def integrate_line(function: Integrand, x: Array | None, over: Measure) -> Array
         def inner(_: Array, y: Array) -> Array:
             return integrate_line(function, y.ravel(), over).reshape(*y.shape, -1)
 
-        return _batch(inner, over.from_unit(np.array([[0.5]]))[0], over, 100 * _TOLERANCE)[0]
-    parts = [_batch(function, x[rows], over, _TOLERANCE) for rows in slices(len(x), _BATCH)]
-    return np.concatenate(parts) if parts else np.empty((0, 1))
+        median = over.from_unit(np.array([[0.5]]))[0]
+        if over.discrete_axes[0]:
+            return _over_atoms(inner, median, over)[0]
+        return _batch(inner, median, over, 100 * _TOLERANCE)[0]
+    if not len(x):
+        return np.empty((0, 1))
+    if over.discrete_axes[0]:
+        return _over_atoms(function, x, over)
+    # `interpolated` asks for few points at a time, which bounds the memory.
+    return interpolated(lambda points: _batch(function, points, over, _TOLERANCE), x)
+
+
+def _over_atoms(function: Integrand, x: Array, over: Measure) -> Array:
+    def sums(x: Array, atoms: Array, masses: Array) -> Array:
+        return np.stack([masses @ function(x[i : i + 1], atoms[None])[0] for i in range(len(x))])
+
+    atoms, masses = over.quadrature(_MOST_PANELS)
+    distinct, which = np.unique(x, return_inverse=True)
+    totals = sums(distinct, atoms, masses)
+    # A law with very many atoms gives a sample of them, which a narrow kernel falls between.
+    more = over.quadrature(2 * len(atoms))
+    if len(more[0]) > len(atoms):
+        some = slice(None, None, 1 + len(distinct) // 8)
+        gap = np.abs(sums(distinct[some], *more) - totals[some]).max()
+        if gap > _NOTICEABLE * (size := max(gap, np.abs(totals).max())):
+            warn_inexact(over, gap / size)
+    return totals[which]
 
 
 def _batch(function: Integrand, x: Array, over: Measure, tolerance: float) -> Array:
-    if over.discrete_axes[0]:
-        atoms, masses = over.quadrature(_MOST_PANELS)
-        return np.stack([masses @ function(x[i : i + 1], atoms[None])[0] for i in range(len(x))])
-
     def integrand(rows: Array, t: Array) -> Array:
         y, density = _point_and_density(over, t.reshape(-1, 1))
         return function(x[rows], y.reshape(t.shape)) * density.reshape(*t.shape, 1)
@@ -85,9 +103,17 @@ def _batch(function: Integrand, x: Array, over: Measure, tolerance: float) -> Ar
         if not (ends * (_EDGE if isinstance(over, Box) else 1) <= _NOTICEABLE * settled).all():
             raise no_finite_mean(over)
     if doubt > _NOTICEABLE:
-        message = f"The kernel's mean under {over!r} is good to only {doubt:.0e}: it is too rough."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_inexact(over, doubt)
     return total
+
+
+def warn_inexact(over: Measure, doubt: float) -> None:
+    """Say that a mean may be off by this share of its size."""
+    message = (
+        f"The kernel's mean under {over!r:.200} is good to only {doubt:.0e}. The kernel is too "
+        "rough or narrow, or the tails too long. Use a wider kernel, such as Gaussian or Matern."
+    )
+    warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
 
 def no_finite_mean(over: Measure) -> InputError:

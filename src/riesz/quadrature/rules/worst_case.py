@@ -52,7 +52,7 @@ def worst_case_error(rule: Rule, kernel: Kernel) -> float:
         return math.inf
     value, doubt = squared_error(rule, kernel)
     if not math.isfinite(value):
-        raise InputError(f"{kernel!r:.200} overflows float64 on this rule. Lower its importance.")
+        raise overflow(kernel)
     if value >= _RESOLVED * doubt:
         return math.sqrt(value)
     bound = math.sqrt(max(value, 0) + doubt)
@@ -64,6 +64,13 @@ def worst_case_error(rule: Rule, kernel: Kernel) -> float:
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return bound
+
+
+def overflow(kernel: Kernel) -> InputError:
+    """The error for sums that leave the range of float64."""
+    return InputError(
+        f"{kernel!r:.200} overflows float64 on these points. Lower its importance, degree or scale."
+    )
 
 
 def squared_error(rule: Rule, kernel: Kernel) -> Square:
@@ -106,7 +113,7 @@ def plain_square(kernel: Kernel, rule: Rule, products: Array, means: Array = Non
         return square(means, kernel.double_mean(rule.over))
     fine, coarse = (
         square(weighted_sum(kernel, points, *nodes), weighted_sum(kernel, None, *nodes))
-        for nodes in stand_ins(kernel, rule.over)
+        for nodes in stand_ins(kernel, rule.over)[:2]
     )
     return Square(fine.value, fine.doubt + abs(fine.value - coarse.value))
 
