@@ -37,3 +37,10 @@ def test_scikit_learns_conventions():
 def test_a_kernel_without_a_spectral_law_is_refused():
     with pytest.raises(InputError, match="Gaussian, Matern"):
         QuadratureFeatures(kernels.Linear()).fit(np.eye(3))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_default_kernel_follows_the_units(unit):
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    features = QuadratureFeatures(n_components=16)
+    np.testing.assert_allclose(features.fit_transform(unit * X), features.fit_transform(X))

@@ -119,6 +119,7 @@ class _Criterion:
         for j in range(self.included, len(chosen)):
             # A common scale keeps the products in range in any dimension.
             scale = 1 / max(np.finfo(float).eps, *(orbit.norm for orbit in self.orbits))
+            scale /= max(1, self.importance[j])
             for orbit in self.orbits:
                 orbit.multiply(chosen[j], self.importance[j], scale)
         self.included = len(chosen)

@@ -3,10 +3,12 @@
 A lattice is its dimension, its size and its generating vector, one number to a line. A net is a
 header and one generating matrix to a line. QMCPy's header is base, dimension, size and digits;
 LatNet Builder's is dimension, the size's exponent and digits. Text after # is a comment. Shifts
-are kept in comments, so other programs read the unshifted points.
+are kept in comments, so other programs read the unshifted points. A generating vector may also
+stand alone, or beside the numbers 1, 2, ... as in Kuo's files.
 """
 
 import re
+from fractions import Fraction
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from riesz.points.base2 import BITS, DigitalSequence
 from riesz.points.lattice import MAX_SIZE, Lattice
 
 _TENT = "# tent transform"
+# Whole numbers may be written as floats, as `numpy.savetxt` does.
+_NUMBER = re.compile(r"\d{1,40}(\.\d{0,40})?([eE]\+?\d\d?)?")
 
 
 def render(points: Lattice | DigitalSequence) -> str:
@@ -42,15 +46,24 @@ def render(points: Lattice | DigitalSequence) -> str:
     return "\n".join(lines) + "\n"
 
 
-def parse(text: str, name: str) -> Lattice | DigitalSequence:
-    """Return the lattice or net that a file's text holds. Messages call the file `name`."""
+def parse(text: str, name: str, size: int | None = None) -> Lattice | DigitalSequence:
+    """Return the lattice or net that a file's text holds. Messages call the file `name`.
+
+    `size` is that of a lattice whose file has no header.
+    """
     rows = _whole_numbers(text, name)
-    first = [row[0] for row in rows[:4]]
+    numbers, first = [number for row in rows for number in row], [row[0] for row in rows[:4]]
     note = re.search(r"^# shift:(.*)$", text, re.MULTILINE)
     shift = note[1].split() if note else None
+    tent = _TENT in text.splitlines()
+    vector = _bare_vector(rows, numbers)
+    if vector and size is None:
+        raise InputError(f"{name} holds a generating vector, but not its size. Pass n.")
     try:
-        if len(rows) > 2 and all(len(row) == 1 for row in rows) and len(rows) == first[0] + 2:
-            return _lattice([row[0] for row in rows[2:]], first[1], shift, _TENT in text)
+        if vector and size:
+            return _lattice(vector, size, shift, tent)
+        if len(numbers) > 2 and len(numbers) == numbers[0] + 2:
+            return _lattice(numbers[2:], numbers[1], shift, tent)
         if len(rows) > 4 and len(rows[3]) == 1 and first[0] == 2 and len(rows) == first[1] + 4:
             return _net(rows[4:], first[2], first[3], shift)
         if len(rows) > 3 and len(rows) == first[0] + 3:
@@ -62,17 +75,35 @@ def parse(text: str, name: str) -> Lattice | DigitalSequence:
         ) from None
 
 
+def _bare_vector(rows: list[list[int]], numbers: list[int]) -> list[int] | None:
+    """Return a generating vector that has no header, which is known by its first component, 1."""
+    if rows and all(row[:-1] == [j] for j, row in enumerate(rows, 1)):
+        return numbers[1::2]
+    # The header of a lattice or a net in one dimension starts with 1 too.
+    headed = numbers[2:] == [1] or (len(rows) == 4 and len(rows[3]) == rows[1][0])
+    return numbers if numbers[:1] == [1] and not headed else None
+
+
 def _whole_numbers(text: str, name: str) -> list[list[int]]:
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
-        words = line.partition("#")[0].split()
-        if not all(word.isdecimal() and len(word) <= 40 for word in words):
+        words = re.findall(r"[^\s,;]+", line.partition("#")[0])
+        values = [_whole(word) for word in words]
+        if min(values, default=0) < 0:
             raise InputError(
                 f"Line {number} of {name} is {line[:60]!r}. A lattice or a net holds only whole "
-                "numbers, and comments after #."
+                "numbers, and comments after #. A table of points needs a column named weight."
             )
-        rows.append([int(word) for word in words])
+        rows.append(values)
     return [row for row in rows if row]
+
+
+def _whole(word: str) -> int:
+    """Return the whole number that a word spells, or −1."""
+    if not _NUMBER.fullmatch(word):
+        return -1
+    value = int(word) if word.isdecimal() else Fraction(word)
+    return -1 if value % 1 else int(value)
 
 
 def _lattice(vector: list[int], size: int, shift: list[str] | None, tent: bool) -> Lattice:

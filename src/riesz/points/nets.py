@@ -7,11 +7,19 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map
+from riesz.errors import InputError
 from riesz.points.base2 import BITS, DigitalSequence
-from riesz.points.lattice import reverse_bits
+from riesz.points.lattice import is_power_of_two, reverse_bits
 
 # Digits that one table look-up spreads out. The table then fits in the first-level cache.
 _DIGITS_PER_LOOKUP = 11
+
+
+def first_points(sequence: DigitalSequence, n: int) -> DigitalSequence:
+    """Return the net of the first n points, where n is a power of two."""
+    if not is_power_of_two(n):
+        raise InputError(f"n must be a power of two, such as {1 << n.bit_length()}, not {n}.")
+    return DigitalSequence(sequence.columns[: n.bit_length() - 1], sequence.shift)
 
 
 def digitally_shifted(sequence: DigitalSequence, rng: np.random.Generator) -> DigitalSequence:

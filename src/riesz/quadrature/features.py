@@ -18,6 +18,8 @@ from riesz.kernels.gaussian import Gaussian
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import MAX_DIM, sobol
 
+# Fitting this many takes minutes.
+MOST_FEATURES = 2**20
 # Rows whose median distance becomes the default length scale.
 _ROWS_FOR_MEDIAN = 1024
 # Frequencies whose weights are fitted together. More are split into groups, which are averaged.
@@ -41,6 +43,7 @@ class QuadratureFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     kernel : "auto", Gaussian, Matern or InverseQuadratic
         "auto" is the Gaussian whose length scale is the median distance between rows.
     n_components : int
+        At most 1,048,576.
     random_state : seed or Generator
 
     Attributes
@@ -67,7 +70,8 @@ class QuadratureFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def fit(self, X: Any, y: Any = None) -> "QuadratureFeatures":
         """Choose the frequencies and their weights. `y` is ignored."""
         X = validate_data(self, X, dtype=np.float64)
-        count, rng = as_count(self.n_components, "n_components"), _generator(self.random_state)
+        count = as_count(self.n_components, "n_components", most=MOST_FEATURES)
+        rng = _generator(self.random_state)
         memory.require(16 * count * X.shape[1], f"{count:,} features", "Lower n_components.")
         automatic = isinstance(self.kernel, str) and self.kernel == "auto"
         self.kernel_ = Gaussian(_median_distance(X, rng)) if automatic else self.kernel
@@ -121,7 +125,9 @@ def _as_mixture(kernel: Any) -> tuple[Any, float]:
 
 
 def _median_distance(X: Array, rng: np.random.Generator) -> float:
-    distances = pdist(X[rng.choice(len(X), min(len(X), _ROWS_FOR_MEDIAN), replace=False)])
+    rows = X[rng.choice(len(X), min(len(X), _ROWS_FOR_MEDIAN), replace=False)]
+    unit = np.ptp(rows, axis=0).max() or 1.0  # Squares then stay within range.
+    distances = unit * pdist((rows - rows[0]) / unit)
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 

@@ -90,6 +90,8 @@ def convergence_study(
     >>> round(convergence_study(error, [16, 256, 4096], repeats=200).slope, 1)
     -0.5
     """
+    if not callable(error):
+        raise InputError("error must be a function of n and rng. For errors at hand, use fit_rate.")
     counts = [as_count(n, "Each of sizes") for n in _as_sizes(sizes).tolist()]
     repeats, rng, confidence = as_count(repeats, "repeats"), as_rng(rng), as_confidence(confidence)
     errors = [np.mean([abs(error(n, rng)) for _ in range(repeats)]) for n in counts]

@@ -119,7 +119,7 @@ def test_control_functionals_beat_the_plain_mean_in_any_units():
     [
         (lambda: rules.bayesian([], kernels.Gaussian(), UNIT), "at least one"),
         (lambda: rules.bayesian(np.linspace(0, 1, 10**6), kernels.Gaussian(), UNIT), "GB"),
-        (lambda: rules.bayesian([0.5], kernels.Spline(2), UNIT), "polynomials"),
+        (lambda: rules.bayesian([0.3], kernels.Spline(2), UNIT), "polynomials"),
         (lambda: rules.bach(10**5, kernels.Gaussian(), UNIT), "limit"),
         (lambda: rules.bach(5, kernels.Spline(2), UNIT), "positive definite"),
         (lambda: rules.herding(5, kernels.Gaussian(), Box(0, np.inf)), "finite mass"),
@@ -130,3 +130,15 @@ def test_control_functionals_beat_the_plain_mean_in_any_units():
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_scaled_kernel_keeps_the_fast_route():
+    lattice = rules.lattice(2**16, 1, rng=0)
+    excess = np.pi**2 / 3 / 2**32
+    rule = rules.bayesian(lattice, 2 * (3 * kernels.Korobov(1)), lattice.over)
+    assert rule.variance == pytest.approx(6 * excess / (1 + excess))
+
+
+def test_a_sum_of_splines_integrates_their_polynomials():
+    rule = rules.bayesian([0, 0.2, 0.7, 1], kernels.Spline(2) + kernels.Spline(3), Uniform(0, 1))
+    assert rule(lambda x: x[:, 0] ** 2) == pytest.approx(1 / 3)

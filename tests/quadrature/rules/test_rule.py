@@ -47,8 +47,11 @@ def test_a_rule_is_carried_to_a_measure(over, f, expected):
     assert rules.digital_net(2**13, 2, rng=0).to(over)(f) == pytest.approx(expected, rel=2e-3)
 
 
-def test_the_origin_is_carried_to_a_finite_point():
-    assert np.isfinite(rules.lattice(8, 2, shift=False).to(Normal([0, 0], 1)).points).all()
+def test_the_origin_does_not_swamp_a_carried_rule():
+    for rule in rules.lattice(1024, 1, shift=False), rules.digital_net(1024, 1, scramble="none"):
+        assert rule.to(stats.t(3))(lambda x: x[:, 0]) == pytest.approx(0, abs=0.02)
+        mean = rule.to(Normal(0, 1))(lambda x: np.exp(-x[:, 0]))
+        assert mean == pytest.approx(np.exp(0.5), rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,7 @@ RULES = {
 }
 
 
-@pytest.mark.parametrize("name", ["rule.txt", "rule.csv"])
+@pytest.mark.parametrize("name", ["rule.txt", "rule.csv", "rule.txt.gz"])
 @pytest.mark.parametrize("make", RULES.values(), ids=RULES)
 def test_files_and_pickles_give_the_same_rule(make, name, tmp_path):
     rule = make()
@@ -160,6 +163,35 @@ def test_the_parser_gives_points_or_a_clear_error(rows, shift):
         assert ((points >= 0) & (points <= 1)).all()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3\n64\n1 19 29\n",
+        "3,\n64,\n1,\n19,\n29,\n",
+        "3.0e+00\n6.4e+01\n1.0e+00\n1.9e+01\n2.9e+01\n",
+        "1 1\n2 83\n3 157\n",
+        "1\n19\n29\n",
+        "# no # tent transform\n1, 19, 29",
+    ],
+)
+def test_lattices_as_people_save_them(text, tmp_path):
+    (tmp_path / "saved").write_text(text)
+    points = rules.read(tmp_path / "saved", n=64).points
+    expected = np.arange(64)[:, None] * [1, 19, 29] % 64 / 64
+    np.testing.assert_array_equal(points[np.argsort(points[:, 0])], expected)
+
+
+def test_a_numbered_vector_is_not_taken_for_a_net(tmp_path):
+    (tmp_path / "saved").write_text("1 1\n2 3\n3 5\n4 7\n")
+    with pytest.raises(InputError, match="Pass n"):
+        rules.read(tmp_path / "saved")
+
+
+def test_a_table_may_have_a_title(tmp_path):
+    (tmp_path / "saved").write_text("# Gauss\nx,weight\n0.21,0.5\n0.79,0.5\n")
+    assert rules.read(tmp_path / "saved").points.tolist() == [[0.21], [0.79]]
+
+
 def test_a_cut_file_is_refused(tmp_path):
     (tmp_path / "cut.txt").write_text("3\n64\n1\n19\n")
     with pytest.raises(InputError, match="complete"):
@@ -181,6 +213,8 @@ def test_a_cut_file_is_refused(tmp_path):
         (lambda: rules.lattice(8, 2).worst_case_error("korobov"), "kernel must"),
         (lambda: rules.lattice(8, 900).worst_case_error(kernels.Korobov()), "overflows"),
         (lambda: rules.digital_net(2**32, 999).points, "GB"),
+        (lambda: rules.lattice(8, 2, shift=[0.1, 0.2]), "True or False"),
+        (lambda: riesz.compress([1, 2, 99], 2, kernel=kernels.Polynomial(300)), "overflows"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -11,6 +11,7 @@ from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.filters.tikhonov import Tikhonov
 from riesz.gram.spectrum import from_gram
+from riesz.kernels.algebra import Scaled
 from riesz.kernels.base import Kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.stein import Stein
@@ -24,7 +25,7 @@ from riesz.quadrature.rules.uniform import monte_carlo
 BOUND = 4
 # The ridge of a control functional, as a share of the mean diagonal. It keeps the weights small.
 _CONTROL_RIDGE = 1e-8
-# An eigendecomposition of this size takes a minute, and cannot be interrupted.
+# An eigendecomposition of this size takes a minute.
 MOST_FOR_BACH = 2**13
 
 
@@ -63,14 +64,19 @@ def bayesian(points: Any, kernel: Kernel, over: Any) -> BayesianRule:
     (0.606531, True)
     """
     kernel, over = as_kernel(kernel), as_measure(over)
+    if isinstance(kernel, Scaled):
+        rule = bayesian(points, kernel.kernel, over)
+        return BayesianRule(rule.points, rule.weights, over, kernel.scale * rule.variance)
     X = as_nodes(points, over)
     n, plain = len(X), Rule(X, np.zeros(len(X)), over)
     plain.generator = getattr(points, "generator", None)
     if elements := group_of(plain, kernel):
         # The constant kernel mean is an eigenvector of the Gram matrix.
         excess = max(worst_case.group_square(kernel, elements, n, over.dim))
+        if not math.isfinite(excess):
+            raise worst_case.overflow(kernel)
         return BayesianRule(X, np.full(n, 1 / (n * (1 + excess))), over, excess / (1 + excess))
-    means, gram = kernel.mean(X, over), _gram(kernel, X)
+    gram, means = _gram(kernel, X), kernel.mean(X, over)
     exact = kernel.null_space(X)
     if exact is None:
         plain.weights = best_weights(gram, means)
@@ -172,7 +178,8 @@ def best_weights(gram: Array, means: Array, *, ridge: float = 0.0) -> Array:
 
 
 def require_definite(kernel: Kernel, X: Array, method: str) -> None:
-    """Refuse a kernel that leaves functions unpenalised."""
+    """Refuse a kernel that leaves functions unpenalised, or overflows on these points."""
+    _require_in_range(kernel, X)
     if kernel.null_space(X[:1]) is not None:
         raise InputError(
             f"{method} needs a positive definite kernel, and {kernel!r} leaves polynomials free. "
@@ -185,12 +192,16 @@ def _constrained(gram: Array, means: Array, columns: Array, integrals: Array) ->
     """The best weights among those that integrate the columns exactly."""
     sizes = np.abs(columns).max(axis=0).clip(1e-300)
     span, singular, rotation = np.linalg.svd(columns / sizes, full_matrices=False)
-    if len(singular) < columns.shape[1] or singular[-1] < 1e-13 * singular[0]:
+    # Columns may repeat, as in a sum of splines. That is harmless if their integrals do too.
+    rank = np.count_nonzero(singular > 1e-13 * singular[0])
+    span, singular, rotation = span[:, :rank], singular[:rank], rotation[:rank]
+    targets = integrals / sizes
+    if np.abs(targets - rotation.T @ (rotation @ targets)).max() > 1e-10 * np.abs(targets).max():
         raise InputError(
             f"These {len(gram)} points do not determine the kernel's {columns.shape[1]} free "
             "polynomials. Add points, centre them, or use a lower order."
         )
-    exact = span @ (rotation @ (integrals / sizes) / singular)
+    exact = span @ (rotation @ targets / singular)
 
     def off_span(A: Array) -> Array:
         return A - span @ (span.T @ A)
@@ -204,4 +215,11 @@ def _constrained(gram: Array, means: Array, columns: Array, integrals: Array) ->
 def _gram(kernel: Kernel, X: Array) -> Array:
     remedy = "Use fewer points, or a lattice with a Korobov kernel."
     memory.require(24 * len(X) ** 2, f"Weighting {len(X):,} points", remedy)
+    _require_in_range(kernel, X)
     return kernel(X)
+
+
+def _require_in_range(kernel: Kernel, X: Array) -> None:
+    with np.errstate(over="ignore"):
+        if not np.isfinite(kernel.diagonal(X)).all():
+            raise worst_case.overflow(kernel)

@@ -18,6 +18,8 @@ from riesz.measures.base import inside_cube
 
 # Points whose neighbours one task looks for. Each task starts from the best distance before it.
 _QUERIES = 256
+# An unshifted net's origin is this far inside the cube.
+_ON_FACE = 2.0**-53
 
 
 class Rule:
@@ -126,8 +128,17 @@ class Rule:
                 f"Build the rule with dim={over.unit_dim}."
             )
         flat = isinstance(over, Uniform) or (isinstance(over, Box) and over.bounded)
-        points = over.from_unit(self.points if flat else inside_cube(self.points))
+        points = over.from_unit(self.points if flat else self._off_the_faces())
         return Rule(points, over.weigh(points, self.weights), over)
+
+    def _off_the_faces(self) -> Array:
+        """Move points on a face, where a quantile may be infinite, to the middle of their cell.
+
+        Moved only by a rounding error, an unshifted lattice's origin would outweigh all the rest.
+        """
+        depth = np.minimum(np.abs(self.weights), 1 / len(self))[:, None] / 2
+        moved = np.where(self.points <= _ON_FACE, depth, self.points)
+        return inside_cube(np.where(self.points >= 1 - _ON_FACE, 1 - depth, moved))
 
     def write(self, path: PathLike) -> None:
         """Write a file that `rules.read` reads.
@@ -163,6 +174,13 @@ def as_kernel(kernel: Any) -> Kernel:
     if not isinstance(kernel, Kernel):
         raise InputError(f"kernel must be an object such as kernels.Gaussian(1.0), not {kernel!r}.")
     return kernel
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """Return True or False. Anything else, such as a vector for `shift`, was meant otherwise."""
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, not {value!r:.60}.")
+    return bool(value)
 
 
 def is_unit_cube(over: Measure) -> bool:

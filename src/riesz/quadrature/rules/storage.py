@@ -1,17 +1,20 @@
 """Rules in files: a lattice or a net as its generator, and anything else as a table."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from riesz.checks import Array
+from riesz.checks import Array, as_count, as_rng
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, replacing
 from riesz.measures import Measure
-from riesz.points import formats
+from riesz.points import formats, nets
 from riesz.points.base2 import DigitalSequence
 from riesz.points.lattice import Lattice
-from riesz.quadrature.rules.rule import Rule, unit_cube
+from riesz.quadrature.rules.rule import Rule, as_flag, unit_cube
+from riesz.quadrature.rules.uniform import GeneratedRule
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
 _WEIGHT = "weight"
@@ -21,8 +24,11 @@ def write(rule: Rule, path: PathLike) -> None:
     """Write the file whole or not at all."""
     as_table = _TABLE_SUFFIXES & set(map(str.lower, as_path(path).suffixes))
     if isinstance(rule.generator, Lattice | DigitalSequence) and len(rule) > 1 and not as_table:
-        with replacing(path) as draft:
-            draft.write_text(formats.render(rule.generator))
+        from riesz.files.sources import OPENERS
+
+        opener = OPENERS.get(as_path(path).suffix.lower(), open)
+        with replacing(path) as draft, opener(draft, "wt") as file:
+            file.write(formats.render(rule.generator))
         return
     import pandas as pd
 
@@ -32,14 +38,66 @@ def write(rule: Rule, path: PathLike) -> None:
     write_table(pd.DataFrame(rule.points, columns=names).assign(**{_WEIGHT: rule.weights}), path)
 
 
-def read(path: PathLike, over: Any) -> Rule | Lattice | DigitalSequence:
-    """Return a table's rule, or the generator that the file holds."""
+def read(
+    path: PathLike,
+    *,
+    n: int | None = None,
+    dim: int | None = None,
+    shift: bool = False,
+    over: Any = None,
+    rng: Any = None,
+) -> Rule:
+    """Read a rule that `Rule.write`, LatNet Builder or QMCPy's collection holds.
+
+    Parameters
+    ----------
+    path : path
+    n, dim : int, optional
+        Take only the first points, a power of two, or the first coordinates of a lattice or net.
+        A generating vector with no header, as in Kuo's files, needs n.
+    shift : bool
+        Give a lattice a fresh shift, or a net a fresh digital shift, drawn from `rng`.
+    over : measure, optional
+        What a table of points and weights integrates over. The default is the unit cube, if that
+        holds the points. A lattice or a net is carried to this measure.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from riesz.rules import lattice
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     lattice(64, 5).write(f"{folder}/lattice.txt")
+    ...     read(f"{folder}/lattice.txt", dim=2).points.shape
+    (64, 2)
+    """
     from riesz.files.sources import read_pages
 
-    pages = read_pages(path)
-    text = pages[0].text if pages else ""
-    if _WEIGHT not in text.partition("\n")[0].partition("#")[0].lower():
-        return formats.parse(text, str(path))
+    n, shift = None if n is None else as_count(n, "n"), as_flag(shift, "shift")
+    text = "".join(page.text for page in read_pages(path)[:1])
+    if re.search(f"^[^#\n]*{_WEIGHT}", text, re.MULTILINE | re.IGNORECASE):
+        if n is not None or dim is not None or shift:
+            raise InputError(
+                f"{path} is a table, so n, dim and shift do not apply. Leave them out."
+            )
+        return _read_table(path, over)
+    found = formats.parse(text, str(path), n)
+    size = found.size if isinstance(found, Lattice) else 1 << len(found.columns)
+    n = as_count(n or size, "n", most=size)
+    dim = as_count(found.dim if dim is None else dim, "dim", most=found.dim)
+    moved = None if found.shift is None else found.shift[:dim]
+    if isinstance(found, DigitalSequence):
+        found = nets.first_points(DigitalSequence(found.columns[:, :dim], moved), n)
+        found = nets.digitally_shifted(found, as_rng(rng)) if shift else found
+    else:
+        if size % n:
+            raise InputError(f"n is {n}, which does not divide the lattice's size, {size}.")
+        found = replace(found, vector=found.vector[:dim] % n, size=n, shift=moved)
+        found = found.shifted(as_rng(rng)) if shift else found
+    rule = GeneratedRule(found, n, dim)
+    return rule if over is None else rule.to(over)
+
+
+def _read_table(path: PathLike, over: Any) -> Rule:
     from riesz.files.tables import read_table
 
     table = read_table(path)

@@ -1,6 +1,5 @@
 """Rules with equal weights: lattices, digital nets and independent points."""
 
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,16 +10,13 @@ from riesz.engines import memory
 from riesz.engines.formula import X
 from riesz.engines.numpy_engine import evaluate
 from riesz.engines.program import Program
-from riesz.errors import InputError
-from riesz.files.atomic import PathLike
 from riesz.kernels.folded import for_each_coordinate
 from riesz.kernels.korobov import Korobov, cosine_series
 from riesz.measures import as_measure
 from riesz.points import nets
-from riesz.points.base2 import DigitalSequence
-from riesz.points.lattice import MAX_SIZE, Lattice, is_power_of_two
+from riesz.points.lattice import MAX_SIZE, Lattice
 from riesz.points.sobol import MAX_DIM, sobol
-from riesz.quadrature.rules.rule import Rule, unit_cube
+from riesz.quadrature.rules.rule import Rule, as_flag, unit_cube
 
 SCRAMBLES = ("linear", "nested", "shift", "none")
 # A float64 has 52 digits, so a higher order would leave each coordinate fewer than 7 of them.
@@ -45,6 +41,7 @@ class GeneratedRule(Rule):
 
     @cached_property
     def weights(self) -> Array:  # type: ignore[override]
+        _require_room(len(self), 1)
         weights = np.full(len(self), 1 / len(self))
         weights.flags.writeable = False
         return weights
@@ -88,11 +85,13 @@ def lattice(
 
     n, dim = as_count(n, "n", most=MAX_SIZE), as_count(dim, "dim", most=MAX_DIM)
     kernel, rng = Korobov(smoothness, importance), as_rng(rng)
+    shift, tent = as_flag(shift, "shift"), as_flag(tent, "tent")
+    extensible = as_flag(extensible, "extensible")
     # Where errors in this space are lost in rounding, its rougher powers can still tell them apart.
     orders = np.arange(smoothness, 0.99, -1).tolist() or [smoothness]
     spaces = [(order, np.power(kernel.importance, order / smoothness)) for order in orders]
     criteria = [(partial(_series, a), for_each_coordinate(g, "importance", dim)) for a, g in spaces]
-    points = Lattice(search(n, criteria, extensible=extensible), n, tent=bool(tent))
+    points = Lattice(search(n, criteria, extensible=extensible), n, tent=tent)
     return GeneratedRule(points.shifted(rng) if shift else points, n, dim)
 
 
@@ -123,7 +122,7 @@ def digital_net(
     n, order = as_count(n, "n", most=MAX_SIZE), as_count(order, "order", most=HIGHEST_ORDER)
     dim, rng = as_count(dim, "dim", most=MAX_DIM // order), as_rng(rng)
     as_choice(scramble, "scramble", SCRAMBLES)
-    sequence = _first(sobol(dim * order, scramble=False), n)
+    sequence = nets.first_points(sobol(dim * order, scramble=False), n)
     if scramble == "nested":
         return GeneratedRule(nets.NestedScramble(sequence, int(rng.integers(2**63)), order), n, dim)
     if scramble == "linear":
@@ -148,70 +147,9 @@ def monte_carlo(n: int, over: Any, *, rng: Any = None) -> Rule:
     return Rule(points, over.weigh(points, np.full(n, 1 / n)), over)
 
 
-def read(
-    path: PathLike,
-    *,
-    n: int | None = None,
-    dim: int | None = None,
-    shift: bool = False,
-    over: Any = None,
-    rng: Any = None,
-) -> Rule:
-    """Read a rule that `Rule.write`, LatNet Builder or QMCPy's collection holds.
-
-    Parameters
-    ----------
-    path : path
-    n, dim : int, optional
-        Take only the first points, a power of two, or the first coordinates of a lattice or net.
-    shift : bool
-        Give a lattice a fresh shift, or a net a fresh digital shift, drawn from `rng`.
-    over : measure, optional
-        What a table of points and weights integrates over. The default is the unit cube, if that
-        holds the points. A lattice or a net is carried to this measure.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     lattice(64, 5).write(f"{folder}/lattice.txt")
-    ...     read(f"{folder}/lattice.txt", dim=2).points.shape
-    (64, 2)
-    """
-    from riesz.quadrature.rules import storage
-
-    found = storage.read(path, over)
-    if isinstance(found, Rule):
-        if n is not None or dim is not None or shift:
-            raise InputError(
-                f"{path} is a table, so n, dim and shift do not apply. Leave them out."
-            )
-        return found
-    size = found.size if isinstance(found, Lattice) else 1 << len(found.columns)
-    n = as_count(size if n is None else n, "n", most=size)
-    dim = as_count(found.dim if dim is None else dim, "dim", most=found.dim)
-    moved = None if found.shift is None else found.shift[:dim]
-    if isinstance(found, DigitalSequence):
-        found = _first(DigitalSequence(found.columns[:, :dim], moved), n)
-        found = nets.digitally_shifted(found, as_rng(rng)) if shift else found
-    else:
-        if size % n:
-            raise InputError(f"n is {n}, which does not divide the lattice's size, {size}.")
-        found = replace(found, vector=found.vector[:dim] % n, size=n, shift=moved)
-        found = found.shifted(as_rng(rng)) if shift else found
-    rule = GeneratedRule(found, n, dim)
-    return rule if over is None else rule.to(over)
-
-
 def _series(order: float, x: Array) -> Array:
     """The periodic part of the Korobov kernel."""
     return evaluate(Program(cosine_series(order, X)), x=x)[0]
-
-
-def _first(sequence: DigitalSequence, n: int) -> DigitalSequence:
-    if not is_power_of_two(n):
-        raise InputError(f"n must be a power of two, such as {1 << n.bit_length()}, not {n}.")
-    return DigitalSequence(sequence.columns[: n.bit_length() - 1], sequence.shift)
 
 
 def _require_room(n: int, dim: int) -> None:
