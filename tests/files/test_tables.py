@@ -73,6 +73,15 @@ SAVED_AS = {
     "letter case": PLAIN.replace("time,signal", " TIME , Sig nal"),
     "spaces in names": PLAIN.replace(",", " ").replace("time signal", "time (s) signal (m V)"),
     "total": PLAIN + "Total,500.254\n",
+    "total without a label": PLAIN + ",500.254\n",
+    "totals without a label": PLAIN + "4.5,500.254\n",
+    "subtotal": PLAIN.replace("2.5,", "Subtotal,500.25\n2.5,"),
+    "statistics": PLAIN + "Mean,166.75\nStd dev,961\nn,3\n",
+    "remark": PLAIN.replace("2.5,", "lamp changed\n2.5,"),
+    "remark set apart": PLAIN.replace("1.5,", "\nlamp changed, again\n\n1.5,"),
+    "remark with a time": PLAIN.replace("2.5,", "new lamp at 12:30\n2.5,").replace(",", " "),
+    "note in the margin": PLAIN.replace("\n", ",,\n").replace("700,,", "700,,check this"),
+    "Markdown": "|time|signal|\n|---|---|\n|0.5|1200.25|\n|1.5|-700|\n|2.5|0.004|\n",
     "footer": PLAIN + "\nEnd of data\n",
     "header repeated": PLAIN.replace("1.5,", "time,signal\n1.5,"),
     "accounting": PLAIN.replace("-700", "(700)"),
@@ -183,9 +192,27 @@ def test_a_row_that_looks_like_a_comment_is_mentioned(read, notes):
     assert "line 3" in notes[0]
 
 
-def test_a_total_without_a_label_is_mentioned(read, notes):
-    read(f"{PLAIN}4.5,500.254\n")
-    assert "Line 5" in notes[0]
+def test_one_sum_may_be_chance_and_doublings_are_no_total(read, notes):
+    assert len(read(f"{PLAIN}3.5,500.254\n")) == 4
+    assert len(read("".join(f"{2**k},{3 * 2**k}\n" for k in range(14)))) == 14
+    assert notes == ["Line 5 was read as data, but looks like a total. If so, remove it."]
+
+
+@pytest.mark.parametrize("odd", ["second batch,again", "Ely,tbd,tbd"])
+def test_words_do_not_cut_an_unsorted_table_short(read, notes, odd):
+    table = read(f"a,b,c\nEly,5,1\nYork,2,7\n{odd}\nEly,9,3\nBath,1,4\n")
+    assert table.numbers("b").tolist() == [5, 2, 9, 1]
+    assert "line 4" in notes[0]
+
+
+def test_an_abscissa_that_starts_again_starts_a_block(read):
+    content = "Sample A\n1,9\n2,7\n3,6\nSample B\n1,5\n2,4\n3,2\n"
+    assert read(content, block=2).numbers("2").tolist() == [5, 4, 2]
+
+
+def test_years_name_columns_unless_the_rows_hold_years_too(read):
+    assert read("land,2019,2020\nA,1.5,2\nB,3,4\n").numbers("2020").tolist() == [2, 4]
+    assert not read("A,2019,2020\nB,1999,2004\n").has_header
 
 
 def test_a_spoilt_cell_far_down_is_found(read):

@@ -6,6 +6,7 @@ a record that has a word in one of those *clashes*: it is a heading, a footer or
 
 import re
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,15 +14,18 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.headers import find_header, header_cells, numbers_the_columns
 from riesz.files.records import EMPTY, VALUE, WORD, Records
-from riesz.files.runs import clashes, find_runs, usual_pattern
+from riesz.files.runs import clashes, find_runs, is_remark, usual_pattern
 
 # Lists of settings, such as "Gain, 40", count for this much of a table with as many values.
 SETTINGS_WEIGHT = 0.1
 # The last rows, among which a label such as "mean" that recurs is a category and not a total.
 LAST_ROWS = 20
-_TOTAL = re.compile(
-    r"\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|mean|average)\W*(?:[\t,;|]| +[-\d]|$)",
-    re.IGNORECASE,
+_TOTAL, _STATISTIC = (
+    re.compile(rf"\W*(?:{labels})\W*(?:[\t,;|]| +[-\d]|$)", re.IGNORECASE)
+    for labels in (
+        "(?:grand )?totals?|sum|summe|gesamt|totale|mean|average|avg|mittelwert",
+        r"sd|std|st[a-z]*[. _]*dev[a-z]*|sem|median|min(?:imum)?|max(?:imum)?|count|n",
+    )
 )
 _DASHES = re.compile(r'[-\s,;|"]*-[-\s,;|"]*')
 
@@ -66,7 +70,8 @@ def find_blocks(records: Records, header_line: int | None = None) -> list[Block]
         raise InputError(f"--header is {header_line}, but no table starts on that line.")
     content = content[content > header]
     first = _blocks_in(records, content, named=False)[0]
-    return [replace(first, rows=content[content <= first.rows[-1]], header=header)]
+    rows = _without_remarks(records, content[content <= first.rows[-1]], header, first.pattern)
+    return [replace(first, rows=rows, header=header)] * (len(rows) > 0)
 
 
 def _blocks_in(records: Records, content: Array, named: bool) -> list[Block]:
@@ -81,8 +86,7 @@ def _blocks_in(records: Records, content: Array, named: bool) -> list[Block]:
         usual = usual_pattern(records.patterns[content[start:stop]])
         header, start = _top(records, content[:stop], start, usual, floor, named)
         rows = content[start : _bottom(records, content[:ceiling], start, stop, usual)]
-        if header is not None:
-            rows = rows[records.texts[rows] != records.texts[header]]
+        rows = _without_remarks(records, rows, header, usual)
         if len(rows):
             top = rows[0] if header is None else header
             titled = top > floor and records.patterns[top - 1].strip(EMPTY) == WORD
@@ -90,6 +94,16 @@ def _blocks_in(records: Records, content: Array, named: bool) -> list[Block]:
             blocks.append(Block(records, rows, header, usual, title))
             floor = int(rows[-1]) + 1
     return blocks
+
+
+def _without_remarks(records: Records, rows: Array, header: int | None, usual: str) -> Array:
+    """The rows, less sentences and repeats of the header."""
+    patterns = records.patterns[rows]
+    for pattern in set(patterns):
+        if is_remark(pattern, usual):
+            patterns[patterns == pattern] = ""
+    keep = patterns != ""
+    return rows[keep if header is None else keep & (records.texts[rows] != records.texts[header])]
 
 
 def _top(
@@ -106,7 +120,7 @@ def _top(
             start += 1
         header = find_header(records, floor, int(content[start]), usual) if named else None
     if header is None:
-        numbered = named and numbers_the_columns(records.cells(content[start]))
+        numbered = named and numbers_the_columns(records, content[start:])
         return (content[start], start + 1) if numbered else (None, start)
     # Rows whose values are all missing may come first. A row of dashes is a rule, or the units.
     while start and content[start - 1] > header and _belongs(patterns[content[start - 1]], usual):
@@ -131,11 +145,15 @@ def _bottom(records: Records, content: Array, start: int, stop: int, usual: str)
         if apart or len(patterns[content[last]]) != len(usual):
             stop = last
             break
-    labelled = [
-        bool(_TOTAL.match(text)) for text in records.texts[content[start:stop][-LAST_ROWS:]]
-    ]
-    only_at_the_end = not labelled[0] and labelled == sorted(labelled)
-    return stop - sum(labelled) if only_at_the_end else stop
+    return stop - _summary_rows(records.texts[content[start:stop][-LAST_ROWS:]])
+
+
+def _summary_rows(texts: Array) -> int:
+    """How many of the last rows are a total or a mean, and the statistics that go with those."""
+    labelled = [_TOTAL.match(text) or _STATISTIC.match(text) for text in texts]
+    count = len(list(takewhile(bool, reversed(labelled)))) % len(texts)
+    totals = [bool(_TOTAL.match(text)) for text in texts]
+    return count if count and any(totals) and not any(totals[:-count]) else 0
 
 
 def _belongs(pattern: str, usual: str) -> bool:

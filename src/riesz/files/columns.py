@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -23,6 +24,8 @@ from riesz.files.numbers import decimal_evidence, is_blank, is_number, parse_num
 SAMPLE_CELLS = 5000
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
+# A sheet adds its cells before it rounds them for the file.
+_near = functools.partial(math.isclose, rel_tol=1e-3)
 # Older versions of pandas lose the last bit of a number unless asked not to.
 _EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
@@ -64,10 +67,7 @@ class Table:
         self.decimal = decimal or ("," if self._marks == {","} else ".")
         settled = decimal or len(self._marks) == 1 or not (doubtful or self._marks)
         self._plain = self._read_plain(sample) if settled else {}
-        if any(map(_ends_in_its_sum, self._plain.values())):
-            tell(
-                f"Line {self.lines[-1]} was read as data, but looks like a total. If so, remove it."
-            )
+        self._drop_total()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -163,6 +163,17 @@ class Table:
                 columns[name] = pd.Series(values).astype("Int64" if small else float)
         return pd.DataFrame(columns)
 
+    def _drop_total(self) -> None:
+        """Leave out a last row of sums. One sum could be chance, unless the row starts blank."""
+        sums, line = sum(map(_ends_in_its_sum, self._plain.values())), self.lines[-1]
+        if sums > 1 or (sums and not self._block.records.cells(self._block.rows[-1])[0]):
+            self._tell(f"Not read as data: line {line}, which is the total of the rows above.")
+            self._block = replace(self._block, rows=self._block.rows[:-1])
+            self._plain = {position: values[:-1] for position, values in self._plain.items()}
+            self.lines, self.rewritable = self.lines[:-1], False
+        elif sums:
+            self._tell(f"Line {line} was read as data, but looks like a total. If so, remove it.")
+
     def _position(self, column: str) -> int:
         return self._positions[column if column in self._positions else self.find(column)]
 
@@ -250,7 +261,10 @@ class Table:
 
 
 def _ends_in_its_sum(values: Array) -> bool:
-    terms = np.nan_to_num(values[:-1], posinf=0, neginf=0)
-    # Among fewer terms, a match is too likely to be chance.
-    enough = np.count_nonzero(terms) > 2 and values[-1] != 0
-    return bool(enough and math.isclose(terms.sum(), values[-1]))
+    terms = values[:-1][np.isfinite(values[:-1])]
+    if np.count_nonzero(terms) < 3 or values[-1] == 0:  # A match would too likely be chance.
+        return False
+    # A term that dwarfs the rest is nearly their sum, and so is the next of a run of doublings.
+    if any(_near(factor * np.abs(terms).max(), abs(values[-1])) for factor in (1, 2)):
+        return False
+    return (_near if terms.min() >= 0 else math.isclose)(terms.sum(), values[-1])

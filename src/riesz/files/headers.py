@@ -1,7 +1,9 @@
 """Finding the record that names a table's columns."""
 
 import re
+from itertools import pairwise
 
+from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.numbers import is_number
 from riesz.files.records import COMMENT, EMPTY, VALUE, WORD, Records, split
@@ -9,6 +11,7 @@ from riesz.files.runs import clashes
 
 # The names stand at most this many records above the data, comments aside.
 REACH = 4
+_YEAR = re.compile(r"(?:19|20)[0-9][0-9]")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-=:]+|[%°$€£]|°?[CF]"
     r"|(?:[pnuµμmckMG]?(?:[smglLVAWNJKΩ]|Hz|Pa|Ohm|mol)[23²³]?/?){1,3}"
@@ -30,7 +33,8 @@ def find_header(records: Records, floor: int, first_row: int, usual: str) -> int
     fitting = [index for index in above if _fits(records, index, usual, width)]
     if fitting:
         # The nearest wins, unless it gives the units of the names above it.
-        return max(fitting, key=lambda index: _name_count(records, index, width) > width * 2 / 3)
+        most = (len(usual) - usual.count(EMPTY)) * 2 / 3
+        return max(fitting, key=lambda index: _name_count(records, index, width) > most)
     if comment is not None and _fits(records, comment, usual, width):
         cells = header_cells(records, comment, width)
         remark = any(is_number(cell) or cell.endswith((":", "=")) for cell in cells)
@@ -45,10 +49,17 @@ def find_header(records: Records, floor: int, first_row: int, usual: str) -> int
     return None
 
 
-def numbers_the_columns(cells: list[str]) -> bool:
-    """Whether these are 0, 1, 2, …, which pandas writes for columns that have no names."""
+def numbers_the_columns(records: Records, rows: Array) -> bool:
+    """Whether the first row is 0, 1, 2, …, as pandas writes for no names, or a run of years."""
+    cells = records.cells(rows[0])
     filled = list(filter(None, cells))
-    return len(cells) > 2 and filled == list(map(str, range(len(filled))))
+    if len(cells) > 2 and filled == list(map(str, range(len(filled)))):
+        return True
+    years = [int(cell) for cell in cells if _YEAR.fullmatch(cell)]
+    only_years = len(years) == records.patterns[rows[0]].count(VALUE) > 1
+    if not (only_years and len(rows) > 1 and len({b - a for a, b in pairwise(years)}) == 1):
+        return False
+    return years[0] != years[1] and not any(map(_YEAR.fullmatch, records.cells(rows[1])))
 
 
 def header_cells(records: Records, index: int, width: int) -> list[str]:
@@ -79,7 +90,10 @@ def _fits(records: Records, index: int, usual: str, width: int) -> bool:
         return False
     filled = sum(map(bool, cells)) + (not cells[0])  # An index column has no name.
     named_values = VALUE not in usual or clashes(pattern, usual)
-    return filled > width / 2 and (named_values or len(pattern) != len(cells))
+    # Notes in the margin of a sheet widen it, and have no names.
+    over_values = [cell for cell, kind in zip(cells, usual, strict=False) if kind == VALUE]
+    enough = filled > width / 2 or (len(over_values) > 1 and all(over_values))
+    return enough and (named_values or len(pattern) != len(cells))
 
 
 def _name_count(records: Records, index: int, width: int) -> int:

@@ -22,6 +22,7 @@ VALUE, WORD, BLANK, EMPTY = "v", "w", "b", "_"
 SAMPLE_CHARACTERS = 40_000
 
 COMMENT = re.compile(r"\s*(?:(?:#+|%+|//|!)(?:\s+|$)|```|;\*)")
+_SUBTOTAL = re.compile(r"\W*(?:sub[- ]?total|zwischensumme)\b", re.IGNORECASE)
 # A date, a time or a number with marks between its digits, once the digits are cut to 0.
 _VALUE_SHAPE = re.compile(r"[-+($]*0(?:[.,:/+T '’]+0)*[Z)]?")
 _QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]|"")*+"(?![^\n\t;|, ])')
@@ -89,7 +90,7 @@ def _merit(lines: list[str], separator: str) -> tuple[int, bool]:
 
 
 def read_records(text: str, separator: str) -> Records:
-    """Split a text into records. A comment has an empty pattern."""
+    """Split a text into records. A comment or a subtotal has an empty pattern."""
     if separator == " " and " #" in text:
         text = _REMARK_AFTER_NUMBERS.sub(r"\1", text)
     texts, shapes = text.split("\n"), _shapes(text)
@@ -102,7 +103,8 @@ def read_records(text: str, separator: str) -> Records:
     known: dict[str, str | None] = {}
     for shape in set(shapes):
         pattern = "".join(map(kind, split(shape, separator)))
-        known[shape] = "" if COMMENT.match(shape) else pattern if pattern.strip(EMPTY) else None
+        aside = COMMENT.match(shape) or (VALUE in pattern and _SUBTOTAL.match(shape))
+        known[shape] = "" if aside else pattern if pattern.strip(EMPTY) else None
     patterns = np.array([known[shape] for shape in shapes], dtype=object)
     filled = np.not_equal(patterns, np.array(None))
     return Records(np.array(texts, object)[filled], starts[filled] + 1, patterns[filled], separator)
