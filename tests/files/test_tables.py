@@ -215,6 +215,31 @@ def test_years_name_columns_unless_the_rows_hold_years_too(read):
     assert not read("A,2019,2020\nB,1999,2004\n").has_header
 
 
+@pytest.mark.parametrize("separator", ", ")
+@pytest.mark.parametrize(
+    "odd", ["A,1,2", "", "a remark", "# 1,2,3", "Subtotal,1,2", "n,x,y", "A,1", "A,1,2,3", "A,,"]
+)
+def test_a_long_table_reads_as_if_every_line_were_looked_at(
+    read, notes, monkeypatch, odd, separator
+):
+    rows = [f"B,{i},{i}.5" for i in range(300)]
+    content = "\n".join(["Title", "n,x,y", *rows, odd, *rows, ""]).replace(",", separator)
+
+    def outcome():
+        notes.clear()
+        try:
+            table = read(content)
+        except InputError as error:
+            return str(error)
+        return table.lines.tolist(), table.verbatim().to_csv(), list(notes)
+
+    closely = outcome()
+    monkeypatch.setattr("riesz.files.tables.EXCERPT", 400)
+    if odd == "A,1,2":
+        monkeypatch.delattr("riesz.files.tables._read_closely")
+    assert outcome() == closely
+
+
 def test_a_spoilt_cell_far_down_is_found(read):
     rows = [f"{i},{i}.5" for i in range(20_000)]
     rows[12_345] = "1,n.d"

@@ -6,7 +6,6 @@ a record that has a word in one of those *clashes*: it is a heading, a footer or
 
 import re
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -15,18 +14,10 @@ from riesz.errors import InputError
 from riesz.files.headers import find_header, header_cells, numbers_the_columns
 from riesz.files.records import EMPTY, VALUE, WORD, Records
 from riesz.files.runs import clashes, find_runs, is_remark, usual_pattern
+from riesz.files.totals import LAST_ROWS, summary_rows
 
 # Lists of settings, such as "Gain, 40", count for this much of a table with as many values.
 SETTINGS_WEIGHT = 0.1
-# The last rows, among which a label such as "mean" that recurs is a category and not a total.
-LAST_ROWS = 20
-_TOTAL, _STATISTIC = (
-    re.compile(rf"\W*(?:{labels})\W*(?:[\t,;|]| +[-\d]|$)", re.IGNORECASE)
-    for labels in (
-        "(?:grand )?totals?|sum|summe|gesamt|totale|mean|average|avg|mittelwert",
-        r"sd|std|st[a-z]*[. _]*dev[a-z]*|sem|median|min(?:imum)?|max(?:imum)?|count|n",
-    )
-)
 _DASHES = re.compile(r'[-\s,;|"]*-[-\s,;|"]*')
 
 
@@ -145,15 +136,7 @@ def _bottom(records: Records, content: Array, start: int, stop: int, usual: str)
         if apart or len(patterns[content[last]]) != len(usual):
             stop = last
             break
-    return stop - _summary_rows(records.texts[content[start:stop][-LAST_ROWS:]])
-
-
-def _summary_rows(texts: Array) -> int:
-    """How many of the last rows are a total or a mean, and the statistics that go with those."""
-    labelled = [_TOTAL.match(text) or _STATISTIC.match(text) for text in texts]
-    count = len(list(takewhile(bool, reversed(labelled)))) % len(texts)
-    totals = [bool(_TOTAL.match(text)) for text in texts]
-    return count if count and any(totals) and not any(totals[:-count]) else 0
+    return stop - summary_rows(records.texts[content[start:stop][-LAST_ROWS:]])
 
 
 def _belongs(pattern: str, usual: str) -> bool:

@@ -1,13 +1,8 @@
 """A table's columns, found by name or number and read as numbers, dates or text."""
 
 import functools
-import io
-import math
-import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -15,19 +10,14 @@ import pandas as pd
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
+from riesz.files.bodies import SAMPLE_CELLS, Body
 from riesz.files.dates import from_serials, is_date, parse_dates
 from riesz.files.guarding import unguard
 from riesz.files.names import match, name_columns, suggest
 from riesz.files.numbers import decimal_evidence, is_blank, is_number, parse_number
 
-# The cells, spread over the table, that show its decimal mark and which columns are plain numbers.
-SAMPLE_CELLS = 5000
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
-# A sheet adds its cells before it rounds them for the file.
-_near = functools.partial(math.isclose, rel_tol=1e-3)
-# Older versions of pandas lose the last bit of a number unless asked not to.
-_EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 class Table:
@@ -47,27 +37,19 @@ class Table:
         self,
         source: str,
         block: Block,
+        body: Body,
         decimal: str | None,
         dates: str | None,
         tell: Callable[[str], object],
         rewritable: bool,
     ) -> None:
-        self.source, self.rewritable = source, rewritable
-        self._block, self._date_order, self._tell = block, dates, tell
-        self.separator, self.has_header = block.records.separator, block.header is not None
-        self.lines = block.records.lines[block.rows]
-        patterns = set(block.records.patterns[block.rows].tolist())
-        self._width = max(len(block.names), *map(len, patterns))
-        self._positions = name_columns(block.names, patterns, self._width)
+        self.source, self._body, self._tell = source, body, tell
+        self._given_decimal, self._date_order = decimal, dates
+        self.separator, self.decimal = body.separator, body.decimal
+        self.has_header, self.rewritable = block.header is not None, rewritable
+        self.lines = body.lines
+        self._positions = name_columns(block.names, body.patterns, body.width)
         self.names = list(self._positions)
-        rows = block.rows[:: max(1, len(self) * self._width // SAMPLE_CELLS)]
-        sample = list(zip_longest(*map(block.records.cells, rows), fillvalue=""))
-        self._given_decimal = decimal
-        self._marks, doubtful = decimal_evidence(chain(*sample))
-        self.decimal = decimal or ("," if self._marks == {","} else ".")
-        settled = decimal or len(self._marks) == 1 or not (doubtful or self._marks)
-        self._plain = self._read_plain(sample) if settled else {}
-        self._drop_total()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -99,7 +81,7 @@ class Table:
 
     def numbers(self, column: str, *, blanks_ok: bool = False) -> Array:
         """The column as finite numbers, with NaN for blanks where those are allowed."""
-        values = self._plain.get(self._position(column))
+        values = self._body.plain.get(self._position(column))
         if values is None:
             values = self._parse_numbers(column)
         self._refuse(column, np.isinf(values), "is not finite")
@@ -126,9 +108,9 @@ class Table:
 
     def kind(self, column: str) -> str:
         """Whether a column holds "numbers", "dates" or "text", a few spoilt cells aside."""
-        if self._position(column) in self._plain:
+        if self._position(column) in self._body.plain:
             return "numbers"
-        cells = self._cells[self._position(column)].to_numpy()
+        cells = self._body.cells(self._position(column))
         cells = cells[cells != ""]
         sample = [
             c.strip() for c in cells[:: max(1, len(cells) // SAMPLE_CELLS)] if not is_blank(c)
@@ -153,7 +135,7 @@ class Table:
         """Every column, to write out again: as numbers only where that alters none of them."""
         columns = {}
         for name, position in self._positions.items():
-            values = self._plain.get(position)
+            values = self._body.plain.get(position)
             whole = values is not None and np.all(np.isnan(values) | (values == np.rint(values)))
             # Codes such as 007, and identifiers too long for a float, must stay as they are.
             if values is None or (whole and self.text(name).str.match(r"\+|0\d|-?\d{16}").any()):
@@ -163,23 +145,12 @@ class Table:
                 columns[name] = pd.Series(values).astype("Int64" if small else float)
         return pd.DataFrame(columns)
 
-    def _drop_total(self) -> None:
-        """Leave out a last row of sums. One sum could be chance, unless the row starts blank."""
-        sums, line = sum(map(_ends_in_its_sum, self._plain.values())), self.lines[-1]
-        if sums > 1 or (sums and not self._block.records.cells(self._block.rows[-1])[0]):
-            self._tell(f"Not read as data: line {line}, which is the total of the rows above.")
-            self._block = replace(self._block, rows=self._block.rows[:-1])
-            self._plain = {position: values[:-1] for position, values in self._plain.items()}
-            self.lines, self.rewritable = self.lines[:-1], False
-        elif sums:
-            self._tell(f"Line {line} was read as data, but looks like a total. If so, remove it.")
-
     def _position(self, column: str) -> int:
         return self._positions[column if column in self._positions else self.find(column)]
 
     def _distinct(self, column: str) -> tuple[Array, Array]:
         """For each row, its place among the column's distinct cells; and those cells."""
-        codes, cells = pd.factorize(self._cells[self._position(column)].to_numpy())
+        codes, cells = pd.factorize(self._body.cells(self._position(column)))
         tidy = [unguard(unicodedata.normalize("NFC", cell.strip())) for cell in cells]
         return codes, np.array(tidy, dtype=object)
 
@@ -188,38 +159,6 @@ class Table:
         codes, cells = self._distinct(column)
         labels = np.array([" ".join(cell.split()) for cell in cells], dtype=object)
         return pd.Series(labels[codes], dtype=object)
-
-    @functools.cached_property
-    def _cells(self) -> pd.DataFrame:
-        return self._parse(dtype=object, na_filter=False)
-
-    def _parse(self, **options: object) -> pd.DataFrame:
-        text = "\n".join(self._block.records.texts[self._block.rows])
-        # A header of full width keeps pandas from judging the width by a short row.
-        header = self.separator.join(map(str, range(self._width)))
-        separator = r"\s+" if self.separator == " " else self.separator
-        source = io.BytesIO(f"{header}\n{text}".encode())
-        frame = pd.read_csv(source, sep=separator, skipinitialspace=True, **options)
-        return frame.rename(columns=int)
-
-    def _read_plain(self, sample: list[tuple[str, ...]]) -> dict[int, Array]:
-        """Read the columns that hold nothing but bare numbers, at the speed of pandas."""
-        bare = re.compile(rf"[-+]?\d*[{self.decimal}]?\d*(?:[eE][-+]?\d+)?|NA|NaN|nan", re.ASCII)
-        plain = [i for i, cells in enumerate(sample) if all(map(bare.fullmatch, cells))]
-        if not plain or self.decimal == self.separator:
-            return {}
-        try:
-            frame = self._parse(
-                usecols=plain,
-                dtype=float,
-                decimal=self.decimal,
-                keep_default_na=False,
-                na_values=["", "NA", "NaN", "nan"],
-                **_EXACT,
-            )
-        except ValueError:  # A row outside the sample holds something else.
-            return {}
-        return {position: frame[position].to_numpy() for position in plain}
 
     def _parse_numbers(self, name: str) -> Array:
         codes, cells = self._distinct(name)
@@ -238,7 +177,7 @@ class Table:
     def _decimal_mark(self, name: str, cells: Array) -> str:
         """The mark that the column shows, or else the file, or else the separator's custom."""
         marks, doubtful = decimal_evidence(cells[:SAMPLE_CELLS])
-        for shown in (marks, self._marks):
+        for shown in (marks, self._body.marks):
             if len(shown) == 1:
                 return min(shown)
         customary = self.separator == "," or (self.separator != ";" and "." in (doubtful or ""))
@@ -258,13 +197,3 @@ class Table:
                 f"{repr(cell[:60]) if cell else 'an empty cell'} {fault}"
                 f"{f' ({count:,} such cells)' * (count > 1)}. Correct it, or remove the row."
             )
-
-
-def _ends_in_its_sum(values: Array) -> bool:
-    terms = values[:-1][np.isfinite(values[:-1])]
-    if np.count_nonzero(terms) < 3 or values[-1] == 0:  # A match would too likely be chance.
-        return False
-    # A term that dwarfs the rest is nearly their sum, and so is the next of a run of doublings.
-    if any(_near(factor * np.abs(terms).max(), abs(values[-1])) for factor in (1, 2)):
-        return False
-    return (_near if terms.min() >= 0 else math.isclose)(terms.sum(), values[-1])

@@ -22,7 +22,7 @@ VALUE, WORD, BLANK, EMPTY = "v", "w", "b", "_"
 SAMPLE_CHARACTERS = 40_000
 
 COMMENT = re.compile(r"\s*(?:(?:#+|%+|//|!)(?:\s+|$)|```|;\*)")
-_SUBTOTAL = re.compile(r"\W*(?:sub[- ]?total|zwischensumme)\b", re.IGNORECASE)
+SUBTOTAL = re.compile(r"\W*(?:sub[- ]?total|zwischensumme)\b", re.IGNORECASE)
 # A date, a time or a number with marks between its digits, once the digits are cut to 0.
 _VALUE_SHAPE = re.compile(r"[-+($]*0(?:[.,:/+T '’]+0)*[Z)]?")
 _QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]|"")*+"(?![^\n\t;|, ])')
@@ -103,7 +103,7 @@ def read_records(text: str, separator: str) -> Records:
     known: dict[str, str | None] = {}
     for shape in set(shapes):
         pattern = "".join(map(kind, split(shape, separator)))
-        aside = COMMENT.match(shape) or (VALUE in pattern and _SUBTOTAL.match(shape))
+        aside = COMMENT.match(shape) or (VALUE in pattern and SUBTOTAL.match(shape))
         known[shape] = "" if aside else pattern if pattern.strip(EMPTY) else None
     patterns = np.array([known[shape] for shape in shapes], dtype=object)
     filled = np.not_equal(patterns, np.array(None))

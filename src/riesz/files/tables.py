@@ -10,12 +10,16 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike
 from riesz.files.blocks import Block, find_blocks
+from riesz.files.bodies import Body
 from riesz.files.columns import Table
 from riesz.files.records import EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
+from riesz.files.totals import ends_in_its_sum
 
 # The first block that has this share of the largest one's values is the one taken by default.
 SUBSTANTIAL = 0.25
+# The characters at each end of a long text that show its layout.
+EXCERPT = 2**14
 # Lists in a message stop after this many items.
 MOST_LISTED = 8
 
@@ -59,23 +63,55 @@ def read_table(
     hints = hints or Hints()
     pages = read_pages(path, hints.encoding)
     try:
-        blocks = [block for page in pages for block in _blocks_of(page, hints)]
-        block, notes = _choose(blocks, hints.block)
-        _require_rectangle(block)
+        block, body, notes = _read_regular(pages, hints) or _read_closely(pages, hints)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    for note in notes or _skipped(block):
+    records, header = block.records, block.header
+    if hints.header is None and header is not None and VALUE in records.patterns[header]:
+        line = records.lines[header]
+        notes.append(
+            f"Took line {line} as the names, though it holds numbers. If it is data: --header 0."
+        )
+    alone = len(block.rows) + (header is not None) == len(records.lines) and not pages[0].sheet
+    sums, line = sum(map(ends_in_its_sum, body.plain.values())), body.lines[-1]
+    # One sum could be chance, unless the row starts with a gap where a label would be.
+    if sums > 1 or (sums and not records.cells(block.rows[-1])[0]):
+        notes.append(f"Not read as data: line {line}, which is the total of the rows above.")
+        body.drop_last()
+        alone = False
+    elif sums:
+        notes.append(f"Line {line} was read as data, but looks like a total. If so, remove it.")
+    for note in notes:
         tell(note)
-    if (
-        hints.header is None
-        and block.header is not None
-        and VALUE in block.records.patterns[block.header]
-    ):
-        line = block.records.lines[block.header]
-        tell(f"Took line {line} as the names, though it holds numbers. If it is data: --header 0.")
-    alone = len(block.rows) + (block.header is not None) == len(block.records.lines)
-    rewritable = alone and not pages[0].sheet
-    return Table(str(path), block, hints.decimal, hints.dates, tell, rewritable)
+    return Table(str(path), block, body, hints.decimal, hints.dates, tell, alone)
+
+
+def _read_closely(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[str]]:
+    """Look at every line."""
+    blocks = [block for page in pages for block in _blocks_of(page, hints)]
+    block, notes = _choose(blocks, hints.block)
+    _require_rectangle(block)
+    return block, Body(block, hints.decimal), notes or _skipped(block)
+
+
+def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[str]] | None:
+    """Take the layout of a long text from its two ends, if pandas finds the rest to be alike."""
+    if len(pages) > 1 or len(text := pages[0].text) < 8 * EXCERPT or hints.block:
+        return None
+    top, end = text[:EXCERPT].rpartition("\n")[0], text[-EXCERPT:].partition("\n")[2]
+    try:
+        blocks = _blocks_of(replace(pages[0], text=f"{top}\n{end}"), hints)
+        block, notes = _choose(blocks, None)
+        _require_rectangle(block)
+    except InputError:  # Its line numbers are those of the excerpt.
+        return None
+    lines = block.records.lines
+    above = top.split("\n")[: lines[block.rows[0]] - 1]
+    start = sum(map(len, above)) + len(above)
+    if notes or start > len(top) or block.rows[0] + len(block.rows) < len(lines):
+        return None
+    body = Body(block, hints.decimal, text[start : len(text) - len(end) + len(end.rstrip("\n"))])
+    return (block, body, _skipped(block)) if body.is_regular() else None
 
 
 def _blocks_of(page: Page, hints: Hints) -> list[Block]:
