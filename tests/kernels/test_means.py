@@ -177,3 +177,7 @@ def test_means_at_many_points_keep_their_digits(length):
     expected = np.where(x > 0, inside, np.exp(-rate * abs(x)) / (rate + 1))
     kernel = k.Warped(k.Matern(0.5, 1 / rate), np.positive)
     np.testing.assert_allclose(kernel.mean(x, stats.expon()), expected, rtol=1e-10, atol=1e-17)
+
+
+def test_a_narrow_interval_of_timestamps_settles():
+    assert k.Spline(2).double_mean(Uniform(1.7e9, 1.7e9 + 1)) == pytest.approx(0.1, rel=1e-5)

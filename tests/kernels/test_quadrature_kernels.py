@@ -134,3 +134,10 @@ def test_stein_has_mean_zero_under_its_law(base):
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("length", [0.7, [0.5, 1, 3]])
+def test_steins_matrix_products_agree_with_the_derivatives(length):
+    X, radial = np.random.default_rng(0).normal(size=(9, 3)), Matern(2.5, length)
+    found, expected = (Stein(each, np.cos)(X) for each in (radial, 1 * radial))
+    np.testing.assert_allclose(found, expected, atol=1e-12)

@@ -159,3 +159,10 @@ class Kernel:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """Return a kernel object, or say what one looks like."""
+    if not isinstance(kernel, Kernel):
+        raise InputError(f"kernel must be an object such as kernels.Gaussian(1.0), not {kernel!r}.")
+    return kernel

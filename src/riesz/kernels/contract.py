@@ -8,7 +8,7 @@ from riesz.checks import Array, as_rng
 from riesz.engines.selection import compiled
 from riesz.errors import InputError
 from riesz.kernels import differences
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, as_kernel
 
 # Tolerances relative to the largest entry: for rounding, and for first and second differences.
 _ROUNDING, _FIRST_DIFFERENCE, _SECOND_DIFFERENCE = 1e-9, 1e-5, 1e-3
@@ -33,8 +33,10 @@ def check_kernel(kernel: Kernel, X: Any = None, *, derivatives: bool = True, rng
     Traceback (most recent call last):
     riesz.errors.InputError: FromFunction is not positive semi-definite: ...
     """
-    rng, name = as_rng(rng), type(kernel).__name__
+    rng, name = as_rng(rng), type(as_kernel(kernel)).__name__
     X = kernel.checked(rng.random((24, 2)) if X is None else X, "X")
+    if len(X) < 4:
+        raise InputError(f"X has {len(X)} inputs, too few to check a kernel on. Pass at least 4.")
     half = len(X) // 2
     first, second = X[:half], X[half:]
     K, v = kernel(X, X.copy()), rng.standard_normal((len(X), 3))

@@ -1,18 +1,24 @@
 """Kernels given by a formula, from which the engines get matrices, products and derivatives."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from riesz.checks import Array, as_finite
-from riesz.engines import numpy_engine
+from riesz.engines import memory, numpy_engine
 from riesz.engines.devices import namespace, to_host
 from riesz.engines.formula import Formula
 from riesz.engines.pairwise_slopes import gradient, mixed_partials
 from riesz.engines.selection import engine_for
+from riesz.engines.threads import slices
+from riesz.engines.tiling import Block
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
+
+# Derivatives in one batch. Each needs several temporaries.
+_SLOPES_AT_ONCE = 2**18
 
 
 class Folded(Kernel):
@@ -54,12 +60,24 @@ class Folded(Kernel):
 
     def gradient(self, X: Any, Y: Any) -> Array:
         X, Y = self.checked_pair(X, Y)
-        return gradient(self.formula(X.shape[1]), *self.prepare_pair(X, Y)) * self.stretch(X)
+        formula, stretch = self.formula(X.shape[1]), self.stretch(X)
+        return self._by_rows(lambda A, B: gradient(formula, A, B) * stretch, X, Y, X.shape[1])
 
     def mixed_laplacian(self, X: Any, Y: Any) -> Array:
         X, Y = self.checked_pair(X, Y)
-        partials = mixed_partials(self.formula(X.shape[1]), *self.prepare_pair(X, Y))
-        return (partials * self.stretch(X) ** 2).sum(axis=-1)
+        formula, squares = self.formula(X.shape[1]), self.stretch(X) ** 2
+        return self._by_rows(lambda A, B: (mixed_partials(formula, A, B) * squares).sum(-1), X, Y)
+
+    def _by_rows(self, block: Block, X: Array, Y: Array, *depth: int) -> Array:
+        """Fill an array of shape (n, m, *depth) from a few prepared rows at a time."""
+        shape = (len(X), len(Y), *depth)
+        what = f"An array of derivatives of shape {shape}"
+        memory.require(math.prod(shape) * X.itemsize, what, "Pass X in parts.")
+        out = namespace(X).empty(shape, X.dtype)
+        X, Y = self.prepare_pair(X, Y)
+        for rows in slices(len(X), _SLOPES_AT_ONCE // max(Y.size, 1)):
+            out[rows] = block(X[rows], Y)
+        return out
 
     def stretch(self, X: Array) -> Array:
         """The factor by which `prepare` multiplies each coordinate."""

@@ -14,7 +14,7 @@ from riesz.engines.numpy_engine import evaluate, fold
 from riesz.engines.program import Program
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.errors import InputError
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.radial import Radial
 from riesz.measures import Measure, Unnormalized
 
@@ -43,8 +43,7 @@ class Stein(Kernel):
     score: Callable[[Array], Array]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.kernel, Kernel):
-            raise InputError(f"Stein takes a kernel and then a score, not {self.kernel!r} first.")
+        as_kernel(self.kernel)
         law = self.score if isinstance(self.score, Unnormalized) else Unnormalized(self.score)
         object.__setattr__(self, "score", law.score)
 
@@ -73,8 +72,8 @@ class Stein(Kernel):
     def scored_block(self, left: Array, right: Array) -> Array:
         """`block` for rows that hold a point and then its score."""
         (X, S), (Y, T) = np.split(left, 2, axis=1), np.split(right, 2, axis=1)
-        if isinstance(self.kernel, Radial) and np.ndim(self.kernel.lengthscale) == 0:
-            return self._isotropic_block(self.kernel, X, S, Y, T)
+        if isinstance(self.kernel, Radial):
+            return self._radial_block(self.kernel, X, S, Y, T)
         return (
             self.kernel.mixed_laplacian(X, Y)
             + np.einsum("ijk,jk->ij", self.kernel.gradient(X, Y), T)
@@ -82,15 +81,18 @@ class Stein(Kernel):
             + (S @ T.T) * self.kernel.matrix(X, Y)
         )
 
-    def _isotropic_block(self, kernel: Radial, X: Array, S: Array, Y: Array, T: Array) -> Array:
-        """The same by matrix products: ∇_x k = −∇_y k is parallel to x − y."""
-        formula, length = kernel.formula(X.shape[1]), kernel.lengthscale
+    def _radial_block(self, kernel: Radial, X: Array, S: Array, Y: Array, T: Array) -> Array:
+        """The same by matrix products: ∇_x k = −∇_y k is linear in x − y."""
+        formula, stretch = kernel.formula(X.shape[1]), kernel.stretch(X)
         X, Y = kernel.prepare_pair(X, Y)
         r2 = fold(formula, X, Y)
         value, slope, curvature = evaluate(self._profile_program(formula), folded=r2)
+        # Each derivative brings out one more factor of the stretch.
+        X, Y = X * stretch, Y * stretch
+        steepness = fold(formula, X, Y) if np.ndim(kernel.lengthscale) else r2 * stretch[0] ** 2
         drift = np.hstack([S, X]) @ np.hstack([Y, T]).T
-        drift -= (S * X).sum(axis=1)[:, None] + (T * Y).sum(axis=1) + X.shape[1] / length
-        return value * (S @ T.T) + slope * drift * (2 / length) - curvature * r2 * (4 / length**2)
+        drift -= (S * X).sum(axis=1)[:, None] + (T * Y).sum(axis=1) + stretch @ stretch
+        return value * (S @ T.T) + 2 * slope * drift - 4 * curvature * steepness
 
     def _profile_program(self, formula: Formula) -> Program:
         if formula not in self._programs:

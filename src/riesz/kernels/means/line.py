@@ -19,6 +19,8 @@ Integrand = Callable[[Array, Array], Array]
 _NODES = 13
 # A panel is done when halving it changes its integral by less than this share of the whole.
 _TOLERANCE = 1e-14
+# That share can be reached by a measure within this many of its widths of the origin.
+_NEAR = 30
 # The panels that one integral may halve at once. Only a function that jumps often needs more.
 _MOST_PANELS = 256
 # The first cuts, in normal scores. The mass beyond them is 1e-33.
@@ -69,6 +71,10 @@ def _over_atoms(function: Integrand, x: Array, over: Measure) -> Array:
 
 
 def _batch(function: Integrand, x: Array, over: Measure, tolerance: float) -> Array:
+    # Far from the origin, as for timestamps, the rounding of the nodes sets the accuracy.
+    quartiles = over.from_unit(np.array([[0.25], [0.75]]))
+    tolerance *= max(1, np.abs(quartiles).max() / (np.ptp(quartiles) or np.inf) / _NEAR)
+
     def integrand(rows: Array, t: Array) -> Array:
         y, density = _point_and_density(over, t.reshape(-1, 1))
         return function(x[rows], y.reshape(t.shape)) * density.reshape(*t.shape, 1)

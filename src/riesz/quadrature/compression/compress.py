@@ -10,12 +10,12 @@ from riesz.engines import memory
 from riesz.engines.devices import to_device, to_host
 from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.measures import Empirical
 from riesz.quadrature.compression.selection import select
 from riesz.quadrature.rules.optimal import best_weights, require_definite
-from riesz.quadrature.rules.rule import Rule, as_kernel
+from riesz.quadrature.rules.rule import Rule
 
 # The search costs n² times the pool, and takes minutes at this size.
 MOST_POINTS = 2**12

@@ -7,11 +7,11 @@ import numpy as np
 from riesz.checks import Array, as_count, as_rng
 from riesz.engines import memory
 from riesz.errors import InputError
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, as_kernel
 from riesz.measures import Empirical, Measure, as_measure
 from riesz.points.sobol import sobol
 from riesz.quadrature.rules.optimal import bayesian, require_definite
-from riesz.quadrature.rules.rule import Rule, as_kernel
+from riesz.quadrature.rules.rule import Rule
 
 # Each step searches a pool of points. It has this many for each one chosen, within these limits.
 _POOL_PER_POINT, _SMALLEST_POOL, _LARGEST_POOL = 32, 2**12, 2**17
@@ -88,10 +88,8 @@ class _Search:
         require_definite(kernel, self.pool, "A greedy rule")
         self.means = kernel.mean(self.pool, self.over) / self.over.mass
         self.diagonal = kernel.diagonal(self.pool)
-        self._checked, self._unused = (
-            kernel.checked(self.pool, "over"),
-            np.ones(len(self.pool), bool),
-        )
+        self._checked = kernel.checked(self.pool, "over")
+        self._unused = np.ones(len(self.pool), bool)
 
     def take(self, merits: Array, *, repeat: bool) -> Array:
         """Choose the best candidate, and return the kernel between it and the pool."""

@@ -12,13 +12,13 @@ from riesz.errors import InputError
 from riesz.filters.tikhonov import Tikhonov
 from riesz.gram.spectrum import from_gram
 from riesz.kernels.algebra import Scaled
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.stein import Stein
 from riesz.measures import Unnormalized, as_measure
 from riesz.quadrature.rules import worst_case
 from riesz.quadrature.rules.groups import group_of
-from riesz.quadrature.rules.rule import Rule, as_kernel, as_nodes
+from riesz.quadrature.rules.rule import Rule, as_nodes
 from riesz.quadrature.rules.uniform import monte_carlo
 
 # Bach's bound on Σw², as a multiple of what equal weights have.
@@ -73,8 +73,6 @@ def bayesian(points: Any, kernel: Kernel, over: Any) -> BayesianRule:
     if elements := group_of(plain, kernel):
         # The constant kernel mean is an eigenvector of the Gram matrix.
         excess = max(worst_case.group_square(kernel, elements, n, over.dim))
-        if not math.isfinite(excess):
-            raise worst_case.overflow(kernel)
         return BayesianRule(X, np.full(n, 1 / (n * (1 + excess))), over, excess / (1 + excess))
     gram, means = _gram(kernel, X), kernel.mean(X, over)
     exact = kernel.null_space(X)

@@ -12,7 +12,7 @@ from riesz.engines.devices import to_host
 from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, as_kernel
 from riesz.measures import Box, Measure, Uniform, as_measure
 from riesz.measures.base import inside_cube
 
@@ -167,13 +167,6 @@ def as_nodes(points: Any, over: Measure) -> Array:
             "one point, with a column for each coordinate."
         )
     return points
-
-
-def as_kernel(kernel: Any) -> Kernel:
-    """Return a kernel object, or say what one looks like."""
-    if not isinstance(kernel, Kernel):
-        raise InputError(f"kernel must be an object such as kernels.Gaussian(1.0), not {kernel!r}.")
-    return kernel
 
 
 def as_flag(value: Any, name: str) -> bool:

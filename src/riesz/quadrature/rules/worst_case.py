@@ -131,10 +131,9 @@ def group_square(kernel: Kernel, elements: Elements, n: int, dim: int) -> Square
 
         total, size = doubledouble.DoubleDouble(0.0), 0.0
         for part, part_size in parallel_stream(sums, slices(n, max(_GROUP_TASK // dim, 2**11))):
-            total, size = (
-                total + part if np.isfinite(part_size) else total + math.nan,
-                size + part_size,
-            )
+            if not np.isfinite(size := size + part_size):
+                raise overflow(kernel)
+            total += part
         return Square(float(total) / n, (doubledouble.EPSILON if precise else EPSILON) * size / n)
 
     rough = square(precise=False)
