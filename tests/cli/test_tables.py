@@ -50,6 +50,10 @@ def test_fit_then_predict(riesz, houses):
     np.testing.assert_allclose(predicted.price_predicted, 3 * new.AREA, rtol=0.05)
     assert (predicted.price_low < predicted.price_high).all()
 
+    Path("day.csv").write_text("city,sold,area\n007,01/02/2024,100\n")
+    assert "day-first" in (outcome := riesz("predict model.riesz day.csv")).err
+    assert outcome.out == riesz("predict model.riesz day.csv --dates day-first").out != ""
+
     new.drop(columns="AREA").to_csv("new.csv", index=False)
     assert "no column 'area'" in riesz("predict model.riesz new.csv").err
     for output in ("new.csv", "./model.riesz"):
@@ -86,6 +90,17 @@ def test_invert_a_decay(riesz):
     assert np.trapezoid(curve.f, np.log(curve["T"])) == pytest.approx(4, rel=0.05)
 
 
+def test_invert_takes_no_unused_column_for_the_data(riesz):
+    x = np.geomspace(0.1, 500, 60)
+    y = (3 + 4j) * np.exp(-x / 20) + np.random.default_rng(0).normal(0, 0.002, (60, 2)) @ [1, 1j]
+    pd.DataFrame({"x": x, "y": 0, "re": y.real, "im": y.imag}).to_csv("t.csv", index=False)
+    for option, area in (("", 3), ("--imag im", 5)):
+        result = riesz(f"invert t.csv --operator decay --nonnegative --json {option}").data
+        assert result["integral"]["estimate"] == pytest.approx(area, rel=0.02)
+    assert "only zeros" in riesz("invert t.csv --operator decay --y y --imag im").err
+    assert "needs the imaginary part" in riesz("invert t.csv --operator impedance").err
+
+
 def test_invert_with_a_formula(riesz):
     x = np.linspace(0, 1, 50)
     y = np.sin(x) + np.random.default_rng(0).normal(0, 1e-4, 50)
@@ -99,8 +114,9 @@ def test_invert_with_a_formula(riesz):
     ("arguments", "log_mean", "tolerance"),
     [
         ("nmr/CPMG_bunter.txt --operator decay --x X --y Real --imag Imaginary", 12.777, 0.02),
+        ("nmr/IR_bunter.txt --operator recovery --imag Imaginary", 17.435, 0.05),
         ("dls/alv_90deg.ASC --operator dls", 0.7, 0.1),
-        ("impedance/Circuit3_EIS_1.z --operator impedance --y 5 --imag 6", 9.35e-5, 0.05),
+        ("impedance/Circuit3_EIS_1.z --operator impedance --imag 6", 9.35e-5, 0.05),
     ],
 )
 def test_invert_instrument_files(riesz, shared_data, arguments, log_mean, tolerance):
@@ -110,8 +126,8 @@ def test_invert_instrument_files(riesz, shared_data, arguments, log_mean, tolera
 
 def test_compress(riesz):
     chain = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 2)), columns=["a", "b"])
-    chain.assign(label="=x").to_csv("chain.csv", index=False)
-    assert "label" in riesz("compress chain.csv -n 30 -o few.csv --plot few.png").err
+    chain.assign(label="=x", id=range(1000)).to_csv("chain.csv", index=False)
+    assert "label, id" in riesz("compress chain.csv -n 30 -o few.csv --plot few.png").err
     few = pd.read_csv("few.csv")
     assert few.weight @ np.cos(few.a) == pytest.approx(np.cos(chain.a).mean(), abs=3e-3)
     assert set(few.label) == {"'=x"}

@@ -219,9 +219,7 @@ def test_years_name_columns_unless_the_rows_hold_years_too(read):
 @pytest.mark.parametrize(
     "odd", ["A,1,2", "", "a remark", "# 1,2,3", "Subtotal,1,2", "n,x,y", "A,1", "A,1,2,3", "A,,"]
 )
-def test_a_long_table_reads_as_if_every_line_were_looked_at(
-    read, notes, monkeypatch, odd, separator
-):
+def test_a_long_table_reads_as_a_short_one(read, notes, monkeypatch, odd, separator):
     rows = [f"B,{i},{i}.5" for i in range(300)]
     content = "\n".join(["Title", "n,x,y", *rows, odd, *rows, ""]).replace(",", separator)
 
@@ -269,6 +267,8 @@ def test_day_or_month_is_not_guessed(read):
     with pytest.raises(InputError, match="--dates"):
         read(content).dates("day")
     assert read(content, dates="day-first").dates("day").dt.month.tolist() == [2, 4]
+    table = read("start,end,y\n13/01/2024,01/02/2024,1\n")
+    assert [table.dates(name)[0].month for name in ("start", "end")] == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from riesz.cli.options import (
 )
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
+from riesz.files.names import listing, unused
 
 
 @command
@@ -52,15 +53,11 @@ def compress(
     prior = table.numbers(table.find(weights)) if weights else None
     ignored = find_columns(table, [*(ignore or []), *filter(None, [weights])])
     candidates = [name for name in table.variables if name not in ignored]
-    names = [
-        name
-        for name in candidates
-        if table.kind(name) == "numbers" and not np.isnan(table.numbers(name, blanks_ok=True)).all()
-    ]
+    names = [name for name in candidates if _is_measured(table, name)]
     if not names:
         raise InputError(f"{path} has no column of numbers to match.")
     if others := [name for name in candidates if name not in names]:
-        say(f"note: Carried along but not matched, as they are not numbers: {', '.join(others)}.")
+        say(f"note: Carried along but not matched, as labels or identifiers: {listing(others)}.")
     X = np.column_stack([table.numbers(name) for name in names])
     if size > len(X):
         raise InputError(f"-n is {size:,}, but {path} has {count(len(X), 'row')}. Ask for fewer.")
@@ -68,9 +65,7 @@ def compress(
     order = np.argsort(rule.indices)
     indices, shares = rule.indices[order], rule.weights[order]
     few = table.verbatim().iloc[indices]
-    heading = "weight"
-    while heading in few:
-        heading += "_new"
+    heading = unused("weight", few)
     few = few.assign(**{heading: shares})
     report = Report({"indices": indices, "weights": shares, "columns": names})
     if output:
@@ -87,3 +82,13 @@ def compress(
         report.table = files.format_table(few, like=table)
     draw(lambda: plots.weighted_points(X[indices], shares, background=X, names=names), plot, report)
     return report
+
+
+def _is_measured(table: "files.Table", name: str) -> bool:
+    """Whether a column holds numbers, and not such as only tell the rows apart."""
+    from riesz.regression.frames.encoding import IDENTIFIER_NAME
+
+    if table.kind(name) != "numbers":
+        return False
+    values = table.numbers(name, blanks_ok=True)
+    return not (np.isnan(values).all() or (IDENTIFIER_NAME.fullmatch(name) and not any(values % 1)))

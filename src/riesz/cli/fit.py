@@ -111,9 +111,11 @@ def fit(
     elif holdout:
         report.add("Held out", "too few rows for a score")
     if output:
-        model.save(output, notes={**layout, "kinds": used, "labels": known})
+        model.save(
+            output, notes={**layout, "kinds": used, "labels": known, "dates": table.date_order}
+        )
     report.add("Model", str(output or "not saved; add -o model.riesz"))
-    draw(lambda: model.plot(), plot, report)
+    draw(model.plot, plot, report)
     return report
 
 

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import functools
+import keyword
 import math
 import unicodedata
 import warnings
@@ -69,6 +70,8 @@ def formula(text: str, names: Sequence[str]) -> Callable[[Array], Array]:
     >>> formula("x^2 + (y > 0)", ["x", "y"])(np.array([[3.0, 1.0], [2.0, -1.0]]))
     array([10.,  4.])
     """
+    if reserved := [name for name in names if keyword.iskeyword(name)]:
+        raise InputError(f"{reserved[0]!r} is a reserved word in a formula. Rename that input.")
     tree = parse(text)
     # Python folds the names in a formula in this way, so that µ and μ are one letter.
     columns = {unicodedata.normalize("NFKC", name): i for i, name in enumerate(names)}

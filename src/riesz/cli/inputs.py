@@ -3,6 +3,7 @@
 import ast
 import difflib
 import math
+import re
 from typing import Any
 
 from riesz import measures
@@ -29,6 +30,8 @@ def parse_inputs(specifications: list[str] | None) -> tuple[list[str], "measures
         name, equals, law = map(str.strip, specification.partition("="))
         if not (name and equals and law) or name.count("(") != name.count(")"):
             raise InputError(f"-i {specification!r} needs a name and a law, as in {EXAMPLE}.")
+        if re.match(r"\w+\([^()]*\)[\s,;]*\w+\s*=", law):
+            raise InputError(f"-i {specification!r} holds several inputs. Give each its own -i.")
         if name in laws:
             raise InputError(f"Two inputs are called {name!r}. Rename one.")
         try:
@@ -45,6 +48,8 @@ def _law(text: str) -> Any:
             named = {str(keyword.arg): constant(keyword.value) for keyword in keywords}
             if len(named) < len(keywords):
                 raise InputError("A parameter is given twice.")
+        case ast.Constant(value=int() | float()):
+            raise InputError("A fixed value is no input. Write it in the formula or the command.")
         case _:
             raise InputError("Write the law with its parameters, as in normal(0,1).")
     family = family.lower()

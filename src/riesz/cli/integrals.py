@@ -12,7 +12,9 @@ from riesz.cli.report import Report, attributes, percent, rounded, with_error
 _KEYS = "estimate error interval confidence converged status message n_evals method smoothness log"
 
 
-def integral_report(result: Any, labels: Sequence[str] = (), lines: Any = None) -> Report:
+def integral_report(
+    result: Any, labels: Sequence[str] = (), lines: Any = None, inputs: Sequence[str] = ()
+) -> Report:
     """The summary of an integral, with a line for each output. `lines` are those of its runs."""
     report = Report(attributes(result, *_KEYS.split()), bool(result.converged))
     columns = map(np.ravel, (result.estimate, result.error, *result.interval))
@@ -28,5 +30,5 @@ def integral_report(result: Any, labels: Sequence[str] = (), lines: Any = None) 
     report.add("Method", result.method)
     report.add("Status", "converged" if result.converged else f"not converged ({result.status})")
     if result.status != "converged":
-        say(f"warning: {translate(result.message, lines)}")
+        say(f"warning: {translate(result.message, lines, inputs)}")
     return report

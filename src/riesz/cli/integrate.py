@@ -30,6 +30,7 @@ from riesz.cli.options import (
 from riesz.cli.program import Program
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
+from riesz.files.names import unused
 
 # Each job is a thread and a process, and more than this would strain one machine.
 MOST_JOBS = 1024
@@ -170,5 +171,5 @@ def _write_runs(names: list[str], points: Array, values: Array, path: Path) -> N
         name = "result" + f"_{index}" * (values.ndim > 1)
         parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
         for suffix, part in parts.items():
-            columns[name + suffix + "_of_run" * (name + suffix in names)] = part
+            columns[unused(name + suffix, columns)] = part
     files.write_table(columns, path)

@@ -39,7 +39,9 @@ def invert(
     operator: Annotated[OperatorName, Option(metavar="NAME", help="One of those above.")],
     reading: Reading,
     x: Annotated[str | None, Column("--x", "-x", help="By default, the first column.")] = None,
-    y: Annotated[str | None, Column("--y", "-y", help="The data; by default, the next.")] = None,
+    y: Annotated[
+        str | None, Column("--y", "-y", help="The data; by default, the next that varies.")
+    ] = None,
     imag: Annotated[str | None, Column(help="The imaginary part of the data.")] = None,
     noise: Annotated[
         float | None, Option(metavar="SD", help="The standard deviation, if it is known.")
@@ -86,9 +88,12 @@ def invert(
     if noise and noise_column:
         raise InputError("Give --noise or --noise-column, not both.")
     table = reading.read(path)
-    where, data, rows, source = _curve(table, x, y, imag)
     if operator == "impedance" and imag is None:
-        say("note: Only the real part is fitted. Name the imaginary part with --imag.")
+        raise InputError(
+            "--operator impedance needs the imaginary part. Name its column with --imag: the "
+            f"columns are {listing(table.names)}."
+        )
+    where, data, rows, source = _curve(table, x, y, imag)
     A, symbol = make_operator(operator, where, domain, response, time)
     baseline = baseline or ("constant" if operator == "impedance" else "none")
     with library_call(table.lines[rows]):
@@ -124,18 +129,7 @@ def invert(
 def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None) -> tuple[Any, ...]:
     """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
     x_name, imag_name = table.find(x) if x else table.variables[0], imag and table.find(imag)
-    if y is None:
-        place = table.names.index(x_name)
-        others = [
-            name for name in table.names[place + 1 :] + table.names[:place] if name != imag_name
-        ]
-        if not others:
-            raise InputError(f"{table.source} has no column for the data, besides {x_name!r}.")
-        y_name = others[0]
-        if len(others) > 1:
-            say(f"note: Took {x_name!r} as x and {y_name!r} as y. Choose with --x and --y.")
-    else:
-        y_name = table.find(y)
+    y_name = table.find(y) if y else _default_y(table, x_name, imag_name)
     if len({x_name, y_name, imag_name}) < 3:
         raise InputError("--x, --y and --imag must name different columns.")
     data = table.numbers(y_name, blanks_ok=True)
@@ -143,7 +137,7 @@ def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None)
         data = data + 1j * table.numbers(imag_name, blanks_ok=True)
     where = table.numbers(x_name, blanks_ok=True)
     rows = rows_with_values(table, ~np.isnan(data + where), f"{x_name!r} or {y_name!r}")
-    if not data[rows].any():
+    if not data[rows].real.any():
         raise InputError(
             f"{table.source}, column {y_name!r}, holds only zeros. Name the data with --y: the "
             f"columns are {listing(table.names)}."
@@ -151,6 +145,22 @@ def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None)
     measured = f"{y_name} + i {imag_name}" if imag_name else y_name
     source = f"{measured} against {x_name}, {count(rows.sum(), 'row')}"
     return where[rows], data[rows], rows, source
+
+
+def _default_y(table: "files.Table", x_name: str, imag_name: str | None) -> str:
+    """The real part beside the imaginary one, or else the first column after x that varies."""
+    place = table.names.index(x_name)
+    others = table.names[place + 1 :] + table.names[:place]
+    if imag_name in others:
+        place = others.index(imag_name)
+        others = others[:place][::-1] + others[place + 1 :]
+    if not others:
+        raise InputError(f"{table.source} has no column for the data, besides {x_name!r}.")
+    if len(others) == 1:
+        return others[0]
+    y_name = next((name for name in others if table.text(name).nunique() > 1), others[0])
+    say(f"note: Took {x_name!r} as x and {y_name!r} as y. Choose with --x and --y.")
+    return y_name
 
 
 def _summary(s: Any, source: str, symbol: str, confidence: float) -> Report:

@@ -76,6 +76,6 @@ def mean(
     y = y[done] if len(targets) > 1 else y[done, 0]
     with library_call(table.lines[done]):
         result = riesz.integrate_samples(X[done], y, measure, confidence=confidence, rng=seed)
-    report = integral_report(result, targets if len(targets) > 1 else (), table.lines[done])
+    report = integral_report(result, targets if len(targets) > 1 else (), table.lines[done], names)
     draw(result.plot, plot, report)
     return report

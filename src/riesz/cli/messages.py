@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from riesz.checks import Array
 from riesz.errors import ConvergenceWarning, InputError
 
 _SPELLINGS = {
+    r"\brows of X do not follow the measure": "rows do not follow the inputs' law",
     r"\b(log|nonnegative)=True": r"--\1",
     r"\b(max|min)_evals=": r"--\1-evals ",
     r"\b(max|min)_evals\b": r"--\1-evals",
@@ -19,8 +20,8 @@ _SPELLINGS = {
 }
 
 
-def translate(message: str, lines: Array = None) -> str:
-    """Spell keyword arguments as options, and rows of an array as these lines of the file.
+def translate(message: str, lines: Array = None, inputs: Sequence[str] = ()) -> str:
+    """Spell keyword arguments as options, rows as these lines of the file, and inputs by name.
 
     Examples
     --------
@@ -29,6 +30,10 @@ def translate(message: str, lines: Array = None) -> str:
     """
     for pattern, spelling in _SPELLINGS.items():
         message = re.sub(pattern, spelling, message)
+    if inputs:
+        message = re.sub(
+            r"(?<=input )(\d+) \(counting from 0\)", lambda i: inputs[int(i[1])], message
+        )
     if lines is not None:
 
         def line(row: re.Match) -> str:

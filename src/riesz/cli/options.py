@@ -18,6 +18,7 @@ from riesz.cli.app import say
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
 from riesz.files.atomic import as_path, replacing, require_writable
+from riesz.files.names import listing
 
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -168,7 +169,6 @@ def rows_with_values(table: "files.Table", filled: Array, what: str) -> Array:
     if not filled.any():
         raise InputError(f"{table.source} has no row with a value of {what}. Fill that column in.")
     if len(lines := table.lines[~filled]):
-        listing = ", ".join(map(str, lines[:5])) + ", …" * (len(lines) > 5)
-        place = f"line{'s' * (len(lines) > 1)} {listing}"
+        place = f"line{'s' * (len(lines) > 1)} {listing(lines, 5)}"
         say(f"note: Left out {count(len(lines), 'row')} with no value of {what} ({place}).")
     return filled

@@ -13,6 +13,7 @@ from riesz.cli.app import say
 from riesz.cli.options import Confidence, Reading, Seed, TableFile, check_outputs, command
 from riesz.cli.report import Report, count, percent
 from riesz.errors import InputError
+from riesz.files.names import unused
 
 
 @command
@@ -39,13 +40,12 @@ def predict(
     as_confidence(confidence)
     model, table = riesz.load(model_file), reading.read(path)
     notes = getattr(model, "notes_", {})
+    table.date_order = table.date_order or notes.get("dates")
     X = _features(model, notes, table)
     added = _predictions(model, X, notes.get("targets"), confidence)
     frame = table.verbatim()
     for name, values in added.items():
-        while name in frame:
-            name += "_new"
-        frame[name] = values
+        frame[unused(name, frame)] = values
     report = Report({"n_rows": len(frame), "confidence": confidence})
     if output is None:
         report.data |= added

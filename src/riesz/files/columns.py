@@ -11,7 +11,7 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
 from riesz.files.bodies import SAMPLE_CELLS, Body
-from riesz.files.dates import from_serials, is_date, parse_dates
+from riesz.files.dates import find_order, from_serials, is_date, parse_dates
 from riesz.files.guarding import unguard
 from riesz.files.names import match, name_columns, suggest
 from riesz.files.numbers import decimal_evidence, is_blank, is_number, parse_number
@@ -29,6 +29,8 @@ class Table:
         Distinct names. A column that has none is called "column 3".
     lines : ndarray
         The line of the file on which each row starts.
+    date_order : str or None
+        The order of day and month that was last seen. It settles a column that leaves a doubt.
     rewritable : bool
         Whether the file is text that holds nothing else, so that writing it again loses nothing.
     """
@@ -44,7 +46,8 @@ class Table:
         rewritable: bool,
     ) -> None:
         self.source, self._body, self._tell = source, body, tell
-        self._given_decimal, self._date_order = decimal, dates
+        self._given_decimal, self._given_order = decimal, dates
+        self.date_order = dates
         self.separator, self.decimal = body.separator, body.decimal
         self.has_header, self.rewritable = block.header is not None, rewritable
         self.lines = body.lines
@@ -97,10 +100,7 @@ class Table:
                 self._tell(f"Read the numbers in {column!r} as a spreadsheet's dates.")
                 return dates
         codes, cells = self._distinct(column)
-        try:
-            dates = parse_dates(pd.Series(cells, dtype=object), self._date_order)
-        except InputError as error:
-            raise InputError(f"{self.source}, column {column!r}: {error}") from None
+        dates = parse_dates(pd.Series(cells, dtype=object), self._order(column, cells))
         spoilt = dates.isna().to_numpy(copy=True)
         spoilt[spoilt] = [not is_blank(cell) for cell in cells[spoilt]]
         self._refuse(column, spoilt[codes], "is not a date")
@@ -187,6 +187,19 @@ class Table:
                 "thousands mark. Say which with --decimal point or --decimal comma."
             )
         return "."
+
+    def _order(self, name: str, cells: Array) -> str | None:
+        """The order of day and month that the column shows, or else the one seen before."""
+        shown, doubtful = (self._given_order, None) if self._given_order else find_order(cells)
+        if doubtful and not self.date_order:
+            raise InputError(
+                f"{self.source}, column {name!r}: {doubtful!r} may have the day or the month "
+                "first. Say which with --dates day-first or --dates month-first."
+            )
+        if doubtful:
+            self._tell(f"Read {name!r} {self.date_order}, like earlier dates. If wrong: --dates.")
+        self.date_order = shown or self.date_order
+        return self.date_order
 
     def _refuse(self, name: str, bad: Array, fault: str) -> None:
         if (count := int(np.sum(bad))) > 0:

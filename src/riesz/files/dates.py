@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
-from riesz.errors import InputError
 
 # The years 1927 to 2119. A plain year such as 2024, or 20240131, lies outside.
 SERIALS = (10_000, 80_000)
@@ -32,28 +31,25 @@ def from_serials(days: Array) -> pd.Series | None:
     return pd.to_datetime(pd.Series(days), unit="D", origin="1899-12-30")
 
 
-def parse_dates(cells: pd.Series, order: str | None) -> pd.Series:
-    """Return the dates, in UTC where a zone is given, with NaT for cells that are none.
+def find_order(cells: Array) -> tuple[str | None, str | None]:
+    """Return "day-first" or "month-first" if the cells show it, or else one that is in doubt."""
+    parts = [(int(m[1]), int(m[3]), m) for m in map(_YEAR_LAST.match, cells) if m]
+    days_first, days_second = (any(part[place] > 12 for part in parts) for place in (0, 1))
+    if days_first != days_second:
+        return "day-first" if days_first else "month-first", None
+    if parts and all(match[2] == "." for _, _, match in parts):
+        return "day-first", None  # Nobody writes the month first with dots.
+    return None, next((match[0] for first, second, match in parts if first != second), None)
 
-    `order` is "day-first" or "month-first". Without it the cells must settle the matter.
-    """
+
+def parse_dates(cells: pd.Series, order: str | None) -> pd.Series:
+    """Return the dates, in UTC where a zone is given, with NaT for cells that are none."""
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     rest = cells[dates.isna()]
     rest = rest[rest.map(is_date).astype(bool)]
     parts = rest.str.extract(_YEAR_LAST).dropna()
-    if len(parts):
-        first, second = parts[0].astype(int), parts[2].astype(int)
-        if order is None and (first > 12).any() != (second > 12).any():
-            order = "day-first" if (first > 12).any() else "month-first"
-        elif order is None and (parts[1] == ".").all():
-            order = "day-first"  # Nobody writes the month first with dots.
-        elif order is None and (first != second).any():
-            raise InputError(
-                f"{rest[(first != second).idxmax()]!r} may have the day or the month first. "
-                "Say which with --dates day-first or --dates month-first."
-            )
-        # pandas would swap the two in silence where the month is impossible.
-        rest = rest.drop(parts.index[(second if order == "day-first" else first) > 12])
+    # pandas would swap the two in silence where the month is impossible.
+    rest = rest.drop(parts.index[parts[2 if order == "day-first" else 0].astype(int) > 12])
     year_last = rest.index.isin(parts.index)
     for group, dayfirst in ((rest[year_last], order == "day-first"), (rest[~year_last], False)):
         parsed = pd.to_datetime(group, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Container, Sequence
 
 from riesz.errors import InputError
 from riesz.files.guarding import unguard
@@ -44,9 +45,14 @@ def suggest(wanted: str, names: list[str]) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Its columns are {listing(names)}."
 
 
-def listing(names: list[str]) -> str:
-    """Return the first names, with commas."""
-    return ", ".join(names[:MOST_LISTED]) + ", …" * (len(names) > MOST_LISTED)
+def listing(items: Sequence[object], most: int = MOST_LISTED, between: str = ", ") -> str:
+    """Return the first items, with commas."""
+    return between.join([*map(str, items[:most]), *"…" * (len(items) > most)])
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """Return a name for a new column."""
+    return unused(f"{name}_new", taken) if name in taken else name
 
 
 def _fold(name: str) -> str:

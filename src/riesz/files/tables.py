@@ -12,6 +12,7 @@ from riesz.files.atomic import PathLike
 from riesz.files.blocks import Block, find_blocks
 from riesz.files.bodies import Body
 from riesz.files.columns import Table
+from riesz.files.names import listing
 from riesz.files.records import EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
 from riesz.files.totals import ends_in_its_sum
@@ -130,14 +131,14 @@ def _choose(blocks: list[Block], wanted: int | None) -> tuple[Block, list[str]]:
     labels = [
         f"{number}: {f'{block.title!r}, ' * bool(block.title)}"
         f"lines {_span(block.records.lines[block.rows])}"
-        for number, block in enumerate(blocks[:MOST_LISTED], 1)
+        for number, block in enumerate(blocks, 1)
     ]
-    listing = "; ".join(labels) + "; …" * (len(blocks) > MOST_LISTED)
+    choices = listing(labels, MOST_LISTED, "; ")
     if wanted is None:
         wanted = 1 + [block.weight >= SUBSTANTIAL * most for block in blocks].index(True)
     if not 1 <= wanted <= len(blocks):
-        raise InputError(f"there is no block {wanted}. The blocks are {listing}.")
-    note = f"Took block {wanted} of {len(blocks)} ({listing}). Pick another with --block."
+        raise InputError(f"there is no block {wanted}. The blocks are {choices}.")
+    note = f"Took block {wanted} of {len(blocks)} ({choices}). Pick another with --block."
     return blocks[wanted - 1], [note] * (len(blocks) > 1)
 
 
@@ -170,10 +171,9 @@ def _skipped(block: Block) -> list[str]:
     stretches = np.split(
         records.lines[indices], 1 + np.flatnonzero(np.diff(np.cumsum(used)[indices]))
     )
-    spans = [_span(lines) for lines in stretches[:MOST_LISTED]]
-    listing = ", ".join(spans) + ", …" * (len(stretches) > MOST_LISTED)
+    spans = listing(list(map(_span, stretches)), MOST_LISTED)
     example = records.texts[indices[-1]].strip()[:40]
-    return [f"Not read as data: line{'s' * (len(indices) > 1)} {listing} (last: {example!r})."]
+    return [f"Not read as data: line{'s' * (len(indices) > 1)} {spans} (last: {example!r})."]
 
 
 def _span(lines: Array) -> str:
