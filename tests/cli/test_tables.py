@@ -68,6 +68,25 @@ def test_a_target_of_text_is_classified(riesz):
     assert riesz("predict model.riesz new.csv --json").data["side_predicted"] == ["out", "in"]
 
 
+def test_a_label_in_other_letter_case(riesz):
+    rows = [
+        f"{town},{i},{i + 100 * (town == 'York')}" for i, town in enumerate(["Ely", "York"] * 15)
+    ]
+    Path("t.csv").write_text("\n".join(["town,x,y", *rows, "ELY,30,30"]))
+    assert "'Ely' and 'ELY'" in riesz("fit t.csv -t y -o model.riesz --holdout 0").err
+    Path("new.csv").write_text("town,x\nyork,10\n")
+    predicted = riesz("predict model.riesz new.csv --json").data["y_predicted"]
+    assert predicted == pytest.approx([110], rel=0.01)
+
+
+def test_true_and_false_are_classes_and_a_note_is_no_feature(riesz):
+    rows = [f"{i},{i > 15},,{'check' * (i == 3)}" for i in range(30)]
+    Path("t.csv").write_text("\n".join(["x,big,,", *rows]))
+    riesz("fit t.csv -t big -o model.riesz --holdout 0")
+    Path("new.csv").write_text("x\n2\n28\n")
+    assert riesz("predict model.riesz new.csv --json").data["big_predicted"] == ["False", "True"]
+
+
 def test_without_a_header_the_target_may_be_absent(riesz):
     X = np.random.default_rng(0).uniform(size=(40, 2))
     np.savetxt("train.txt", np.column_stack([X @ [1, 10], X]))
@@ -80,12 +99,13 @@ def test_without_a_header_the_target_may_be_absent(riesz):
 def test_invert_a_decay(riesz):
     x = np.geomspace(0.1, 500, 80)
     y = 4 * np.exp(-x / 20) + np.random.default_rng(0).normal(0, 0.002, 80)
-    y[30] += 0.1
+    y[[30, 50]] += 0.1, 0.05
     np.savetxt("decay.txt", np.column_stack([x, y]), header="time signal")
     outcome = riesz("invert decay.txt --operator decay --nonnegative -o f.csv --plot f.png --json")
     assert outcome.data["integral"]["estimate"] == pytest.approx(4, rel=0.02)
     assert outcome.data["log_mean"]["estimate"] == pytest.approx(20, rel=0.05)
     assert "line 32" in outcome.err
+    assert "lines 52" in outcome.err
     curve = pd.read_csv("f.csv")
     assert np.trapezoid(curve.f, np.log(curve["T"])) == pytest.approx(4, rel=0.05)
 
@@ -99,6 +119,17 @@ def test_invert_takes_no_unused_column_for_the_data(riesz):
         assert result["integral"]["estimate"] == pytest.approx(area, rel=0.02)
     assert "only zeros" in riesz("invert t.csv --operator decay --y y --imag im").err
     assert "needs the imaginary part" in riesz("invert t.csv --operator impedance").err
+
+
+def test_a_column_of_minus_the_imaginary_part(riesz):
+    f = np.geomspace(1, 1e5, 40)
+    z = 100 + 500 / (1 + 2e-3j * np.pi * f) + np.random.default_rng(0).normal(0, 0.5, 40)
+    table = pd.DataFrame({"cell": "A", "f": f, "Re(Z)": z.real, "-Im(Z)": -z.imag})
+    table.to_csv("z.csv", index=False)
+    line = "invert z.csv --operator impedance --imag 4 --nonnegative --json"
+    assert riesz(line).data["integral"]["estimate"] == pytest.approx(500, rel=0.01)
+    table.rename(columns={"-Im(Z)": "Z2"}).to_csv("z.csv", index=False)
+    assert "mostly positive" in riesz(line).err
 
 
 def test_invert_with_a_formula(riesz):

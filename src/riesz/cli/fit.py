@@ -10,6 +10,7 @@ from typer import Option
 import riesz
 from riesz import files
 from riesz.checks import Array
+from riesz.cli.app import say
 from riesz.cli.options import (
     Filter,
     Plot,
@@ -99,11 +100,17 @@ def fit(
     layout = {"names": table.names, "has_header": table.has_header, "targets": targets}
     known = {name: seen for name, seen in labels.items() if len(seen) <= MOST_LABELS}
 
+    for name, seen in known.items():
+        first: dict[str, str] = {}
+        if twins := [label for label in seen if first.setdefault(label.casefold(), label) != label]:
+            pair = f"{first[twins[0].casefold()]!r} and {twins[0]!r}"
+            say(f"note: In {name!r}, {pair} count as two labels. If they are one, respell it.")
+
     fitted = attributes(model, "columns_", "regularization_", "effective_dimension_", "solver_")
     report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
-    classes = f", with {len(model.classes_)} classes" if classify else ""
+    classes = f", with the classes {listing(model.classes_, MOST_ALIKE)}" if classify else ""
     report.add("Fitted", f"{', '.join(targets)} on {count(len(y), 'row')}{classes}")
-    done = dict.fromkeys(table.names, "left out: it numbers the rows")
+    done = dict.fromkeys(table.names, "left out: it has no name, and holds row numbers or notes")
     done |= dict.fromkeys(ignored, "left out, as asked") | model.columns_
     _add_columns(report, {name: text for name, text in done.items() if name not in targets})
     if scores:
@@ -122,13 +129,22 @@ def fit(
 def _targets(table: "files.Table", targets: list[str], labelled: list[str]) -> tuple[Array, Array]:
     """The targets, as numbers or as one column of labels, and which rows have them."""
     first = targets[0]
-    if len(targets) == 1 and (first in labelled or table.kind(first) == "text"):
+    if len(targets) == 1 and _holds_classes(table, first, first in labelled):
         cells = table.text(first)
-        # Mostly numbers with some words is a spoilt column, and `numbers` will say where.
-        if first in labelled or cells[:1000].map(is_number).mean() < 0.5:
-            return cells.to_numpy(object), (cells != "").to_numpy()
+        if cells.is_unique:
+            raise InputError(f"No label of {first!r} occurs twice. Choose another --target.")
+        return cells.to_numpy(object), (cells != "").to_numpy()
     y = np.column_stack([table.numbers(name, blanks_ok=True) for name in targets])
     return y if len(targets) > 1 else y[:, 0], ~np.isnan(y).any(axis=1)
+
+
+def _holds_classes(table: "files.Table", name: str, as_asked: bool) -> bool:
+    cells, kind = table.text(name)[:1000], table.kind(name)
+    if kind == "dates" and not as_asked:
+        raise InputError(f"{name!r} holds dates. Predict a number of days, or another --target.")
+    # Mostly numbers with some words is a spoilt column, and `numbers` will say where.
+    words = kind == "text" and cells.map(is_number).mean() < 0.5
+    return as_asked or words or set(cells.str.lower()) - {""} == {"true", "false"}
 
 
 def _add_columns(report: Report, done: dict[str, str]) -> None:

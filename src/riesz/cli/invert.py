@@ -38,7 +38,7 @@ def invert(
     path: TableFile,
     operator: Annotated[OperatorName, Option(metavar="NAME", help="One of those above.")],
     reading: Reading,
-    x: Annotated[str | None, Column("--x", "-x", help="By default, the first column.")] = None,
+    x: Annotated[str | None, Column("--x", "-x", help="By default, the first of numbers.")] = None,
     y: Annotated[
         str | None, Column("--y", "-y", help="The data; by default, the next that varies.")
     ] = None,
@@ -94,6 +94,8 @@ def invert(
             f"columns are {listing(table.names)}."
         )
     where, data, rows, source = _curve(table, x, y, imag)
+    if operator == "impedance" and np.median(data.imag) > 0:
+        say("warning: Im Z is mostly positive. If the column holds −Im Z, start its name with -.")
     A, symbol = make_operator(operator, where, domain, response, time)
     baseline = baseline or ("constant" if operator == "impedance" else "none")
     with library_call(table.lines[rows]):
@@ -128,13 +130,17 @@ def invert(
 
 def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None) -> tuple[Any, ...]:
     """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
-    x_name, imag_name = table.find(x) if x else table.variables[0], imag and table.find(imag)
+    numeric = (name for name in table.variables if table.kind(name) == "numbers")
+    x_name = table.find(x) if x else next(numeric, table.names[0])
+    imag_name = imag and table.find(imag)
     y_name = table.find(y) if y else _default_y(table, x_name, imag_name)
     if len({x_name, y_name, imag_name}) < 3:
         raise InputError("--x, --y and --imag must name different columns.")
     data = table.numbers(y_name, blanks_ok=True)
     if imag_name:
-        data = data + 1j * table.numbers(imag_name, blanks_ok=True)
+        # Impedance analysers write -Im(Z), so that the arcs of a capacitor point upwards.
+        sign = "-" if imag_name.startswith(("-", "−")) else "+"
+        data = data + complex(f"{sign}1j") * table.numbers(imag_name, blanks_ok=True)
     where = table.numbers(x_name, blanks_ok=True)
     rows = rows_with_values(table, ~np.isnan(data + where), f"{x_name!r} or {y_name!r}")
     if not data[rows].real.any():
@@ -142,7 +148,7 @@ def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None)
             f"{table.source}, column {y_name!r}, holds only zeros. Name the data with --y: the "
             f"columns are {listing(table.names)}."
         )
-    measured = f"{y_name} + i {imag_name}" if imag_name else y_name
+    measured = f"{y_name} {sign} i ({imag_name})" if imag_name else y_name
     source = f"{measured} against {x_name}, {count(rows.sum(), 'row')}"
     return where[rows], data[rows], rows, source
 
@@ -156,7 +162,7 @@ def _default_y(table: "files.Table", x_name: str, imag_name: str | None) -> str:
         others = others[:place][::-1] + others[place + 1 :]
     if not others:
         raise InputError(f"{table.source} has no column for the data, besides {x_name!r}.")
-    if len(others) == 1:
+    if len(table.names) == 2 + bool(imag_name):
         return others[0]
     y_name = next((name for name in others if table.text(name).nunique() > 1), others[0])
     say(f"note: Took {x_name!r} as x and {y_name!r} as y. Choose with --x and --y.")

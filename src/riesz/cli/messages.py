@@ -42,7 +42,7 @@ def translate(message: str, lines: Array = None, inputs: Sequence[str] = ()) -> 
         message = re.sub(r"(?<=\brow )\d+", line, message)
         message = re.sub(r"\brow (?=\d)", "line ", message)
         message = re.sub(r" \(counting from 0\)|counting from 0; ", "", message)
-        rows = r"(?<=led by )\[([\d, ]+)\]"
+        rows = r"(?<=the next are )\[([\d, ]+)\]"
         message = re.sub(rows, lambda some: "lines " + re.sub(r"\d+", line, some[1]), message)
     return message
 

@@ -1,5 +1,6 @@
 """riesz predict"""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -77,11 +78,19 @@ def _features(model: Any, notes: dict[str, Any], table: "files.Table") -> Any:
         raise InputError(f"One column of {table.source} matches two of {', '.join(kinds)}.")
     X.columns = list(kinds)
     for name, known in notes.get("labels", {}).items():
+        X[name] = _respelt(X[name], known)
         if len(new := X[name][~X[name].isin([*known, ""])]):
             say(f"note: {name!r} is new to the model in {count(len(new), 'row')}: {new.iloc[0]!r}.")
     for name in X.columns[(X.isna() | (X == "")).all()]:
         say(f"note: {name!r} is blank in every row.")
     return X
+
+
+def _respelt(labels: Any, known: list[str]) -> Any:
+    """The labels, with those that are one known label but for letter case spelt like it."""
+    counts = Counter(map(str.casefold, known))
+    spellings = {label.casefold(): label for label in known if counts[label.casefold()] == 1}
+    return labels.astype(object).map(lambda label: spellings.get(label.casefold(), label))
 
 
 def _by_position(names: list[str], targets: list[str], table: "files.Table") -> dict[str, str]:

@@ -18,6 +18,8 @@ from riesz.files.numbers import decimal_evidence, is_blank, is_number, parse_num
 
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
+# A column without a name that fills at most this share of the rows holds notes.
+MARGIN = 0.25
 
 
 class Table:
@@ -57,14 +59,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    @property
+    @functools.cached_property
     def variables(self) -> list[str]:
-        """The names, less a first column that has no name and only numbers the rows."""
-        if self.has_header and self.names[0] == "column 1" and self.kind("column 1") == "numbers":
-            values = self.numbers("column 1", blanks_ok=True)
-            if (values % 1 == 0).all() and len(np.unique(values)) == len(self):
-                return self.names[1:]
-        return self.names
+        """The names, less unnamed columns that only number the rows or hold notes in the margin."""
+        return [name for place, name in enumerate(self.names, 1) if not self._is_aside(name, place)]
 
     def find(self, column: str, *, by_number: bool = True) -> str:
         """Return the name of the column that has this name, spelt loosely, or this number."""
@@ -144,6 +142,14 @@ class Table:
                 small = whole and not (np.abs(values) > 2**53).any()
                 columns[name] = pd.Series(values).astype("Int64" if small else float)
         return pd.DataFrame(columns)
+
+    def _is_aside(self, name: str, place: int) -> bool:
+        if not self.has_header or name != f"column {place}":
+            return False
+        if place > 1 or self.kind(name) != "numbers":
+            return bool((self.text(name) != "").mean() <= MARGIN)
+        values = self.numbers(name, blanks_ok=True)
+        return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(self)
 
     def _position(self, column: str) -> int:
         return self._positions[column if column in self._positions else self.find(column)]

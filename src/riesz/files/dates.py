@@ -33,13 +33,13 @@ def from_serials(days: Array) -> pd.Series | None:
 
 def find_order(cells: Array) -> tuple[str | None, str | None]:
     """Return "day-first" or "month-first" if the cells show it, or else one that is in doubt."""
-    parts = [(int(m[1]), int(m[3]), m) for m in map(_YEAR_LAST.match, cells) if m]
-    days_first, days_second = (any(part[place] > 12 for part in parts) for place in (0, 1))
-    if days_first != days_second:
-        return "day-first" if days_first else "month-first", None
-    if parts and all(match[2] == "." for _, _, match in parts):
+    dates = list(filter(None, map(_YEAR_LAST.match, cells)))
+    day_first, month_first = (any(int(date[place]) > 12 for date in dates) for place in (1, 3))
+    if day_first != month_first:
+        return "day-first" if day_first else "month-first", None
+    if dates and all(date[2] == "." for date in dates):
         return "day-first", None  # Nobody writes the month first with dots.
-    return None, next((match[0] for first, second, match in parts if first != second), None)
+    return None, next((date[0] for date in dates if int(date[1]) != int(date[3])), None)
 
 
 def parse_dates(cells: pd.Series, order: str | None) -> pd.Series:
