@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,8 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riesz import InputError, kernels
-from riesz.files.archive import read_archive, write_archive
+from riesz.files import archive as archives
+from riesz.regression.storage import part_named
 
+read_archive = partial(archives.read_archive, lookup=part_named)
+write_archive = partial(archives.write_archive, lookup=part_named)
 TREE = {"kernel": 2 * kernels.Matern(0.7, [1, 2]), "values": np.arange(40.0)}
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 TREES = st.recursive(
@@ -76,8 +80,8 @@ def test_other_files_are_named(path):
 @pytest.mark.parametrize(
     "tree",
     [
-        {"module": "fractions", "class": "Fraction", "fields": {}},
-        {"module": "riesz.regression.storage", "class": "load", "fields": {"path": "x"}},
+        {"class": "Fraction", "fields": {}},
+        {"class": "as_filter", "fields": {"value": "nu"}},
         {"array": "pickled"},
     ],
 )

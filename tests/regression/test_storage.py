@@ -1,3 +1,4 @@
+import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 import riesz
 from riesz import InputError, SpectralClassifier, SpectralRegressor, filters, kernels
 from riesz.files.archive import write_archive
+from riesz.regression.storage import PARTS, part_named
 from tests.regression.tables import shop, wave
 
 X, Y = wave(60)
@@ -83,7 +85,8 @@ def test_a_model_that_cannot_be_saved_leaves_the_old_file(tmp_path):
 
 
 def test_an_archive_of_something_else_is_refused(tmp_path):
-    write_archive(tmp_path / "other.riesz", {"estimator": "Forest", "options": {}, "fitted": {}})
+    tree = {"estimator": "Forest", "options": {}, "fitted": {}}
+    write_archive(tmp_path / "other.riesz", tree, part_named)
     with pytest.raises(InputError, match="holds no model"):
         riesz.load(tmp_path / "other.riesz")
 
@@ -94,3 +97,22 @@ def test_a_file_of_format_1_still_predicts_what_it_did():
     rows = pd.DataFrame(model.notes_["rows"])
     np.testing.assert_allclose(model.predict(rows), model.notes_["predictions"], rtol=1e-7)
     np.testing.assert_allclose(model.predict_interval(rows), model.notes_["interval"], rtol=1e-6)
+
+
+def test_the_parts_that_the_file_of_format_1_lacks_keep_their_stored_names():
+    stored = {
+        "Blend": "overall local local_share",
+        "Cell": "normals offsets margin",
+        "GivenNeighbours": "terms noise",
+        "OfFeatures": "factor",
+        "Patchwork": "cells patches",
+        "Probabilities": "slopes offsets",
+    }
+    for name, fields in stored.items():
+        assert [field.name for field in dataclasses.fields(PARTS[name])] == fields.split()
+
+
+def test_a_subclass_is_not_saved_as_the_kernel_whose_name_it_shares(tmp_path):
+    own = type("Matern", (kernels.Matern,), {})()
+    with pytest.raises(InputError, match="pickle"):
+        SpectralRegressor(own).fit(X, Y).save(tmp_path / "model.riesz")

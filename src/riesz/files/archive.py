@@ -1,15 +1,15 @@
 """Versioned archives of arrays and JSON. Reading one never unpickles or runs anything stored in it.
 
 An archive is a zip file. `contents.json` holds a tree in which each array is a reference to a
-`.npy` member, and each of the library's own dataclasses is its name and its fields.
+`.npy` member, and each dataclass is its bare name and its fields, so it may move between modules.
 """
 
 import dataclasses
-import importlib
 import io
 import json
 import zipfile
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -19,26 +19,24 @@ from riesz.files.atomic import PathLike, as_path, replacing
 
 FORMAT = 1
 CONTENTS = "contents.json"
-# The dataclasses of these packages only hold values, so building one has no side effect.
-STORABLE = tuple(
-    f"riesz.{package}."
-    for package in ("filters", "gram", "kernels", "measures", "regression", "solvers")
-)
+
+# Gives the dataclass that goes by a name, or None. No other class is ever stored or built.
+Lookup: TypeAlias = Callable[[str], Any]
 
 
-def write_archive(path: PathLike, tree: Any) -> None:
-    """Store nested lists, tuples, dicts, numbers, text, arrays and the library's dataclasses.
+def write_archive(path: PathLike, tree: Any, lookup: Lookup) -> None:
+    """Store nested lists, tuples, dicts, numbers, text, arrays and the dataclasses of `lookup`.
 
     Examples
     --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_archive(f"{folder}/a.riesz", {"x": (np.arange(3), "text")})
-    ...     read_archive(f"{folder}/a.riesz")
+    ...     write_archive(f"{folder}/a.riesz", {"x": (np.arange(3), "text")}, {}.get)
+    ...     read_archive(f"{folder}/a.riesz", {}.get)
     {'x': (array([0, 1, 2]), 'text')}
     """
     arrays: list[np.ndarray] = []
-    contents = json.dumps({"riesz_format": FORMAT, "tree": _flatten(tree, arrays)})
+    contents = json.dumps({"riesz_format": FORMAT, "tree": _flatten(tree, arrays, lookup)})
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A ZipInfo carries no clock time, so equal trees give equal bytes.
         archive.writestr(zipfile.ZipInfo(CONTENTS), contents)
@@ -47,7 +45,7 @@ def write_archive(path: PathLike, tree: Any) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read_archive(path: PathLike) -> Any:
+def read_archive(path: PathLike, lookup: Lookup) -> Any:
     """Return the tree that `write_archive` stored."""
     source = as_path(path)
     try:
@@ -60,7 +58,7 @@ def read_archive(path: PathLike) -> Any:
                 contents = json.loads(archive.read(CONTENTS))
                 version = contents["riesz_format"]
                 if version <= FORMAT:
-                    return _rebuild(contents["tree"], archive)
+                    return _rebuild(contents["tree"], archive, lookup)
         except Exception as error:  # Damage shows as any error at all, from zip to a constructor.
             raise InputError(
                 f"{source} is not a whole riesz archive: it is cut short, damaged or another kind "
@@ -71,64 +69,58 @@ def read_archive(path: PathLike) -> Any:
     )
 
 
-def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
+def _flatten(value: Any, arrays: list[np.ndarray], lookup: Lookup) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list):
-        return [_flatten(item, arrays) for item in value]
+        return [_flatten(item, arrays, lookup) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": _flatten(list(value), arrays)}
+        return {"tuple": _flatten(list(value), arrays, lookup)}
     if isinstance(value, dict):
-        return {"dict": [_flatten(list(pair), arrays) for pair in value.items()]}
+        return {"dict": [_flatten(list(pair), arrays, lookup) for pair in value.items()]}
     if isinstance(value, np.ndarray) and value.dtype == object:
-        return {"objects": _flatten(list(value.flat), arrays), "shape": value.shape}
+        return {"objects": _flatten(list(value.flat), arrays, lookup), "shape": value.shape}
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
     if sparse.issparse(value):
         rows = value.tocsr()
         return {
-            "sparse": _flatten((rows.data, rows.indices, rows.indptr), arrays),
+            "sparse": _flatten((rows.data, rows.indices, rows.indptr), arrays, lookup),
             "shape": rows.shape,
         }
     kind = type(value)
-    if _storable(kind):
+    if lookup(kind.__name__) is kind:
         fields = [field.name for field in dataclasses.fields(kind) if field.init]
-        stored = {name: _flatten(getattr(value, name), arrays) for name in fields}
-        return {"module": kind.__module__, "class": kind.__name__, "fields": stored}
+        stored = {name: _flatten(getattr(value, name), arrays, lookup) for name in fields}
+        return {"class": kind.__name__, "fields": stored}
     raise InputError(
         f"Cannot save {value!r}: an archive holds no code, only data and riesz's own kernels and "
         "filters. Use pickle or joblib for a model that has parts of your own."
     )
 
 
-def _rebuild(node: Any, archive: zipfile.ZipFile) -> Any:
+def _rebuild(node: Any, archive: zipfile.ZipFile, lookup: Lookup) -> Any:
     match node:
         case list():
-            return [_rebuild(item, archive) for item in node]
+            return [_rebuild(item, archive, lookup) for item in node]
         case {"tuple": items}:
-            return tuple(_rebuild(items, archive))
+            return tuple(_rebuild(items, archive, lookup))
         case {"dict": pairs}:
-            return dict(_rebuild(pairs, archive))
+            return dict(_rebuild(pairs, archive, lookup))
         case {"objects": items, "shape": shape}:
-            return np.fromiter(_rebuild(items, archive), dtype=object).reshape(shape)
+            return np.fromiter(_rebuild(items, archive, lookup), dtype=object).reshape(shape)
         case {"sparse": parts, "shape": shape}:
-            matrix = sparse.csr_array(_rebuild(parts, archive), shape=tuple(shape))
+            matrix = sparse.csr_array(_rebuild(parts, archive, lookup), shape=tuple(shape))
             matrix.check_format()
             return matrix
         case {"array": number}:
             # Reading the member to its end is what checks its checksum.
             return np.load(io.BytesIO(archive.read(f"{number}.npy")), allow_pickle=False)
-        case {"module": module, "class": name, "fields": fields} if module.startswith(STORABLE):
-            kind = getattr(importlib.import_module(module), name)
-            if _storable(kind):
-                return kind(**{key: _rebuild(item, archive) for key, item in fields.items()})
+        case {"class": name, "fields": fields} if kind := lookup(name):
+            return kind(**{key: _rebuild(item, archive, lookup) for key, item in fields.items()})
     if isinstance(node, dict):
         raise ValueError(f"unknown entry {str(node)[:60]}")
     return node
-
-
-def _storable(kind: Any) -> bool:
-    return dataclasses.is_dataclass(kind) and kind.__module__.startswith(STORABLE)

@@ -4,33 +4,61 @@ import dataclasses
 from numbers import Integral
 from typing import Any
 
+from riesz import filters, kernels, regression
 from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
-from riesz.kernels import Kernel
+from riesz.gram.sites import Sites, Term
+from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
+from riesz.regression.calibration import Probabilities
+from riesz.regression.frames.categories import Categories, Grades
+from riesz.regression.frames.dates import Dates
+from riesz.regression.frames.encoding import Encoding, Unused
+from riesz.regression.frames.numbers import Numbers
+from riesz.regression.inputs import Inputs
+from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread
+from riesz.solvers.fitting.means import Blend, Cell, KernelSum, Patchwork
+from riesz.solvers.fitting.spread import GivenNeighbours, GivenRows, OfFeatures
+from riesz.solvers.path import Path
 
 ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
+# What a saved model is made of, beside the exported kernels and filters. Files hold the names of
+# these classes and of their fields, so a class may move, but a new name needs the old one kept here.
+PARTS = {
+    kind.__name__: kind
+    for group in (
+        (Inputs, Encoding, Numbers, Dates, Categories, Grades, Unused, Probabilities),
+        (AxisWarp, Embedding, AdditiveFeatures, Sites, Term),
+        (Expansion, KernelSum, Cell, Patchwork, Blend, Path),
+        (HeldOut, Spread, GivenRows, GivenNeighbours, OfFeatures),
+    )
+    for kind in group
+}
+
+
+def part_named(name: str) -> Any:
+    """The dataclass that a saved model may hold under this name, or None."""
+    kind = PARTS.get(name) or getattr(kernels, name, None) or getattr(filters, name, None)
+    return kind if dataclasses.is_dataclass(kind) else None
 
 
 def save(model: Any, path: PathLike, notes: dict[str, Any] | None) -> None:
     """Store the model's options and fitted attributes, without what ties it to this machine."""
-    import riesz.regression
-
     options = model.get_params(deep=False) | {"device": "cpu", "executor": None}
     if not isinstance(options["random_state"], Integral):
         options["random_state"] = None
     fitted = {name: value for name, value in model.__getstate__().items() if name.endswith("_")}
     fitted["notes_"] = fitted.get("notes_", {}) if notes is None else notes
-    kind = next(name for name in ESTIMATORS if isinstance(model, getattr(riesz.regression, name)))
-    write_archive(path, {"estimator": kind, "options": options, "fitted": fitted})
+    kind = next(name for name in ESTIMATORS if isinstance(model, getattr(regression, name)))
+    write_archive(path, {"estimator": kind, "options": options, "fitted": fitted}, part_named)
 
 
 def on_host(value: Any) -> Any:
     """A copy of nested dataclasses and tuples in which no array is on a GPU."""
     if isinstance(value, tuple):
         return tuple(map(on_host, value))
-    if dataclasses.is_dataclass(value) and not isinstance(value, Kernel | type):
+    if dataclasses.is_dataclass(value) and not isinstance(value, kernels.Kernel | type):
         names = [field.name for field in dataclasses.fields(value) if field.init]
         return dataclasses.replace(value, **{name: on_host(getattr(value, name)) for name in names})
     return to_host(value)
@@ -58,12 +86,10 @@ def load(path: PathLike) -> Any:
     ...     riesz.load(f"{folder}/model.riesz").predict([[1.5]]).round(1)
     array([4.])
     """
-    import riesz.regression
-
-    match read_archive(path):
+    match read_archive(path, part_named):
         case {"estimator": str(kind), "options": dict(options), "fitted": dict(fitted)}:
             if kind in ESTIMATORS:
-                model = getattr(riesz.regression, kind)(**options)
+                model = getattr(regression, kind)(**options)
                 vars(model).update(fitted)
                 return model
     raise InputError(f"{path} is a riesz archive, but holds no model. Give a file from `save`.")
