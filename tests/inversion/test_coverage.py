@@ -43,3 +43,35 @@ def test_nonnegative_intervals_cover_where_most_of_f_is_zero(name):
 def test_one_regularization_gives_the_minimax_rate_in_both_errors():
     for observed, rate in inverse_minimax.study().values():
         assert -observed.slope == pytest.approx(rate, abs=0.04)
+
+
+def held(quantities, truth):
+    return sum(low <= truth <= high for _, (low, high) in quantities)
+
+
+def bump(time):
+    """Unit area, and a log mean of 30."""
+    return np.exp(-2 * np.log(time / 30) ** 2) / np.sqrt(np.pi / 2)
+
+
+def test_squared_data_that_never_reach_their_baseline():
+    operator, x = op.Decay((3, 300)), np.geomspace(0.3, 120, 80)
+    y = noisy(np.tile(operator(bump, x)[:, None] ** 2 + 1, 6), 0.005)
+    options = {"squared": True, "baseline": "constant", "nonnegative": True, "nodes": 33}
+    fits = [riesz.invert(operator, x, curve, **options) for curve in y.T]
+    # At a true rate of 95%, fewer than 4 of 6 has a chance of 0.002.
+    assert held([s.integral() for s in fits], 1) >= 4
+    assert held([s.log_mean() for s in fits], 30) >= 4
+
+
+def test_a_map_allows_for_the_error_of_its_inversion_factor():
+    # No wait is short enough to show the factor directly.
+    waits, echoes, domain = np.geomspace(8, 100, 10), np.linspace(1, 200, 60), (3, 300)
+    y = noisy(np.outer(op.Recovery(domain, 1.8)(bump, waits), op.Decay(domain)(bump, echoes)), 5e-3)
+
+    def width(first):
+        s = riesz.invert(op.Product(first, op.Decay(domain)), (waits, echoes), y, nodes=16)
+        return np.ptp(s.mean(lambda t: np.log(t[:, 0])).interval), s.operator.first
+
+    fitted, first = width(op.Recovery(domain))
+    assert fitted > 1.5 * width(first)[0]

@@ -119,3 +119,23 @@ def test_tall_data_need_little_memory():
     tracemalloc.stop()
     assert peak < 60e6
     assert s.log_mean().estimate == pytest.approx(20, rel=0.01)
+
+
+def test_a_huge_baseline_changes_nothing():
+    y = noisy(ECHOES, 0.002) + 0.1 * (np.arange(len(TIMES)) == 57)
+    plain, raised = (
+        riesz.invert(DECAY, TIMES, y + offset, baseline="constant", nonnegative=True)
+        for offset in (0, 1e9)
+    )
+    assert raised.integral().interval == pytest.approx(plain.integral().interval, rel=1e-3)
+    assert raised.predict(TIMES) - 1e9 == pytest.approx(plain.predict(TIMES), abs=1e-4)
+    assert raised.baseline - 1e9 == pytest.approx(plain.baseline, abs=1e-4)
+    assert "outlier: row 57 " in raised.message
+
+
+def test_each_curve_may_state_its_own_noise():
+    y = noisy(ECHOES, 0.002)
+    s = riesz.invert(DECAY, TIMES, np.column_stack([y, 10 * y]), noise=[0.002, 0.02], nodes=33)
+    low, high = s.integral().interval
+    assert high[1] - low[1] == pytest.approx(10 * (high[0] - low[0]), rel=1e-3)
+    assert s.converged

@@ -67,9 +67,47 @@ def test_a_relaxation_map_finds_its_peak_and_the_inversion_factor(options):
 
 
 @pytest.mark.parametrize(
-    "options", [{"filter": "cutoff"}, {"regularization": "loo"}, {"filter": "nu"}]
+    "options", [{"filter": "cutoff"}, {"regularization": "gcv"}, {"filter": "nu"}]
 )
 def test_other_filters_and_rules_work(options):
     x = PLACES["table"]
     s = riesz.invert(BLUR, x, noisy(BLUR(blobs, x), 1e-4), nodes=40, **options)
     assert np.linalg.norm(s(x) - blobs(x)) < 0.1 * np.linalg.norm(blobs(x))
+
+
+@pytest.mark.parametrize("rule", ["loo", "holdout"])
+def test_rules_that_leave_rows_out_are_refused(rule):
+    with pytest.raises(riesz.InputError, match="Use 'gcv'"):
+        riesz.invert(BLUR, PLACES["few"], np.ones(300), regularization=rule)
+
+
+def test_copied_rows_do_not_narrow_the_band_but_true_repeats_do():
+    x = PLACES["few"][:100]
+    image, thrice = BLUR(blobs, x), np.tile(x, (3, 1))
+    once, copied, repeated = (
+        riesz.invert(BLUR, places, y, nodes=16)
+        for places, y in [
+            (x, noisy(image, 1e-4)),
+            (thrice, np.tile(noisy(image, 1e-4), 3)),
+            (thrice, noisy(np.tile(image, 3), 1e-4)),
+        ]
+    )
+    np.testing.assert_allclose(copied.band(x), once.band(x))
+    assert "200 rows are copies" in copied.message
+    assert "copies" not in repeated.message
+
+
+def test_a_nonnegative_map_of_noise_has_no_negative_area():
+    y = noisy(np.zeros((12, 12)), 1.0)
+    s = riesz.invert(BLUR, (SIDE[::3][:12],) * 2, y, nonnegative=True, nodes=8)
+    assert s.integral().interval[0] >= 0
+    with pytest.raises(riesz.InputError, match="two coordinates"):
+        s.log_mean()
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (1300,)], ids=["table", "scattered"])
+def test_x_in_the_wrong_units_is_refused(shape):
+    operator, x = op.Product(op.Decay((1, 9)), op.Decay((1, 9))), 1e9 + PLACES["many"][:1300]
+    x = tuple(x[:4].T) if len(shape) == 2 else x
+    with pytest.raises(riesz.InputError, match="same units"):
+        riesz.invert(operator, x, noisy(np.ones(shape), 0.1), nonnegative=True, nodes=8)

@@ -55,7 +55,8 @@ def invert(
     filter, regularization
         As for `SpectralRegressor`. By default the estimate is the mean over kernels and λ.
     noise
-        The standard deviation of the noise, or one for each point. By default it is estimated.
+        The standard deviation of the noise, or one for each point or curve. By default it is
+        estimated.
     nonnegative
         Whether f ≥ 0. It goes with the Tikhonov and Landweber filters.
     baseline
@@ -95,10 +96,16 @@ def invert(
         )
     if squared and data.problem.y.dtype.kind == "c":
         raise InputError(f"squared=True needs a real operator, but {operator.name} is complex.")
+    regularization = as_regularization(regularization, filter)
+    if operator.dim == 2 and regularization in ("loo", "holdout"):
+        raise InputError(
+            f"regularization={regularization!r} leaves rows out, which cannot be done on a plane. "
+            f"Use {'gcv' if filter.linear else 'discrepancy'!r} or 'auto'."
+        )
     options = Options(
         kernel if isinstance(kernel, Kernel) else None,
         filter,
-        as_regularization(regularization, filter),
+        regularization,
         bool(nonnegative),
         bool(squared),
         None if nodes is None else as_count(nodes, "nodes", least=8, most=MOST_NODES[operator.dim]),

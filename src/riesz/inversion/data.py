@@ -17,6 +17,8 @@ from riesz.operators.grid import all_pairs
 
 # Beyond the baseline, one value each goes to the signal, its roughness and the noise.
 FEWEST_POINTS = 3
+# What a baseline leaves of y is scaled up at most by the inverse of this, to keep rounding small.
+LEAST_SCALE = 1e-6
 # The sign of a phased curve is judged on this many rows and nodes.
 SIGN_ROWS, SIGN_NODES = 512, 24
 
@@ -26,14 +28,15 @@ class Data:
     """The problem to solve, and how to return from it to the user's units and shapes."""
 
     problem: Problem
-    scale: Array  # (curves,): what y was divided by
+    offset: Array  # (columns, curves): the share of the baseline that was taken from y
+    scale: Array  # (curves,): what y was then divided by
     phase: Array | None  # (curves,): what y was turned back by, in radians
     shape: tuple[int, ...]  # of the user's y
     many: bool  # whether y has an axis of curves
     baseline: Baseline
     rows: Array  # the user's rows that the problem holds: all but copies
     positions: Array  # where each of the user's rows is in the problem
-    unequal_noise: Array | None  # the user's standard deviations, if there is one for each point
+    unequal_noise: Array | None  # the user's standard deviations, if there are several
 
 
 def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
@@ -55,25 +58,40 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     deviations = None if noise is None else _deviations(noise, points, shape)[rows]
     x, y, free = x[rows], y[rows], columns(x)[rows]
     grid = operator.grid(SIGN_NODES, degree=1)
-    complex_model = operator.matrix(x[:1], grid).dtype.kind == "c"
+    row = operator.matrix(x[:1], grid)
+    if getattr(row, "shape", None) != (1, grid.size):
+        raise InputError(
+            f"{operator.name}.matrix must return an array with a row for each x and a column for "
+            "each node of the grid. Try check_operator."
+        )
+    complex_model = row.dtype.kind == "c"
     _require_agreement(operator, complex_model, y, free)
 
-    scale = np.maximum(abs(y.real).max(axis=0), abs(y.imag).max(axis=0))
-    scale[scale == 0] = 1
-    y, weights, level = y / scale, np.ones(len(x)), None
+    phase = None
+    if np.iscomplexobj(y) and not complex_model:
+        phase = _phase(operator, x, y / _peak(y), free)
+        y = (y * np.exp(-1j * phase)).real
+    # A large baseline would set the scale, and the signal would pass for rounding beside it.
+    offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
+    varying = y - free @ offset
+    scale = np.maximum(_peak(varying), LEAST_SCALE * _peak(y))
+    y, weights, level = varying / scale, np.ones(len(x)), None
     if deviations is not None:
         least = deviations.min(axis=0)
         typical = least / np.sqrt(np.mean((least / deviations) ** 2, axis=0))
-        weights, level = np.squeeze(typical / deviations), typical / scale
-    phase = None
-    if np.iscomplexobj(y) and not complex_model:
-        phase = _phase(operator, x, y, free)
-        y = (y * np.exp(-1j * phase)).real
+        weights, level = typical / deviations, typical / scale
+        # Curves whose noise differs only by a factor can still share their factorisations.
+        weights = weights[:, 0] if np.allclose(weights, weights[:, :1], 1e-12, 0) else weights
     unequal = as_finite(noise, "noise") if np.ndim(noise) else None
     problem = Problem(operator, x, y, free, weights, level)
-    return Data(
-        problem, scale, phase, shape, len(shape) > len(points), columns, rows, positions, unequal
-    )
+    many = len(shape) > len(points)
+    return Data(problem, offset, scale, phase, shape, many, columns, rows, positions, unequal)
+
+
+def _peak(y: Array) -> Array:
+    """Return the size of each curve, or 1 if it is all zero."""
+    peak = np.maximum(abs(y.real).max(axis=0), abs(y.imag).max(axis=0))
+    return np.where(peak > 0, peak, 1)
 
 
 def as_places(operator: Operator, x: Any) -> tuple[Array, tuple[int, ...]]:
@@ -100,10 +118,10 @@ def _require_agreement(operator: Operator, complex_model: bool, y: Array, free: 
 def _deviations(noise: Any, points: tuple[int, ...], shape: tuple[int, ...]) -> Array:
     """Return the standard deviations as one column, or as one for each curve."""
     deviations = as_finite(noise, "noise")
-    if deviations.shape not in [(), points, shape]:
+    if deviations.shape not in [(), points, shape, shape[len(points) :]]:
         raise InputError(
             f"noise has shape {deviations.shape}, but y has shape {shape}. Give one standard "
-            "deviation, or one for each point."
+            "deviation, or one for each point or curve."
         )
     if (deviations <= 0).any():
         raise InputError(
@@ -111,7 +129,9 @@ def _deviations(noise: Any, points: tuple[int, ...], shape: tuple[int, ...]) -> 
             "out to have it estimated."
         )
     size = int(np.prod(points))
-    return deviations.reshape(size, -1) if deviations.ndim else np.full((size, 1), deviations)
+    if deviations.shape in [points, shape]:
+        return deviations.reshape(size, -1)
+    return np.tile(deviations, (size, 1))
 
 
 def _phase(operator: Operator, x: Array, y: Array, free: Array) -> Array:

@@ -81,11 +81,7 @@ class Design:
             mixing = self._low_rank[1]
             mixed = lambda: ((A @ mixing, free, y) for A, free, y in map(block, self._blocks))  # noqa: E731
             rows = replace(rows, features=rows.features @ mixing, blocks=mixed)
-        if not rows.features.any():
-            raise InputError(
-                f"{problem.operator.name} is zero at every x, so the data say nothing about f. "
-                "Check that x and the domain are in the same units."
-            )
+        problem.require_response(rows.features)
         return _essential(rows) if self.grid.size <= MOST_NODES_TO_RANK else rows
 
     @cached_property

@@ -8,6 +8,7 @@ from riesz.checks import Array
 from riesz.gram.free import FreeColumns
 from riesz.inversion.fit import Fit
 from riesz.inversion.problem import Options, Problem, Solver
+from riesz.operators import Grid, Operator
 
 MOST_ROUNDS = 15
 # A round that moves the fit by less than this share of its uncertainty is the last.
@@ -26,25 +27,48 @@ def fit_squared(problem: Problem, options: Options, solver: Solver) -> Fit:
     rough = np.diff((weights * y)[order], 2, axis=0)
     noise = np.median(abs(rough), axis=0) / 1.65 + 1e-12 if problem.noise is None else problem.noise
     for round in range(MOST_ROUNDS):
-        # The tangent is flat where Af = 0, although the data do bound Af there. A floor under the
-        # slope restores that bound, and the targets are scaled to leave the gradient as it was.
-        slope = np.sqrt(4 * image**2 + noise / weights / 4)
-        targets = slope * image + (y - image**2 - baseline) * 2 * image / slope
-        tangent = replace(problem, y=targets, free=y[:, :0], slope=slope[:, 0], noise=noise)
+        tangent = _tangent(replace(problem, y=y - baseline, noise=noise), image)
         fit = solver(tangent, options)
+        fit, slope = replace(fit, image=fit.image[: len(y)]), np.c_[tangent.slope][: len(y)]
         moved = np.linalg.norm(weights * slope * (fit.image - image)) / noise[0]
         # Half steps break the cycles that the choice of kernel can cause.
         image = fit.image if round < 4 else (image + fit.image) / 2
-        # That scaling would distort a baseline's gradient, so the baseline is fitted in turn.
         fit = replace(fit, baseline=free.fit(weights * (y - fit.image**2)))
-        baseline = problem.free @ fit.baseline
+        baseline = problem.free @ free.fit(weights * (y - image**2))
         if problem.noise is None:
             slack = np.maximum(len(y) - len(fit.baseline) - fit.effective_dimension, 1)
-            misfit = np.linalg.norm(weights * (y - fit.image**2 - baseline), axis=0)
+            misfit = np.linalg.norm(free.remove(weights * (y - fit.image**2)), axis=0)
             noise = misfit / np.sqrt(slack) + 1e-12
         if moved < SETTLED * np.sqrt(fit.effective_dimension[0] + 1):
             return replace(fit, noise=noise)
     return replace(fit, noise=noise, notes=(UNSETTLED,))
+
+
+def _tangent(problem: Problem, image: Array) -> Problem:
+    """Return the linear problem for f and a change in the baseline, about Af = image.
+
+    The true tangent is flat where Af = 0, although the data do bound Af there. A floor under the
+    slope restores that bound, and each row is scaled to leave the gradient in f as it was. What
+    the scaling takes from the baseline is given back in a few more rows, which do not see f.
+    """
+    weights, residuals = problem.weights[:, None], problem.y - image**2
+    floor = problem.noise / weights / 4
+    slope = np.sqrt(4 * image**2 + floor)
+    kept, taken = 2 * image / slope, weights * np.sqrt(floor) / slope
+    basis, rows = np.linalg.qr(taken * problem.free)
+    return replace(
+        problem,
+        x=np.concatenate([problem.x, problem.x[: len(rows)]]),
+        y=np.vstack([slope * image + kept * residuals, basis.T @ (taken * residuals)]),
+        free=np.vstack([kept * problem.free, rows]),
+        weights=np.append(weights, np.ones(len(rows))),
+        slope=np.append(slope, np.zeros(len(rows))),
+    )
+
+
+def sensitivity(operator: Operator, x: Array, grid: Grid, values: Array) -> Array:
+    """Return the derivative of Af in the operator's unknown number, in which Af is affine."""
+    return operator.given(2).apply(x, grid, values) - operator.given(1).apply(x, grid, values)
 
 
 def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
@@ -61,14 +85,11 @@ def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
         # The user's own baseline holds an offset, which the data cannot tell from this number.
         return solver(replace(problem, operator=operator_at(value)), options)
     for round in range(MOST_ROUNDS):
-        tangent = replace(
-            problem, operator=operator_at(value), free=np.hstack([problem.free, column])
-        )
-        fit = solver(tangent, options)
+        free = np.hstack([problem.free, np.reshape(problem.slope, (-1, 1)) * column])
+        fit = solver(replace(problem, operator=operator_at(value), free=free), options)
         step = fit.baseline[-1, 0]
         shift = step * column
-        nudged = operator_at(value * 1.001).apply(problem.x, fit.grid, fit.values)
-        column = (nudged - fit.image) / (value * 0.001)
+        column = sensitivity(problem.operator, problem.x, fit.grid, fit.values)
         value = np.clip(value + step * (round > 0), value / 2, value * 2)
         if round and abs(step) < 1e-3 * value:
             break

@@ -1,5 +1,6 @@
 """Inversion on a plane, from products with the operator and with a kernel along each axis."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,17 +15,15 @@ from riesz.gram.free import FreeColumns
 from riesz.inversion import priors
 from riesz.inversion.blindness import blindness, unseen_root
 from riesz.inversion.fit import Fit
-from riesz.inversion.line import fit_line
-from riesz.inversion.nonlinear import fit_unknown
 from riesz.inversion.plane_posterior import PlanePosterior
 from riesz.inversion.plane_prior import PlanePrior
 from riesz.inversion.plane_spectrum import decompose
-from riesz.inversion.plane_system import System, as_table, is_plain, measure
+from riesz.inversion.plane_system import System, measure
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.search import DROP, best_rung, climb
 from riesz.inversion.spread import Sampled, Symmetric, draws_needed
 from riesz.kernels import Kernel
-from riesz.operators import Grid, Product
+from riesz.operators import Grid
 from riesz.solvers.evidence import log_evidence
 from riesz.solvers.spectral import Solution, solve
 
@@ -49,13 +48,20 @@ class Candidate(NamedTuple):
     score: Array
 
 
-def fit_plane(problem: Problem, options: Options) -> Fit:
-    """Fit one set of data with the most probable kernel. Its band is drawn on first need."""
+def fit_plane(
+    problem: Problem, options: Options, nuisance: Callable[[Grid, Array], Array] | None = None
+) -> Fit:
+    """Fit one set of data with the most probable kernel. Its band is drawn on first need.
+
+    `nuisance` maps f to the effects on the data of numbers that were fitted beforehand. The draws
+    leave those columns free, and so allow for the errors of those numbers.
+    """
     operator = problem.operator
     grid = operator.grid(options.nodes or _default_nodes(problem), degree=1)
     what = f"A plane of {grid.size:,} nodes with {len(problem.x):,} measurements"
     memory.require(BYTES_EACH * (grid.size + len(problem.x)), what, "Use fewer of either.")
     system = measure(problem, grid)
+    problem.require_response(system.adjoint(np.random.default_rng(0).random(system.targets.shape)))
     candidates = _search(system, grid, problem.noise, options)
     best = max(candidates, key=lambda candidate: candidate.score[0])
     solution, noise, settled, relief = best.solution, best.solution.noise, True, 1.0
@@ -75,10 +81,12 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
     def draw(curve: int = 0) -> Array:
         rng = np.random.default_rng(options.seed)
         count = draws_needed(options.confidence, 2) if options.nonnegative else DRAWS
-        groups = []
+        groups, freed = [], system
+        if nuisance:
+            freed = measure(replace(problem, free=nuisance(grid, values)), grid)
         for candidate, level in _picks(candidates, problem.noise):
             penalty = relief * level * system.count
-            posterior = PlanePosterior(system, candidate.prior, penalty, noise[0])
+            posterior = PlanePosterior(freed, candidate.prior, penalty, noise[0])
             data = posterior.perturbed(count // GROUPS, rng)
             if options.nonnegative:
                 groups.append(posterior.fit_nonnegative(*data, DRAW_TOLERANCE)[0])
@@ -93,6 +101,7 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
         return np.mean((weights @ (draw() - values)) ** 2, axis=1, keepdims=True)
 
     image = system.image(values)
+    freedom = min(DRAWS, system.freedom) if problem.noise is None else DRAWS
     rest = problem.real(problem.y - np.reshape(problem.slope, (-1, 1)) * image)
     return Fit(
         operator,
@@ -101,7 +110,7 @@ def fit_plane(problem: Problem, options: Options) -> Fit:
         FreeColumns.of(problem.real(problem.free)).fit(rest),
         image,
         system.forward,
-        Sampled(values, draw) if options.nonnegative else Symmetric(values, squared_error, DRAWS),
+        Sampled(values, draw) if options.nonnegative else Symmetric(values, squared_error, freedom),
         best.kernel,
         relief * solution.regularization,
         noise,
@@ -129,22 +138,6 @@ def _constrained(posterior: PlanePosterior, unconstrained: float) -> tuple[Array
     return values, settled, relief
 
 
-def calibrated(problem: Problem, options: Options) -> Problem:
-    """Fit the unknown numbers of a product's factors on a table, each from one weighted sum."""
-    table = as_table(problem) if is_plain(problem) else None
-    if table is None or not isinstance(problem.operator, Product):
-        return problem
-    *places, y = table
-    left, _, right = np.linalg.svd(y, full_matrices=False)
-    sums, factors = [y @ abs(right[0]), abs(left[:, 0]) @ y], list(problem.operator.factors())
-    options = replace(options, kernel=None, regularization="auto", nodes=None)
-    for along, (factor, x, curve) in enumerate(zip(factors, places, sums, strict=True)):
-        if factor.unknown is not None and len(x) > 4:
-            line = Problem(factor, x, curve[:, None], np.zeros((len(x), 0)), np.ones(len(x)), None)
-            factors[along] = fit_unknown(line, options, fit_line).operator
-    return replace(problem, operator=Product(*factors))
-
-
 def _default_nodes(problem: Problem) -> int:
     least = problem.operator.plane_nodes
     if any(axis.log for axis in problem.operator.grid(least, degree=1).axes):
@@ -154,14 +147,11 @@ def _default_nodes(problem: Problem) -> int:
 
 def _search(system: System, grid: Grid, noise: Array | None, options: Options) -> list[Candidate]:
     """Climb each family of kernels from the roughest on, for as long as smoother is better."""
-    # Leaving rows out would need the eigenvectors, which a plane never forms.
-    rule = "gcv" if options.regularization in ("loo", "holdout") else options.regularization
-    rule = "auto" if rule == "gcv" and not options.filter.linear else rule
 
     def attempt(kernel: Kernel) -> Candidate:
         prior = PlanePrior.of(kernel, grid)
         spectrum, lift = decompose(system, prior, noise, options.seed)
-        solution = solve(spectrum, options.filter, rule, noise=noise, rng=options.seed)
+        solution = solve(spectrum, options.filter, options.regularization, noise=noise)
         duals = lift(solution.gains * spectrum.projections) / system.count
         return Candidate(kernel, prior, solution, duals, solution.log_evidence)
 

@@ -26,7 +26,7 @@ MOST_DENSE_ROWS = 1200
 WEAKEST = 1e-7
 # Scattered data of a product operator are reduced if their rank is below this.
 LOW_RANK = 400
-# Columns are multiplied this many at a time.
+# Columns are multiplied this many at a time. Fewer, in a large system, go in two halves.
 BATCH = 32
 
 
@@ -63,16 +63,25 @@ class System:
         )
 
     def gram_times(self, prior: PlanePrior, columns: Array) -> Array:
-        return self.forward(prior.times(self.adjoint(columns)))
+        def times(part: slice) -> Array:
+            return self.forward(prior.times(self.adjoint(columns[:, part])))
+
+        count = columns.shape[1]
+        batch = BATCH if self.dense else min(BATCH, -(-count // 2))
+        return np.hstack(parallel_map(times, slices(count, batch)))
 
     def gram(self, prior: PlanePrior) -> Array:
-        units = np.eye(len(self.targets))
-        batches = slices(len(units), BATCH)
-        return np.hstack(parallel_map(lambda i: self.gram_times(prior, units[:, i]), batches))
+        return self.gram_times(prior, np.eye(len(self.targets)))
 
 
 def as_table(problem: Problem) -> tuple[Array, Array, Array] | None:
-    """Return the distinct x along each axis and y as a table, if each pair was measured once."""
+    """Return the distinct x along each axis and y as a table, if the data are no more than that.
+
+    Each pair must be measured once, and every row be real and of one weight, with no baseline.
+    """
+    uneven = np.ptp(problem.weights) > 0 or np.any(problem.slope != 1)
+    if uneven or problem.free.size or np.iscomplexobj(problem.y):
+        return None
     (slow, rows), (fast, columns) = (np.unique(u, return_inverse=True) for u in problem.x.T)
     places = rows * len(fast) + columns
     if not len(slow) * len(fast) == len(places) == len(np.unique(places)):
@@ -80,23 +89,17 @@ def as_table(problem: Problem) -> tuple[Array, Array, Array] | None:
     return slow, fast, problem.y[np.argsort(places), 0].reshape(len(slow), len(fast))
 
 
-def is_plain(problem: Problem) -> bool:
-    """Whether every row is real and has the same weight, with no baseline."""
-    uniform = np.ptp(problem.weights * problem.slope) == 0 and np.all(problem.slope == 1)
-    return bool(uniform and not problem.free.size and not np.iscomplexobj(problem.y))
-
-
 def measure(problem: Problem, grid: Grid) -> System:
     """Return the problem's rows in the cheapest form that they allow."""
     factors = problem.operator.factors()
-    if factors and is_plain(problem) and (table := as_table(problem)):
+    if factors and (table := as_table(problem)):
         *places, y = table
         sides = zip(factors, places, grid.axes, strict=True)
         first, second = [A.matrix(x, Grid((axis,))) for A, x, axis in sides]
         order = np.argsort(np.lexsort(problem.x.T[::-1]))
         return _tabular([first, second], y, lambda f: kronecker(first, second, f)[order])
     system = _scattered(problem, grid)
-    return _reduced(system) if factors and not system.dense else system
+    return _reduced(system) if factors else system
 
 
 def _tabular(matrices: list[Array], y: Array, image: Callable[[Array], Array]) -> System:
@@ -139,7 +142,7 @@ def _scattered(problem: Problem, grid: Grid) -> System:
 
 def _apply(matrix: Any, columns: Array) -> Array:
     # SciPy multiplies a sparse matrix by a few vectors much faster one at a time.
-    if columns.shape[1] > 8:
+    if columns.shape[1] > 3:
         return matrix.matmat(columns)
     return np.array([matrix.matvec(column) for column in columns.T]).T
 
@@ -151,7 +154,7 @@ def _reduced(system: System) -> System:
     sketch = np.hstack([system.adjoint(rng.standard_normal((size, k))) for k in batches])
     strengths, mixes = linalg.eigh(linalg.gram(sketch))
     kept = strengths > WEAKEST**2 * strengths[-1]
-    if kept.sum() > LOW_RANK - BATCH:
+    if not 0 < kept.sum() <= LOW_RANK - BATCH:
         return system
     basis = np.linalg.qr(sketch @ mixes[:, kept])[0]
     normal = [system.adjoint(system.forward(basis[:, i])) for i in slices(kept.sum(), BATCH)]

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from riesz.checks import Array
+from riesz.errors import InputError
 from riesz.filters import Filter, Tikhonov
 from riesz.kernels import Kernel
 from riesz.operators import Operator
@@ -40,6 +41,14 @@ class Problem:
             weights=self.weights if self.weights.ndim == 1 else self.weights[:, index],
             noise=None if self.noise is None else self.noise[[index]],
         )
+
+    def require_response(self, entries: Array) -> None:
+        """Refuse an operator whose matrix, as these combinations of its rows show, is zero."""
+        if not entries.any():
+            raise InputError(
+                f"{self.operator.name} is zero at every x, so the data say nothing about f. "
+                "Check that x and the domain are in the same units."
+            )
 
     def residuals(self, image: Array, baseline: Array) -> Array:
         """Return the weighted residuals, given Af and the baseline's coefficients."""

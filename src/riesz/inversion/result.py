@@ -9,6 +9,7 @@ from scipy import sparse
 
 from riesz.checks import Array, as_confidence, as_finite
 from riesz.engines.threads import serial_blas
+from riesz.errors import InputError
 from riesz.inversion import diagnostics
 from riesz.inversion.data import Data, as_places
 from riesz.inversion.fit import Fit
@@ -64,8 +65,8 @@ class Reconstruction:
         self.noise: Any = data.unequal_noise
         if self.noise is None:
             self.noise = self._each(lambda fit: fit.noise, data.scale)
-        fitted_baseline = data.problem.free.size > 0
-        self.baseline = self._each(lambda f: f.baseline, data.scale) if fitted_baseline else None
+        baseline = data.offset + self._joined(lambda fit: fit.baseline) * data.scale
+        self.baseline = self._shaped(baseline) if len(baseline) else None
         self.phase = None if data.phase is None else self._shaped(data.phase)
 
     def __call__(self, t: Any) -> Any:
@@ -95,9 +96,17 @@ class Reconstruction:
     @serial_blas()
     def mean(self, w: Weight | None = None) -> Quantity:
         """Return ∫ w f / ∫ f. Without w it is the mean of t."""
+        if w in (None, np.log) and self.operator.dim == 2:
+            raise InputError(
+                "On a plane t has two coordinates, so a mean needs a w that picks one, such as "
+                "s.mean(lambda t: np.log(t[:, 0]))."
+            )
 
         def read(fit: Fit) -> tuple[Array, ...]:
-            above, below = _integrating(fit, w or (lambda t: t)), _integrating(fit, None)
+            above, below = (
+                _integrating(fit, np.asarray if w is None else w),
+                _integrating(fit, None),
+            )
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = above @ fit.values / (below @ fit.values)
             return ratio, *fit.spread.interval(above, below, self.confidence)
@@ -128,7 +137,7 @@ class Reconstruction:
         def model(fit: Fit) -> Array:
             return self._model(fit, fit.operator.apply(x, fit.grid, fit.values), columns)
 
-        return self._each(model, self._data.scale, shape)
+        return self._shaped(self._unscaled(self._joined(model), columns), shape)
 
     @cached_property
     def residuals(self) -> Array:
@@ -155,16 +164,19 @@ class Reconstruction:
             lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
         first = self._fits[0]
         blind = diagnostics.blind_regions(first.grid, first.blindness.min(axis=1))
-        return " ".join([*(lines or ["The fit leaves only noise."]), *blind])
+        copies = len(self._data.positions) - len(self._data.rows)
+        unused = [f"{copies:,} rows are copies of others, and were not counted again."] * (
+            copies > 0
+        )
+        return " ".join([*(lines or ["The fit leaves only noise."]), *blind, *unused])
 
     def plot(self, ax: Any = None) -> Any:
         """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
         from riesz.inversion.figure import draw
 
         problem = self._data.problem
-        return draw(
-            self, problem.x, problem.y * self._data.scale, self._fitted * self._data.scale, ax
-        )
+        y, fitted = (self._unscaled(each, problem.free) for each in (problem.y, self._fitted))
+        return draw(self, problem.x, y, fitted, ax)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The fit is repeatable, and far larger than the data that it comes from.
@@ -195,7 +207,7 @@ class Reconstruction:
             count = one.y.size * (1 + np.iscomplexobj(one.y)) - len(fit.baseline)
             in_residuals = diagnostics.residual_faults(
                 (one.y[:, 0] - fitted) * one.weights,
-                fitted,
+                fitted + problem.free @ self._data.offset[:, curve] / self._data.scale[curve],
                 problem.x,
                 self._data.rows,
                 count - fit.effective_dimension[column],
@@ -213,6 +225,9 @@ class Reconstruction:
 
     def _model(self, fit: Fit, image: Array, columns: Array) -> Array:
         return (image**2 if self._options.squared else image) + columns @ fit.baseline
+
+    def _unscaled(self, y: Array, columns: Array) -> Array:
+        return y * self._data.scale + columns @ self._data.offset
 
     def _curves(self) -> Iterator[tuple[Fit, int]]:
         return ((fit, column) for fit in self._fits for column in range(fit.values.shape[1]))

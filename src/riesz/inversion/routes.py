@@ -3,10 +3,11 @@
 from functools import partial
 
 from riesz.engines.threads import serial_blas
+from riesz.inversion.calibration import fit_calibrated
 from riesz.inversion.fit import Fit
 from riesz.inversion.line import fit_line
 from riesz.inversion.nonlinear import fit_squared, fit_unknown
-from riesz.inversion.plane import calibrated, fit_plane
+from riesz.inversion.plane import fit_plane
 from riesz.inversion.problem import Options, Problem, Solver
 
 
@@ -19,9 +20,7 @@ def fit_all(problem: Problem, options: Options) -> list[Fit]:
     fits = []
     for curve in map(problem.curve, range(problem.curves)):
         solver: Solver = fit_plane if plane else fit_line
-        if plane and curve.operator.unknown:
-            curve = calibrated(curve, options)
         if curve.operator.unknown:
-            solver = partial(fit_unknown, solver=solver)
+            solver = fit_calibrated if plane else partial(fit_unknown, solver=fit_line)
         fits.append(fit_squared(curve, options, solver) if squared else solver(curve, options))
     return fits

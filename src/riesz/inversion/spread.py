@@ -62,7 +62,7 @@ class Symmetric:
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """Intervals from draws of f, which always hold the estimate.
+    """Intervals from draws of f ≥ 0, which always hold the estimate.
 
     `draw` maps a curve's number to draws of shape (nodes, count). It runs on first need.
     """
@@ -88,7 +88,11 @@ class Sampled:
         # the truth, so the interval also reaches as far the other way.
         centre, low, middle, high = self._quantiles(read, confidence)
         lift = 2 * (middle - centre)
-        return np.minimum(low, low - lift), np.maximum(high, high - lift)
+        least, most = _possible(above, below)
+        return (
+            np.maximum(np.minimum(low, low - lift), least),
+            np.minimum(np.maximum(high, high - lift), most),
+        )
 
     def _quantiles(self, read: Callable[[Array], Array], confidence: float) -> tuple[Array, ...]:
         """Return the estimate, and the draws' lower end, median and upper end."""
@@ -102,6 +106,14 @@ class Sampled:
             quantiles = np.quantile(read(self.drawn[curve]), levels, axis=-1, method="weibull")
             found.append(quantiles.mean(axis=1))
         return read(self.values), *np.stack(found, axis=-1)
+
+
+def _possible(above: Array, below: Array | None) -> tuple[float, float]:
+    """Return the range of a functional over all f ≥ 0."""
+    if below is None:
+        return -np.inf if (above < 0).any() else 0, np.inf if (above > 0).any() else 0
+    ratios = above[below > 0] / below[below > 0]
+    return ratios.min(), ratios.max()
 
 
 def draws_needed(confidence: float, in_each_tail: int) -> int:

@@ -83,7 +83,7 @@ class Operator(ABC):
 
     @property
     def unknown(self) -> float | None:
-        """Where the fit starts, if the operator holds a number that `invert` is to fit."""
+        """Where the fit starts, if Af is affine in a positive number that `invert` is to fit."""
         return None
 
     def given(self, value: float) -> "Operator":
