@@ -24,7 +24,7 @@ from riesz.solvers.path import Path
 
 ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
 # What a saved model is made of, beside the exported kernels and filters. Files hold the names of
-# these classes and of their fields, so a class may move, but a new name needs the old one kept here.
+# these classes and of their fields, so a class may move, but a renamed one must keep its key.
 PARTS = {
     kind.__name__: kind
     for group in (
