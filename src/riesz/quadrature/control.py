@@ -99,7 +99,7 @@ def _standardise(X: Array, S: Array, counts: Array) -> tuple[Array, Array]:
     """Return the coordinates that vary, in standard units, and the score in those."""
     Z = X - np.average(X, axis=0, weights=counts)
     moving = np.ptp(X, axis=0) > 0
-    deviations = Z[:, moving].std(axis=0)
+    deviations = np.hypot.reduce(Z[:, moving]) / math.sqrt(len(Z))  # Squares could overflow.
     return Z[:, moving] / deviations, S[:, moving] * deviations
 
 
