@@ -66,3 +66,10 @@ def test_the_root_composed_with_itself_is_the_kernel():
 def test_bad_spectrum(spectrum):
     with pytest.raises(riesz.InputError, match="spectrum"):
         Series(spectrum, riesz.Uniform([0, 0], 1))
+
+
+def test_mean_under_copies_of_one_discrete_law():
+    over, corners = [stats.bernoulli(0.2)] * 2, np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]])
+    kernel = Series(SPECTRUM, over)
+    exact = kernel(corners) @ [0.64, 0.16, 0.16, 0.04]
+    np.testing.assert_allclose(kernel.mean(corners, over), exact, rtol=1e-3)

@@ -44,17 +44,22 @@ class Polynomials:
                 self.own[axis] = True
                 mean, deviation, self._a[axis], self._b[axis] = found
                 self._inputs[axis] = column, mean, deviation
-                if law.discrete:
-                    atoms, masses = law.quadrature(_RULE_SIZES[0])
+                if law.atoms:
+                    atoms, masses = law.atoms
                     self._atoms[axis] = (atoms - mean) / deviation, masses
         self._b[self.normal] = np.sqrt(k)
+
+    @property
+    def need_quantiles(self) -> bool:
+        """Whether they are orthonormal only in U, since X tells too little of it on some axis."""
+        return bool((self.over.discrete_axes & ~self.own).any())
 
     def coordinates(self, X: Array, U: Array | None = None) -> Array:
         """Return t with shape (dim, n), for points X that the measure maps from U."""
         T = np.sqrt(3) * (2 * (self.over.to_unit(X) if U is None else U).T - 1)
         if self.normal.any() and U is None:
             T[self.normal] = self.over.to_normal(X).T[self.normal]
-        elif self.normal.any() and U is not None:
+        elif self.normal.any():
             T[self.normal] = normal_quantile(U.T[self.normal])
         for axis, (column, mean, deviation) in self._inputs.items():
             T[axis] = (X[:, column] - mean) / deviation
@@ -101,6 +106,8 @@ def _laws(over: Measure, axis: int = 0, column: int = 0) -> list[tuple[int, int,
 
 def _own_recurrence(law: Distribution) -> tuple[float, float, Array, Array] | None:
     """The law's mean, deviation and recurrence, or None if no rule pins them down."""
+    if law.discrete and not law.atoms:
+        return None
     previous = None
     for size in _RULE_SIZES:
         nodes, weights = law.quadrature(size)

@@ -70,7 +70,9 @@ class Series(Kernel):
     def constant_mean(self, over: Measure) -> float | None:
         """The kernel's mean, if it is the same at every point, as under its own measure."""
         own = over.describe() == self.over.describe() and _unweighted(over)
-        return over.mass * float(self.spectrum[:, 0].prod()) if own else None
+        if not own or self._polynomials.need_quantiles:
+            return None
+        return over.mass * float(self.spectrum[:, 0].prod())
 
     def power(self, theta: float) -> "Series":
         return Series(self.spectrum ** as_positive(theta, "theta"), self.over)

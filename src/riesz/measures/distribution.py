@@ -14,6 +14,7 @@ from riesz.measures.scores import normal_cdf
 _PROBES = np.array([[0.001], [0.03], [0.13], [0.31], [0.5], [0.69], [0.87], [0.97], [0.999]])
 # A discrete law with no more atoms than this is summed, not approximated.
 _MOST_ATOMS = 4096
+_NEGLIGIBLE = 1e-15  # the mass that such a sum leaves out at each end
 
 
 class Distribution(Measure):
@@ -36,8 +37,9 @@ class Distribution(Measure):
                 "parameters, which must be valid, and numbers or flat arrays."
             )
         self.dim = median.size * copies
-        # The newer continuous classes have a pmf too, which is zero.
-        self.discrete = hasattr(law, "pmf") and bool(np.any(law.pmf(median) > 0))
+        # The newer continuous classes have a pmf too, which some of them cannot evaluate.
+        kinds = {kind.__name__ for kind in type(law).__mro__}
+        self.discrete = hasattr(law, "pmf") if frozen else "DiscreteDistribution" in kinds
 
     @property
     def name(self) -> str:
@@ -106,14 +108,20 @@ class Distribution(Measure):
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the atoms of a discrete law, however many nodes are asked for."""
-        if not self.discrete:
-            return super().quadrature(n)
+        return self.atoms or super().quadrature(max(n, _MOST_ATOMS) if self.discrete else n)
+
+    @cached_property
+    def atoms(self) -> tuple[Array, Array] | None:
+        """The values and probabilities of one variable, if it is discrete and they are few."""
         family: Any = getattr(self.law, "dist", None)
-        low, high = self.from_unit(np.array([1e-15, 1 - 1e-15]))
         if hasattr(family, "xk"):  # a law that lists its values, which need not be whole
             return family.xk + (self.law.support()[0] - family.xk[0]), family.pk
-        if not high - low < _MOST_ATOMS:
-            return super().quadrature(max(n, _MOST_ATOMS))
-        atoms = np.arange(low, high + 0.5)
-        weights = self.law.pmf(atoms)
-        return atoms, weights / weights.sum()
+        if not self.discrete or self.dim > self.copies:
+            return None
+        # SciPy's search for a quantile far out in a long tail fails, or fills the memory.
+        atoms = self._quantile(0.5) + np.arange(-_MOST_ATOMS, _MOST_ATOMS + 1.0)
+        masses = self.law.pmf(atoms)
+        kept = np.minimum(masses.cumsum(), masses[::-1].cumsum()[::-1]) > _NEGLIGIBLE
+        if kept.sum() > _MOST_ATOMS or not np.isclose(masses.sum(), 1, rtol=1e-9, atol=0):
+            return None
+        return atoms[kept], masses[kept] / masses[kept].sum()

@@ -12,6 +12,8 @@ from riesz.measures.scores import normal_cdf, normal_quantile
 
 # A correlation matrix may be this far from symmetric and positive: the rounding of float32.
 _ROUNDING = 1e-6
+# In deviations, how far off a singular law's subspace a point may lie after a trip through a file.
+_OFF_SUBSPACE = 1e-2
 
 
 class Normal(Measure):
@@ -94,6 +96,12 @@ class Normal(Measure):
             return standardized
         with serial_blas():
             return standardized @ np.linalg.pinv(self.factor / scale[:, None]).T
+
+    def contains(self, X: Array) -> Array:
+        if self.unit_dim == self.dim and self.sd.all():
+            return super().contains(X)
+        gaps = np.abs(X - self.from_normal(self.to_normal(X)))
+        return (gaps <= _OFF_SUBSPACE * self.sd + _ROUNDING * np.abs(self.mean)).all(axis=1)
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the Gauss–Hermite rule."""

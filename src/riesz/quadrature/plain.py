@@ -103,8 +103,7 @@ def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
     total, counts = stream.tally(), list(goal.counts(FEWEST_POINTS))
     # The first stage shows the shape of f. Workers need not wait between the doublings that
     # are certain to follow, so those make one stage.
-    certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
-    ends = [0, counts[0], *(count for count in counts[1:] if count >= certain)]
+    ends = [0, counts[0], *(count for count in counts[1:] if count >= goal.certain_evals)]
     # Within a stage, an estimate serves only the history, which every second one draws as well.
     reported = {*counts[::2], *ends}
     streamable = _streamable(runs, goal)

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import riesz
+from riesz.measures import as_measure
 
 pytestmark = pytest.mark.filterwarnings("ignore::riesz.ConvergenceWarning")
 LINE, SQUARE = riesz.Uniform(0, 1), riesz.Uniform([0, 0], 1)
@@ -187,3 +188,65 @@ def test_samples_from_another_law_are_flagged(distort, cause):
     X = distort(np.random.default_rng(0).random((200, 2)))
     result = riesz.integrate_samples(X, smooth(X), SQUARE)
     assert (result.converged, result.status, cause in result.message) == (False, "mismatch", True)
+
+
+@pytest.mark.parametrize(
+    ("laws", "exact"),
+    [
+        ([stats.bernoulli(0.4)] * 3, (0.6 + 0.4 * np.e) ** 3),
+        ([stats.bernoulli([0.3, 0.6])], (0.7 + 0.3 * np.e) * (0.4 + 0.6 * np.e)),
+        ([stats.zipf(3), stats.uniform()], None),
+    ],
+    ids=["one law repeated", "array parameters", "long tail"],
+)
+def test_samples_of_discrete_inputs(laws, exact):
+    def f(X):
+        return np.exp(np.minimum(X, 2).sum(1))
+
+    first = stats.zipf(3).pmf(1)
+    exact = exact or (first * np.e + (1 - first) * np.e**2) * (np.e - 1)
+
+    def run(seed):
+        X = as_measure(laws).sample(100, np.random.default_rng(seed))
+        return riesz.integrate_samples(X, f(X), laws)
+
+    assert_covers(run, exact)
+
+
+@pytest.mark.parametrize("held", [riesz.Uniform(1, 1), riesz.Normal(1, 0)], ids=repr)
+@pytest.mark.parametrize(
+    ("law", "exact"), [(stats.poisson(3), 12), (stats.uniform(0, 3), 3)], ids=["atoms", "smooth"]
+)
+def test_samples_with_an_input_held_fixed(law, exact, held):
+    def run(seed):
+        X = np.column_stack([law.rvs(100, random_state=seed), np.ones(100)])
+        return riesz.integrate_samples(X, X[:, 0] ** 2, [law, held])
+
+    assert all(r.error < 0.3 * exact for r in assert_covers(run, exact, seeds=6))
+
+
+@pytest.mark.parametrize(
+    ("mixing", "cov"),
+    [([[1, 1], [1, -1]], np.ones((2, 2))), (np.eye(2), [1, 0]), (1e6 * np.eye(2), 1)],
+    ids=["off a singular law's line", "an input that is not held", "other units"],
+)
+def test_samples_that_no_normal_law_of_this_shape_gives(mixing, cov):
+    X = np.random.default_rng(0).normal(size=(200, 2)) @ mixing
+    result = riesz.integrate_samples(X, np.cos(X[:, 1]), riesz.Normal([0, 0], cov))
+    assert result.status == "mismatch"
+
+
+def test_rows_of_no_weight_are_not_evaluated():
+    result = riesz.integrate(np.log, riesz.Empirical([0, 2, 3], weights=[0, 1, 1]))
+    assert result.estimate == pytest.approx(np.log(6) / 2)
+
+
+def test_a_discrete_law_with_a_long_tail():
+    result = riesz.integrate(lambda x: 1 / x[:, 0], stats.zipf(2.5), rng=0)
+    assert abs(result.estimate - special.zeta(3.5) / special.zeta(2.5)) <= result.error
+
+
+@pytest.mark.skipif(not hasattr(stats, "truncate"), reason="needs SciPy's newer distributions")
+def test_a_truncated_law_of_the_newer_kind():
+    result = riesz.integrate(lambda x: x[:, 0], stats.truncate(stats.Normal(), 0, 2), rng=0)
+    assert abs(result.estimate - stats.truncnorm(0, 2).mean()) <= result.error

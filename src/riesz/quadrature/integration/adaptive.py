@@ -46,8 +46,7 @@ class Search:
         goal = self.goal
         if not goal.log:
             # Workers wait for one another after a batch, so what is certain is asked for at once.
-            certain = goal.max_evals if goal.fixed_budget else goal.min_evals or 0
-            self.streams[0].evaluate_ahead(min(certain, MOVES_AT[0]))
+            self.streams[0].evaluate_ahead(min(goal.certain_evals, MOVES_AT[0]))
         while self.streams[0].spent < goal.max_evals:
             stream = self.streams[0] if self.exploring else min(self.streams, key=self._promise)
             count = next_count(stream.findings, self.goal, stream.race.fitting, FIRST_COUNT)
@@ -73,9 +72,9 @@ class Search:
         """The mean over every row, which is exact."""
         table, tally = self.runs.measure, Tally(ordered=False, log=self.goal.log)
         assert isinstance(table, Empirical)
-        values, shares = self.runs.evaluate(table.points).T, table.weights * len(table.weights)
-        with np.errstate(divide="ignore"):
-            weighted = (values + np.log(shares) if self.goal.log else values * shares).T
+        rows = np.flatnonzero(table.weights)
+        values, shares = self.runs.evaluate(table.points[rows]).T, table.weights[rows] * len(rows)
+        weighted = (values + np.log(shares) if self.goal.log else values * shares).T
         tally.add(np.concatenate([weighted, weighted]))  # twice, since one value has no spread
         finding = tally.finding(self.goal.confidence, "sum")
         flat = np.zeros_like(finding.flat)

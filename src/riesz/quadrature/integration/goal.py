@@ -17,23 +17,22 @@ class Goal:
 
     rtol: float = 1e-3
     atol: float = 0.0
-    min_evals: int | None = None
+    min_evals: int = 0
     max_evals: int = 2**22
     confidence: float = 0.95
     log: bool = False
 
     def __post_init__(self) -> None:
-        fewest = 0 if self.min_evals is None else self.min_evals
         checked = {
             "rtol": as_positive(self.rtol, "rtol", zero_ok=True),
             "atol": as_positive(self.atol, "atol", zero_ok=True),
             "max_evals": as_count(self.max_evals, "max_evals", least=2, most=MOST_EVALS),
-            "min_evals": as_count(fewest, "min_evals", least=0),
+            "min_evals": as_count(self.min_evals, "min_evals", least=0),
             "confidence": as_confidence(self.confidence),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
-        if (self.min_evals or 0) > self.max_evals:
+        if self.min_evals > self.max_evals:
             raise InputError(
                 f"min_evals is {self.min_evals:,}, above max_evals, {self.max_evals:,}. "
                 "Lower the first or raise the second."
@@ -43,6 +42,11 @@ class Goal:
     def fixed_budget(self) -> bool:
         """Whether the run spends `max_evals` whatever the error."""
         return self.rtol == 0 and self.atol == 0
+
+    @property
+    def certain_evals(self) -> int:
+        """The evaluations that will be made, whatever they show."""
+        return self.max_evals if self.fixed_budget else self.min_evals
 
     def tolerance(self, estimate: Array) -> Array:
         """The half-width that is good enough for each output."""

@@ -95,7 +95,7 @@ def integrate(
     (1.318, True)
     """
     as_count(max_evals, "max_evals", least=FEWEST_EVALS)
-    goal = Goal(rtol, atol, min_evals, max_evals, confidence, bool(log))
+    goal = Goal(rtol, atol, 0 if min_evals is None else min_evals, max_evals, confidence, bool(log))
     as_choice(method, "method", ("auto", *plain.SEQUENCES))
     measure = as_measure(over)
     if isinstance(measure, Unnormalized):

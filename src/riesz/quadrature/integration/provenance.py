@@ -24,10 +24,19 @@ def quantiles(X: Array, measure: Measure) -> Array | None:
         return None
 
 
+def held_axes(measure: Measure) -> Array:
+    """The axes of the cube that move no point, such as that of `Uniform(1, 1)`."""
+    low, high = measure.to_unit(measure.from_unit(np.outer([0.25, 0.75], [1] * measure.unit_dim)))
+    return (low == high) & ~measure.discrete_axes
+
+
 def merged(X: Array, y: Array, U: Array) -> tuple[Array, Array, Array]:
     """Each distinct row once, in the order of first appearance, with the mean of its values."""
-    cells = np.ascontiguousarray(np.rint(U / SAME), dtype=np.int64)
-    keys = cells.view(f"V{8 * U.shape[1]}").ravel()
+    # Far in a tail, rows of any distance share their quantile, so there they must be equal.
+    far, exact = (np.minimum(U, 1 - U) < SAME).any(1), np.full(len(X), -1)
+    exact[far] = np.unique(X[far], axis=0, return_inverse=True)[1].ravel()
+    cells = np.ascontiguousarray(np.column_stack([np.rint(U / SAME), exact]), dtype=np.int64)
+    keys = cells.view(f"V{8 * cells.shape[1]}").ravel()
     _, first, group, counts = np.unique(keys, True, True, True)
     if len(first) == len(X):
         return X, y, U

@@ -10,7 +10,7 @@ import numpy as np
 from riesz.checks import Array, as_confidence, as_finite, as_points, as_rng
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.polynomials import Polynomials
-from riesz.measures import Measure, Unnormalized, as_measure
+from riesz.measures import Independent, Measure, Unnormalized, as_measure
 from riesz.quadrature.integration import provenance
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.outputs import Outputs
@@ -83,7 +83,8 @@ def _from_draws(
 ) -> IntegrationResult:
     outside = np.flatnonzero(~measure.contains(X))
     U = None if len(outside) else provenance.quantiles(X, measure)
-    continuous = ~measure.discrete_axes
+    held = False if U is None else provenance.held_axes(measure)
+    continuous = ~(measure.discrete_axes | held)
     if U is not None and continuous.any():
         X, y, U = provenance.merged(X, y, U)
     if len(X) < 2:
@@ -96,8 +97,10 @@ def _from_draws(
     ordered = U is not None and provenance.is_net(U[:, continuous])
     if not ordered:
         order = rng.permutation(len(X))
-        X, y = X[order], y[order]
-    race = Race(Tally(ordered=ordered), None if U is None else Polynomials(measure))
+        X, y, U = X[order], y[order], None if U is None else U[order]
+    # A model's integral runs along every axis, so its points must too, held or not.
+    spread = np.where(held, rng.random(U.shape), U) if U is not None and np.any(held) else None
+    race = Race(Tally(ordered=ordered), None if U is None else _polynomials(measure))
     goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
 
     def findings() -> Iterator[Finding]:
@@ -105,7 +108,7 @@ def _from_draws(
         for count in goal.counts(FIRST_COUNT):
             for start in range(race.tally.count, count, CHUNK):
                 rows = slice(start, min(start + CHUNK, count))
-                race.add(values[rows], X[rows])
+                race.add(values[rows], X[rows], None if spread is None else spread[rows])
             finding = race.finding(confidence, last=count == len(X))
             yield finding._replace(error=finding.error + np.inf) if fault else finding
 
@@ -117,6 +120,15 @@ def _from_draws(
         "of the inputs, or pass the law that the rows were drawn from."
     )
     return replace(result, status="mismatch", message=message)
+
+
+def _polynomials(measure: Measure) -> Polynomials | None:
+    """Functions of the points alone whose integrals are known, if there are any."""
+    if measure.discrete_axes.any() and measure.marginals:
+        # Only a law on its own gets its own polynomials.
+        measure = Independent(measure.marginals)
+    polynomials = Polynomials(measure)
+    return None if polynomials.need_quantiles else polynomials
 
 
 def _from_chain(

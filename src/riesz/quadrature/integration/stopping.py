@@ -50,7 +50,7 @@ def verdict(finding: Finding, goal: Goal) -> tuple[str, Array] | None:
     """Return the reason to stop and the outputs it concerns, or None to go on."""
     count, error, flat = finding.n_evals, finding.error, finding.flat
     spent = count >= goal.max_evals
-    if not spent and (goal.fixed_budget or count < (goal.min_evals or 0)):
+    if count < goal.certain_evals:
         return None
     unbounded = np.isinf(error) & ~flat
     if goal.fixed_budget:
@@ -92,7 +92,7 @@ def next_count(findings: Sequence[Finding], goal: Goal, fitting: bool, first: in
         excess = np.max(last.error / goal.tolerance(last.estimate))
         gain = np.max(earlier[0].error) / np.max(last.error) if earlier else 0
         rate = np.clip(np.log2(gain), *RATES)
-        needed = max(last.n_evals * excess ** (1 / rate), goal.min_evals or 0, last.n_evals + 1)
+        needed = max(last.n_evals * excess ** (1 / rate), goal.min_evals, last.n_evals + 1)
     step = power // (2 * STEPS_PER_DOUBLING)
     return int(np.ceil(needed / step)) * step if needed < power else power
 

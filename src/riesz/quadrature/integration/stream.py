@@ -71,16 +71,15 @@ class Stream:
             if self.count <= MOST_KEPT // width:
                 self._kept.append(values)
 
-    def judge(self) -> Finding:
-        """Add the race's finding to `findings`, and return it."""
+    def judge(self) -> None:
+        """Add the race's finding to `findings`."""
         goal = self.goal
-        hurried = not goal.fixed_budget and self.spent >= (goal.min_evals or 0)
+        hurried = not goal.fixed_budget and self.spent >= goal.min_evals
         tolerance, last = goal.tolerance if hurried else None, self.spent >= goal.max_evals
         finding = self.race.finding(goal.confidence, tolerance, last=last)
         if self.proposals:
             finding = self._with_what_lies_beyond(finding)
         self.findings.append(finding)
-        return finding
 
     def batch(self) -> Batch | None:
         """All points so far, if they are kept, with one weight that serves all the outputs."""
