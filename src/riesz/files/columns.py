@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -110,12 +111,12 @@ class Table:
             return "numbers"
         cells = self._body.cells(self._position(column))
         cells = cells[cells != ""]
-        sample = [
-            c.strip() for c in cells[:: max(1, len(cells) // SAMPLE_CELLS)] if not is_blank(c)
-        ]
+        sample = Counter(map(str.strip, cells[:: max(1, len(cells) // SAMPLE_CELLS)]))
+        counts = {cell: count for cell, count in sample.items() if not is_blank(cell)}
+        total = sum(counts.values())
         for kind, test in (("numbers", is_number), ("dates", is_date)):
-            good = sum(map(test, sample))
-            if len(sample) - good <= min(max(1, SPOILT * len(sample)), good / 2):
+            good = sum(count for cell, count in counts.items() if test(cell))
+            if total - good <= min(max(1, SPOILT * total), good / 2):
                 return kind
         return "text"
 

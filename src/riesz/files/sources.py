@@ -46,7 +46,7 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
         raise InputError(f"{path} is not text in {encoding or 'a known encoding'}. Save as UTF-8.")
     rank = {name: place for place, name in enumerate(allowed)}
     decoded = min(readings, key=lambda reading: rank.get(reading.encoding, 0))
-    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
     return [Page(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"))]
 
