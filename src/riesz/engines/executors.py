@@ -129,9 +129,9 @@ class Workers:
     def _recover(self) -> bool:
         """Replace a broken process pool, and say whether tasks can go on."""
         if self._executor is self._given and _is_process_pool(self._given):
-            from riesz.engines.lanes import Lanes
+            from riesz.engines.isolation import IsolatedPool
 
-            self._executor = Lanes(self._given)
+            self._executor = IsolatedPool(self._given)
         return self._executor is not self._given
 
 

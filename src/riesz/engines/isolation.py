@@ -12,7 +12,7 @@ from riesz.engines.executors import Lost
 ATTEMPTS = 3
 
 
-class Lanes(ThreadPoolExecutor):
+class IsolatedPool(ThreadPoolExecutor):
     """Takes over from a broken `ProcessPoolExecutor`, with the same size and set-up.
 
     Each thread drives a pool of one process, so a death is traced to the task that was running.
@@ -36,14 +36,14 @@ class Lanes(ThreadPoolExecutor):
                 pool.shutdown(wait)
 
     def _run(self, function: Callable[..., Any], args: tuple, kwargs: dict[str, Any]) -> Any:
-        lane = threading.get_ident()
+        thread = threading.get_ident()
         for _ in range(ATTEMPTS):
             with suppress(BrokenExecutor):
                 with self._starting:
-                    if lane not in self._pools:
-                        self._pools[lane] = ProcessPoolExecutor(1, *self._settings)
-                    future = self._pools[lane].submit(function, *args, **kwargs)
+                    if thread not in self._pools:
+                        self._pools[thread] = ProcessPoolExecutor(1, *self._settings)
+                    future = self._pools[thread].submit(function, *args, **kwargs)
                 return future.result()
             with self._starting:
-                self._pools.pop(lane).shutdown(wait=False)
+                self._pools.pop(thread).shutdown(wait=False)
         return Lost(f"{ATTEMPTS} worker processes in a row died on it")
