@@ -57,10 +57,8 @@ class Polynomials:
     def coordinates(self, X: Array, U: Array | None = None) -> Array:
         """Return t with shape (dim, n), for points X that the measure maps from U."""
         T = np.sqrt(3) * (2 * (self.over.to_unit(X) if U is None else U).T - 1)
-        if self.normal.any() and U is None:
-            T[self.normal] = self.over.to_normal(X).T[self.normal]
-        elif self.normal.any():
-            T[self.normal] = normal_quantile(U.T[self.normal])
+        if (axes := self.normal).any():
+            T[axes] = self.over.to_normal(X).T[axes] if U is None else normal_quantile(U.T[axes])
         for axis, (column, mean, deviation) in self._inputs.items():
             T[axis] = (X[:, column] - mean) / deviation
         return np.ascontiguousarray(T)

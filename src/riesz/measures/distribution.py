@@ -15,6 +15,8 @@ _PROBES = np.array([[0.001], [0.03], [0.13], [0.31], [0.5], [0.69], [0.87], [0.9
 # A discrete law with no more atoms than this is summed, not approximated.
 _MOST_ATOMS = 4096
 _NEGLIGIBLE = 1e-15  # the mass that such a sum leaves out at each end
+# Beyond this normal score, SciPy's search for a quantile in a long tail fails, or fills the memory.
+_FARTHEST_SEARCHED = 6.0
 
 
 class Distribution(Measure):
@@ -29,8 +31,11 @@ class Distribution(Measure):
         frozen = hasattr(law, "ppf")
         self._quantile = law.ppf if frozen else law.icdf
         self._upper_quantile = law.isf if frozen else law.iccdf
-        with np.errstate(all="ignore"):
-            median = np.asarray(self._quantile(0.5), float)
+        try:
+            with np.errstate(all="ignore"):
+                median = np.asarray(self._quantile(0.5), float)
+        except (TypeError, ValueError):
+            median = np.array(np.nan)
         if not np.isfinite(median).all() or median.ndim > 1 or not median.size:
             raise InputError(
                 f"The distribution {self.name} has no median: SciPy gives {median}. Check its "
@@ -73,7 +78,8 @@ class Distribution(Measure):
         atoms, ends = self._steps
         places = np.searchsorted(ends, U)
         X, rare = atoms.take(places, mode="clip"), (places == 0) | (places == len(ends))
-        X[rare] = self._quantile(U[rare])
+        levels, which = np.unique(U[rare], return_inverse=True)
+        X[rare] = self._quantile(levels)[which]
         return X
 
     @cached_property
@@ -94,6 +100,7 @@ class Distribution(Measure):
 
     def from_normal(self, Z: Array) -> Array:
         if self.discrete:
+            Z = Z if self.atoms else np.minimum(Z, _FARTHEST_SEARCHED)
             return self.from_unit(inside_cube(normal_cdf(Z)))
         tail = normal_cdf(-np.abs(Z))
         with np.errstate(all="ignore"):
@@ -118,7 +125,6 @@ class Distribution(Measure):
             return family.xk + (self.law.support()[0] - family.xk[0]), family.pk
         if not self.discrete or self.dim > self.copies:
             return None
-        # SciPy's search for a quantile far out in a long tail fails, or fills the memory.
         atoms = self._quantile(0.5) + np.arange(-_MOST_ATOMS, _MOST_ATOMS + 1.0)
         masses = self.law.pmf(atoms)
         kept = np.minimum(masses.cumsum(), masses[::-1].cumsum()[::-1]) > _NEGLIGIBLE

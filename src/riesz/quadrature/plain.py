@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -25,11 +25,10 @@ from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 from riesz.quadrature.runs.model import Model, Outcome, is_failure
 
-SEQUENCES: dict[str, Callable[[int, np.random.Generator], Any]] = {
-    "net": sobol,
-    "lattice": lambda dim, rng: stock_lattice(dim, tent=True).shifted(rng),
-    "monte_carlo": lambda dim, rng: RandomSequence(dim, int(rng.integers(2**63))),
-}
+METHODS = ("net", "lattice", "monte_carlo")
+# Folding pairs each point with its mirror image, so a symmetric f gives every value twice. Below
+# this budget, the distinct ones are too few for a bar.
+FEWEST_FOLDED = 32
 # Points are kept for the result up to this many coordinates, and throughout a small budget,
 # which suggests that they are dear.
 MOST_KEPT, SMALL_BUDGET = 2**18, 2**16
@@ -54,7 +53,7 @@ class Failed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stream:
+class Recipe:
     """All that a worker needs to turn a range of indices into sums."""
 
     sequence: Any
@@ -96,11 +95,9 @@ class Stream:
 
 def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
     """Yield the estimate and its bar as the number of points doubles."""
-    if method == "lattice":
-        as_count(goal.max_evals, "max_evals for a lattice", most=MAX_SIZE)
     measure = runs.measure
-    stream = Stream(SEQUENCES[method](measure.unit_dim, runs.rng), measure, runs.model)
-    total, counts = stream.tally(), list(goal.counts(FEWEST_POINTS))
+    recipe = Recipe(_sequence(method, runs, goal), measure, runs.model)
+    total, counts = recipe.tally(), list(goal.counts(FEWEST_POINTS))
     # The first stage shows the shape of f. Workers need not wait between the doublings that
     # are certain to follow, so those make one stage.
     ends = [0, counts[0], *(count for count in counts[1:] if count >= goal.certain_evals)]
@@ -114,10 +111,18 @@ def findings(runs: Runs, method: str, goal: Goal) -> Iterator[Finding]:
         direct = not streamable or not start or stop * measure.dim <= MOST_KEPT
         if not runs.workers.serial:
             direct = direct or stop - start < FEWEST_PIECES * size
-        for tally in (_evaluated if direct else _streamed)(runs, stream, pieces):
+        for tally in (_evaluated if direct else _streamed)(runs, recipe, pieces):
             total.merge(tally)
             if total.count in reported:
                 yield total.finding(goal.confidence, method)
+
+
+def _sequence(method: str, runs: Runs, goal: Goal) -> Any:
+    dim, rng = runs.measure.unit_dim, runs.rng
+    if method == "lattice":
+        budget = as_count(goal.max_evals, "max_evals for a lattice", most=MAX_SIZE)
+        return stock_lattice(dim, tent=budget >= FEWEST_FOLDED).shifted(rng)
+    return sobol(dim, rng) if method == "net" else RandomSequence(dim, int(rng.integers(2**63)))
 
 
 def _streamable(runs: Runs, goal: Goal) -> bool:
@@ -145,28 +150,28 @@ def _width(runs: Runs) -> int:
     return max(runs.measure.dim, math.prod(runs.shape or ()))
 
 
-def _evaluated(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
+def _evaluated(runs: Runs, recipe: Recipe, pieces: Iterator[range]) -> Iterator[Tally]:
     """Make the points here, so that each run is recorded and kept."""
     # Short pieces go together, so that workers wait for one another less often.
     span = max(MOST_KEPT // _width(runs), 1)
     for _, group in groupby(pieces, lambda piece: piece.start // span):
         batch = list(group)
         first = batch[0].start
-        X = stream.points(range(first, batch[-1].stop))
+        X = recipe.points(range(first, batch[-1].stop))
         values = runs.measure.weigh(X, runs.evaluate(X), log=runs.model.log)
         for piece in batch:
-            yield stream.tally(values[piece.start - first : piece.stop - first])
+            yield recipe.tally(values[piece.start - first : piece.stop - first])
 
 
-def _streamed(runs: Runs, stream: Stream, pieces: Iterator[range]) -> Iterator[Tally]:
+def _streamed(runs: Runs, recipe: Recipe, pieces: Iterator[range]) -> Iterator[Tally]:
     """Send index ranges, and yield the sums that come back in the order of the sequence."""
     pieces, tasks = tee(pieces)
-    with closing(runs.workers.in_order(stream, tasks)) as results:
+    with closing(runs.workers.in_order(recipe, tasks)) as results:
         for result, piece in zip(results, pieces, strict=True):
             if isinstance(result, Failed):
                 raise runs.error(*result)
             if isinstance(result, Lost):
-                yield from _evaluated(runs, stream, iter([piece]))
+                yield from _evaluated(runs, recipe, iter([piece]))
             else:
                 runs.advance(len(piece))
                 yield result

@@ -250,3 +250,33 @@ def test_a_discrete_law_with_a_long_tail():
 def test_a_truncated_law_of_the_newer_kind():
     result = riesz.integrate(lambda x: x[:, 0], stats.truncate(stats.Normal(), 0, 2), rng=0)
     assert abs(result.estimate - stats.truncnorm(0, 2).mean()) <= result.error
+
+
+def test_rounded_samples_that_coincide_by_chance_all_count():
+    def run(seed):
+        X = np.random.default_rng(seed).normal(size=5000)
+        return riesz.integrate_samples(X.round(2), np.sin(1e4 * X) + X**2, riesz.Normal(0, 1))
+
+    assert all(r.converged for r in assert_covers(run, 1, seeds=4))
+
+
+def test_one_point_of_a_grid_run_many_times_counts_once():
+    X = np.r_[np.linspace(0, 1, 31), np.full(50, 0.9)]
+    assert riesz.integrate_samples(X, np.exp(X), LINE).converged
+
+
+def test_a_small_lattice_covers_a_symmetric_integrand():
+    def run(seed):
+        return riesz.integrate(
+            lambda x: abs(x[:, 0] - x[:, 1]), SQUARE, method="lattice", max_evals=9, rng=seed
+        )
+
+    assert_covers(run, 1 / 3, seeds=20)
+
+
+def test_the_tails_beyond_random_runs_of_one_input():
+    def run(seed):
+        X = np.random.default_rng(seed).normal(size=50)
+        return riesz.integrate_samples(X, np.cos(X), riesz.Normal(0, 1))
+
+    assert_covers(run, np.exp(-0.5), seeds=20)

@@ -96,7 +96,7 @@ def integrate(
     """
     as_count(max_evals, "max_evals", least=FEWEST_EVALS)
     goal = Goal(rtol, atol, 0 if min_evals is None else min_evals, max_evals, confidence, bool(log))
-    as_choice(method, "method", ("auto", *plain.SEQUENCES))
+    as_choice(method, "method", ("auto", *plain.METHODS))
     measure = as_measure(over)
     if isinstance(measure, Unnormalized):
         raise InputError(

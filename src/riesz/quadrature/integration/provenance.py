@@ -11,6 +11,7 @@ from riesz.points.sobol import sobol
 
 SAME = 1e-6  # rows this close in every quantile are one run, repeated
 ROUNDED = 1e-4  # how far a quantile may have moved when its point was written to a file
+GRID_STEPS = 8  # so many equal gaps between the values of an input show that it was rounded
 FALSE_ALARM = 2e-4  # the chance that rows which do follow the measure are said not to
 REFERENCE = 4096  # points of the measure that the rows are compared with
 MOST_PAIRED_DIM = 64
@@ -30,21 +31,37 @@ def held_axes(measure: Measure) -> Array:
     return (low == high) & ~measure.discrete_axes
 
 
-def merged(X: Array, y: Array, U: Array) -> tuple[Array, Array, Array]:
-    """Each distinct row once, in the order of first appearance, with the mean of its values."""
+def merged(X: Array, y: Array, U: Array, measure: Measure) -> tuple[Array, Array, Array]:
+    """Each repeated run once, in the order of first appearance, with the mean of its values."""
     # Far in a tail, rows of any distance share their quantile, so there they must be equal.
     far, exact = (np.minimum(U, 1 - U) < SAME).any(1), np.full(len(X), -1)
     exact[far] = np.unique(X[far], axis=0, return_inverse=True)[1].ravel()
     cells = np.ascontiguousarray(np.column_stack([np.rint(U / SAME), exact]), dtype=np.int64)
     keys = cells.view(f"V{8 * cells.shape[1]}").ravel()
     _, first, group, counts = np.unique(keys, True, True, True)
-    if len(first) == len(X):
+    if len(first) == len(X) or _by_chance(X, counts, measure):
         return X, y, U
     # Averaging the differences from the first value leaves equal values exactly as they were.
     sums = np.zeros_like(y[first])
     np.add.at(sums, group, y - y[first][group])
     order = np.argsort(first)
     return X[first[order]], (y[first] + (sums.T / counts).T)[order], U[first[order]]
+
+
+def _by_chance(X: Array, counts: Array, measure: Measure) -> bool:
+    """Whether rounding explains the equal rows. Merging those would thin out the law's centre."""
+    draws, expected = measure.sample(REFERENCE, np.random.default_rng(0)), len(X) ** 2.0
+    for column, drawn in zip(X.T, draws.T, strict=True):
+        gaps, often = np.unique(np.log(np.diff(np.unique(column))).round(4), return_counts=True)
+        if len(gaps) and often.max() < min(GRID_STEPS, often.sum()):
+            return False
+        cells = np.rint(drawn / np.exp(gaps[often.argmax()])) if len(gaps) else drawn
+        expected *= _equal_pairs(np.unique(cells, return_counts=True)[1]) / REFERENCE**2
+    return counts.min() == 1 and _equal_pairs(counts) < 1.2 * expected + 4 * np.sqrt(expected)
+
+
+def _equal_pairs(counts: Array) -> float:
+    return float(counts @ (counts - 1))
 
 
 def is_net(U: Array) -> bool:

@@ -29,8 +29,8 @@ def integrate_samples(
 
     The models of `integrate` are fitted to the runs, so a smooth function gives a far smaller
     error than the sample mean has. Sobol' points in their own order are recognised, and give a
-    narrower bar again. Repeated rows count once. Rows that clearly do not follow `over` are
-    reported with the status "mismatch".
+    narrower bar again. Repeated rows count once, unless rounding explains them. Rows that clearly
+    do not follow `over` are reported with the status "mismatch".
 
     Parameters
     ----------
@@ -86,7 +86,7 @@ def _from_draws(
     held = False if U is None else provenance.held_axes(measure)
     continuous = ~(measure.discrete_axes | held)
     if U is not None and continuous.any():
-        X, y, U = provenance.merged(X, y, U)
+        X, y, U = provenance.merged(X, y, U, measure)
     if len(X) < 2:
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
     fault: str | None

@@ -24,7 +24,8 @@ MESSAGES = {
     ),
     "flat": (
         "Nothing varied{where} in {n:,} evaluations, so f is either constant or differs only on a "
-        "region that no point has hit. Narrow the inputs to that region, or raise min_evals."
+        "region that no point has hit. Narrow the inputs to that region, or raise min_evals. If "
+        "it is constant, leave it out, or pass an atol above its bar."
     ),
     "heavy_tailed": (
         "The values{where} are heavy-tailed: a few of the {n:,} outweigh the rest, so they cannot "

@@ -17,6 +17,7 @@ DEGREE = 24
 LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
 FIRST_STEPS, LATER_STEPS = 16, 8  # of the optimiser, from the prior and from the last spectrum
 JITTER = 1e-13  # relative to the diagonal: what Cholesky's factorisation needs
+TAIL_DEVIATIONS = 3  # of the posterior; with 2, cos x from 50 normal draws was covered in 92%
 
 # log s_jk is the prior mean plus these curves in k, each times a standard normal parameter: some
 # shared by all axes, for the overall size, kind of decay and parity, and some for each axis.
@@ -83,7 +84,8 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
         parameters = _learn(basis[..., :count].copy(), rows[:, :count], start, steps)
 
     spectrum, noise = _spectrum(parameters, design.dim)
-    posterior = _Posterior(series_matrix(spectrum, basis, basis), noise, rows)
+    matrix = series_matrix(spectrum, basis, basis)
+    posterior = _Posterior(matrix, noise, rows)
     precisions = posterior.inverse.diagonal().clip(1e-300)
     left_out = posterior.coefficients / precisions
     # The kernel's mean is a constant, so the weights are those that estimate the free constant.
@@ -92,9 +94,15 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)
     bar += bars.edge_bar(model.effects(), design.at_edges(DEGREE), left_out)
+    sizes = np.einsum("rn,rn->r", posterior.coefficients, rows)
+    if design.dim == 1 and design.polynomials.normal.all() and not design.ordered:
+        # Random points on a line predict one another to rounding, which says nothing of the tails
+        # beyond them. The posterior does.
+        variance = posterior.weights @ matrix @ posterior.weights - spectrum[0, 0]
+        bar = np.maximum(bar, TAIL_DEVIATIONS * np.sqrt(np.abs(variance * sizes) / design.count))
     # Only points that the kernel puts down to noise can be evidence of a spike.
     squares = noise * left_out * posterior.coefficients * (noise * precisions > RIGID)
-    spiked = bars.is_spiked(squares, noise * np.einsum("rn,rn->r", posterior.coefficients, rows))
+    spiked = bars.is_spiked(squares, noise * sizes)
     return Fit(model, constants, bar, left_out, spiked)
 
 
