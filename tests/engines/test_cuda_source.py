@@ -31,8 +31,9 @@ def assert_compiles(source):
 def test_every_formula_compiles(name, dtype):
     formula = FORMULAS[name]
     step, finish = formula.step_program.code, formula.finish_program.code
-    layout = product_layout(3, 2, 8) | {"START": formula.start, "EXPANDED": dtype == "f"}
-    assert_compiles(render("multiply", step, finish, dtype, **layout | {"ROWS": 2, "UNROLL": 1}))
+    for loop in ("multiply", "multiply_expanded"):
+        layout = product_layout(3, 2, 8, loop != "multiply") | {"ROWS": 1, "UNROLL": 1}
+        assert_compiles(render(loop, step, finish, dtype, START=formula.start, **layout))
     assert_compiles(render("fill", step, finish, dtype, START=formula.start, ROWS=2))
 
 

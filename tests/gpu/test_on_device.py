@@ -8,6 +8,7 @@ import pytest
 
 import riesz
 from riesz import kernels
+from riesz.solvers.fitting import local
 from tests.gpu import stand_in
 from tests.kernels.catalogue import KERNELS
 
@@ -76,8 +77,18 @@ def test_solvers_agree_with_the_host(xp, options):
     np.testing.assert_allclose(device.predict_interval(new), host.predict_interval(new), atol=0.03)
 
 
+def test_patches(xp, monkeypatch):
+    monkeypatch.setattr(local, "DEVICE_HAND_OVER", 2000)
+    monkeypatch.setattr(local, "SMALLEST_PATCH", 1000)
+    (X, y), (new, truth) = table(3000), table(200, seed=1)
+    options = {"regularization": 1e-5, "solver": "local", "device": "cuda"}
+    model = riesz.SpectralRegressor(kernels.Matern(0.5), **options).fit(X, y)
+    assert len(model.expansion_.mean.cells) > 1
+    assert np.std(model.predict(new) - truth) < 0.07
+
+
 def test_a_learned_model_works_later_without_a_gpu(xp, tmp_path, monkeypatch):
-    (X, y), (new, truth) = table(200), table(200, seed=1)
+    (X, y), (new, truth) = table(530), table(200, seed=1)
     model = riesz.SpectralRegressor(device="cuda").fit(xp.asarray(X), xp.asarray(y))
     predicted = model.predict(xp.asarray(new))
     assert isinstance(predicted, xp.ndarray)

@@ -11,6 +11,7 @@ from riesz.checks import Array, as_finite
 from riesz.engines.devices import namespace, to_host
 from riesz.engines.formula import SQUARED_DIFFERENCE, Formula
 from riesz.engines.numpy_engine import fold
+from riesz.engines.selection import load
 from riesz.engines.trace import parameter, polynomial, special, where_positive
 from riesz.errors import InputError
 from riesz.kernels.matern import COINCIDENT, half_integer_coefficients
@@ -21,6 +22,7 @@ ORDERS = (0.5, 1.5, 2.5, 4.5)
 POLYNOMIALS = np.array(
     [half_integer_coefficients(int(nu)) + [0] * int(ORDERS[-1] - nu) for nu in ORDERS]
 ).astype(float)
+_SQUARED_DISTANCE = Formula(SQUARED_DIFFERENCE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,8 @@ class MaternMixture(Radial):
         exp(−r)·r^k, so those are formed once.
         """
         points, terms, xp = self.prepare(X), self.weights @ POLYNOMIALS, namespace(X)
-        r = np.sqrt(fold(Formula(SQUARED_DIFFERENCE), points, points)).ravel()
+        squares = fold if xp is np else load("cuda").matrix
+        r = np.sqrt(squares(_SQUARED_DISTANCE, points, points)).ravel()
         powers = xp.empty((len(terms) + 1, len(r)))  # From k = −1 upwards.
         np.exp(-r, out=powers[1])
         np.divide(powers[1], np.where(r > COINCIDENT**0.5, r, np.inf), out=powers[0])

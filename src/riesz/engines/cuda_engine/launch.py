@@ -18,9 +18,10 @@ from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 _THREADS = 128
 _FILL_ROWS = 8
 # The 32-bit registers that a thread may spend on its points and sums, of the 255 that it has.
-_REGISTERS = 160
-_MOST_ROWS = 8
-_UNROLL = 4
+_REGISTERS = 144
+_MOST_ROWS = 4
+# Tensor cores take both precisions from this compute capability on.
+_TENSOR_CORES = 80
 # Wider points do not fit in registers, and more columns are better served by a matrix product.
 _WIDEST, _MOST_COLUMNS = 64, 16
 # Blocks to aim for, so that the last wave leaves little of a large GPU idle.
@@ -46,15 +47,16 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
     xp = namespace(X)
     X, Y, v = (xp.ascontiguousarray(array, X.dtype) for array in (X, Y, v))
     numbers = _numbers(formula, X)
-    layout = product_layout(dim, columns, X.itemsize)
     expanded = _may_expand(formula, X if n < m else Y)
-    multiply = _compile("multiply", formula, X, **layout, EXPANDED=expanded)
+    layout = product_layout(dim, columns, X.itemsize, expanded)
+    multiply = _compile("multiply_expanded" if expanded else "multiply", formula, X, **layout)
+    rows_in_block = layout["ROWS"] * (_THREADS // 2 if expanded else _THREADS)
     out = xp.empty((n, columns))
     for rows in slices(n, _MOST_WORK // (m * (dim + 16) * X.itemsize // 4)):
         if rows.start:
             xp.cuda.get_current_stream().synchronize()
         count = rows.stop - rows.start
-        blocks = math.ceil(count / (layout["ROWS"] * _THREADS))
+        blocks = math.ceil(count / rows_in_block)
         span = layout["TILE"] * math.ceil(m / layout["TILE"] / math.ceil(_BLOCKS / blocks))
         partial_sums = xp.empty((math.ceil(m / span), count, columns))
         arguments = (X[rows], Y, v, count, m, span, *numbers, partial_sums)
@@ -63,15 +65,18 @@ def product(formula: Formula, X: Array, Y: Array, v: Array) -> Array:
     return out.reshape(n, *v.shape[1:])
 
 
-def product_layout(dim: int, columns: int, itemsize: int) -> dict[str, int]:
-    """The constants of the `multiply` loop."""
-    registers_for_a_row = (dim + 1 + columns) * itemsize // 4 + 2 * columns
+def product_layout(dim: int, columns: int, itemsize: int, expanded: bool) -> dict[str, int]:
+    """The constants of the loops that multiply. On tensor cores, a row is a strip of 16 points."""
+    words = itemsize // 4
+    for_points = 4 * math.ceil(dim / 4) + 6 * words if expanded else dim * words
+    for_sums = columns * (words + 2) * (2 if expanded else 1)
     return {
         "DIM": dim,
         "COLUMNS": columns,
-        "ROWS": min(max(_REGISTERS // registers_for_a_row, 1), _MOST_ROWS),
-        "TILE": _THREADS if (dim + 1 + columns) * itemsize <= 320 else _THREADS // 2,
-        "UNROLL": _UNROLL,
+        "ROWS": min(max(_REGISTERS // (for_points + for_sums), 1), _MOST_ROWS),
+        # A tile must fit in 48 kB of shared memory.
+        "TILE": _THREADS if dim + columns <= 40 else _THREADS // 2,
+        "UNROLL": 2 if expanded else 8 if dim <= 16 else 2,
     }
 
 
@@ -102,13 +107,15 @@ def _wide_block(formula: Formula, X: Array, Y: Array) -> Array:
 
 
 def _may_expand(formula: Formula, points: Array) -> bool:
-    """Whether the finish is blind to the rounding of |x|² + |y|² − 2x·y.
+    """Whether tensor cores may serve: the finish must be blind to the rounding of their distances.
 
-    That cancels only between near points, so either set's norms bound the error.
+    |x|² + |y|² − 2x·y cancels only between near points, so either set's norms bound the error.
     """
     if formula.term is not SQUARED_DIFFERENCE or formula.fold != "add":
         return False
-    rounding = 2 * np.finfo(points.dtype).eps * float((points * points).sum(axis=1).max())
+    if int(namespace(points).cuda.Device().compute_capability) < _TENSOR_CORES:
+        return False
+    rounding = 4 * np.finfo(points.dtype).eps * float((points * points).sum(axis=1).max())
     (values,) = numpy_engine.evaluate(formula.finish_program, folded=np.array([0.0, rounding]))
     return bool(abs(values[1] - values[0]) <= _EXPANSION_ERROR[points.dtype.char] * abs(values[0]))
 

@@ -30,3 +30,9 @@ __device__ __forceinline__ double power_of_two(double scale, double x) {
     bool vanishes = __double_as_longlong(shifted) < __double_as_longlong(rounder) - 1000;
     return vanishes ? 0.0 : __hiloint2double(high, __double2loint(near_one));
 }
+
+__device__ __forceinline__ float magnitude(float x) { return fabsf(x); }
+
+__device__ __forceinline__ double magnitude(double x) {
+    return __hiloint2double(__double2hiint(x) & 0x7fffffff, __double2loint(x));
+}

@@ -1,17 +1,11 @@
 // out[s] is the matrix of x and the s-th span of y, times that span of v.
 // Each thread keeps ROWS points of x in registers while tiles of y pass through shared memory.
-// If EXPANDED, squared distances are |x|^2 + |y|^2 - 2 x.y, which takes half the operations.
 
-struct __align__(16) Source { real at[DIM], norm, v[COLUMNS]; };
+struct __align__(16) Source { real at[DIM], v[COLUMNS]; };
 
-__device__ __forceinline__ real read_point(const real* __restrict__ from, real scale, real* to) {
-    real norm = 0;
+__device__ __forceinline__ void read_point(const real* __restrict__ from, real* to) {
     #pragma unroll
-    for (int c = 0; c < DIM; c++) {
-        norm += from[c] * from[c];
-        to[c] = scale * from[c];
-    }
-    return norm;
+    for (int c = 0; c < DIM; c++) to[c] = from[c];
 }
 
 extern "C" __global__ __launch_bounds__(THREADS) void multiply(
@@ -21,19 +15,18 @@ extern "C" __global__ __launch_bounds__(THREADS) void multiply(
     const real* __restrict__ finish_constants, double* __restrict__ out
 ) {
     __shared__ Source tile[TILE];
-    real own[ROWS][DIM], norms[ROWS];
+    real own[ROWS][DIM];
     double totals[ROWS][COLUMNS] = {};
     long long top = (long long)blockIdx.x * ROWS * THREADS + threadIdx.x;
     #pragma unroll
-    for (int r = 0; r < ROWS; r++)
-        norms[r] = read_point(x + min(top + r * THREADS, n - 1) * DIM, 1, own[r]);
+    for (int r = 0; r < ROWS; r++) read_point(x + min(top + r * THREADS, n - 1) * DIM, own[r]);
 
     for (long long first = blockIdx.y * span; first < min(m, (blockIdx.y + 1) * span); first += TILE) {
         __syncthreads();
         if (threadIdx.x < TILE) {
             long long j = first + threadIdx.x;
             Source& source = tile[threadIdx.x];
-            source.norm = read_point(y + min(j, m - 1) * DIM, EXPANDED ? -2 : 1, source.at);
+            read_point(y + min(j, m - 1) * DIM, source.at);
             for (int k = 0; k < COLUMNS; k++) source.v[k] = j < m ? v[j * COLUMNS + k] : 0;
         }
         __syncthreads();
@@ -44,13 +37,10 @@ extern "C" __global__ __launch_bounds__(THREADS) void multiply(
             const Source other = tile[i];
             #pragma unroll
             for (int r = 0; r < ROWS; r++) {
-                real folded = EXPANDED ? norms[r] + other.norm : START;
+                real folded = START;
                 #pragma unroll
-                for (int c = 0; c < DIM; c++) {
-                    if (EXPANDED) folded += own[r][c] * other.at[c];
-                    else folded = step(step_constants, folded, own[r][c], other.at[c], p[c]);
-                }
-                real value = finish(finish_constants, EXPANDED ? fabs(folded) : folded);
+                for (int c = 0; c < DIM; c++) folded = step(step_constants, folded, own[r][c], other.at[c], p[c]);
+                real value = finish(finish_constants, folded);
                 #pragma unroll
                 for (int k = 0; k < COLUMNS; k++) sums[r][k] += value * other.v[k];
             }

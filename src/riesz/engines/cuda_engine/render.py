@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -20,8 +20,8 @@ _TEMPLATES = {
     "parameter": "constants[{}]",
     "lookup": "constants[{} + (int){}]",
 } | {name: name + "({})" for name in ("floor", "log", "sin", "cos")}
-# This degree leaves a relative error of 4e-16.
-_EXP_DEGREE = 10
+# Relative errors of 4e-16 in a matrix, which may be factorised, and of 2e-14 in a product.
+_MATRIX_DEGREE, _PRODUCT_DEGREE = 10, 9
 
 
 class _Scaled(NamedTuple):
@@ -38,11 +38,10 @@ class _Scaled(NamedTuple):
 
 
 def source(loop: str, step: Code, finish: Code, real: str, **settings: float) -> str:
-    """The loop "fill" or "multiply" with a formula inlined, for "float" or "double"."""
-    near_zero = "0.0"
-    for power, coefficient in reversed(list(enumerate(exp_coefficients(_EXP_DEGREE)))):
-        term = repr(coefficient * math.log(2) ** power)
-        near_zero = term if power == _EXP_DEGREE else f"fma({near_zero}, x, {term})"
+    """The loop in the file of this name, with a formula inlined, for "float" or "double"."""
+    series = exp_coefficients(_MATRIX_DEGREE if loop == "fill" else _PRODUCT_DEGREE)
+    terms = [repr(coefficient * math.log(2) ** k) for k, coefficient in enumerate(series)]
+    near_zero = reduce(lambda rest, term: f"fma({rest}, x, {term})", reversed(terms))
     parts = [
         f"typedef {real} real;",
         *(f"constexpr int {name} = {int(value)};" for name, value in settings.items()),

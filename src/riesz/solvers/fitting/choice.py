@@ -1,5 +1,6 @@
 """Which solver a problem gets."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -22,8 +23,8 @@ SPECTRAL_IF_KNOWN, SPECTRAL_IF_SOUGHT = 1000, 2000
 # The most rows at which a spectrum, or a factorisation, is quicker than iterating.
 MOST_SPECTRAL, MOST_CHOLESKY = 5000, 5000
 MOST_IF_ITERATING_IS_SLOW = 15_000
-# A GPU multiplies the dense limits by this, and iterates exactly on up to so many rows.
-DEVICE_FACTOR, MOST_ON_DEVICE = 3, 3_000_000
+# A GPU multiplies the dense limits by this.
+DEVICE_FACTOR = 3
 # The fewest rows of a useful patch.
 FEWEST_IN_PATCH = 1000
 
@@ -44,8 +45,8 @@ def choose(problem: Problem, name: str) -> tuple[str, Callable[[Problem], Fit]]:
             return candidate, _function(problem, candidate)
     needed = min(_bytes_needed(problem, candidate) for candidate in candidates)
     raise InputError(
-        f"solver={name!r} needs {needed / 1e6:,.1f} MB for {len(problem):,} rows, and max_memory "
-        f"allows {problem.budget / 1e6:,.1f} MB. Raise max_memory"
+        f"solver={name!r} needs {math.ceil(needed / 1e5) / 10:,} MB for {len(problem):,} rows, and max_memory "
+        f"allows {problem.budget // 1e5 / 10:,} MB. Raise max_memory"
         + ("." if name == "auto" else ", or use solver='auto'.")
     )
 
@@ -62,7 +63,7 @@ def _in_order_of_cost(problem: Problem) -> list[str]:
     if size <= most_dense * factor:
         names.append("dense")
     divisible = sample.spatial and not isinstance(problem.request, Steps)
-    if size <= (local.HAND_OVER if on_host else MOST_ON_DEVICE) or not divisible:
+    if size <= local.hand_over(problem) or not divisible:
         names.append("iterative")
     return [*names, "local"] if divisible else names
 

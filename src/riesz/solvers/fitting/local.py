@@ -28,6 +28,8 @@ from riesz.solvers.path import Path
 # The exact solver hands over here. Patches start at this size, so accuracy does not drop, and
 # then shrink as n^−TAPER, more slowly than more rows make up for it.
 HAND_OVER, TAPER, SMALLEST_PATCH = 50_000, 0.6, 8_000
+# On a GPU, products begin to outweigh the work of making patches at about this many rows.
+DEVICE_HAND_OVER = 300_000
 # A patch holds this many times the rows of its cell.
 OVERLAP = 1.6
 # Landmarks for the low-rank fit: at most this many, or enough to miss this share of the noise.
@@ -36,6 +38,11 @@ MOST_RANK, ENOUGH = 1024, 1e-3
 HOPELESS = 1.0
 # Residuals are compared within groups of this size, and count from this many standard errors.
 GROUP, SIGNIFICANT = 16, 3.0
+
+
+def hand_over(problem: Problem) -> int:
+    """The most rows that are solved as one system."""
+    return HAND_OVER if problem.xp is np else DEVICE_HAND_OVER
 
 
 def solve_local(problem: Problem) -> Fit:
@@ -79,7 +86,8 @@ def _solve_patches(
     problem: Problem, points: Array, level: float, probable: float, path: Path
 ) -> Fit:
     size, xp = len(problem), problem.xp
-    rows_in_patch = max(HAND_OVER * (HAND_OVER / size) ** TAPER, SMALLEST_PATCH)
+    largest = hand_over(problem)
+    rows_in_patch = max(largest * (largest / size) ** TAPER, SMALLEST_PATCH)
     affordable = problem.budget / least_bytes_per_row(problem)
     rows_in_patch = min(rows_in_patch, affordable, size)
     count = int(np.ceil(OVERLAP * size / rows_in_patch))

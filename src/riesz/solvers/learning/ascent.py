@@ -39,7 +39,9 @@ class Ascent:
         parameters, number = self.parameters, self.parameters.steps
         if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
             self._points = self.family.points(parameters.values)
-        blocks = draw_blocks(len(self._y), number, self._points, self._rng)
+        blocks = draw_blocks(
+            len(self._y), number, self._points, self._rng, on_gpu=on_device(self._y)
+        )
         probing = number % CURVATURE_EVERY == 0
         # Where blocks are sampled, the draws add to a noise that the last steps must be rid of.
         jitter = 1 if self.whole else pace
@@ -52,8 +54,7 @@ class Ascent:
             )
             for rows in blocks
         ]
-        each = map if on_device(self._y) else parallel_map  # A GPU takes them in turn anyway.
-        amplitudes, gradients, chances = zip(*each(lambda task: task(), tasks), strict=True)
+        amplitudes, gradients, chances = zip(*parallel_map(lambda task: task(), tasks), strict=True)
         self._amplitudes = None if self.whole else sum(amplitudes) / len(blocks)
         weight = min(len(self._y), MOST_ROWS_WEIGHED) / len(blocks[0])
         if probing:

@@ -6,7 +6,7 @@ from riesz.checks import Array
 
 # Rows in a block. A step costs its cube, and larger blocks learned little more.
 BLOCK = 384
-# Blocks in one step, which run side by side.
+# Blocks in one step, which run side by side. A GPU is quicker on one block of all their rows.
 BLOCKS_AT_ONCE = 2
 # A table of up to this many rows is one block.
 MOST_WHOLE = 512
@@ -14,21 +14,26 @@ MOST_WHOLE = 512
 RANDOM_EVERY = 4
 
 
-def draw_blocks(count: int, step: int, points: Array | None, rng: np.random.Generator) -> list:
+def draw_blocks(
+    count: int, step: int, points: Array | None, rng: np.random.Generator, *, on_gpu: bool
+) -> list:
     """The rows of each block of this step. Given points, most blocks are of neighbours.
 
     A large table predicts from near rows, so it is among them that the kernel must be right.
     """
     if count <= MOST_WHOLE:
         return [np.arange(count)]
+    size, at_once = (
+        (min(BLOCK * BLOCKS_AT_ONCE, count - 1), 1) if on_gpu else (BLOCK, BLOCKS_AT_ONCE)
+    )
     return [
-        rng.choice(count, BLOCK, replace=False)
+        rng.choice(count, size, replace=False)
         if points is None or number % RANDOM_EVERY == 0
-        else _nearest(points, points[rng.integers(count)])
-        for number in range(step * BLOCKS_AT_ONCE, (step + 1) * BLOCKS_AT_ONCE)
+        else _nearest(points, points[rng.integers(count)], size)
+        for number in range(step * at_once, (step + 1) * at_once)
     ]
 
 
-def _nearest(points: Array, centre: Array) -> Array:
+def _nearest(points: Array, centre: Array, size: int) -> Array:
     offsets = points - centre
-    return np.argpartition(np.einsum("ij,ij->i", offsets, offsets), BLOCK)[:BLOCK]
+    return np.argpartition(np.einsum("ij,ij->i", offsets, offsets), size)[:size]
