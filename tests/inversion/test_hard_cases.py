@@ -139,3 +139,9 @@ def test_each_curve_may_state_its_own_noise():
     low, high = s.integral().interval
     assert high[1] - low[1] == pytest.approx(10 * (high[0] - low[0]), rel=1e-3)
     assert s.converged
+
+
+def test_ringing_does_not_add_to_the_area_of_a_peak():
+    x = np.linspace(0.2, 100, 300)
+    (peak,) = riesz.invert(op.Decay.around(x), x, noisy(3 * np.exp(-x / 12), 0.003)).peaks
+    assert peak.area == pytest.approx(3, rel=0.05)

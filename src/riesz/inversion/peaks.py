@@ -34,7 +34,8 @@ def find_peaks(
     own only if its summit clears the meeting point by more than the `doubt` there. `strength`
     says by how many noise levels a part of f moves the data.
     """
-    values = np.maximum(values, 0)
+    # Ringing above zero joins the peak beside it, so ringing below zero must count as well.
+    signed, values = values * (values >= -doubt), np.maximum(values, 0)
     if not values.any():
         return []
     owner = np.full(grid.size, -1)
@@ -62,8 +63,8 @@ def find_peaks(
         owner[node] = highest if owner[node] < 0 else owner[node]
 
     hill_of = np.array([summit(hill) for hill in owner])
-    areas = np.bincount(hill_of, grid.quadrature(2)[1].sum(axis=0) * values)
-    large = np.flatnonzero(areas > LEAST_AREA * areas.sum()).tolist()
+    areas = np.bincount(hill_of, grid.quadrature(2)[1].sum(axis=0) * signed)
+    large = np.flatnonzero(areas > LEAST_AREA * areas.clip(0).sum()).tolist()
     listed = [hill for hill in large if strength(values * (hill_of == hill)) > LEAST_STRENGTH]
     return [Peak(_vertex(grid, values, n), float(areas[n]), float(values[n])) for n in listed]
 

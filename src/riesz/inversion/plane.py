@@ -30,7 +30,7 @@ from riesz.solvers.spectral import Solution, solve
 # An image gets about a node for each pixel, up to this many along an axis.
 MOST_DEFAULT_NODES = 256
 # Draws, Lanczos vectors and matrix rows take about this much for each node and measurement.
-BYTES_EACH = 4000
+BYTES_EACH = 8000
 # Draws behind a band come in this many groups, each with its own kernel and λ.
 GROUPS, DRAWS = 4, 48
 # How closely the splitting's two halves agree, for the estimate and for a draw.

@@ -3,21 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import parallel_map
-from riesz.filters import ConjugateGradient
+from riesz.engines.threads import parallel_map, slices
 from riesz.inversion.plane_prior import PlanePrior
 from riesz.inversion.plane_spectrum import ACCURACY, apply_inverse
-from riesz.inversion.plane_system import System
+from riesz.inversion.plane_system import BATCH, System
 from riesz.solvers.nonnegative_splitting import nearest_fit, split
 
-MOST_ITERATIONS = 2000
+MOST_ITERATIONS = 1000
+# Iterations are preconditioned on this many modes, which costs less than a product with rays.
+FLATTENED = 384
+# Iterations cannot resolve a penalty below this share of the largest eigenvalue, so it is raised.
+RESOLVED = 1e-13
 # Within the splitting, each solve starts from the last and needs only a few iterations.
 INNER_ITERATIONS = 10
 MOST_SPLITTING_STEPS = 300
@@ -81,8 +83,7 @@ class PlanePosterior:
             return f[:, None]
 
         start = np.zeros((len(columns), 1))
-        f, _, settled = split(constrained, mean, start, tolerance, MOST_SPLITTING_STEPS)
-        return f, settled
+        return split(constrained, mean, start, tolerance, MOST_SPLITTING_STEPS)
 
     def _by_clipping(self, targets: Array, centres: Array, tolerance: float) -> tuple[Array, bool]:
         """Keep the data with the prior, which needs only products with the operator."""
@@ -99,10 +100,7 @@ class PlanePosterior:
             start = mean(v)
             return start + held.times(system.adjoint(solve(targets - system.forward(start))))
 
-        f, _, settled = split(
-            lambda v: v.clip(0), smooth, free[:, 1:], tolerance / 4, MOST_SPLITTING_STEPS
-        )
-        return f, settled
+        return split(lambda v: v.clip(0), smooth, free[:, 1:], tolerance / 4, MOST_SPLITTING_STEPS)
 
     def _held(
         self, centres: Array, stiffness: float
@@ -140,24 +138,41 @@ class PlanePosterior:
             gains = 1 / (values.clip(0)[:, None] + self.penalty)
             return lambda data: vectors @ (gains * (vectors.T @ data))
 
-        def product(duals: Array) -> Array:
-            return system.gram_times(prior, duals) + self.penalty * duals
+        (flatten, penalty), answer = self._preconditioner(prior), None
 
-        answer: Array = None
+        def product(duals: Array) -> Array:
+            return system.gram_times(prior, duals) + penalty * duals
 
         def solve(data: Array) -> Array:
+            # Plain conjugate gradients: the filter of that name keeps all of its directions,
+            # which here would cost more than the products.
             nonlocal answer
             first = answer is None
-            start, rest = (0, data) if first else (answer, data - product(answer))
-            steps = ConjugateGradient().iterates(product, rest, 1.0)
-            for count, step in enumerate(
-                islice(steps, MOST_ITERATIONS if first else iterations), 1
-            ):
-                if count % 20 == 0:
-                    errors = np.linalg.norm(rest - product(step), axis=0)
-                    if errors.max() <= ACCURACY * self.noise * np.sqrt(size):
-                        break
-            answer = start + step
+            answer, rest = (0 * data, data) if first else (answer, data - product(answer))
+            direction, previous = 0 * data, np.inf
+            for _ in range(MOST_ITERATIONS if first else iterations):
+                flat = flatten(rest)
+                energy = (rest * flat).sum(axis=0) + 1e-290
+                direction = flat + energy / previous * direction
+                image, previous = product(direction), energy
+                length = energy / ((direction * image).sum(axis=0) + 1e-290)
+                answer, rest = answer + length * direction, rest - length * image
+                if np.linalg.norm(rest, axis=0).max() <= ACCURACY * self.noise * np.sqrt(size):
+                    break
             return answer
 
         return solve
+
+    def _preconditioner(self, prior: PlanePrior) -> tuple[Callable[[Array], Array], float]:
+        """Return P and a penalty for which P (G + penalty) is flat on the broadest modes."""
+        broadest = np.argsort(-prior.variances[:, 0], kind="stable")[:FLATTENED]
+
+        def responses(part: slice) -> Array:
+            units = np.arange(len(prior.variances))[:, None] == broadest[part]
+            return self.system.forward(prior.images(units * np.sqrt(prior.variances)))
+
+        root = np.hstack(parallel_map(responses, slices(len(broadest), BATCH)))
+        values, mixes = linalg.eigh(linalg.gram(root))
+        level = max(self.penalty, RESOLVED * values[-1])
+        root = linalg.matmul(root, mixes / np.sqrt(level + values.clip(0)))
+        return lambda v: v - root @ (root.T @ v), level

@@ -19,7 +19,7 @@ def split(
     state: Array,
     tolerance: float,
     most_steps: int,
-) -> tuple[Array, Array, bool]:
+) -> tuple[Array, bool]:
     """Minimise p(f) + q(f) by Douglas–Rachford splitting, for each column.
 
     `constrained(v)` minimises p(f) + ρ‖f − v‖², and `smooth(v)` does so for q with the same ρ.
@@ -27,13 +27,12 @@ def split(
 
     Returns
     -------
-    The answer of `constrained`, a state from which a like problem can start, and whether the
-    tolerance was met.
+    The answer of `constrained`, and whether the tolerance was met.
 
     Examples
     --------
     >>> centre = np.array([-1.0, 2.0])
-    >>> f, *_ = split(lambda v: v.clip(0), lambda v: (v + centre) / 2, 0 * centre, 1e-12, 99)
+    >>> f, _ = split(lambda v: v.clip(0), lambda v: (v + centre) / 2, 0 * centre, 1e-12, 99)
     >>> f.round(9)
     array([0., 2.])
     """
@@ -42,8 +41,8 @@ def split(
         gap = smooth(2 * answer - state) - answer
         state = state + RELAXATION * gap
         if np.linalg.norm(gap) <= tolerance * np.linalg.norm(answer):
-            return answer, state, True
-    return answer, state, False
+            return answer, True
+    return answer, False
 
 
 def nearest_fit(
