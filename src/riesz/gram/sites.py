@@ -49,7 +49,10 @@ class Sites:
         xp, size = namespace(X), X.shape[0]
         free = xp.ones((size, int(intercept)))
         if sparse.issparse(X):
-            return cls((), _sparse_features(kernel, X), free)
+            rows = _sparse_features(kernel, X)
+            if origin is not None:
+                rows = rows - sparse.csr_array(np.ones((size, 1))) @ sparse.csr_array(origin[None])
+            return cls((), rows, free)
         terms, features = [], []
         for term in _terms(kernel, X, 1.0):
             if isinstance(term.kernel, Linear):
@@ -91,6 +94,13 @@ class Sites:
     def coordinates(self) -> Array:
         """Return coordinates in which rows that the terms find alike are close."""
         return np.hstack([term.kernel.prepare(term.points) for term in self.terms])
+
+    def centre(self) -> Array:
+        """Return the mean of each feature, or zero where subtracting it would fill a sparse one."""
+        mean = self.features.mean(axis=0)
+        if sparse.issparse(self.features):
+            mean *= (self.features != 0).sum(axis=0) == len(self)
+        return mean
 
     def without_features(self) -> Self:
         return replace(self, features=namespace(self.free).zeros((len(self), 0)))

@@ -249,7 +249,7 @@ def _shared_counts(a, b):
     [
         ({"solver": "lu"}, "'iterative'"),
         ({"solver": "primal"}, "needs kernels.Linear"),
-        ({"solver": "dense", "max_memory": "1MB"}, "needs 4.3 MB"),
+        ({"solver": "dense", "max_memory": "1MB"}, "needs 4.4 MB"),
         ({"max_memory": 1000}, "Raise max_memory"),
         ({"solver": "local", "filter": "nu", "regularization": Steps(3)}, "each patch"),
         ({"weights": np.zeros(300)}, "not all zero"),

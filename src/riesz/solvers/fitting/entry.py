@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from riesz.checks import Array, as_choice, as_finite, as_rng
 from riesz.engines import memory
@@ -76,9 +75,7 @@ def fit(
     X = checked(kernel, X)
     y, weights, order = _shuffled(X, y, weights, rng)
     offset, scale = _location_and_scale(y, weights, intercept)
-    origin = None
-    if intercept and not sparse.issparse(X):
-        origin = Sites.of(kernel, X[order[:CENTRING_ROWS]], intercept).features.mean(axis=0)
+    origin = Sites.of(kernel, X[order[:CENTRING_ROWS]], intercept).centre() if intercept else None
 
     problem = Problem(
         embed=lambda rows: Sites.of(kernel, X[order[rows]], intercept, origin),

@@ -8,14 +8,13 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.engines.devices import namespace, to_host
 from riesz.engines.threads import parallel_map, slices
 from riesz.filters import Tikhonov
-from riesz.gram.sites import Sites, Term, radial_matrices
+from riesz.gram.sites import Sites, Term, dense, radial_matrices
 from riesz.gram.spectrum import from_gram
 from riesz.solvers.fitting.problem import Problem
 from riesz.solvers.fitting.survey import ROWS_AT_ONCE
@@ -137,8 +136,7 @@ Part = GivenRows | GivenNeighbours | OfFeatures
 def parts_for(problem: Problem, ridge: float) -> tuple[Part, ...]:
     """Return the parts whose variances add up to the function's."""
     sample, size = problem.sample, len(problem)
-    few_features = 0 < 4 * sample.width <= min(size, SAMPLED_ROWS)
-    linear = few_features and not sparse.issparse(sample.features)
+    linear = 0 < 4 * sample.width <= min(size, SAMPLED_ROWS)
     if linear and not sample.terms:
         return (OfFeatures.of(problem, ridge),)
     if size > EXACT_ROWS and sample.radial and sample.definite:
@@ -153,4 +151,4 @@ def _points(sites: Sites) -> list[Array]:
 
 
 def _linear_columns(sites: Sites) -> Array:
-    return to_host(namespace(sites.free).hstack([sites.features, sites.free]))
+    return to_host(namespace(sites.free).hstack([dense(sites.features), sites.free]))
