@@ -115,3 +115,31 @@ def test_any_column_encodes_to_the_same_finite_features_twice(cells):
     again = encoding.encode(pd.DataFrame({"a": pd.Series(cells, dtype=object), "x": 0}))
     assert np.isfinite(features).all()
     np.testing.assert_array_equal(again[:, :-1], features[: len(cells), :-1])
+
+
+def test_a_word_among_dates_is_a_blank():
+    text = [*DAYS[:-1].strftime("%Y-%m-%d"), "unknown"]
+    encoding, features = learn("day", text)
+    np.testing.assert_array_equal(features, learn("day", [*DAYS[:-1], pd.NaT])[1])
+    assert "counting 'unknown'" in encoding.describe()["day"]
+
+
+def test_durations_held_as_objects_are_numbers():
+    spans = pd.Series(list(DAYS - DAYS[0]), dtype=object)
+    np.testing.assert_array_equal(learn("wait", spans)[1][:, 0], 5 * 86_400 * np.arange(60))
+
+
+@pytest.mark.parametrize(
+    "noon", ["2020-01-01 12:00:00+09:00", "2020-01-01T03:00Z", "2020-01-01 12:00"]
+)
+def test_a_time_as_text_is_read_on_the_clock_of_the_training_rows(noon):
+    hours = pd.date_range("2020-01-01", periods=60, freq="h", tz="Asia/Tokyo")
+    encoding, features = learn("time", hours)
+    found = encoding.encode(pd.DataFrame({"time": [noon], "x": 12}))
+    np.testing.assert_allclose(found[0], features[12])
+
+
+@pytest.mark.parametrize(("cell", "complaint"), [(1j, "not a finite"), ([1], "several values")])
+def test_a_new_cell_that_is_no_real_number_is_refused(model, cell, complaint):
+    with pytest.raises(InputError, match=complaint):
+        model.predict(NEW[:1].assign(price=[cell]))

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
-from riesz.regression.frames.numbers import Numbers, as_text, require_parsed
+from riesz.regression.frames.numbers import Numbers, require_parsed
 
 ISO = "ISO8601"
+# What follows a time that names its zone: "12:00Z", "12:00:00+09:00".
+OFFSET = r":\d\d[\d.]* ?(?:Z|[+-]\d\d)"
 # The length of each cycle in days.
 CYCLES = {"time of day": 1.0, "day of the week": 7.0, "season": 365.2425}
 # A cycle is used once the dates span it this many times. Before that the trend can stand for it.
@@ -27,8 +29,8 @@ class Dates:
     zone: str | None
 
     @classmethod
-    def learn(cls, column: pd.Series, pattern: str = ISO) -> Self:
-        """From dates, or from text in this pattern."""
+    def learn(cls, column: pd.Series, pattern: str = ISO, markers: tuple[str, ...] = ()) -> Self:
+        """From dates, or from text in this pattern, in which `markers` stand for blanks."""
         zone = getattr(column.dtype, "tz", None)
         zone = getattr(zone, "key", None)  # Only named zones have daylight saving to follow.
         days = _as_days(column, pattern, zone)
@@ -38,12 +40,12 @@ class Dates:
             for name, length in CYCLES.items()
             if np.ptp(known) >= FEWEST_TURNS * length and np.ptp(known % length) > 0
         )
-        return cls(Numbers.learn(days), cycles, pattern, zone)
+        return cls(Numbers.learn(days, markers), cycles, pattern, zone)
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
         if not pd.api.types.is_datetime64_any_dtype(column):
-            column = as_text(column)
+            column = self.days.without_markers(column)
         days = _as_days(column, self.pattern, self.zone)
         require_parsed(column, ~np.isnan(days), "a date")
         features = [self.days.complete(days)]
@@ -85,7 +87,8 @@ def find_pattern(text: pd.Series) -> str | None:
 def _as_days(column: pd.Series, pattern: str, zone: str | None) -> Array:
     """Days since 1970 by the clock in this zone, or else in UTC. NaN where there is no date."""
     dates = pd.to_datetime(column, format=pattern, errors="coerce", utc=True)
-    if zone and getattr(column.dtype, "tz", None):
-        dates = dates.dt.tz_convert(zone)
     stamps = dates.dt.tz_localize(None).to_numpy()
+    if zone:  # A time that names no zone of its own is on the local clock already.
+        zoned = hasattr(column.dtype, "tz") or column.astype(str).str.contains(OFFSET, na=False)
+        stamps = np.where(zoned, dates.dt.tz_convert(zone).dt.tz_localize(None), stamps)
     return (stamps - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")

@@ -11,13 +11,19 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.dates import Dates, find_pattern
-from riesz.regression.frames.numbers import Numbers, as_floats, as_text
+from riesz.regression.frames.numbers import (
+    Numbers,
+    as_floats,
+    as_text,
+    holds_numbers,
+    several_values,
+)
 
 # Text is an identifier when more than this share of the rows have a label of their own.
 IDENTIFIER_SHARE = 0.9
 # Whole numbers are one only when they all differ and the name says so: "id", "row_id", "userID".
 IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|unnamed: 0)|.*[a-z]I[Dd]")
-# Text is taken as numbers with marked blanks when it has few words, and numbers outnumber them.
+# Text is taken as numbers or dates with marked blanks when it has few words, and they are outnumbered.
 MOST_MARKERS, NUMBERS_PER_MARKER = 5, 4
 
 
@@ -44,7 +50,7 @@ class Encoding:
     @classmethod
     def learn(cls, frame: pd.DataFrame, y: Array, weights: Array) -> tuple[Self, Array]:
         """The encoding of these training rows, and their features."""
-        frame = _with_text_names(frame)
+        frame = _tidied(frame)
         # Copies of a row must count as one: they would hide an identifier, or leak across folds.
         keys = _row_keys(frame, y)
         distinct = np.unique(keys, return_index=True)[1]
@@ -60,12 +66,14 @@ class Encoding:
             reasons = "; ".join(
                 f"{name} is {text}" for name, text in cls(columns).describe().items()
             )
-            raise InputError(f"X has no usable column ({reasons}). Add numbers or categories.")
+            raise InputError(
+                f"X has no usable column ({reasons or 'it has none'}). Add numbers or categories."
+            )
         return cls(columns), np.hstack(features, dtype=float)
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """The features of new rows. Columns are matched by name, and others are ignored."""
-        frame = _with_text_names(frame)
+        frame = _tidied(frame)
         used = {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
         if missing := [name for name in used if name not in frame]:
             raise InputError(
@@ -76,27 +84,25 @@ class Encoding:
 
     def encode_in_order(self, table: Array) -> Array:
         """The features of new rows that come without names, in the training frame's order."""
-        return self.encode(pd.DataFrame(table, columns=list(self.columns)).infer_objects())
+        return self.encode(pd.DataFrame(table, columns=list(self.columns)))
 
     def describe(self) -> dict[str, str]:
         """What is done to each column, in plain words."""
         return {name: column.describe() for name, column in self.columns.items()}
 
 
-def _with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
+def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
     names = pd.Index(map(str, frame.columns))
     if names.has_duplicates:
         raise InputError(f"X has two columns named {names[names.duplicated()][0]!r}. Rename one.")
-    return frame.set_axis(names, axis=1)
+    return frame.set_axis(names, axis=1).infer_objects()
 
 
 def _row_keys(frame: pd.DataFrame, y: Array) -> Array:
     try:
         keys = pd.util.hash_pandas_object(frame, index=False).to_numpy()
     except TypeError as error:
-        raise InputError(
-            f"A cell of X holds several values ({error}). Give each a column of its own."
-        ) from None
+        raise several_values(error) from None
     return keys ^ pd.util.hash_pandas_object(pd.DataFrame(y), index=False).to_numpy()
 
 
@@ -107,7 +113,7 @@ def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> 
         return Unused("it is empty")
     if pd.api.types.is_datetime64_any_dtype(column):
         return Dates.learn(column)
-    if pd.api.types.is_numeric_dtype(column) or column.dtype.kind == "m":
+    if holds_numbers(column):
         return _recognise_numbers(str(column.name), as_floats(column), distinct)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if categorical and column.cat.ordered:
@@ -122,8 +128,9 @@ def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> 
         most_words = min(MOST_MARKERS, len(labels) / (NUMBERS_PER_MARKER + 1))
         if len(words) <= most_words and not coded:
             return _recognise_numbers(str(column.name), as_floats(text), distinct, *sorted(words))
-        if pattern := find_pattern(labels):
-            return Dates.learn(text, pattern)
+        undated = ~labels.str.contains(r"\d")
+        if undated.sum() <= most_words and (pattern := find_pattern(labels[~undated])):
+            return Dates.learn(text, pattern, tuple(sorted(labels[undated])))
     if text.iloc[distinct].nunique() > IDENTIFIER_SHARE * len(distinct):
         return Unused("it looks like an identifier, as nearly every row has a label of its own")
     return Categories.learn(text, y, weights)

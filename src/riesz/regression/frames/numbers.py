@@ -28,12 +28,16 @@ class Numbers:
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        if not pd.api.types.is_numeric_dtype(column) and column.dtype.kind != "m":
-            text = as_text(column)
-            column = text.mask(text.isin(self.markers))
+        if not holds_numbers(column):
+            column = self.without_markers(column)
         values = as_floats(column)
         require_parsed(column, np.isfinite(values), "a finite number")
         return self.complete(values)
+
+    def without_markers(self, column: pd.Series) -> pd.Series:
+        """The column as text, in which the markers are blanks."""
+        text = as_text(column)
+        return text.mask(text.isin(self.markers))
 
     def complete(self, values: Array) -> Array:
         """Fill the blanks, and mark them."""
@@ -49,6 +53,11 @@ class Numbers:
         return f"{kind}; {count}{words} filled with the median and marked"
 
 
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether the column's type is one of real numbers or of durations."""
+    return column.dtype.kind in "biufm"
+
+
 def as_floats(column: pd.Series) -> Array:
     """Numbers, or durations in seconds, with NaN for whatever is neither."""
     if column.dtype.kind == "m":
@@ -58,13 +67,21 @@ def as_floats(column: pd.Series) -> Array:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Trimmed text, with blanks missing. 3 and 3.0 are one label, as blanks make ints floats."""
-    codes, labels = pd.factorize(column)
+    try:
+        codes, labels = pd.factorize(column)
+    except TypeError as error:
+        raise several_values(error) from None
     words = [
         str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()
         for label in labels
     ]
     text = np.array([*(word or None for word in words), None], dtype=object)[codes]
     return pd.Series(text, dtype=object, name=column.name)
+
+
+def several_values(error: TypeError) -> InputError:
+    """The complaint about a cell that pandas could not hash."""
+    return InputError(f"A cell of X holds several values ({error}). Give each a column of its own.")
 
 
 def require_parsed(column: pd.Series, parsed: Array, kind: str) -> None:
