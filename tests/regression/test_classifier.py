@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 
@@ -52,3 +53,11 @@ def test_a_class_may_be_alone_or_have_one_row(labels):
 def test_bad_labels_are_named(labels, message):
     with pytest.raises(InputError, match=message):
         SpectralClassifier().fit(np.eye(3), labels)
+
+
+@pytest.mark.parametrize("kind", ["boolean", "category", "Int64"])
+def test_labels_in_a_series_keep_their_type(kind):
+    rows = np.linspace(-1, 1, 30)[:, None]
+    labels = pd.Series(rows[:, 0] > 0).astype(kind)
+    found = SpectralClassifier(Matern()).fit(rows, labels).predict(rows)
+    np.testing.assert_array_equal(found, np.array(labels.tolist()), strict=True)

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from riesz import InputError, SpectralRegressor
-from riesz.kernels import Matern
+from riesz.kernels import Linear, Matern
 from tests.regression.tables import NOISE, rms, wave
 
 X, Y = wave(120)
@@ -129,3 +130,51 @@ def test_without_noise_the_fit_is_close_and_the_intervals_hold():
 def test_a_budget_that_nothing_fits_is_refused_with_the_size_needed():
     with pytest.raises(InputError, match=r"needs.*B"):
         SpectralRegressor(Matern(), solver="dense", max_memory="1MB").fit(*wave(3000))
+
+
+@pytest.mark.parametrize("regularization", ["auto", "loo", [1e-2, 1e-4, 1e-6, 1e-9]])
+@pytest.mark.parametrize("copied", [15, 120])
+def test_rows_that_came_again_through_float32_change_nothing(regularization, copied):
+    model = SpectralRegressor(Matern(2.5), regularization=regularization)
+    exact = model.fit(np.vstack([X, X[:copied]]), np.r_[Y, Y[:copied]]).predict_interval(X_NEW)
+    model.fit(np.vstack([X, X[:copied].astype("f4")]), np.r_[Y, Y[:copied]])
+    np.testing.assert_allclose(model.predict_interval(X_NEW), exact, atol=1e-6)
+
+
+@pytest.mark.parametrize("fitted", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("new", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("shift", [3, 1.7e9])
+def test_a_linear_fit_is_the_same_on_sparse_and_shifted_rows(fitted, new, shift):
+    expected = SpectralRegressor(Linear()).fit(X, Y)
+    model, rows = SpectralRegressor(Linear()).fit(fitted(X + shift), Y), new(X_NEW + shift)
+    np.testing.assert_allclose(model.predict(rows), expected.predict(X_NEW), atol=1e-4)
+    ends = model.predict_interval(rows)
+    np.testing.assert_allclose(ends, expected.predict_interval(X_NEW), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "rows", "y", "complaint"),
+    [
+        ({}, {"a": X[:, 0]}, Y, "X is a dict"),
+        ({}, iter(X), Y, "X is a .*iterator"),
+        ({}, X, sparse.csr_array(Y[:, None]), "y is sparse"),
+        ({}, X, pd.Series(pd.date_range("2020", periods=120)), "y holds dates"),
+        ({"regularization": [[1], [2, 3]]}, X, Y, "Each value in regularization"),
+        ({"fit_intercept": np.ones(2)}, X, Y, "fit_intercept must be"),
+    ],
+)
+def test_input_of_the_wrong_kind_is_named(options, rows, y, complaint):
+    with pytest.raises(InputError, match=complaint):
+        SpectralRegressor(**options).fit(rows, y)
+
+
+@pytest.mark.parametrize("jitter", [1e-2, 3e-3, 1e-3])
+def test_near_copies_of_a_few_rows_do_no_harm(jitter):
+    once = SpectralRegressor(Matern(2.5)).fit(X, Y)
+    again = SpectralRegressor(Matern(2.5)).fit(np.vstack([X, X[:18] + jitter]), np.r_[Y, Y[:18]])
+    assert rms(again.predict(X_NEW) - TRUTH) < 1.1 * rms(once.predict(X_NEW) - TRUTH)
+
+
+def test_a_linear_fit_to_a_frame_takes_sparse_rows():
+    model = SpectralRegressor(Linear()).fit(pd.DataFrame(X), Y)
+    np.testing.assert_allclose(model.predict(sparse.csr_array(X)), model.predict(X))

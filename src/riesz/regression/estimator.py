@@ -15,7 +15,7 @@ from riesz.engines import memory
 from riesz.engines.devices import to_device, to_host
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike
-from riesz.filters import Filter
+from riesz.filters import Filter, Steps
 from riesz.kernels import Kernel, Linear
 from riesz.progress import Bar, track
 from riesz.regression import storage
@@ -94,7 +94,7 @@ class SpectralEstimator(BaseEstimator):
         if not isinstance(self.kernel, Kernel):
             name = "kernel, unless it is a kernel from riesz.kernels,"
             as_choice(self.kernel, name, ("auto", "precomputed"))
-        if self.fit_intercept not in (True, False):
+        if np.ndim(self.fit_intercept) or self.fit_intercept not in (True, False):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
         as_regularization(self.regularization, self.filter)
         as_choice(self.solver, "solver", fitting.SOLVERS)
@@ -107,8 +107,9 @@ class SpectralEstimator(BaseEstimator):
         rng = as_rng(self.random_state, "random_state")
         weights = as_weights(sample_weight, len(y))
         inputs, X = Inputs.learn(X, y, weights, self.kernel)
-        # With a kernel and λ given, near copies mislead nothing, and the fit stays the textbook's.
-        chooses = self.kernel == "auto" or isinstance(self.regularization, str)
+        # With a kernel and one λ given, near copies mislead nothing, and the fit stays the textbook's.
+        request = as_regularization(self.regularization, self.filter)
+        chooses = self.kernel == "auto" or not isinstance(request, float | Steps)
         rows, weights = merge_repeats(to_host(X), y, weights, near=chooses)
         if len(rows) < len(y):
             inputs, X = inputs.keep(X, rows)
@@ -159,6 +160,7 @@ class SpectralEstimator(BaseEstimator):
     @property
     def path_(self) -> Any:
         """The values of λ that were compared, with their scores."""
+        check_is_fitted(self)
         return self.expansion_.path
 
     def _points(self, X: Any) -> Any:

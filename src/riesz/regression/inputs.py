@@ -1,22 +1,21 @@
 """Checking the rows, targets and weights that an estimator is given."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from riesz.checks import Array, as_finite, as_points, on_device, require_finite
 from riesz.engines.devices import to_host
 from riesz.errors import InputError
+from riesz.gram.sites import dense
 from riesz.kernels import Kernel, Linear
-
-if TYPE_CHECKING:
-    from riesz.regression.frames.encoding import Encoding
+from riesz.regression.frames.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +32,7 @@ class Inputs:
 
     kernel: Kernel | str
     width: int | None
-    encoding: "Encoding | None" = None
+    encoding: Encoding | None = None
     kept: Array | None = None
 
     @classmethod
@@ -41,8 +40,6 @@ class Inputs:
         """The form of these rows, and the rows as a solver takes them."""
         frame = as_frame(X)
         if frame is not None and kernel != "precomputed" and not takes_objects(kernel):
-            from riesz.regression.frames.encoding import Encoding
-
             _require_one_target_each(len(frame), y)
             encoding, points = Encoding.learn(frame, y, weights)
             return cls(kernel, frame.shape[1], encoding), points
@@ -66,7 +63,7 @@ class Inputs:
         frame = as_frame(X)
         if self.encoding is not None and frame is not None:
             return self.encoding.encode(frame)
-        labelled = self.encoding is not None and np.asarray(to_host(X)).dtype.kind in "OUS"
+        labelled = self.encoding is not None and _holds_labels(X)
         points = np.array(X, dtype=object, ndmin=2) if labelled else _as_points_of(self.kernel, X)
         if self.width is not None and points.shape[1:2] != (self.width,):
             raise InputError(
@@ -74,7 +71,7 @@ class Inputs:
                 "features as input. Pass the columns that it was fitted on."
             )
         if self.encoding is not None:
-            return self.encoding.encode_in_order(to_host(points))
+            return self.encoding.encode_in_order(dense(to_host(points)))
         return points if self.kept is None else points[:, self.kept]
 
     @property
@@ -93,6 +90,12 @@ def takes_objects(kernel: Kernel | str) -> bool:
         return isinstance(kernel, Kernel) and kernel.checked([object()], "X") is not None
     except InputError:
         return False
+
+
+def _holds_labels(X: Any) -> bool:
+    with as_input_errors():
+        table = np.asarray(to_host(X))
+    return table.ndim > 0 and table.dtype.kind in "OUS"
 
 
 def _as_points_of(kernel: Kernel | str, X: Any) -> Any:
@@ -125,8 +128,7 @@ def as_frame(X: Any) -> Any:
     """X as a pandas data frame if it is a data frame of any library, and otherwise None."""
     if hasattr(X, "to_pandas") and hasattr(X, "columns"):
         return X.to_pandas()
-    pandas = sys.modules.get("pandas")
-    return X if pandas and isinstance(X, pandas.DataFrame) else None
+    return X if isinstance(X, pd.DataFrame) else None
 
 
 def as_table(X: Any) -> Array:
@@ -135,6 +137,8 @@ def as_table(X: Any) -> Array:
         if X.ndim != 2 or not X.size:
             raise InputError(f"X has shape {X.shape}. Pass one or more rows, shape (n, d).")
         return as_points(X)
+    if X is None or (isinstance(X, Mapping | Set | Iterator) and not sparse.issparse(X)):
+        raise InputError(f"X is a {type(X).__name__}. Pass rows as an array or a data frame.")
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     with as_input_errors():
@@ -157,6 +161,10 @@ def as_targets(y: Any, estimator: object) -> Array:
         )
     if np.ma.is_masked(y):
         y = y.astype(float).filled(np.nan)
+    if sparse.issparse(y):
+        raise InputError("y is sparse. Pass y.toarray().")
+    if isinstance(y, pd.Series) and not y.hasnans:
+        y = y.to_numpy()  # scikit-learn would turn nullable and categorical labels into floats
     with as_input_errors():
         y = to_host(y) if on_device(y) else y
         if np.isscalar(y):

@@ -8,6 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from riesz.checks import Array, as_confidence, as_finite
 from riesz.engines.devices import to_host
+from riesz.errors import InputError
 from riesz.kernels import Linear
 from riesz.regression import distributed
 from riesz.regression.calibration import half_widths
@@ -36,7 +37,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         "lepskii".
     fit_intercept : bool
         Whether to fit a constant without penalty.
-    solver : {"auto", "primal", "dense", "iterative", "local"}
+    solver : {"auto", "primal", "dense", "spectral", "iterative", "local"}
         "auto" picks by cost.
     max_memory : int or str, optional
         The most memory to use, in bytes or as text such as "2GB".
@@ -97,7 +98,10 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             self._check_options()
             distributed.fit_in_parts(self, X, y, sample_weight)
             return self
-        y = as_finite(as_targets(y, self), "y")
+        y = as_targets(y, self)
+        if y.dtype.kind in "mM":
+            raise InputError("y holds dates or durations. Convert them to numbers, such as days.")
+        y = as_finite(y, "y")
         _, weights = self._fit_targets(X, y.reshape(len(y), -1), sample_weight)
         self.output_shape_, self.rows_used_ = y.shape[1:], len(y)
         residuals = to_host(self.expansion_.held_out.residuals)

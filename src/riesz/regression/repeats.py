@@ -21,6 +21,9 @@ PROBES, NEIGHBOURS = 128, 32
 # A near copy is this many times closer than the next row. Points on a line show such a gap by
 # chance one time in seven, so it counts only when many more of the probes have one.
 GAP, FEWEST_WITH_GAP, FEWEST_ROWS = 8.0, 0.33, 24
+# Fewer copies mislead a rule only if they are very close. They count where this share of the probes
+# have a gap this wide, and lie as far inside the usual distance to a nearest row.
+WIDE_GAP, FEWEST_WITH_WIDE_GAP = 25.0, 0.06
 # Wider tables are projected to this many random directions, which keeps the gap.
 DIRECTIONS = 12
 # Entries handled at once.
@@ -107,12 +110,14 @@ def _radius_of_copies(points: Array) -> float:
     for probe, found in zip(probes, nearest, strict=True):
         close = np.argpartition(squares - matmul(points, 2 * probe), count)[: count + 1]
         found[:] = np.sort(np.linalg.norm(points[close] - probe, axis=1))[1:]
-    gaps = nearest[:, 1:] > GAP * nearest[:, :-1]
-    has_gap = gaps.any(axis=1)
-    if has_gap.mean() < FEWEST_WITH_GAP:
-        return 0.0
-    inside = np.where(gaps, nearest[:, :-1], 0).max(axis=1)[has_gap]
-    return float(np.median(inside) * GAP / 2)
+    inner, outer = nearest[:, :-1], nearest[:, 1:]
+    gaps = outer > GAP * inner
+    if gaps.any(axis=1).mean() >= FEWEST_WITH_GAP:
+        inside = np.where(gaps, inner, 0).max(axis=1)[gaps.any(axis=1)]
+        return float(np.median(inside) * GAP / 2)
+    radius = float(np.median(nearest[:, 0]) / WIDE_GAP)
+    copied = ((outer > WIDE_GAP * inner) & (inner < radius)).any(axis=1)
+    return radius if copied.mean() >= FEWEST_WITH_WIDE_GAP else 0.0
 
 
 def _families(points: Array, radius: float) -> Array:

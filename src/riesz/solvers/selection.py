@@ -1,6 +1,5 @@
 """From what `regularization=` takes to a value of λ for each output."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias
@@ -36,7 +35,8 @@ def as_regularization(value: Any, filter: Filter | str) -> Regularization:
         return value
     if isinstance(value, Real) and not isinstance(value, bool):
         return as_positive(value, "regularization", zero_ok=True)
-    if isinstance(value, Sequence | np.ndarray) and np.ndim(value) == 1 and len(value):
+    listed = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+    if listed and len(value):
         candidates = {as_positive(each, "Each value in regularization") for each in value}
         return tuple(sorted(candidates, reverse=True))
     name = "regularization, unless it is a number, a list of numbers or riesz.Steps(k),"
