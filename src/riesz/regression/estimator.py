@@ -107,8 +107,8 @@ class SpectralEstimator(BaseEstimator):
         rng = as_rng(self.random_state, "random_state")
         weights = as_weights(sample_weight, len(y))
         inputs, X = Inputs.learn(X, y, weights, self.kernel)
-        # With a kernel and one λ given, near copies mislead nothing, and the fit stays the textbook's.
         request = as_regularization(self.regularization, self.filter)
+        # Where nothing is chosen, near copies mislead nothing, and the fit stays the textbook's.
         chooses = self.kernel == "auto" or not isinstance(request, float | Steps)
         rows, weights = merge_repeats(to_host(X), y, weights, near=chooses)
         if len(rows) < len(y):

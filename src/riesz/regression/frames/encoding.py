@@ -23,7 +23,7 @@ from riesz.regression.frames.numbers import (
 IDENTIFIER_SHARE = 0.9
 # Whole numbers are one only when they all differ and the name says so: "id", "row_id", "userID".
 IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|unnamed: 0)|.*[a-z]I[Dd]")
-# Text is taken as numbers or dates with marked blanks when it has few words, and they are outnumbered.
+# Text is taken as numbers or dates with marked blanks when its words are few and outnumbered.
 MOST_MARKERS, NUMBERS_PER_MARKER = 5, 4
 
 

@@ -45,8 +45,8 @@ def choose(problem: Problem, name: str) -> tuple[str, Callable[[Problem], Fit]]:
             return candidate, _function(problem, candidate)
     needed = min(_bytes_needed(problem, candidate) for candidate in candidates)
     raise InputError(
-        f"solver={name!r} needs {math.ceil(needed / 1e5) / 10:,} MB for {len(problem):,} rows, and max_memory "
-        f"allows {problem.budget // 1e5 / 10:,} MB. Raise max_memory"
+        f"solver={name!r} needs {math.ceil(needed / 1e5) / 10:,} MB for {len(problem):,} rows, "
+        f"and max_memory allows {problem.budget // 1e5 / 10:,} MB. Raise max_memory"
         + ("." if name == "auto" else ", or use solver='auto'.")
     )
 
