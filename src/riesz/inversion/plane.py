@@ -14,6 +14,7 @@ from riesz.engines.threads import serial_blas
 from riesz.gram.free import FreeColumns
 from riesz.inversion import priors
 from riesz.inversion.blindness import blindness, unseen_root
+from riesz.inversion.diagnostics import widening
 from riesz.inversion.fit import Fit
 from riesz.inversion.plane_posterior import PlanePosterior
 from riesz.inversion.plane_prior import PlanePrior
@@ -74,7 +75,9 @@ def fit_plane(
         if automatic and problem.noise is None:
             # What only a negative f could fit is noise too.
             noise = noise * np.sqrt(max(system.misfit(values) / misfit, 1))
-    blind = blindness(system.forward, grid, values, noise)
+    blind, image = blindness(system.forward, grid, values, noise), system.image(values)
+    rest = problem.real(problem.y - np.reshape(problem.slope, (-1, 1)) * image)
+    baseline = FreeColumns.of(problem.real(problem.free)).fit(rest)
 
     @cache
     @serial_blas()
@@ -82,11 +85,14 @@ def fit_plane(
         rng = np.random.default_rng(options.seed)
         count = draws_needed(options.confidence, 2) if options.nonnegative else DRAWS
         groups, freed = [], system
+        widen = (
+            widening(problem.residuals(image, baseline), problem.x)[0] if options.averaged else 1
+        )
         if nuisance:
             freed = measure(replace(problem, free=nuisance(grid, values)), grid)
         for candidate, level in _picks(candidates, problem.noise):
             penalty = relief * level * system.count
-            posterior = PlanePosterior(freed, candidate.prior, penalty, noise[0])
+            posterior = PlanePosterior(freed, candidate.prior, penalty, widen * noise[0])
             data = posterior.perturbed(count // GROUPS, rng)
             if options.nonnegative:
                 groups.append(posterior.fit_nonnegative(*data, DRAW_TOLERANCE)[0])
@@ -100,14 +106,12 @@ def fit_plane(
     def squared_error(weights: Any) -> Array:
         return np.mean((weights @ (draw() - values)) ** 2, axis=1, keepdims=True)
 
-    image = system.image(values)
     freedom = min(DRAWS, system.freedom) if problem.noise is None else DRAWS
-    rest = problem.real(problem.y - np.reshape(problem.slope, (-1, 1)) * image)
     return Fit(
         operator,
         grid,
         values,
-        FreeColumns.of(problem.real(problem.free)).fit(rest),
+        baseline,
         image,
         system.forward,
         Sampled(values, draw) if options.nonnegative else Symmetric(values, squared_error, freedom),
