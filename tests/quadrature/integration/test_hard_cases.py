@@ -222,7 +222,7 @@ def test_samples_with_an_input_held_fixed(law, exact, held):
         X = np.column_stack([law.rvs(100, random_state=seed), np.ones(100)])
         return riesz.integrate_samples(X, X[:, 0] ** 2, [law, held])
 
-    assert all(r.error < 0.3 * exact for r in assert_covers(run, exact, seeds=6))
+    assert np.median([r.error for r in assert_covers(run, exact, seeds=6)]) < 0.1 * exact
 
 
 @pytest.mark.parametrize(
