@@ -68,8 +68,15 @@ def test_bad_spectrum(spectrum):
         Series(spectrum, riesz.Uniform([0, 0], 1))
 
 
-def test_mean_under_copies_of_one_discrete_law():
-    over, corners = [stats.bernoulli(0.2)] * 2, np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]])
+def test_unseen_mass_counts_combinations_of_atoms():
+    polynomials = Polynomials(as_measure([stats.bernoulli(0.1), stats.bernoulli(0.2)]))
+    X = np.tile([[0.0, 0], [0, 1], [1, 0]], (10, 1))
+    assert polynomials.unseen_mass(polynomials.coordinates(X)) == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("over", [[stats.bernoulli(0.2)] * 2, stats.bernoulli([0.2, 0.2])])
+def test_mean_under_discrete_laws(over):
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]])
     kernel = Series(SPECTRUM, over)
     exact = kernel(corners) @ [0.64, 0.16, 0.16, 0.04]
     np.testing.assert_allclose(kernel.mean(corners, over), exact, rtol=1e-3)

@@ -40,13 +40,13 @@ class Polynomials:
         for axis, column, law in _laws(over):
             if not law.discrete and not np.isfinite(law.law.support()).all():
                 self.normal[axis : axis + law.dim] = True
-            elif law.dim == 1 and (found := _own_recurrence(law)):
-                self.own[axis] = True
-                mean, deviation, self._a[axis], self._b[axis] = found
-                self._inputs[axis] = column, mean, deviation
-                if law.atoms:
-                    atoms, masses = law.atoms
-                    self._atoms[axis] = (atoms - mean) / deviation, masses
+            elif law.dim == law.copies and (found := _own_recurrence(law)):
+                for j in range(axis, axis + law.copies):
+                    self.own[j] = True
+                    mean, deviation, self._a[j], self._b[j] = found
+                    self._inputs[j] = column + j - axis, mean, deviation
+                    if law.atoms:
+                        self._atoms[j] = (law.atoms[0] - mean) / deviation, law.atoms[1]
         self._b[self.normal] = np.sqrt(k)
 
     @property
@@ -64,8 +64,18 @@ class Polynomials:
         return np.ascontiguousarray(T)
 
     def unseen_mass(self, T: Array) -> float:
-        """The probability of the atoms, on discrete axes, that none of these coordinates hits."""
-        return sum(masses @ ~np.isin(atoms, T[j]) for j, (atoms, masses) in self._atoms.items())
+        """The probability of what these coordinates never hit on the discrete axes.
+
+        That is single atoms and, once most points are repeats, combinations of them.
+        """
+        if not self._atoms:
+            return 0.0
+        cells = np.unique(T[list(self._atoms)], axis=1)
+        alone, chances = 0.0, np.ones(cells.shape[1])
+        for seen, (atoms, masses) in zip(cells, self._atoms.values(), strict=True):
+            alone += masses @ ~np.isin(atoms, seen)
+            chances *= np.interp(seen, atoms, masses)
+        return max(alone, 1 - chances.sum() if 2 * len(chances) < T.shape[1] else 0)
 
     def values(self, T: Array, degree: int) -> Array:
         """Return φ_0, ..., φ_degree at these coordinates, with shape (dim, degree + 1, n)."""

@@ -236,6 +236,14 @@ def test_samples_that_no_normal_law_of_this_shape_gives(mixing, cov):
     assert result.status == "mismatch"
 
 
+def test_one_law_repeated_is_as_good_as_separate_ones():
+    repeated, separate = (
+        riesz.integrate(smooth, laws, rtol=1e-5, rng=0)
+        for laws in ([stats.beta(2, 3)] * 2, [stats.beta(2, 3), stats.beta(2, 3)])
+    )
+    assert repeated.n_evals == separate.n_evals
+
+
 def test_rows_of_no_weight_are_not_evaluated():
     result = riesz.integrate(np.log, riesz.Empirical([0, 2, 3], weights=[0, 1, 1]))
     assert result.estimate == pytest.approx(np.log(6) / 2)

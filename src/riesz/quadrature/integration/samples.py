@@ -10,7 +10,7 @@ import numpy as np
 from riesz.checks import Array, as_confidence, as_finite, as_points, as_rng
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.polynomials import Polynomials
-from riesz.measures import Independent, Measure, Unnormalized, as_measure
+from riesz.measures import Measure, Unnormalized, as_measure
 from riesz.quadrature.integration import provenance
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.outputs import Outputs
@@ -124,9 +124,6 @@ def _from_draws(
 
 def _polynomials(measure: Measure) -> Polynomials | None:
     """Functions of the points alone whose integrals are known, if there are any."""
-    if measure.discrete_axes.any() and measure.marginals:
-        # Only a law on its own gets its own polynomials.
-        measure = Independent(measure.marginals)
     polynomials = Polynomials(measure)
     return None if polynomials.need_quantiles else polynomials
 
