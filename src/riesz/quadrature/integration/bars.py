@@ -19,7 +19,7 @@ FREEDOM = 8
 # The factors below, and the exponents beside them, were fitted for the narrowest bars that hold on
 # each of 55 integrands. They exceed 1.96 because a model's shape is chosen on the same points,
 # the narrowest of several bars wins, and a run stops at the first that is narrow enough.
-CONTRAST_FACTOR, CONTRAST_DISCOUNT = 3.6, 0.17
+CONTRAST_FACTOR, CONTRAST_DISCOUNT = 3.9, 0.17
 INDEPENDENT_FACTOR, BLOCK_FACTOR = 2.9, 2.6
 KERNEL_FACTOR, KERNEL_SURCHARGE = 2.2, 0.17
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
@@ -148,7 +148,7 @@ def kernel_bar(weights: Array, left_out: Array) -> Array:
     """
     unevenness = min(len(weights) * (weights @ weights), 100) ** KERNEL_SURCHARGE
     jackknife = np.linalg.norm(weights * left_out, axis=-1)
-    jackknife *= 1 + 8 / len(weights)  # the spectrum was learned from these very points
+    jackknife *= 1 + 13 / len(weights)  # the spectrum was learned from these very points
     return KERNEL_FACTOR * unevenness * jackknife + np.abs(left_out.mean(-1)) / 4
 
 

@@ -11,6 +11,7 @@ from riesz.quadrature.integration.tally import Estimate, Tally
 FAR_FROM_ZERO = 100  # reaches: from here on, an offset would cost the models digits
 JUMP = 4  # a jump leaves residuals of at least its height over this
 FEWEST_INFORMATIVE = 23  # values that differ from the usual one, such as the hits of an event
+SPIKY_REMAINDER = 1.15  # what a model leaves lies in corners and tails, which blocks understate
 SOLVED = 1e-14  # the rounding in a fit, on values of unit range
 PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
 
@@ -94,7 +95,9 @@ class Entry:
         # The points that the model was fitted to show no error. That is made up for as the net
         # grows, since it then integrates the model's own error too, though not in the far tails.
         share = self.fit.residuals.shape[1] / self.tally.count
-        bar = np.hypot(left.bar, (share if unbounded else 2 * share**2) * self.fit.bar)
+        bar = np.hypot(
+            SPIKY_REMAINDER * left.bar, (share if unbounded else 2 * share**2) * self.fit.bar
+        )
         value = self._offset + self.unit * (self.fit.value + left.value)
         self.estimate = Estimate(value, self.unit * bar)
 
