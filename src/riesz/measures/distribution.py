@@ -117,6 +117,13 @@ class Distribution(Measure):
         """Return the atoms of a discrete law, however many nodes are asked for."""
         return self.atoms or super().quadrature(max(n, _MOST_ATOMS) if self.discrete else n)
 
+    @property
+    def all_atoms(self) -> tuple[Array, Array] | None:
+        """`atoms`, if none was left out as too rare."""
+        if self.atoms is None or self.dim > 1:
+            return None
+        return self.atoms if np.allclose(self.atoms[0][[0, -1]], self.law.support()) else None
+
     @cached_property
     def atoms(self) -> tuple[Array, Array] | None:
         """The values and probabilities of one variable, if it is discrete and they are few."""

@@ -67,8 +67,7 @@ def generalised_cross_validation(sweep: Sweep, context: Context) -> Choice:
 
 def holdout(sweep: Sweep, context: Context) -> Choice:
     """The least error on a random quarter of the rows, when fitted to the rest."""
-    scores = _log_mean(validation.holdout_error(sweep, context.rng), sweep)
-    return scores, _pooled(scores, sweep, context).argmin(axis=0)
+    return _guarded(validation.holdout_error(sweep, context.rng), sweep, context)
 
 
 def discrepancy(sweep: Sweep, context: Context) -> Choice:

@@ -5,16 +5,15 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from riesz.measures import Empirical
 from riesz.quadrature.integration import modes
 from riesz.quadrature.integration import proposal as proposals
+from riesz.quadrature.integration.exhaustive import affordable_table, sum_table
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.proposal import Batch, Proposal
 from riesz.quadrature.integration.race import FIRST_COUNT
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.stopping import next_count
 from riesz.quadrature.integration.stream import Stream
-from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 
 MOST_MOVED_DIM = 128
@@ -50,8 +49,8 @@ class Search:
         while self.streams[0].spent < goal.max_evals:
             stream = self.streams[0] if self.exploring else min(self.streams, key=self._promise)
             count = next_count(stream.findings, self.goal, stream.race.fitting, FIRST_COUNT)
-            if self._table_is_cheaper(count):
-                yield self._sum_table()
+            if table := affordable_table(self.runs, goal, count):
+                yield sum_table(table, self.runs, goal)
             yield self._grow(stream, count)
             if len(self.streams) == 1 and (batch := self._uneven_batch()):
                 yield from self._move(batch)
@@ -61,24 +60,6 @@ class Search:
     def smoothness(self) -> float:
         """The smoothness of f, which a change of variables would disguise."""
         return self.streams[0].race.smoothness()
-
-    def _table_is_cheaper(self, count: int) -> bool:
-        table, goal = self.runs.measure, self.goal
-        if not isinstance(table, Empirical) or goal.fixed_budget or len(table.points) > count:
-            return False
-        return not goal.min_evals and self.runs.count + len(table.points) <= goal.max_evals
-
-    def _sum_table(self) -> Finding:
-        """The mean over every row, which is exact."""
-        table, tally = self.runs.measure, Tally(ordered=False, log=self.goal.log)
-        assert isinstance(table, Empirical)
-        rows = np.flatnonzero(table.weights)
-        values, shares = self.runs.evaluate(table.points[rows]).T, table.weights[rows] * len(rows)
-        weighted = (values + np.log(shares) if self.goal.log else values * shares).T
-        tally.add(np.concatenate([weighted, weighted]))  # twice, since one value has no spread
-        finding = tally.finding(self.goal.confidence, "sum")
-        flat = np.zeros_like(finding.flat)
-        return finding._replace(n_evals=self.runs.count, error=finding.rounding, flat=flat)
 
     def _grow(self, stream: Stream, count: int) -> Finding:
         stream.extend(min(count, stream.count + self.goal.max_evals - stream.spent))
