@@ -59,7 +59,7 @@ def ours(rows, dim):
 
 
 def exact_gp(X, y, steps=50):
-    """GPyTorch's exact regression with the settings of its tutorial, and a length for each column."""
+    """GPyTorch's exact regression, set up as in its tutorial, with a length for each column."""
     gp, torch = peer("gpytorch"), peer("torch")
     X, y = (torch.tensor(array, dtype=torch.float32).cuda() for array in (X, y))
 

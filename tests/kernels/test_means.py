@@ -52,7 +52,7 @@ def test_reference_values(kernel, over, x, expected):
 
 
 @pytest.mark.parametrize("over", MEASURES, ids=lambda over: repr(as_measure(over))[:8])
-@pytest.mark.parametrize("kernel", KERNELS, ids=repr)
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda each: type(each).__name__)
 def test_every_pair_agrees_with_a_net(kernel, over, monkeypatch):
     monkeypatch.setattr("riesz.kernels.means.cubature._MOST_NODES", 2**11)
     over, X = as_measure(over), np.array([[0.2, 0.4], [-1.0, 1.5], [0.9, 0.1]])
@@ -72,7 +72,7 @@ def test_every_pair_agrees_with_a_net(kernel, over, monkeypatch):
         k.Spline(2),
         k.FromFunction(lambda x, y: np.exp(-abs(x - y)[0])),
     ],
-    ids=repr,
+    ids=lambda each: type(each).__name__,
 )
 @pytest.mark.parametrize(
     "law",
@@ -116,7 +116,7 @@ def test_closed_forms_in_many_dimensions_and_over_all_space():
         (k.Walsh(2), Uniform([0, 0], 1)),
         (k.Spherical(2), Sphere(3)),
     ],
-    ids=repr,
+    ids=lambda each: type(each).__name__,
 )
 def test_constant_means_are_true(kernel, over):
     Y = over.from_unit(sobol(over.unit_dim, 0).points(0, 2**14))
