@@ -55,7 +55,7 @@ JOBS = {
     ),
     "rules.digital_net": (
         "points",
-        (8, 10**5, 10**6),
+        (8, 2**17, 2**20),
         lambda n: lambda: rules.digital_net(n, 8, rng=0).points,
     ),
     "compress": ("rows", (200, 30_000, 300_000), lambda n: partial(riesz.compress, rows(n), 64)),
