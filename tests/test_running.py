@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,5 +80,8 @@ def test_the_jobs_are_unharmed_by_an_interrupt(expected):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
-    assert threadpool_info() == before
     assert three_jobs() == expected
+    for _ in range(100):  # Pieces that were in flight hold BLAS until they end.
+        if threadpool_info() != before:
+            time.sleep(0.1)
+    assert threadpool_info() == before

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from riesz import InputError, kernels
 from riesz.engines import linalg, memory
-from riesz.engines.threads import parallel_map, serial_blas
+from riesz.engines.threads import parallel_map, parallel_stream, serial_blas
 
 
 def system(size):
@@ -65,6 +65,13 @@ def test_work_is_shared_and_blas_gets_its_threads_back():
         with pytest.raises(ZeroDivisionError):
             parallel_map(lambda i: 1 / i, range(50))
         assert counts() == {2}
+
+
+def test_a_stream_that_is_left_unread_holds_nothing():
+    with threadpool_limits(2):
+        before, stream = threadpool_info(), parallel_stream(abs, [-1])
+        assert next(stream) == 1
+        assert threadpool_info() == before
 
 
 def test_memory_budgets():

@@ -81,25 +81,28 @@ def serial_blas() -> Iterator[int]:
 
 def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield the function of each item in order, working only a few items ahead."""
-    items = list(items)
+    # Each call holds BLAS for itself: a hold across a yield would outlive an interrupted reader.
+    items, function = list(items), serial_blas()(function)
     with serial_blas() as threads:
-        if min(threads, len(items)) < 2 or threading.current_thread().name.startswith(_WORKER):
-            yield from map(function, items)
-            return
-        pool = _pool(os.getpid(), threads)
-        pending: deque[Future[Result]] = deque()
-        try:
-            for item in items:
-                pending.append(pool.submit(copy_context().run, function, item))
-                if len(pending) > 3 * threads:
-                    yield pending.popleft().result()
-            while pending:
+        alone = min(threads, len(items)) < 2 or threading.current_thread().name.startswith(_WORKER)
+    if alone:
+        yield from map(function, items)
+        return
+    pool = _pool(os.getpid(), threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(copy_context().run, function, item))
+            if len(pending) > 3 * threads:
                 yield pending.popleft().result()
-        finally:
-            for future in pending:
-                future.cancel()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
 
 
+@serial_blas()
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The function of each item, in order. A call from inside another runs on its caller."""
     return list(parallel_stream(function, items))
