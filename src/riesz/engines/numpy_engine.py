@@ -10,7 +10,7 @@ from riesz.checks import Array
 from riesz.engines.devices import namespace
 from riesz.engines.formula import PRODUCT, Formula
 from riesz.engines.program import Program
-from riesz.engines.threads import serial_blas, slices
+from riesz.engines.threads import slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.engines.trace import UFUNCS, where_positive
 
@@ -65,7 +65,6 @@ def diagonal(formula: Formula, X: Array) -> Array:
     return evaluate(formula.finish_program, folded=folded)[0]
 
 
-@serial_blas()
 def matrix(formula: Formula, X: Array, Y: Array) -> Array:
     """The formula at every pair of rows."""
     return matrix_by_blocks(partial(_block, formula), X, Y)

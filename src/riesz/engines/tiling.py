@@ -1,13 +1,13 @@
 """Matrices and products assembled from blocks, so that temporaries stay small."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from riesz.checks import Array, on_device
 from riesz.engines.devices import namespace
-from riesz.engines.threads import parallel_map, slices
+from riesz.engines.threads import parallel_stream, serial_blas, slices
 
 Block = Callable[[Any, Any], Array]
 
@@ -15,6 +15,12 @@ Block = Callable[[Any, Any], Array]
 _HOST_BLOCK, _DEVICE_BLOCK = 2**16, 2**26
 
 
+def in_parts(function: Callable[[slice], Any], parts: Iterable[slice], beside: Array) -> Iterator:
+    """Yield the function of each part in order. A GPU's stream belongs to the calling thread."""
+    return (map if on_device(beside) else parallel_stream)(function, parts)
+
+
+@serial_blas()
 def matrix_by_blocks(block: Block, X: Array, Y: Array) -> Array:
     """The matrix block(X, Y)."""
     rows, columns = _cut(X, Y)
@@ -26,10 +32,11 @@ def matrix_by_blocks(block: Block, X: Array, Y: Array) -> Array:
         for other in columns:
             out[part, other] = block(X[part], Y[other])
 
-    _each(fill, rows, X)
+    list(in_parts(fill, rows, X))
     return out
 
 
+@serial_blas()
 def product_by_blocks(block: Block, X: Array, Y: Array, v: Array) -> Array:
     """block(X, Y) @ v, in float64."""
     rows, columns = _cut(X, Y)
@@ -40,7 +47,7 @@ def product_by_blocks(block: Block, X: Array, Y: Array, v: Array) -> Array:
         for other in columns:
             out[part] += block(X[part], Y[other]) @ v[other]
 
-    _each(fill, rows, X)
+    list(in_parts(fill, rows, X))
     return out
 
 
@@ -48,14 +55,6 @@ def _cut(X: Array, Y: Array) -> tuple[list[slice], list[slice]]:
     entries = _DEVICE_BLOCK if on_device(X) else _HOST_BLOCK
     height = max(int(entries**0.5), entries // max(len(Y), 1))
     return slices(len(X), height), slices(len(Y), entries // max(min(height, len(X)), 1))
-
-
-def _each(fill: Callable[[slice], None], rows: list[slice], X: Array) -> None:
-    if on_device(X):  # The current device and stream belong to the calling thread.
-        for part in rows:
-            fill(part)
-    else:
-        parallel_map(fill, rows)
 
 
 def _precision(X: Array) -> type:

@@ -9,7 +9,7 @@ from riesz.checks import Array, on_device
 from riesz.engines import compiled
 from riesz.engines.devices import namespace, to_host
 from riesz.engines.threads import slices
-from riesz.gram.batches import in_parts
+from riesz.engines.tiling import in_parts
 from riesz.gram.neighbours import earlier_neighbours, grouped_order
 from riesz.gram.sites import Sites
 

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines.threads import slices
+from riesz.engines.tiling import in_parts
 from riesz.filters import Tikhonov
-from riesz.gram.batches import in_parts
 from riesz.gram.nystrom import Nystrom
 from riesz.gram.rows import BLOCK_ROWS, Block, Rows
 from riesz.gram.sites import Sites, dense

@@ -15,8 +15,8 @@ from scipy import sparse
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.engines.threads import slices
+from riesz.engines.tiling import in_parts
 from riesz.gram.anchored import anchored
-from riesz.gram.batches import in_parts
 from riesz.gram.nystrom import Nystrom
 from riesz.gram.sites import Sites
 from riesz.gram.whitening import NEIGHBOURS, Whitening
