@@ -142,6 +142,7 @@ def test_each_sheet_is_a_block(read, notes):
         ("1,about 2.5\n3,4\n5,6\n", "no header"),
         ("a,b\n1,2\n3,inf\n", "line 3, column 'b': 'inf' is not finite"),
         ("a,b\n1,2 kg\n3,4 g\n", "line 3, column 'b': '4 g' has another unit"),
+        ("a,b\n1,12%\n2,7%\n3,0.5\n", "line 4, column 'b': '0.5' has another unit"),
         ("a;b\n1;1,234\n2;5,678\n", "--decimal"),
         ("a;b\n1;1.234\n2;950\n", "--decimal"),
         ("a,b,b\n1,2,3\n", "several columns"),
@@ -152,6 +153,34 @@ def test_each_sheet_is_a_block(read, notes):
 def test_a_doubt_is_named(read, content, message):
     with pytest.raises(InputError, match=message):
         (table := read(content)).numbers(table.find("b"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
+@pytest.mark.parametrize("name", ["t (£)", "×1", "Œuf ÄÖÜ", "µ"])
+def test_a_lone_sign_among_numbers_keeps_its_alphabet(read, name, encoding):
+    assert read(f"{name},b\n1.5,2\n".encode(encoding)).names == [name, "b"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$950", "1200", "-$3"], [950, 1200, -3]),
+        (["12%", "0", "7.5 %"], [12, 0, 7.5]),
+        (["9:30", "12:05 AM", "1:00:30 pm"], [34_200, 300, 46_830]),
+        (["58:10", "1:02:45", "59:59.5"], [3490, 3765, 3599.5]),
+    ],
+)
+def test_units_and_clock_times(read, notes, cells, values):
+    table = read("a,b\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert table.numbers("a").tolist() == values
+    assert len(notes) == 1
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_table_too_large_for_memory_is_refused(read, monkeypatch, pack):
+    monkeypatch.setattr("riesz.engines.memory.available", lambda: 2**26)
+    with pytest.raises(InputError, match="GB of memory"):
+        read(pack(b"1,2\n" * 2**21), "table.csv" + ".gz" * (pack is gzip.compress))
 
 
 def test_hints_settle_doubts(read):
@@ -217,7 +246,11 @@ def test_years_name_columns_unless_the_rows_hold_years_too(read):
 
 @pytest.mark.parametrize("separator", ", ")
 @pytest.mark.parametrize(
-    "odd", ["A,1,2", "", "a remark", "# 1,2,3", "Subtotal,1,2", "n,x,y", "A,1", "A,1,2,3", "A,,"]
+    "odd",
+    [
+        *("A,1,2", "", "a remark", "# 1,2,3", "Subtotal,1,2", "n,x,y", "A,1", "A,1,2,3", "A,,"),
+        *('"A\nB",1,2', "A,?,2", "A,true,2", "A, 1, 2", "A,12345678901234567890,2"),
+    ],
 )
 def test_a_long_table_reads_as_a_short_one(read, notes, monkeypatch, odd, separator):
     rows = [f"B,{i},{i}.5" for i in range(300)]
@@ -233,6 +266,7 @@ def test_a_long_table_reads_as_a_short_one(read, notes, monkeypatch, odd, separa
 
     closely = outcome()
     monkeypatch.setattr("riesz.files.tables.EXCERPT", 400)
+    monkeypatch.setattr("riesz.files.bodies._PIECE", 1000)
     if odd == "A,1,2":
         monkeypatch.delattr("riesz.files.tables._read_closely")
     assert outcome() == closely
@@ -253,6 +287,11 @@ def test_a_spoilt_cell_far_down_is_found(read):
         ("1/31/2024", "2/3/2024"),
         ("31.01.24", "03.02.24"),
         ("31 Jan 2024", "3 Feb 2024"),
+        ("31JAN2024", "03FEB2024"),
+        ("31st January 2024", "3rd February 2024"),
+        ("Wed Jan 31 00:00:00 2024", "Sat Feb 3 00:00:00 2024"),
+        ("31/01/2024 00:00", "3.2.24"),
+        ("2024/01/31", "2024-02-03 00:00"),
         ("2024-01-31T01:00+01:00", "2024-02-03T00:00Z"),
     ],
 )

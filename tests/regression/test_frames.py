@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riesz import InputError, SpectralRegressor
+from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.encoding import Encoding
+from riesz.regression.frames.numbers import Numbers
 from tests.regression.tables import NOISE, rms, shop
 
 FRAME, Y = shop(200)
@@ -89,6 +93,69 @@ def test_columns_are_recognised(name, values, words):
     encoding, features = learn(name, values)
     assert words in encoding.describe()[name]
     assert np.isfinite(features).all()
+
+
+AMOUNTS = 250.0 * np.arange(-2, 38)
+SPELLINGS = {
+    "dollars": lambda v: f"${v:,.0f}",
+    "accounts": lambda v: f"(£{-v:,.2f})" if v < 0 else f"£{v:,.2f}",
+    "percent": lambda v: f"{v:g}%",
+    "spaces": lambda v: f"{v:,.0f}".replace(",", " "),
+    "euros": lambda v: f"{v:,.2f} €".translate(str.maketrans(",.", ".,")),
+    "unit": lambda v: f"{v:g} kg",
+    "h:mm:ss": lambda v: "-" * bool(v < 0) + str(datetime.timedelta(seconds=abs(v))),
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_numbers_as_people_write_them_are_their_values(spell):
+    encoding, features = learn("a", [*map(spell, AMOUNTS), "n/a"])
+    np.testing.assert_array_equal(features, learn("a", [*AMOUNTS, np.nan])[1])
+    for row, cell in enumerate([spell(AMOUNTS[0]), AMOUNTS[1], spell(AMOUNTS[2])]):
+        found = encoding.encode(pd.DataFrame({"a": [cell], "x": row}))
+        np.testing.assert_array_equal(found[0], features[row])
+
+
+@pytest.mark.parametrize("pattern", ["%H:%M", "%I:%M %p", "%H:%M:%S", None])
+def test_clock_times_are_seconds_since_midnight(pattern):
+    times = pd.date_range("2020", periods=40, freq="35min")
+    cells = times.strftime(pattern) if pattern else times.time
+    np.testing.assert_array_equal(learn("a", cells)[1][:, 0], 2100 * np.arange(40))
+
+
+@pytest.mark.parametrize(("trained", "cell"), [("{}", "12%"), ("${}", "€12"), ("{}%", "0.12")])
+def test_a_new_cell_in_another_unit_is_refused(trained, cell):
+    encoding, _ = learn("a", [trained.format(value) for value in range(9)])
+    with pytest.raises(InputError, match="not a finite number"):
+        encoding.encode(pd.DataFrame({"a": [cell], "x": 0}))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["%d.%m.%y", "%m/%d/%y", "%d %b %Y", "%d-%b-%y", "%A, %B %d, %Y", "%Y/%m/%d %H:%M"]
+)
+def test_dates_as_text_are_those_dates(pattern):
+    np.testing.assert_array_equal(learn("a", DAYS.strftime(pattern))[1], learn("a", DAYS)[1])
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%m/%d/%Y"])
+@pytest.mark.parametrize(("count", "step"), [(36, "MS"), (11, "D")])
+def test_a_doubt_about_day_and_month_goes_to_the_even_reading_and_is_told(pattern, count, step):
+    days = pd.date_range("2020-03-01", periods=count, freq=step)
+    with pytest.warns(UserWarning, match="day or the month first"):
+        np.testing.assert_array_equal(learn("a", days.strftime(pattern))[1], learn("a", days)[1])
+
+
+def test_a_new_date_is_not_guessed_where_the_training_rows_show_no_order():
+    encoding, _ = learn("a", DAYS)
+    with pytest.raises(InputError, match="not a date"):
+        encoding.encode(pd.DataFrame({"a": ["01/02/2020"], "x": 0}))
+
+
+def test_columns_with_the_fields_of_format_1_read_as_they_did():
+    numbers = Numbers(fill=5.0, blanks=1, markers=("12%",))
+    assert numbers.encode(pd.Series(["12%", "1.500"])).tolist() == [[5, 1], [1.5, 0]]
+    dates = Dates(days=numbers, cycles=(), pattern="%Y/%d/%m", zone=None)
+    assert dates.encode(pd.Series(["1970/03/01"])).tolist() == [[2, 0]]
 
 
 def test_the_means_of_many_labels_do_not_leak_the_target():

@@ -28,7 +28,7 @@ from riesz.cli.options import (
 from riesz.cli.report import Report, attributes, count
 from riesz.errors import InputError
 from riesz.files.names import listing
-from riesz.files.numbers import is_number
+from riesz.files.numbers import find_clock, is_number
 
 # The model file lists the labels of columns with at most this many, so that new ones are noticed.
 MOST_LABELS = 1000
@@ -143,7 +143,7 @@ def _holds_classes(table: "files.Table", name: str, as_asked: bool) -> bool:
     if kind == "dates" and not as_asked:
         raise InputError(f"{name!r} holds dates. Predict a number of days, or another --target.")
     # Mostly numbers with some words is a spoilt column, and `numbers` will say where.
-    words = kind == "text" and cells.map(is_number).mean() < 0.5
+    words = kind == "text" and cells.map(is_number).mean() < 0.5 and not find_clock(cells.tolist())
     return as_asked or words or set(cells.str.lower()) - {""} == {"true", "false"}
 
 

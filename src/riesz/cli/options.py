@@ -50,8 +50,6 @@ TableFile = Annotated[
     typer.Argument(metavar="TABLE", help="A text table, an .xlsx file, or - for standard input."),
 ]
 
-# Reading holds the text, its lines and its cells at once.
-MEMORY_PER_BYTE = 10
 _MARKS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "point": "."}
 _FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
 
@@ -83,11 +81,6 @@ class Reading:
 
     def read(self, path: str | Path) -> "files.Table":
         """Read a table, and pass on whatever the reader has to say about it."""
-        from riesz.engines import memory
-
-        if (file := as_path(path)).is_file():
-            needed = MEMORY_PER_BYTE * file.stat().st_size
-            memory.require(needed, f"Reading {path}", "Split the file, or use fewer columns.")
         marks: dict[str, Any] = {
             name: _MARKS.get(getattr(self, name)) for name in ("separator", "decimal")
         }

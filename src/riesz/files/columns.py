@@ -12,10 +12,10 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
 from riesz.files.bodies import SAMPLE_CELLS, Body
-from riesz.files.dates import find_order, from_serials, is_date, parse_dates
+from riesz.files.dates import find_order, find_pattern, from_serials, is_date, parse_dates
 from riesz.files.guarding import unguard
 from riesz.files.names import match, name_columns, suggest
-from riesz.files.numbers import decimal_evidence, is_blank, is_number, parse_number
+from riesz.files.numbers import decimal_evidence, find_clock, is_blank, is_number, read_numbers
 
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
@@ -99,19 +99,18 @@ class Table:
                 self._tell(f"Read the numbers in {column!r} as a spreadsheet's dates.")
                 return dates
         codes, cells = self._distinct(column)
-        dates = parse_dates(pd.Series(cells, dtype=object), self._order(column, cells))
-        spoilt = dates.isna().to_numpy(copy=True)
-        spoilt[spoilt] = [not is_blank(cell) for cell in cells[spoilt]]
-        self._refuse(column, spoilt[codes], "is not a date")
+        pattern = find_pattern(cells, self._order(column, cells))
+        dates = parse_dates(pd.Series(cells, dtype=object), pattern)
+        self._refuse(column, _spoilt(cells, dates.isna())[codes], "is not a date")
         return pd.Series(dates.array[codes])
 
     def kind(self, column: str) -> str:
         """Whether a column holds "numbers", "dates" or "text", a few spoilt cells aside."""
         if self._position(column) in self._body.plain:
             return "numbers"
-        cells = self._body.cells(self._position(column))
-        cells = cells[cells != ""]
-        sample = Counter(map(str.strip, cells[:: max(1, len(cells) // SAMPLE_CELLS)]))
+        codes, cells = self._body.distinct(self._position(column))
+        codes = codes[(cells != "")[codes]]
+        sample = Counter(map(str.strip, cells[codes[:: max(1, len(codes) // SAMPLE_CELLS)]]))
         counts = {cell: count for cell, count in sample.items() if not is_blank(cell)}
         total = sum(counts.values())
         for kind, test in (("numbers", is_number), ("dates", is_date)):
@@ -128,7 +127,7 @@ class Table:
             "text": self._labels,
             "categories": lambda name: self._labels(name).astype("category"),
         }
-        return pd.DataFrame({name: readers[kind](name) for name, kind in kinds.items()})
+        return pd.DataFrame({name: readers[kind](name) for name, kind in kinds.items()}, copy=False)
 
     def verbatim(self) -> pd.DataFrame:
         """Every column, to write out again: as numbers only where that alters none of them."""
@@ -157,7 +156,7 @@ class Table:
 
     def _distinct(self, column: str) -> tuple[Array, Array]:
         """For each row, its place among the column's distinct cells; and those cells."""
-        codes, cells = pd.factorize(self._body.cells(self._position(column)))
+        codes, cells = self._body.distinct(self._position(column))
         tidy = [unguard(unicodedata.normalize("NFC", cell.strip())) for cell in cells]
         return codes, np.array(tidy, dtype=object)
 
@@ -169,17 +168,16 @@ class Table:
 
     def _parse_numbers(self, name: str) -> Array:
         codes, cells = self._distinct(name)
-        decimal = self._given_decimal or self._decimal_mark(name, cells)
-        parsed = [parse_number(cell, decimal) for cell in cells]
-        spoilt = [not (p or is_blank(cell)) for p, cell in zip(parsed, cells, strict=True)]
-        self._refuse(name, np.array(spoilt)[codes], "is not a number")
-        units = list(dict.fromkeys(p[1] for p in parsed if p))
-        if len(units) > 1:
-            other = np.array([bool(p and p[1] != units[0]) for p in parsed])
-            self._refuse(name, other[codes], "has another unit than the cells above it")
-        if any(units):
-            self._tell(f"Read {name!r} as numbers, leaving out the unit {units[0]!r}.")
-        return np.array([p[0] if p else np.nan for p in parsed])[codes]
+        clock = find_clock(cells[:SAMPLE_CELLS])
+        notation = clock or self._given_decimal or self._decimal_mark(name, cells)
+        values, odd, unit = read_numbers(cells, notation)
+        self._refuse(name, _spoilt(cells, np.isnan(values))[codes], "is not a number")
+        self._refuse(name, odd[codes], "has another unit than the rest")
+        if clock:
+            self._tell(f"Read the times in {name!r} as seconds, with one colon meaning {clock}.")
+        if unit:
+            self._tell(f"Read {name!r} as numbers, leaving out the unit {unit!r}.")
+        return values[codes]
 
     def _decimal_mark(self, name: str, cells: Array) -> str:
         """The mark that the column shows, or else the file, or else the separator's custom."""
@@ -217,3 +215,10 @@ class Table:
                 f"{repr(cell[:60]) if cell else 'an empty cell'} {fault}"
                 f"{f' ({count:,} such cells)' * (count > 1)}. Correct it, or remove the row."
             )
+
+
+def _spoilt(cells: Array, unread: Array) -> Array:
+    """Which cells gave no value, and do not say that there is none."""
+    spoilt = np.array(unread)
+    spoilt[spoilt] = [not is_blank(cell) for cell in cells[spoilt]]
+    return spoilt

@@ -1,8 +1,14 @@
-"""Numbers as people and programs spell them."""
+"""Numbers and clock times as people and programs spell them, in a file or in a data frame."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from riesz.checks import Array
 
 # What stands for "no value" in a column of numbers or dates. In text, NA may be Namibia.
 BLANKS = frozenset(
@@ -13,7 +19,15 @@ CONSTANTS = {"true": 1.0, "false": 0.0} | {
     sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
 }
 CURRENCIES = "$€£¥₹"
+# A notation is a decimal mark, or else one of these: what a time with a single colon means.
+CLOCKS = ("h:mm", "m:ss")
 
+# Whether a cell is a number does not depend on which of these digits it has.
+_ALIKE = str.maketrans("23456789", "1" * 8)
+_BARE = {mark: re.compile(rf"[-+]?[0-9]+(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?") for mark in ".,"}
+_CLOCK = re.compile(
+    r"(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?(?:\s?([ap])\.?m\.?)?", re.IGNORECASE
+)
 _DRESSED = re.compile(
     rf"(?P<sign>[-+(]?)(?P<currency>[{CURRENCIES}]?) ?(?P<inner>-?)"
     r"(?P<digits>[0-9.,](?:[0-9.,' ’]*[0-9.])?)(?:[eEdD](?P<exponent>[-+]?[0-9]+))?(?P<after>[-)]?)"
@@ -40,6 +54,8 @@ def parse_number(cell: str, decimal: str) -> tuple[float, str] | None:
     >>> parse_number("(1.234,5)", ","), parse_number("2.5D-3 kg", "."), parse_number("1,5", ".")
     ((-1234.5, ''), (0.0025, 'kg'), None)
     """
+    if _BARE[decimal].fullmatch(cell):
+        return float(cell.replace(",", ".")), ""
     # Only wide digits and spaces are folded: in full, NFKC would turn 10² into 102.
     cell = cell.strip() if cell.isascii() else "".join(map(_plain, cell)).strip()
     if cell.lower() in CONSTANTS:
@@ -57,20 +73,73 @@ def parse_number(cell: str, decimal: str) -> tuple[float, str] | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return bool(parse_number(cell, ".") or parse_number(cell, ","))
+    return bool(_marks(cell.translate(_ALIKE)))
 
 
 def decimal_evidence(cells: Iterable[str]) -> tuple[set[str], str | None]:
     """Return the decimal marks that some cell demands, and a cell that reads in two ways."""
-    marks, doubtful = set(), None
+    marks, doubtful = set[str](), None
     for cell in cells:
         if "." in cell or "," in cell:
-            point, comma = parse_number(cell, "."), parse_number(cell, ",")
-            if point and comma:
+            if len(fitting := _marks(cell.translate(_ALIKE))) > 1:
                 doubtful = doubtful or cell
-            elif point or comma:
-                marks.add("." if point else ",")
+            else:
+                marks.update(fitting)
     return marks, doubtful
+
+
+def find_clock(cells: Sequence[str]) -> str | None:
+    """Return the notation of cells that are mostly clock times, or else None."""
+    times = list(filter(None, map(_CLOCK.fullmatch, cells)))
+    if 2 * len(times) <= sum(not is_blank(cell) for cell in cells):
+        return None
+    # Race times drop the hours when there are none: 58:10 stands beside 1:02:45.
+    minutes = any(not time[4] and (time[5] or int(time[2]) > 24) for time in times)
+    return CLOCKS[minutes]
+
+
+def read_numbers(
+    cells: Sequence[str], notation: str, unit: str | None = None
+) -> tuple[Array, Array, str]:
+    """Return the values, which cells have another unit, and the unit: by default, the commonest.
+
+    A value is NaN where the cell is no number. Clock times are in seconds.
+
+    Examples
+    --------
+    >>> read_numbers(["$1,200", "950", "12%", "?"], ".", "$")
+    (array([1200.,  950.,   12.,   nan]), array([False, False,  True, False]), '$')
+    >>> read_numbers(["1:30 PM", "0:00:05"], "h:mm")[0].tolist()
+    [48600.0, 5.0]
+    """
+    parse = _parse_clock if notation in CLOCKS else parse_number
+    parsed = [parse(cell, notation) for cell in cells]
+    if unit is None:
+        units = Counter(number[1] for number in parsed if number)
+        if len(units) == 2 and not set("".join(units)) - set(CURRENCIES):
+            del units[""]
+        unit = max(units, key=units.__getitem__, default="")
+    # People leave out a currency sign, and the unit of a zero. Among percentages, 0.5 is in doubt.
+    optional = unit in CURRENCIES
+    odd = [bool(n and n[1] != unit and (n[1] or (n[0] and not optional))) for n in parsed]
+    return np.array([n[0] if n else np.nan for n in parsed]), np.array(odd, bool), unit
+
+
+@functools.lru_cache(maxsize=2**12)
+def _marks(cell: str) -> str:
+    """The decimal marks under which the cell is a number."""
+    return "".join(mark for mark in ".," if parse_number(cell, mark))
+
+
+def _parse_clock(cell: str, notation: str) -> tuple[float, str] | None:
+    if not (time := _CLOCK.fullmatch(cell)):
+        return None
+    sign, first, second, third, fraction, half = time.groups("")
+    lead = int(first) % 12 + 12 * (half in "pP") if half else int(first)
+    seconds = 60 * lead + int(second)
+    if third or half or notation == "h:mm":
+        seconds = 60 * seconds + int(third or 0)
+    return float(f"{sign}{seconds}.{fraction[1:]}"), ""
 
 
 def _plain(character: str) -> str:

@@ -5,22 +5,27 @@ import csv
 import gzip
 import io
 import lzma
-import math
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import BinaryIO
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
+from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path
 
-# Reading takes several times the size of the text in memory.
 MOST_BYTES = 2**31
-# In order of preference. Left free, the detector takes a lone µ among numbers for another alphabet.
-ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252", "latin_1"]
+# Reading holds the text, its lines and its cells at once.
+MEMORY_PER_BYTE = 10
+# For a file without a byte-order mark, in order of preference. A statistical guess would take a
+# lone µ among numbers for another alphabet.
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+# Bytes unpacked between two checks of the size.
+_PIECE = 2**24
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -40,33 +45,49 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
         return _sheets(data, path)
     if data.startswith((b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF", b"\x1f\x8b")):
         raise InputError(f"{path} is not a text table. Save it as .csv or .xlsx.")
-    allowed = [encoding] if encoding else ENCODINGS
-    readings = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=math.inf)
-    if not readings:
-        raise InputError(f"{path} is not text in {encoding or 'a known encoding'}. Save as UTF-8.")
-    rank = {name: place for place, name in enumerate(allowed)}
-    decoded = min(readings, key=lambda reading: rank.get(reading.encoding, 0))
-    text = io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
+    text = io.IncrementalNewlineDecoder(None, True).decode(_decode(data, encoding, path), True)
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
     return [Page(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"))]
+
+
+def _decode(data: bytes, encoding: str | None, path: PathLike) -> str:
+    if data and not encoding:
+        return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
+    try:
+        return data.decode(encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{path} is not text in {encoding} ({error}). Save it as UTF-8.") from None
 
 
 def _read_bytes(path: PathLike) -> bytes:
     source = as_path(path)
     try:
         if path == "-":
-            return sys.stdin.buffer.read()
-        with OPENERS.get(source.suffix.lower(), open)(source, "rb") as file:
-            data = io.BytesIO()
-            while source.stat().st_size <= MOST_BYTES >= data.tell():
-                if not data.write(file.read(2**24)):
-                    return data.getvalue()
+            return _read_stream(sys.stdin.buffer, path)
+        _require_room(source.stat().st_size, path)
+        opener = OPENERS.get(source.suffix.lower(), open)
+        if opener is open and source.is_file():
+            return source.read_bytes()
+        with opener(source, "rb") as file:
+            return _read_stream(file, path)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}.") from error
-    raise InputError(
-        f"{path} holds more than {MOST_BYTES // 2**30} GB. Split it, or use riesz from Python."
-    )
+
+
+def _read_stream(file: BinaryIO, path: PathLike) -> bytes:
+    """All of a pipe or a compressed file, whose size is not known beforehand."""
+    data = io.BytesIO()
+    while data.write(file.read(_PIECE)):
+        _require_room(data.tell(), path)
+    return data.getvalue()
+
+
+def _require_room(size: int, path: PathLike) -> None:
+    remedy = "Split it, or use riesz from Python."
+    if size > MOST_BYTES:
+        raise InputError(f"{path} holds more than {MOST_BYTES // 2**30} GB. {remedy}")
+    memory.require(MEMORY_PER_BYTE * size, f"Reading {path}", remedy)
 
 
 def _sheets(data: bytes, path: PathLike) -> list[Page]:
@@ -74,6 +95,9 @@ def _sheets(data: bytes, path: PathLike) -> list[Page]:
 
     pages = []
     try:
+        # A sheet's markup takes about five times the room of its cells as text.
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        _require_room(sum(member.file_size for member in members) // 5, path)
         for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
             if sheet.sheet_state != "visible":
                 continue
@@ -85,7 +109,9 @@ def _sheets(data: bytes, path: PathLike) -> list[Page]:
                 row + [""] * (width - len(row)) for row in rows
             )
             pages.append(Page(text.getvalue(), sheet.title, "\t"))
-    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, ValueError, SyntaxError) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Damage shows as any error at all, from zip to the XML's schema.
         raise InputError(
             f"{path} is a zip archive but not a readable workbook. Save it as .csv or .xlsx."
         ) from error

@@ -111,7 +111,7 @@ def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[st
     start = sum(map(len, above)) + len(above)
     if notes or start > len(top) or block.rows[0] + len(block.rows) < len(lines):
         return None
-    body = Body(block, hints.decimal, text[start : len(text) - len(end) + len(end.rstrip("\n"))])
+    body = Body(block, hints.decimal, text, start, len(text) - len(end) + len(end.rstrip("\n")))
     return (block, body, _skipped(block)) if body.is_regular() else None
 
 

@@ -32,10 +32,11 @@ def summary_rows(texts: Array) -> int:
 
 def ends_in_its_sum(values: Array) -> bool:
     """Whether the last value is the sum of the others."""
-    terms = values[:-1][np.isfinite(values[:-1])]
+    terms = values[:-1]
+    terms = terms if np.isfinite(terms).all() else terms[np.isfinite(terms)]
+    if not (_near if terms.min(initial=0) >= 0 else math.isclose)(terms.sum(), values[-1]):
+        return False
     if np.count_nonzero(terms) < 3 or values[-1] == 0:  # A match would too likely be chance.
         return False
     # A term that dwarfs the rest is nearly their sum, and so is the next of a run of doublings.
-    if any(_near(factor * np.abs(terms).max(), abs(values[-1])) for factor in (1, 2)):
-        return False
-    return (_near if terms.min() >= 0 else math.isclose)(terms.sum(), values[-1])
+    return not any(_near(factor * np.abs(terms).max(), abs(values[-1])) for factor in (1, 2))

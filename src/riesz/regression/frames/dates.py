@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
-from riesz.regression.frames.numbers import Numbers, require_parsed
+from riesz.files.dates import ISO, find_order, find_pattern, is_date, parse_dates
+from riesz.regression.frames.numbers import SAMPLE_LABELS, Numbers, count_words, require_parsed
 
-ISO = "ISO8601"
 # What follows a time that names its zone: "12:00Z", "12:00:00+09:00".
 OFFSET = r":\d\d[\d.]* ?(?:Z|[+-]\d\d)"
 # The length of each cycle in days.
@@ -42,6 +42,29 @@ class Dates:
         )
         return cls(Numbers.learn(days, markers), cycles, pattern, zone)
 
+    @classmethod
+    def learn_text(cls, text: pd.Series, most_words: float) -> Self | None:
+        """From text that is dates, but for this many words."""
+        labels = pd.Series(text.dropna().unique(), dtype=object)
+        for size in (SAMPLE_LABELS // 20, SAMPLE_LABELS):  # A few labels rule out most columns.
+            if count_words(cell for cell in labels[:size] if not is_date(cell)) > most_words:
+                return None
+        order, doubtful = find_order(labels)
+        orders = ("month-first", "day-first") if doubtful else (order,)
+        patterns = [find_pattern(labels, order) for order in orders]
+        readings = {pattern: _as_days(labels, pattern, None) for pattern in patterns}
+        pattern = min(readings, key=lambda pattern: _unevenness(readings[pattern]))
+        markers = sorted(labels[np.isnan(readings[pattern])])
+        if count_words(markers) > most_words or len(markers) == len(labels):
+            return None
+        if doubtful:
+            warnings.warn(
+                f"In column {text.name!r}, {doubtful!r} may have the day or the month first. It "
+                f"was read as {pattern}. If that is wrong, convert it with pandas.to_datetime.",
+                stacklevel=2,
+            )
+        return cls.learn(text, pattern, tuple(markers))
+
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
         if not pd.api.types.is_datetime64_any_dtype(column):
@@ -64,31 +87,24 @@ class Dates:
         return self.days.describe(f"dates{read}: {', '.join(['elapsed time', *self.cycles])}")
 
 
-def find_pattern(text: pd.Series) -> str | None:
-    """The pattern in which all of this text reads as dates, if there is one."""
-    known = text.dropna().drop_duplicates()
-    with warnings.catch_warnings(action="ignore"):  # pandas remarks on the order of day and month
-        guesses = [
-            pd.tseries.api.guess_datetime_format(known.iloc[0], dayfirst=day_first)
-            for day_first in (False, True)
-        ]
-    # Without a year, names such as "May" are better taken as categories.
-    dated = [guess for guess in guesses if guess and "%y" in guess.lower() and guess != "%Y"]
-    if dated and not np.isnan(_as_days(known, ISO, None)).any():
-        return ISO
-    readings = {pattern: _as_days(known, pattern, None) for pattern in dated}
-    spans = {
-        pattern: np.ptp(days) for pattern, days in readings.items() if not np.isnan(days).any()
-    }
-    # Where day and month could be swapped, the reading that keeps the dates together is right.
-    return min(spans, key=spans.__getitem__, default=None)
+def _unevenness(days: Array) -> tuple[int, float]:
+    """The cells that a reading fails on, and its longest gap over its mean one.
+
+    Swapping the day and the month of regular dates bunches them up.
+    """
+    gaps = np.diff(np.unique(days[~np.isnan(days)]))
+    return int(np.isnan(days).sum()), gaps.max() / gaps.mean() if len(gaps) else 0
 
 
 def _as_days(column: pd.Series, pattern: str, zone: str | None) -> Array:
     """Days since 1970 by the clock in this zone, or else in UTC. NaN where there is no date."""
-    dates = pd.to_datetime(column, format=pattern, errors="coerce", utc=True)
-    stamps = dates.dt.tz_localize(None).to_numpy()
+    if pd.api.types.is_datetime64_any_dtype(column):
+        stamps = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
+    else:
+        codes, labels = pd.factorize(column, use_na_sentinel=False)
+        stamps = parse_dates(pd.Series(labels, dtype=object), pattern).to_numpy()[codes]
     if zone:  # A time that names no zone of its own is on the local clock already.
         zoned = hasattr(column.dtype, "tz") or column.astype(str).str.contains(OFFSET, na=False)
-        stamps = np.where(zoned, dates.dt.tz_convert(zone).dt.tz_localize(None), stamps)
+        local = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None)
+        stamps = np.where(zoned, local, stamps)
     return (stamps - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")

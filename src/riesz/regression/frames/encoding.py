@@ -10,7 +10,7 @@ import pandas as pd
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.regression.frames.categories import Categories, Grades
-from riesz.regression.frames.dates import Dates, find_pattern
+from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.numbers import (
     Numbers,
     as_floats,
@@ -114,7 +114,7 @@ def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> 
     if pd.api.types.is_datetime64_any_dtype(column):
         return Dates.learn(column)
     if holds_numbers(column):
-        return _recognise_numbers(str(column.name), as_floats(column), distinct)
+        return _unless_identifier(Numbers.learn(as_floats(column)), column, distinct)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if categorical and column.cat.ordered:
         return Grades.learn(column)
@@ -123,22 +123,21 @@ def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> 
         return Unused("it is empty")
     if not categorical:
         labels = text.dropna().drop_duplicates()
-        words = labels[np.isnan(as_floats(labels))]
-        coded = labels.str.match(r"0\d+$").any()  # A leading zero marks a code, such as a postcode.
         most_words = min(MOST_MARKERS, len(labels) / (NUMBERS_PER_MARKER + 1))
-        if len(words) <= most_words and not coded:
-            return _recognise_numbers(str(column.name), as_floats(text), distinct, *sorted(words))
-        undated = ~labels.str.contains(r"\d")
-        if undated.sum() <= most_words and (pattern := find_pattern(labels[~undated])):
-            return Dates.learn(text, pattern, tuple(sorted(labels[undated])))
+        # A leading zero marks a code, such as a postcode. "True" and "inf" alone are labels.
+        numeric = labels.str.contains(r"\d").any() and not labels.str.match(r"0\d+$").any()
+        if numeric and (numbers := Numbers.learn_text(text, most_words)):
+            return _unless_identifier(numbers, text, distinct)
+        if dates := Dates.learn_text(text, most_words):
+            return dates
     if text.iloc[distinct].nunique() > IDENTIFIER_SHARE * len(distinct):
         return Unused("it looks like an identifier, as nearly every row has a label of its own")
     return Categories.learn(text, y, weights)
 
 
-def _recognise_numbers(name: str, values: Array, distinct: Array, *markers: str) -> Column:
-    if IDENTIFIER_NAME.fullmatch(name):
-        whole = np.array_equal(values, values.round())
-        if whole and len(np.unique(values)) == len(distinct):
+def _unless_identifier(numbers: Numbers, column: pd.Series, distinct: Array) -> Column:
+    if IDENTIFIER_NAME.fullmatch(str(column.name)):
+        values = numbers.read(column)
+        if np.array_equal(values, values.round()) and len(np.unique(values)) == len(distinct):
             return Unused("it looks like an identifier, as every row has a number of its own")
-    return Numbers.learn(values, markers)
+    return numbers

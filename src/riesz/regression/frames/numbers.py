@@ -1,6 +1,7 @@
 """Columns of numbers, which may have blanks."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,36 +9,67 @@ import pandas as pd
 
 from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.files.numbers import BLANKS, CLOCKS, decimal_evidence, find_clock, read_numbers
+
+# The labels that show how a column of text spells its numbers.
+SAMPLE_LABELS = 2000
 
 
 @dataclass(frozen=True)
 class Numbers:
     """Blanks become `fill`. If the training rows had any, one more feature marks them.
 
-    `markers` are the words, such as "?", that stood among the numbers and count as blanks.
+    `markers` are the words, such as "?", that stood among the numbers and count as blanks. Text is
+    read in this `notation`, a decimal mark or a clock, and may carry this `unit`.
     """
 
     fill: float
     blanks: int
     markers: tuple[str, ...] = ()
+    notation: str = "."
+    unit: str = ""
 
     @classmethod
     def learn(cls, values: Array, markers: tuple[str, ...] = ()) -> Self:
         """From floats in which NaN is a blank."""
         return cls(float(np.nanmedian(values)), int(np.isnan(values).sum()), markers)
 
+    @classmethod
+    def learn_text(cls, text: pd.Series, most_words: float) -> Self | None:
+        """From text that is numbers in one notation and unit, but for this many words."""
+        codes, labels = pd.factorize(text)
+        sample = labels[:SAMPLE_LABELS].tolist()
+        notation = find_clock(sample) or ("," if decimal_evidence(sample)[0] == {","} else ".")
+        # The sample alone rules out a long column of names.
+        for cells in (sample, labels.tolist()):
+            values, odd, unit = read_numbers(cells, notation)
+            values[odd] = np.nan
+            markers = sorted(labels[: len(cells)][np.isnan(values)])
+            if count_words(markers) > most_words or len(markers) == len(cells):
+                return None
+        filled = cls.learn(np.append(values, np.nan)[codes], tuple(markers))
+        return replace(filled, notation=notation, unit=unit)
+
+    def read(self, column: pd.Series) -> Array:
+        """The value of each row, with NaN for blanks."""
+        if holds_numbers(column):
+            values = as_floats(column)
+        else:
+            column = self.without_markers(column)
+            codes, labels = pd.factorize(column)
+            values, odd, _ = read_numbers(labels.tolist(), self.notation, self.unit)
+            values = np.append(np.where(odd, np.nan, values), np.nan)[codes]
+        require_parsed(column, np.isfinite(values), f"a finite number{self._spelling}")
+        return values
+
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        if not holds_numbers(column):
-            column = self.without_markers(column)
-        values = as_floats(column)
-        require_parsed(column, np.isfinite(values), "a finite number")
-        return self.complete(values)
+        return self.complete(self.read(column))
 
     def without_markers(self, column: pd.Series) -> pd.Series:
-        """The column as text, in which the markers are blanks."""
+        """The column as text, in which the markers and words such as "n/a" are blanks."""
         text = as_text(column)
-        return text.mask(text.isin(self.markers))
+        return text.mask(text.isin(self.markers) | text.str.lower().isin(BLANKS))
 
     def complete(self, values: Array) -> Array:
         """Fill the blanks, and mark them."""
@@ -46,11 +78,24 @@ class Numbers:
 
     def describe(self, kind: str = "numbers") -> str:
         """What is done, in plain words."""
+        kind += self._spelling
         if not self.blanks:
             return kind
         words = f" (counting {', '.join(map(repr, self.markers))})" if self.markers else ""
         count = "1 blank" if self.blanks == 1 else f"{self.blanks:,} blanks"
         return f"{kind}; {count}{words} filled with the median and marked"
+
+    @property
+    def _spelling(self) -> str:
+        if self.notation in CLOCKS:
+            return f" of seconds, written {self.notation} or h:mm:ss"
+        unit = f" in {self.unit!r}" if self.unit else ""
+        return unit + " with a decimal comma" * (self.notation == ",")
+
+
+def count_words(labels: Iterable[str]) -> int:
+    """How many of these labels say something else than that there is no value."""
+    return sum(label.lower() not in BLANKS for label in labels)
 
 
 def holds_numbers(column: pd.Series) -> bool:
@@ -59,10 +104,10 @@ def holds_numbers(column: pd.Series) -> bool:
 
 
 def as_floats(column: pd.Series) -> Array:
-    """Numbers, or durations in seconds, with NaN for whatever is neither."""
+    """A column that `holds_numbers`, with durations in seconds and NaN for blanks."""
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    return column.to_numpy(float, na_value=np.nan)
 
 
 def as_text(column: pd.Series) -> pd.Series:
