@@ -131,7 +131,17 @@ def test_a_new_cell_in_another_unit_is_refused(trained, cell):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["%d.%m.%y", "%m/%d/%y", "%d %b %Y", "%d-%b-%y", "%A, %B %d, %Y", "%Y/%m/%d %H:%M"]
+    "pattern",
+    [
+        "%d.%m.%y",
+        "%m/%d/%y",
+        "%H:%M %d/%m/%Y",
+        "%d %m %Y",
+        "%d %b %Y",
+        "%d-%b-%y",
+        "%A, %B %d, %Y",
+        "%Y/%m/%d %H:%M",
+    ],
 )
 def test_dates_as_text_are_those_dates(pattern):
     np.testing.assert_array_equal(learn("a", DAYS.strftime(pattern))[1], learn("a", DAYS)[1])

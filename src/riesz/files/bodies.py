@@ -62,9 +62,8 @@ class Body:
     def distinct(self, position: int) -> tuple[Array, Array]:
         """For each row, its place among a column's distinct cells; and those, as written."""
         if position not in self._distinct:
-            wanted = (
-                self.plain if position in self.plain else set(range(self.width)) - {*self.plain}
-            )
+            others = set(range(self.width)) - set(self.plain)
+            wanted = others if position in others else self.plain
             frames = self._parse(dtype=object, na_filter=False)
             self._distinct |= {other: pd.factorize(_column(frames, other)) for other in wanted}
         codes, cells = self._distinct[position]

@@ -20,7 +20,9 @@ _MONTH = (
 )
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR_FIRST = re.compile(rf"\d{{4}}(?:([-/.])\d\d?\1\d\d?{_TIME}|-(?:0\d|1[012]))")
-_YEAR_LAST = re.compile(rf"^(\d\d?)([-/.])(\d\d?)\2(?:\d\d){{1,2}}{_TIME}$")
+_YEAR_LAST = re.compile(rf"\d\d?([-/.])\d\d?\1(?:\d\d){{1,2}}{_TIME}")
+# The two numbers before a year, wherever they stand in a cell.
+_DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([-/. ])(\d\d?)\2\d\d")
 _NAMED_MONTH = re.compile(
     rf"(?:{_DAY}[- ]?{_MONTH},?[- ]?|{_MONTH} {_DAY},? )(?:\d\d){{1,2}}{_TIME}|{_MONTH}[- ]\d{{4}}",
     re.IGNORECASE,
@@ -50,15 +52,13 @@ def from_serials(days: Array) -> pd.Series | None:
 
 def find_order(cells: Iterable[str]) -> tuple[str | None, str | None]:
     """Return "day-first" or "month-first" if the cells show it, or else one that is in doubt."""
-    # The time of day is cut off, so that a long series of readings leaves few cells to look at.
-    days = {cell.partition(" ")[0]: cell for cell in cells if not cell[:4].isdigit()}
-    dates = list(filter(None, map(_YEAR_LAST.match, days.values())))
+    dates = {date[0]: date for date in map(_DAY_AND_MONTH.search, cells) if date}.values()
     day_first, month_first = (any(int(date[place]) > 12 for date in dates) for place in (1, 3))
     if day_first != month_first:
         return "day-first" if day_first else "month-first", None
     if dates and all(date[2] == "." for date in dates):
         return "day-first", None  # Nobody writes the month first with dots.
-    return None, next((date[0] for date in dates if int(date[1]) != int(date[3])), None)
+    return None, next((date.string for date in dates if int(date[1]) != int(date[3])), None)
 
 
 def find_pattern(cells: Array, order: str | None) -> str:
@@ -72,7 +72,7 @@ def find_pattern(cells: Array, order: str | None) -> str:
     first = next(filter(is_date, cells), "")
     pattern = _guess(first, order == "day-first")
     if order and _order_of(pattern) != order:
-        mark = parts[2] if (parts := _YEAR_LAST.match(first)) else "/"
+        mark = parts[2] if (parts := _DAY_AND_MONTH.search(first)) else "/"
         return mark.join(["%d", "%m", "%y"] if order == "day-first" else ["%m", "%d", "%y"])
     return pattern if pattern and not _YEAR_FIRST.fullmatch(first) else ISO
 
@@ -91,7 +91,7 @@ def parse_dates(cells: pd.Series, pattern: str) -> pd.Series:
     rest = cells[dates.isna() & cells.notna()]
     if not len(rest := rest[rest.map(is_date).astype(bool)]):
         return dates
-    parts, order = rest.str.extract(_YEAR_LAST).dropna(), _order_of(pattern)
+    parts, order = rest.str.extract(_DAY_AND_MONTH).dropna(), _order_of(pattern)
     first, second = parts[0].astype(int), parts[2].astype(int)
     # pandas would swap an impossible month with the day, and guess where either could be it.
     if order:
@@ -110,6 +110,6 @@ def _guess(cell: str, day_first: bool) -> str:
 
 
 def _order_of(pattern: str) -> str | None:
-    if re.match("%d.%m", pattern):
+    if re.search("%d.%m.%[yY]", pattern):
         return "day-first"
-    return "month-first" if re.match("%m.%d", pattern) else None
+    return "month-first" if re.search("%m.%d.%[yY]", pattern) else None
