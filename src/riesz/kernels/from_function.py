@@ -45,13 +45,10 @@ class FromFunction(Kernel):
 
     def matrix(self, X: Array, Y: Array) -> Array:
         """One thread does it all: a Python function may not be safe on several."""
-        out = np.empty((len(X), len(Y)))
+        out, others = np.empty((len(X), len(Y))), list(Y)
         for i, x in enumerate(X):
             first = i if Y is X else 0
-            row = as_finite([self.function(x, y) for y in Y[first:]], f"The kernel's row {i}")
-            if row.size != len(Y) - first:
-                raise InputError("The kernel's function must return one number for each pair.")
-            out[i, first:] = row.ravel()
+            out[i, first:] = self._row(i, x, others[first:])
             out[i, :first] = out[:first, i] if first else 0
         return out
 
@@ -59,9 +56,22 @@ class FromFunction(Kernel):
         return self.matrix(X, Y)
 
     def product(self, X: Array, Y: Array, v: Array) -> Array:
-        rows = [self.matrix(X[i : i + 1], Y)[0] @ v for i in range(len(X))]
+        others = list(Y)
+        rows = [self._row(i, x, others) @ v for i, x in enumerate(X)]
         return np.reshape(rows, (len(X), *v.shape[1:]))
 
     def diagonal(self, X: Any) -> Array:
         values = [self.function(x, x) for x in self.checked(X, "X")]
         return as_finite(values, "The kernel's diagonal").ravel()
+
+    def _row(self, number: int, x: Any, others: list[Any]) -> Array:
+        row = as_finite([self.function(x, y) for y in others], f"The kernel's row {number}")
+        if row.size != len(others):
+            raise InputError("The kernel's function must return one number for each pair.")
+        return row.ravel()
+
+
+def calls_python(kernel: Kernel) -> bool:
+    """Whether any part of a kernel calls a function for each pair, a thousand times the cost."""
+    parts = (part for part in kernel.__getstate__().values() if isinstance(part, Kernel))
+    return isinstance(kernel, FromFunction) or any(map(calls_python, parts))

@@ -51,11 +51,15 @@ class Walsh(Kernel):
         """The kernel between arrays of points that broadcast, in the precision that they have."""
         precise = isinstance(x, DoubleDouble)
         series = self._series if precise else namespace(x).asarray(self._series.high)
-        x, y, value = digits(nearest_float(x)), digits(nearest_float(y)), 1.0
+        x, y, value = nearest_float(x), nearest_float(y), 1.0
         for j, weight in enumerate(for_each_coordinate(self.importance, "importance", x.shape[-1])):
-            unshared = np.frexp((x[..., j] ^ y[..., j]).astype(float))[1]
-            value = value * (1 + weight * series)[unshared]
+            unshared = np.frexp((digits(x[..., j]) ^ digits(y[..., j])).astype(float))[1]
+            value = value * (1 + weight * series)[unshared.astype(np.intp)]
         return value
+
+    def diagonal(self, X: Any) -> Array:
+        X = self.checked(X, "X")
+        return self.paired(X, X)
 
     def constant_mean(self, over: Measure) -> float | None:
         return over.mass if spans_whole_periods(over) else None
@@ -74,4 +78,6 @@ class Walsh(Kernel):
 
 def digits(X: Array) -> Array:
     """Return the leading binary digits of each coordinate's fraction, as a whole number."""
-    return ((X - np.floor(X)).astype(float) * 2.0**BITS).astype(np.int64) & (2**BITS - 1)
+    scaled = (X - np.floor(X)).astype(float, copy=False)
+    scaled *= 2.0**BITS
+    return scaled.astype(np.int64) & (2**BITS - 1)

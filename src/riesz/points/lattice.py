@@ -7,6 +7,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.points.base2 import BITS
 from riesz.points.runs import RUN, from_runs
 
 # The product of two residues then fits in 64 bits.
@@ -14,6 +15,8 @@ MAX_SIZE = 2**32
 # Unshifted coordinates are multiples of STEP and shifts are odd multiples of STEP / 2. Every sum
 # is then exact, and none is 0, 1/2 or 1.
 STEP = 2.0**-51
+# The exponents of 1/2 and of 1 differ in the one bit that a sum of two fractions carries into.
+_EXPONENT_OF_HALF, _CARRY = np.uint64(0x3FE << BITS), np.uint64(1 << BITS)
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
 
@@ -67,11 +70,13 @@ class Lattice:
                 f"Points {start:,} to {stop:,} were asked of a lattice that has {self.size:,}. "
                 "Ask for a range within it."
             )
-        return from_runs(self._first_run, self._shifted, self._move, start, stop)
+        move = _add_and_fold if self.tent else _add_and_wrap
+        return from_runs(self._first_run, self._shifted, move, start, stop).view(float)
 
     @cached_property
     def _first_run(self) -> Array:
-        return self._unshifted(np.arange(min(RUN, self.size))) * (2 if self.tent else 1)
+        points = self._unshifted(np.arange(min(RUN, self.size)))
+        return 2 * points if self.tent else _fraction(points) | _EXPONENT_OF_HALF
 
     def _unshifted(self, index: Array) -> Array:
         points = self.residues(index).view(np.int64) / self.size
@@ -83,16 +88,26 @@ class Lattice:
             # The tent of x + s is ||2x + t| − 1| for this t, which takes the fewest passes.
             points -= 0.5
             return 2 * (points - np.floor(points)) - 2
-        return points - np.floor(points)
+        return _fraction(points)
 
-    def _move(self, run: Array, offsets: Array, out: Array) -> None:
-        np.add(run, offsets, out=out)
-        if self.tent:
-            np.abs(out, out=out)
-            out -= 1
-            np.abs(out, out=out)
-        else:
-            out -= np.floor(out)
+
+def _fraction(points: Array) -> Array:
+    """The binary digits after the point, as a whole number."""
+    return ((points - np.floor(points)) * 2.0**BITS).astype(np.uint64)
+
+
+def _add_and_wrap(run: Array, offsets: Array, out: Array) -> None:
+    np.add(run, offsets, out=out)
+    out |= _CARRY  # Read as a float, this is 1 plus the sum modulo 1.
+    values = out.view(float)
+    values -= 1
+
+
+def _add_and_fold(run: Array, offsets: Array, out: Array) -> None:
+    np.add(run, offsets, out=out)
+    np.abs(out, out=out)
+    out -= 1
+    np.abs(out, out=out)
 
 
 def is_power_of_two(n: int) -> bool:

@@ -1,3 +1,6 @@
+import itertools
+import math
+
 import numpy as np
 import pytest
 from scipy import interpolate, optimize, stats
@@ -82,6 +85,22 @@ def test_greedy_rules_beat_random_points_in_order(over):
     assert reweighted.worst_case_error(kernel) < stepped.worst_case_error(kernel) < random / 2.5
     assert stepped.weights.sum() == pytest.approx(mass)
     assert (stepped.weights / mass >= 0).all()
+
+
+def test_herding_calls_a_python_kernel_sparingly_even_inside_another():
+    calls = itertools.count()
+
+    def bell(x, y):
+        next(calls)
+        return math.exp(-(math.dist(x, y) ** 2) / 2)
+
+    kernel, square = kernels.Warped(kernels.FromFunction(bell), np.negative), Box([0, 0], 1)
+    errors = [
+        rules.herding(16, each, square, rng=0).worst_case_error(kernels.Gaussian())
+        for each in (kernel, kernels.Gaussian())
+    ]
+    assert errors[0] < 1.5 * errors[1]
+    assert next(calls) < 200_000
 
 
 def test_each_greedy_step_is_the_best_one():

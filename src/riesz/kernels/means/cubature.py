@@ -8,7 +8,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.kernels.base import Kernel
-from riesz.kernels.from_function import FromFunction
+from riesz.kernels.from_function import calls_python
 from riesz.measures import Empirical, Measure, Normal, Uniform
 from riesz.points.sobol import sobol
 
@@ -41,7 +41,7 @@ def stand_ins(kernel: Kernel, over: Measure) -> StandIns:
     The choice does not depend on where the mean is wanted. Means and the double mean then belong
     to one measure, and a worst-case error made from them is a true distance.
     """
-    most = _MOST_FOR_PYTHON if isinstance(kernel, FromFunction) else _MOST_NODES
+    most = _MOST_FOR_PYTHON if calls_python(kernel) else _MOST_NODES
     probes = net_rule(over, _PROBES, seed=2)[0]
 
     def compared(fine: Nodes, coarse: Nodes) -> StandIns:

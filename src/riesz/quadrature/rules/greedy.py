@@ -8,6 +8,7 @@ from riesz.checks import Array, as_count, as_rng
 from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel, as_kernel
+from riesz.kernels.from_function import calls_python
 from riesz.measures import Empirical, Measure, as_measure
 from riesz.points.sobol import sobol
 from riesz.quadrature.rules.optimal import bayesian, require_definite
@@ -15,6 +16,8 @@ from riesz.quadrature.rules.rule import Rule
 
 # Each step searches a pool of points. It has this many for each one chosen, within these limits.
 _POOL_PER_POINT, _SMALLEST_POOL, _LARGEST_POOL = 32, 2**12, 2**17
+# A kernel written in Python gets a pool this many times smaller, which costs little accuracy.
+_PYTHON_SAVING = 8
 # The work grows like n times the pool, and is about a minute at this size.
 MOST_POINTS = 2**15
 
@@ -79,7 +82,7 @@ class _Search:
     def __init__(self, n: int, kernel: Kernel, over: Any, rng: Any) -> None:
         self.size, self.kernel = as_count(n, "n", most=MOST_POINTS), as_kernel(kernel)
         self.over, self.chosen = as_measure(over), list[int]()
-        self.pool = _pool(self.over, self.size, as_rng(rng))
+        self.pool = _pool(self.over, self.size, calls_python(kernel), as_rng(rng))
         if self.over.weight(self.pool) is not None or not self.over.mass:
             raise InputError(
                 f"Herding and Frank–Wolfe need a finite mass other than 0, which {self.over!r:.200}"
@@ -103,9 +106,10 @@ class _Search:
         return Rule(self.pool[self.chosen], shares * self.over.mass, self.over)
 
 
-def _pool(over: Measure, n: int, rng: np.random.Generator) -> Array:
+def _pool(over: Measure, n: int, slow: bool, rng: np.random.Generator) -> Array:
     size = min(max(1 << (_POOL_PER_POINT * n - 1).bit_length(), _SMALLEST_POOL), _LARGEST_POOL)
     if isinstance(over, Empirical) and len(over.points) <= size:
         return over.points
+    size //= _PYTHON_SAVING if slow else 1
     memory.require(32 * size * over.dim, f"A pool of {size:,} candidates", "Lower n.")
     return np.asfortranarray(over.from_unit(sobol(over.unit_dim, rng).points(0, size)))
