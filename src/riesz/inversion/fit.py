@@ -31,7 +31,8 @@ class Fit:
     effective_dimension: Array
     blindness: Array  # (nodes, curves): 1 where the data cannot see f at all, 0 where they can
     path: Callable[[], Any]
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # faults
+    remarks: tuple[str, ...] = ()  # said in the message, but no faults
 
     def strength(self, curve: int, part: Array) -> float:
         """Return by how many of one curve's noise levels a part of f moves the data."""
