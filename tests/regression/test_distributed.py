@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss
 
 import riesz
-from riesz import InputError, SpectralRegressor, kernels
-from riesz.regression.distributed import fit, moments, table
+from riesz import InputError, SpectralClassifier, SpectralRegressor, Steps, kernels
+from riesz.regression.distributed import fit, patches, table
+from riesz.solvers.fitting import local
 from tests.cluster import local_client
 
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -21,27 +25,57 @@ N = 6000
 rng = np.random.default_rng(0)
 X, X_NEW = rng.random((N, 2)), rng.random((1000, 2))
 NOISE = 0.1 * rng.standard_normal(N)
-SMOOTH = kernels.Gaussian(0.5)
+SMOOTH, ROUGH = kernels.Gaussian(0.5), kernels.Matern(2.5, 0.3)
 
 
 def truth(X):
     return np.sin(4 * X[:, 0]) * X[:, 1]
 
 
-Y = truth(X) + NOISE
+def ripples(X):
+    return np.sin(25 * X).prod(axis=1)
+
+
+Y, RIPPLED = truth(X) + NOISE, ripples(X) + NOISE / 10
+LAZY = da.from_array(X, (1000, 2))
 
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
     """Let a table of a few thousand rows count as large."""
     monkeypatch.setattr(fit, "SAMPLE_ROWS", 400)
-    monkeypatch.setattr(moments, "MOST_RANK", 128)
+    monkeypatch.setattr(local, "MOST_RANK", 128)
+    monkeypatch.setattr(local, "HAND_OVER", 3000)
+    monkeypatch.setattr(local, "SMALLEST_PATCH", 1000)
     monkeypatch.setattr(fit, "HELD_ROWS", 400)
     monkeypatch.setattr(table, "ROWS_IN_PART", 1000)
 
 
-def error(model):
+def error(model, truth=truth):
     return np.sqrt(np.mean((model.predict(X_NEW) - truth(X_NEW)) ** 2))
+
+
+def coverage(model, truth, noise):
+    low, high = model.predict_interval(X_NEW)
+    return np.mean((low < truth(X_NEW) + noise[:1000]) & (truth(X_NEW) + noise[:1000] < high))
+
+
+@pytest.fixture
+def rows_at_once(monkeypatch):
+    """The rows of every array that was put together from several partitions."""
+    counts, stack, fit_patch = [], table._stacked, patches.Plan.fit
+
+    def stacked(*pieces):
+        counts.append(sum(map(len, pieces)))
+        return stack(*pieces)
+
+    def fitted(plan, routed):
+        counts.append(len(routed))
+        return fit_patch(plan, routed)
+
+    monkeypatch.setattr(table, "_stacked", stacked)
+    monkeypatch.setattr(patches.Plan, "fit", fitted)
+    return counts
 
 
 def test_a_linear_fit_is_ridge_regression_on_every_row_however_the_parts_are_cut():
@@ -64,32 +98,76 @@ def test_a_linear_fit_is_ridge_regression_on_every_row_however_the_parts_are_cut
         {"kernel": kernels.Spline(2), "regularization": [1e-4, 1e-5, 1e-6]},
     ],
 )
-def test_every_row_counts_though_few_are_fetched(options, monkeypatch):
-    fetched, rows = [], table.Table.rows
-    monkeypatch.setattr(table.Table, "rows", lambda t, i: fetched.extend(i) or rows(t, i))
+def test_every_row_counts_though_few_are_fetched(options, rows_at_once):
     model = SpectralRegressor(**{"kernel": SMOOTH} | options)
     model.fit(da.from_array(X, (1000, 2)), da.from_array(Y, 1000))
-    assert len(fetched) == 800
+    assert max(rows_at_once) < N / 2
     assert error(model) < 0.7 * error(clone(model).fit(X[:400], Y[:400]))
     assert model.held_out_error_ == pytest.approx(0.1, rel=0.15)
     low, high = model.predict_interval(X[:1000])
     assert 0.91 < np.mean((low < Y[:1000]) & (Y[:1000] < high)) < 0.99
 
 
-def test_a_function_too_detailed_for_a_low_rank_gets_the_single_machine_fit():
-    options = {"kernel": kernels.Matern(1.5, 0.2), "regularization": 1e-8}
-    inputs, targets = X[:1500], np.sin(20 * X[:1500]).prod(axis=1)
-    shared = SpectralRegressor(**options).fit(da.from_array(inputs, (400, 2)), targets)
-    alone = SpectralRegressor(**options).fit(inputs, targets)
-    assert np.array_equal(shared.predict(X_NEW), alone.predict(X_NEW))
+@pytest.mark.parametrize("options", [{}, {"regularization": 1e-8}, {"regularization": "gcv"}])
+def test_detail_is_fitted_in_patches_as_well_as_by_one_exact_solve(options, rows_at_once):
+    model = SpectralRegressor(ROUGH, **options).fit(LAZY, RIPPLED)
+    assert max(rows_at_once) < N / 2
+    exact = SpectralRegressor(ROUGH, solver="iterative", **options).fit(X, RIPPLED)
+    assert error(model, ripples) < 1.05 * error(exact, ripples)
+    assert model.regularization_ == pytest.approx(exact.regularization_, rel=0.6)
+    assert model.effective_dimension_ == pytest.approx(exact.effective_dimension_, rel=0.25)
+    assert 0.92 < coverage(model, ripples, NOISE / 10) < 0.98
 
 
-def test_rows_that_a_model_cannot_hold_are_not_dropped_silently(monkeypatch):
-    monkeypatch.setattr(fit, "MOST_HELD", 2 * 1300)
-    model = SpectralRegressor(kernels.Matern(1.5, 0.2))
-    with pytest.warns(UserWarning, match="900 of the 6,000 rows.*max_memory"):
-        model.fit(da.from_array(X, (1000, 2)), np.sin(20 * X).prod(axis=1))
-    assert model.rows_used_ == 900
+def test_a_table_of_one_patch_gets_the_textbook_fit_with_its_weights():
+    weights, options = rng.random(2000) * (1 + 9 * X[:2000, 0]), {"regularization": 1e-7}
+    model = SpectralRegressor(ROUGH, fit_intercept=False, **options)
+    model.fit(LAZY[:2000], RIPPLED[:2000], da.from_array(weights, 700))
+    ridge, kernel = KernelRidge(1e-7 * weights.sum(), kernel="precomputed"), Matern(0.3, nu=2.5)
+    ridge.fit(kernel(X[:2000]), RIPPLED[:2000], weights)
+    expected = ridge.predict(kernel(X_NEW, X[:2000]))
+    assert np.std(model.predict(X_NEW) - expected) < 0.2 * np.std(expected - ripples(X_NEW))
+
+
+def test_steps_become_a_regularization_once_the_rows_are_divided():
+    options = {"filter": "nu", "regularization": Steps(15)}
+    model = SpectralRegressor(kernels.Matern(0.5, 0.1), **options).fit(LAZY, RIPPLED)
+    alone = clone(model).fit(X, RIPPLED)
+    assert error(model, ripples) == pytest.approx(error(alone, ripples), rel=0.3)
+
+
+def test_copies_in_other_partitions_do_not_narrow_the_intervals():
+    twice = np.tile(np.arange(N // 2), 2)
+    model = SpectralRegressor(ROUGH).fit(da.from_array(X[twice], 1000), RIPPLED[twice])
+    assert 0.92 < coverage(model, ripples, NOISE[::-1] / 10) < 0.98
+
+
+def test_a_model_that_could_not_hold_every_row_still_learns_from_them_all(monkeypatch):
+    monkeypatch.setattr(patches, "MODEL_SHARE", 24 * 1500 / 1e8)
+    model = SpectralRegressor(ROUGH, max_memory=1e8)
+    with pytest.warns(UserWarning, match="more detail than a model can hold.*max_memory"):
+        model.fit(LAZY, RIPPLED)
+    assert sum(len(patch.centres) for patch in model.expansion_.mean.patches) <= 1500
+    assert error(model, ripples) < 0.7 * error(clone(model).fit(X[:1500], RIPPLED[:1500]), ripples)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_the_classifier_reads_parts_too_and_finds_a_class_that_the_sample_lacks(
+    as_frame, rows_at_once
+):
+    labels = np.where(Y > 0.2, "high", np.where(Y < -0.1, "low", "level"))
+    labels[-1] = "odd"
+    rows, lazy = LAZY, da.from_array(labels, 1000)
+    if as_frame:
+        frame = dd.from_pandas(pd.DataFrame(X).assign(label=labels), npartitions=6)
+        rows, lazy = frame[[0, 1]], frame["label"]
+    model, alone = SpectralClassifier(SMOOTH).fit(rows, lazy), SpectralClassifier(SMOOTH)
+    assert max(rows_at_once) < N / 2
+    assert model.classes_.tolist() == ["high", "level", "low", "odd"]
+    loss = log_loss(labels, np.asarray(model.predict_proba(rows).compute()))
+    assert loss < 1.05 * log_loss(labels, alone.fit(X, labels).predict_proba(X))
+    assert np.mean(np.asarray(model.predict(rows).compute()) == alone.predict(X)) > 0.95
+    assert model.held_out_error_ == pytest.approx(alone.held_out_error_, abs=0.05)
 
 
 def test_data_frames_with_categories_blanks_and_empty_partitions(tmp_path):
@@ -119,14 +197,14 @@ def test_predictions_are_lazy_and_equal_to_those_in_memory(targets, lazy):
         np.testing.assert_allclose(ours.compute(), theirs, atol=1e-9)
 
 
-def test_every_executor_gives_the_same_model_and_survives_cloning():
-    lazy = da.from_array(X, (1000, 2))
+@pytest.mark.parametrize(("kernel", "y"), [(SMOOTH, Y), (ROUGH, RIPPLED)], ids=["sums", "patches"])
+def test_every_executor_gives_the_same_model_and_survives_cloning(kernel, y):
     context = get_context("fork" if hasattr(os, "fork") else None)
     with ThreadPoolExecutor(3) as threads, ProcessPoolExecutor(2, context) as processes:
         models = [
-            clone(SpectralRegressor(SMOOTH, executor=executor)).fit(rows, Y)
+            clone(SpectralRegressor(kernel, executor=executor)).fit(rows, y)
             for executor in (threads, processes)
-            for rows in (X, lazy)
+            for rows in (X, LAZY)
         ]
     assert models[0].executor is threads
     predictions = [pickle.loads(pickle.dumps(model)).predict(X_NEW) for model in models]
@@ -136,23 +214,24 @@ def test_every_executor_gives_the_same_model_and_survives_cloning():
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-def test_a_cluster_that_loses_a_worker_gives_the_same_model(tmp_path):
-    fuse = tmp_path / "fuse"
+def test_a_cluster_that_loses_a_worker_in_each_pass_gives_the_same_model(tmp_path):
+    reads = tmp_path / "reads"
 
     def read(block, block_id=None):
-        if block_id[0] == 3 and fuse.exists():
-            fuse.unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
+        if block_id[0] == 3 and reads.exists():
+            reads.write_text(reads.read_text() + ".")
+            if len(reads.read_text()) in (1, 3):
+                os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    lazy = da.from_array(X, (1000, 2)).map_blocks(read, meta=X[:0])
-    expected = SpectralRegressor(SMOOTH).fit(lazy, Y).predict(X_NEW)
-    fuse.touch()
+    lazy, model = LAZY.map_blocks(read, meta=X[:0]), SpectralRegressor(ROUGH, max_memory="200MB")
+    expected = model.fit(lazy, RIPPLED).predict(X_NEW)
+    reads.touch()
     with local_client() as client:
-        model = SpectralRegressor(SMOOTH, executor=client).fit(lazy, Y)
+        model.set_params(executor=client).fit(lazy, RIPPLED)
         found = client.compute(model.predict(da.from_array(X_NEW))).result()
-    assert not fuse.exists()
-    assert np.array_equal(found, expected)
+    assert len(reads.read_text()) >= 4
+    np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize(

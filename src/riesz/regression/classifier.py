@@ -1,5 +1,6 @@
 """Classification by regression on the indicators of the classes."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.validation import column_or_1d
 from riesz.checks import Array, require_finite
 from riesz.engines.devices import to_host
 from riesz.errors import InputError
+from riesz.regression import distributed
 from riesz.regression.calibration import Probabilities
 from riesz.regression.estimator import SpectralEstimator, like
 from riesz.regression.inputs import as_input_errors, as_targets
@@ -41,20 +43,29 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to one label for each row. X is as for `SpectralRegressor.fit`."""
-        classes, labels = _number_the_classes(as_targets(y, self))
-        indicators = (labels[:, None] == np.arange(len(classes))).astype(float)
-        # With two classes, one indicator says it all.
-        targets = indicators[:, 1:] if len(classes) == 2 else indicators
-        rows, weights = self._fit_targets(X, targets, sample_weight)
+        if y is not None and distributed.is_shared(self, X, y, sample_weight):
+            found = distributed.of_each_part(_classes_in, y, self.executor)
+            classes = _classes_in(np.concatenate([each for each in found if len(each)] or found))
+            encode = partial(_indicators, classes)
+            held, weights = distributed.fit_in_parts(self, X, y, sample_weight, encode)
+        else:
+            y = as_targets(y, self)
+            classes = _classes_in(y)
+            targets = _indicators(classes, y)
+            rows, weights = self._fit_targets(X, targets, sample_weight)
+            held = targets[rows]
         self.classes_ = classes
-        outputs = self._for_each_class(targets[rows] - to_host(self.expansion_.held_out.residuals))
-        self.probabilities_ = Probabilities.fit(outputs, labels[rows], weights)
-        wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels[rows]
-        self.held_out_error_ = float(np.average(wrong, weights=weights)) if len(rows) else np.nan
+        labels = self._for_each_class(held).argmax(axis=1)
+        outputs = self._for_each_class(held - to_host(self.expansion_.held_out.residuals))
+        self.probabilities_ = Probabilities.fit(outputs, labels, weights)
+        wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels
+        self.held_out_error_ = float(np.average(wrong, weights=weights)) if len(held) else np.nan
         return self
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
+        if self._is_lazy(X):
+            return distributed.lazily(self, X, type(self).predict, (), self.classes_.dtype)[0]
         best = to_host(self.predict_log_proba(X)).argmax(axis=1)
         labels = self.classes_[best]
         return like(X, labels) if labels.dtype.kind in "biuf" else labels
@@ -65,6 +76,9 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
+        if self._is_lazy(X):
+            logarithms = type(self).predict_log_proba
+            return distributed.lazily(self, X, logarithms, self.classes_.shape)[0]
         outputs = self._for_each_class(self._outputs(X))
         return like(X, self.probabilities_.logarithms(outputs))
 
@@ -72,9 +86,17 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         return np.hstack([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs
 
 
-def _number_the_classes(y: Array) -> tuple[Array, Array]:
+def _indicators(classes: Array, y: Any) -> Array:
+    indicators = (np.reshape(np.asarray(y), (-1, 1)) == classes).astype(float)
+    # With two classes, one indicator says it all.
+    return indicators[:, 1:] if len(classes) == 2 else indicators
+
+
+def _classes_in(y: Any) -> Array:
+    if not len(y):
+        return np.empty(0)
     with as_input_errors():
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(as_targets(y, None), warn=True)
         if y.dtype.kind == "f":
             require_finite(y, "y")
         if (
@@ -85,10 +107,10 @@ def _number_the_classes(y: Array) -> tuple[Array, Array]:
             row = text.index(False)
             raise InputError(f"y holds {y[row]} at row {row}, among text. Give that row a label.")
         check_classification_targets(y)
-    classes, labels = np.unique(y, return_inverse=True)
+    classes = np.unique(y)
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"y has {len(classes):,} classes, above the limit of {MOST_CLASSES:,}. "
             "Merge the rare ones, or use SpectralRegressor if y is a quantity."
         )
-    return classes, labels
+    return classes

@@ -18,7 +18,7 @@ from riesz.files.atomic import PathLike
 from riesz.filters import Filter, Steps
 from riesz.kernels import Kernel, Linear
 from riesz.progress import Bar, track
-from riesz.regression import storage
+from riesz.regression import distributed, storage
 from riesz.regression.inputs import Inputs, as_weights
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers import fitting
@@ -120,6 +120,7 @@ class SpectralEstimator(BaseEstimator):
         with track("Fitting", self.progress) as bar:
             self._expand(X, to_device(y[rows], device), to_device(weights, device), rng, bar)
         self._describe(inputs, device)
+        self.rows_used_ = len(y)
         held = to_host(self.expansion_.held_out.rows)
         return rows[held], weights[held]
 
@@ -162,6 +163,12 @@ class SpectralEstimator(BaseEstimator):
         """The values of λ that were compared, with their scores."""
         check_is_fitted(self)
         return self.expansion_.path
+
+    def _is_lazy(self, X: Any) -> bool:
+        """Whether X is a Dask collection, whose predictions are made where its rows are."""
+        if lazy := distributed.is_lazy(X):
+            check_is_fitted(self)
+        return lazy
 
     def _points(self, X: Any) -> Any:
         """New rows as the expansion takes them."""

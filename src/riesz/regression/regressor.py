@@ -64,7 +64,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     solver_ : str
         The solver that ran.
     rows_used_ : int
-        The rows that entered the fit: all of them, unless a Dask table needed more than fit.
+        The rows that entered the fit: all of the table's.
     columns_ : dict
         What was done to each column of a data frame, in plain words.
     coef_, intercept_ : array or float
@@ -95,15 +95,11 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             A weight of k counts as k copies of the row.
         """
         if y is not None and distributed.is_shared(self, X, y, sample_weight):
-            self._check_options()
-            distributed.fit_in_parts(self, X, y, sample_weight)
-            return self
-        y = as_targets(y, self)
-        if y.dtype.kind in "mM":
-            raise InputError("y holds dates or durations. Convert them to numbers, such as days.")
-        y = as_finite(y, "y")
-        _, weights = self._fit_targets(X, y.reshape(len(y), -1), sample_weight)
-        self.output_shape_, self.rows_used_ = y.shape[1:], len(y)
+            _, weights = distributed.fit_in_parts(self, X, y, sample_weight, _as_columns)
+        else:
+            y = as_targets(y, self)
+            _, weights = self._fit_targets(X, _as_columns(y), sample_weight)
+        self.output_shape_ = np.shape(y)[1:]
         residuals = to_host(self.expansion_.held_out.residuals)
         # One row leaves nothing to hold out, and hypot cannot overflow.
         shares, unknown = np.sqrt(weights / weights.sum())[:, None], 0 if len(weights) else np.inf
@@ -113,8 +109,8 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
 
     def predict(self, X: Any) -> Array:
         """The expected target of each row, shaped like the y that was fitted."""
-        if distributed.is_lazy(X):
-            return distributed.lazily(self, X, type(self).predict)[0]
+        if self._is_lazy(X):
+            return distributed.lazily(self, X, type(self).predict, self.output_shape_)[0]
         return like(X, self._shaped(self._outputs(X)))
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> tuple[Array, Array]:
@@ -123,9 +119,9 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         Its width follows the model's own variance, scaled to the errors on held-out rows.
         """
         confidence = as_confidence(confidence)
-        if distributed.is_lazy(X):
+        if self._is_lazy(X):
             ends = partial(type(self).predict_interval, confidence=confidence)
-            low, high = distributed.lazily(self, X, ends, count=2)
+            low, high = distributed.lazily(self, X, ends, self.output_shape_, count=2)
             return low, high
         points = self._points(X)
         held = self.expansion_.held_out
@@ -152,3 +148,10 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     def _shaped(self, values: Array) -> Array:
         """Drop the last axis, of outputs, if y had none."""
         return values.reshape(values.shape[:-1] + self.output_shape_)[()]
+
+
+def _as_columns(y: Any) -> Array:
+    y = np.asarray(y)
+    if y.dtype.kind in "mM":
+        raise InputError("y holds dates or durations. Convert them to numbers, such as days.")
+    return as_finite(y, "y").reshape(len(y), -1)

@@ -5,28 +5,34 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from riesz.checks import Array
 from riesz.errors import InputError
 
 
-def lazily(model: Any, X: Any, predict: Callable[[Any, Any], Any], count: int = 1) -> list[Any]:
+def lazily(
+    model: Any,
+    X: Any,
+    predict: Callable[[Any, Any], Any],
+    shape: tuple[int, ...],
+    dtype: Any = float,
+    count: int = 1,
+) -> list[Any]:
     """Return the `count` results of `predict(model, rows)` as collections partitioned like X.
 
-    An array gives arrays. A data frame gives series with its index, or frames for several outputs.
+    Each has this shape and dtype for a row. An array gives arrays. A data frame gives series with
+    its index, or frames for several outputs.
     """
     from dask import delayed
 
-    check_is_fitted(model)
-    shape = model.output_shape_
     # A copy, so that a later fit cannot change predictions that have not been computed yet.
     shared = delayed(copy.copy(model), traverse=False, pure=False)
-    options: dict[str, Any] = {"predict": predict, "width": count * int(np.prod(shape))}
+    width = count * int(np.prod(shape))
+    options: dict[str, Any] = {"predict": predict, "empty": np.empty((0, width), dtype)}
     if hasattr(X, "columns"):
         meta = _framed(X._meta, None, **options)
         joined = X.map_partitions(_framed, shared, meta=meta, **options)
-        groups = np.arange(options["width"]).reshape(count, *shape).tolist()
+        groups = np.arange(width).reshape(count, *shape).tolist()
         return [joined[columns] for columns in groups]
     if X.ndim != 2 or X.shape[1] != model.n_features_in_:
         raise InputError(
@@ -34,16 +40,16 @@ def lazily(model: Any, X: Any, predict: Callable[[Any, Any], Any], count: int = 
             "Pass rows with those columns."
         )
     X = X.rechunk({1: -1})
-    chunks = X.chunks[0], (options["width"],)
-    joined = X.map_blocks(_joined, shared, chunks=chunks, meta=np.empty((0, 0)), **options)
+    chunks = X.chunks[0], (width,)
+    joined = X.map_blocks(_joined, shared, chunks=chunks, meta=options["empty"], **options)
     if not shape:
         return [joined[:, i] for i in range(count)]
     return [joined[:, i * shape[0] : (i + 1) * shape[0]] for i in range(count)]
 
 
-def _joined(rows: Any, model: Any, predict: Callable[[Any, Any], Any], width: int) -> Array:
+def _joined(rows: Any, model: Any, predict: Callable[[Any, Any], Any], empty: Array) -> Array:
     if not len(rows):
-        return np.empty((0, width))
+        return empty
     results = predict(model, rows)
     return np.column_stack(results if isinstance(results, tuple) else [results])
 

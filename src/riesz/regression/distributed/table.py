@@ -1,36 +1,36 @@
 """A table that is read part by part, wherever its parts are."""
 
-import operator
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from riesz.checks import Array, as_finite
-from riesz.engines.executors import Lost, Workers, as_executor
+from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.regression.distributed.schedule import InMemory, OnDask
 from riesz.regression.inputs import as_frame, as_table, as_weights
 
 # The rows in one part of a table that is in memory: seconds of work for the megabytes sent.
 ROWS_IN_PART = 2**15
-# A worker adds up this many results at a time, so none of them holds many.
-FAN_IN = 4
 
 
 class Part(NamedTuple):
-    """Some rows: a data frame or an array, their targets, and their weights."""
+    """Some rows: a data frame or an array, their targets (n, r), weights and row numbers."""
 
     X: Any
     y: Array
     weights: Array
+    numbers: Array
 
     def take(self, rows: Any) -> "Part":
         """Return these rows of the part."""
         return Part(*(_take(each, rows) for each in self))
+
+    @staticmethod
+    def stacked(*parts: "Part") -> "Part":
+        return Part(*(_stacked(*column) for column in zip(*parts, strict=True)))
 
 
 def is_lazy(values: Any) -> bool:
@@ -39,95 +39,90 @@ def is_lazy(values: Any) -> bool:
 
 
 class Table:
-    """X, y and weights, of which any may be Dask collections, cut at the same rows."""
+    """X, y and weights, of which any may be Dask collections, cut at the same rows.
 
-    def __init__(self, X: Any, y: Any, weights: Any, executor: Any) -> None:
-        as_executor(executor)
-        self._executor, self._lazy = executor, any(map(is_lazy, (X, y, weights)))
+    `targets` turns some of y into numbers, (n, r). Rows of no weight are left out of everything.
+    """
+
+    def __init__(
+        self, X: Any, y: Any, weights: Any, executor: Any, targets: Callable[[Any], Array]
+    ) -> None:
         columns = {"X": X, "y": y} | ({"sample_weight": weights} if np.ndim(weights) else {})
-        parts = {name: partitions(values) for name, values in columns.items()}
+        lazy = [name for name, values in columns.items() if is_lazy(values)]
+        self.schedule, self._targets = (OnDask if lazy else InMemory)(executor), targets
+        parts = {name: _partitions(values) for name, values in columns.items()}
         lengths = self._lengths(parts)
-        self.size = sum(lengths["X"])
-        for name, each in lengths.items():
-            if sum(each) != self.size or not self.size:
-                raise InputError(
-                    f"X has {self.size:,} rows and {name} has {sum(each):,}. Pass at least one "
-                    "row, and one value for each."
-                )
+        self.length = sum(lengths["X"])
         # The cuts are those of the first Dask collection, so that its rows stay where they are.
-        lead = next((lengths[name] for name in columns if is_lazy(columns[name])), None)
-        ends = accumulate(lead) if lead else range(ROWS_IN_PART, self.size, ROWS_IN_PART)
-        self._ranges = [range(*pair) for pair in pairwise(sorted({0, *ends, self.size}))]
+        even = range(ROWS_IN_PART, self.length, ROWS_IN_PART)
+        ends = sorted({0, *(accumulate(lengths[lazy[0]]) if lazy else even), self.length})
         self._parts = [
-            [self._cut(parts[name], lengths[name], rows) for name in columns]
-            for rows in self._ranges
+            [start, *(self._cut(parts[name], lengths[name], start, stop) for name in columns)]
+            for start, stop in pairwise(ends)
         ]
+        self._counts, self.weight = np.diff(ends), float(self.length)
+        if np.ndim(weights):
+            totals = [self.schedule.call(_totals, part[-1]) for part in self._parts]
+            self._counts, sums = map(np.array, zip(*self.schedule.gather(totals), strict=True))
+            weights = self.weight = sums.sum()
+        as_weights(weights, 1)
+        self.size = int(self._counts.sum())
 
-    def rows(self, numbers: Array) -> Part:
-        """Check every part, and fetch the rows with these ascending numbers."""
-        tasks = []
-        for rows, part in zip(self._ranges, self._parts, strict=True):
-            wanted = numbers[slice(*np.searchsorted(numbers, [rows.start, rows.stop]))]
-            tasks.append(self._call(_picked, wanted - rows.start, rows.start, *part))
-        found = self._compute(tasks) if self._lazy else tasks
-        return Part(*(_stacked(*column) for column in zip(*found, strict=True)))
+    def sample(self, count: int, rng: np.random.Generator) -> Part:
+        """Check every part, and fetch this many random rows, or all, in the table's order."""
+        chosen = np.sort(rng.choice(self.size, min(count, self.size), replace=False))
+        starts = np.cumsum(self._counts) - self._counts
+        wanted = np.split(chosen, np.searchsorted(chosen, starts[1:]))
+        picks = [
+            self.schedule.call(self._reading(partial(Part.take, rows=rows - start)), part)
+            for rows, start, part in zip(wanted, starts, self._parts, strict=True)
+        ]
+        return Part.stacked(*self.schedule.gather(picks))
 
     def sum(self, function: Callable[[Part], Array]) -> Array:
-        """Add up a function of each part, in an order that no schedule changes."""
-        if not self._lazy:
-            return reduce(operator.add, self._mapped(partial(_applied, function)))
-        from dask import delayed
+        """Add up a function of each part."""
+        return self.schedule.sum(self._reading(function), self._parts)
 
-        # As a task of its own, the function travels once to each worker and not with each part.
-        shared = delayed(function, traverse=False, pure=False)
-        terms = [delayed(_applied)(shared, part) for part in self._parts]
-        while len(terms) > 1:
-            terms = [delayed(sum)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)]
-        return self._compute(terms)[0]
+    def regroup(
+        self, route: Callable[[Part], Array], shape: tuple[int, int], function: Callable[..., Any]
+    ) -> list[Any]:
+        """Send rows to the groups that `route` names, and return a function of each group."""
+        return self.schedule.regroup(self._reading(route), self._parts, shape, function)
 
-    def _mapped(self, function: Callable[[list[Any]], Array]) -> Iterator[Array]:
-        with closing(Workers(self._executor)) as workers:
-            for result in workers.in_order(function, self._parts):
-                if isinstance(result, Lost):
-                    raise MemoryError(f"A part of the table failed: {result.reason}.")
-                yield result
+    def _reading(self, function: Callable[[Part], Any]) -> Callable[[list[Any]], Any]:
+        return partial(_read, function, self._targets)
 
     def _lengths(self, parts: dict[str, list[tuple[Any, float]]]) -> dict[str, list[int]]:
         """Count the rows of the partitions whose collections do not know them."""
-        counts: dict[str, Any] = {
-            name: [self._call(len, part) if np.isnan(n) else n for part, n in pairs]
+        counts = {
+            name: [self.schedule.call(len, part) if np.isnan(n) else n for part, n in pairs]
             for name, pairs in parts.items()
         }
-        return self._compute([counts])[0] if self._lazy else counts
+        lengths = self.schedule.gather(counts)
+        for name, each in lengths.items():
+            if sum(each) != sum(lengths["X"]) or not sum(each):
+                raise InputError(
+                    f"X has {sum(lengths['X']):,} rows and {name} has {sum(each):,}. Pass at "
+                    "least one row, and one value for each."
+                )
+        return lengths
 
-    def _cut(self, parts: list[tuple[Any, float]], lengths: list[int], rows: range) -> Any:
-        starts = np.cumsum([0, *lengths])
-        pieces = []
-        for i in range(np.searchsorted(starts, rows.start, "right") - 1, len(parts)):
-            if starts[i] >= rows.stop:
-                break
-            within = slice(max(rows.start - starts[i], 0), rows.stop - starts[i])
-            part, _ = parts[i]
-            take = partial(self._call, _take) if _delayed(part) else _take
+    def _cut(self, parts: list[tuple[Any, float]], lengths: list[int], low: int, high: int) -> Any:
+        starts, pieces = np.cumsum([0, *lengths]), []
+        for i in range(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts, high)):
+            part, within = parts[i][0], slice(max(low - starts[i], 0), high - starts[i])
+            take = partial(self.schedule.call, _take) if _delayed(part) else _take
             pieces.append(take(part, within))
-        return pieces[0] if len(pieces) == 1 else self._call(_stacked, *pieces)
-
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        if not self._lazy:
-            return function(*arguments)
-        from dask import delayed
-
-        return delayed(function)(*arguments)
-
-    def _compute(self, tasks: list[Any]) -> tuple[Any, ...]:
-        import dask
-
-        if isinstance(self._executor, ProcessPoolExecutor):
-            return dask.compute(*tasks, scheduler="processes", pool=self._executor)
-        return dask.compute(*tasks, scheduler=self._executor)
+        return pieces[0] if len(pieces) == 1 else self.schedule.call(_stacked, *pieces)
 
 
-def partitions(values: Any) -> list[tuple[Any, float]]:
+def of_each_part(function: Callable[[Any], Any], values: Any, executor: Any) -> list[Any]:
+    """Return a function of each partition of a Dask collection, or of anything else whole."""
+    schedule = (OnDask if is_lazy(values) else InMemory)(executor)
+    return schedule.gather([schedule.call(function, part) for part, _ in _partitions(values)])
+
+
+def _partitions(values: Any) -> list[tuple[Any, float]]:
     """Return each block of whole rows with its length, which is NaN where Dask does not know it."""
     if not is_lazy(values):
         frame = as_frame(values)
@@ -157,20 +152,23 @@ def _stacked(*pieces: Any) -> Any:
     return pd.concat(pieces, ignore_index=True)
 
 
-def _part(X: Any, y: Any, weights: Any = None) -> Part:
-    X = as_table(X) if as_frame(X) is None else X
-    y = as_finite(y, "y")
-    # One part may have no weight at all, which a whole table may not.
+def _checked(weights: Any, count: int) -> Array:
+    """One part may have no weight at all, which a whole table may not."""
     weightless = weights is not None and not np.any(weights)
-    return Part(X, y, np.zeros(len(y)) if weightless else as_weights(weights, len(y)))
+    return np.zeros(count) if weightless else as_weights(weights, count)
 
 
-def _picked(rows: Array, first: int, *columns: Any) -> Part:
+def _totals(weights: Any) -> tuple[int, float]:
+    weights = _checked(weights, len(weights))
+    return int(np.count_nonzero(weights)), weights.sum()
+
+
+def _read(function: Callable[[Part], Any], targets: Callable[[Any], Array], part: list[Any]) -> Any:
+    first, X, y, *given = part
+    weights = given[0] if given else None
     try:
-        return _part(*columns).take(rows)
+        X = as_table(X) if as_frame(X) is None else X
+        rows = Part(X, targets(y), _checked(weights, len(X)), first + np.arange(len(X)))
+        return function(rows if rows.weights.all() else rows.take(rows.weights > 0))
     except InputError as error:
         raise InputError(f"In the part that starts at row {first:,}: {error}") from None
-
-
-def _applied(function: Callable[[Part], Array], columns: list[Any]) -> Array:
-    return function(_part(*columns))

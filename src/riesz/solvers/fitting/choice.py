@@ -9,7 +9,7 @@ from scipy import sparse
 from riesz.errors import InputError
 from riesz.filters import Steps
 from riesz.solvers.fitting import cholesky, local, single_factor
-from riesz.solvers.fitting.direct import solve_primal, solve_spectral
+from riesz.solvers.fitting.direct import solve_low_rank, solve_spectral
 from riesz.solvers.fitting.iterative import solve_iterative
 from riesz.solvers.fitting.preconditioner import least_bytes_per_row
 from riesz.solvers.fitting.problem import Fit, Problem
@@ -98,7 +98,7 @@ def _bytes_needed(problem: Problem, name: str) -> float:
 def _function(problem: Problem, name: str) -> Callable[[Problem], Fit]:
     if name == "dense" and _by_cholesky(problem):
         return _factorise_or_decompose
-    others = {"primal": solve_primal, "iterative": solve_iterative, "local": local.solve_local}
+    others = {"primal": solve_low_rank, "iterative": solve_iterative, "local": local.solve_local}
     return others.get(name, solve_spectral)
 
 

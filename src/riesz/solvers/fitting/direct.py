@@ -1,6 +1,7 @@
 """Solvers that decompose a whole spectrum: of the Gram matrix, or of few enough features."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -35,25 +36,26 @@ def solve_spectral(problem: Problem) -> Fit:
     return _summarise(problem, solution, mean)
 
 
-def solve_primal(problem: Problem) -> Fit:
-    """Solve for the coefficients of a linear kernel's features."""
-    solution = _solve_features(problem, lambda sites: sites.features, problem.sample.width)
-    nowhere, of_features = problem.sample[:0].without_features(), solution.coefficients
-    mean = KernelSum(nowhere, of_features[:0], of_features, solution.free_coefficients)
-    return _summarise(problem, solution, mean)
+def solve_low_rank(problem: Problem, nystrom: Nystrom | None = None) -> Fit:
+    """Solve for the coefficients of the explicit features, and of kernels at any landmarks."""
+    width = problem.sample.width + (nystrom.rank if nystrom else 0)
+    solution = _solve_features(problem, partial(low_rank_features, nystrom), width)
+    return _summarise(problem, solution, low_rank_mean(nystrom, problem.sample, solution))
 
 
-def solve_low_rank(problem: Problem, nystrom: Nystrom) -> Fit:
-    """Fit every row with kernels at a few landmarks, beside the explicit features."""
+def low_rank_features(nystrom: Nystrom | None, sites: Sites) -> Array:
+    if nystrom is None:
+        return sites.features
+    return np.hstack([nystrom.features(sites.without_features()), sites.features])
 
-    def features(sites: Sites) -> Array:
-        return np.hstack([nystrom.features(sites.without_features()), sites.features])
 
-    solution = _solve_features(problem, features, nystrom.rank + problem.sample.width)
-    of_terms, of_features = np.split(solution.coefficients, [nystrom.rank])
-    coefficients = nystrom.whitener @ of_terms
-    mean = KernelSum(nystrom.landmarks, coefficients, of_features, solution.free_coefficients)
-    return _summarise(problem, solution, mean)
+def low_rank_mean(nystrom: Nystrom | None, sample: Sites, solution: Solution) -> KernelSum:
+    """Return the function whose coefficients for `low_rank_features` are the solution's."""
+    of_terms, of_features = np.split(solution.coefficients, [nystrom.rank if nystrom else 0])
+    centres = sample[:0].without_features()
+    if nystrom is not None:
+        centres, of_terms = nystrom.landmarks, nystrom.whitener @ of_terms
+    return KernelSum(centres, of_terms, of_features, solution.free_coefficients)
 
 
 def _solve_features(problem: Problem, features: Callable[[Sites], Array], width: int) -> Solution:

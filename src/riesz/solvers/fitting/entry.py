@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from riesz.kernels.base import Kernel
 from riesz.kernels.dot_product import Linear
 from riesz.solvers.fitting.choice import SOLVERS, choose
 from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread, checked
+from riesz.solvers.fitting.iterative import warn_if_unsolved
 from riesz.solvers.fitting.means import KernelSum
 from riesz.solvers.fitting.precomputed import Precomputed
 from riesz.solvers.fitting.problem import Fit, Problem
@@ -90,29 +91,42 @@ def fit(
         report=lambda done: progress(round(100 * done), 100) if progress else None,
     )
     name, solve = choose(problem, solver)
-    result = solve(problem)
-    spread, variances = _spread(problem, result, flat=isinstance(kernel, Precomputed))
-    units = to_host(scale)
-    residuals = units * to_host(result.held_residuals)
-    path = result.path
-    expansion = Expansion(
-        kernel=kernel,
-        has_intercept=intercept,
-        origin=origin,
-        offset=offset,
-        scale=scale,
+    units = Units(kernel, intercept, origin, offset, scale)
+    expansion = expansion_of(problem, solve(problem), units, order, name)
+    problem.report(1)
+    return _on_columns(expansion, len(X)) if isinstance(kernel, Precomputed) else expansion
+
+
+class Units(NamedTuple):
+    """How rows and targets became a problem's: the first fields of an `Expansion`."""
+
+    kernel: Kernel
+    has_intercept: bool
+    origin: Array | None
+    offset: Array
+    scale: Array
+
+
+def expansion_of(
+    problem: Problem, result: Fit, units: Units, order: Array, solver: str
+) -> Expansion:
+    """Return a fit in the table's own units. `order` gives the table's number for each row."""
+    warn_if_unsolved(problem, result)
+    spread, variances = _spread(problem, result, flat=isinstance(units.kernel, Precomputed))
+    scale, path = to_host(units.scale), result.path
+    residuals = scale * to_host(result.held_residuals)
+    return Expansion(
+        *units,
         mean=result.mean,
         spread=spread,
-        held_out=HeldOut(to_host(order[result.held_rows]), residuals, units * np.sqrt(variances)),
+        held_out=HeldOut(to_host(order[result.held_rows]), residuals, scale * np.sqrt(variances)),
         regularization=result.regularization,
         effective_dimension=result.effective_dimension,
         path=replace(
-            path, residual_norm=units * path.residual_norm, solution_norm=units * path.solution_norm
+            path, residual_norm=scale * path.residual_norm, solution_norm=scale * path.solution_norm
         ),
-        solver=name,
+        solver=solver,
     )
-    problem.report(1)
-    return _on_columns(expansion, len(X)) if isinstance(kernel, Precomputed) else expansion
 
 
 def _shuffled(X: Array, y: Any, weights: Any, rng: np.random.Generator) -> tuple[Array, ...]:

@@ -80,8 +80,6 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
         of_free.append(free.fit(b - result.image)[:, :-1])
         residuals.append(free.remove(b - result.image)[rows, :-1])
         unfitted.append(result.unfitted[rows, :-1])
-    if worst > MISSED:
-        _warn(problem, worst)
 
     slack = (result.unfitted * probe)[rows, -1]
     dimension = max(size * (1 - result.slack) - free.rank, 0.0)
@@ -89,7 +87,7 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     # Rarely two probed rows are twins, and one's sign cancels the other's.
     slack = np.maximum(slack, np.quantile(np.abs(slack), 0.01) + 1e-290)[:, None]
     held = left_out(np.hstack(residuals), result.slack, np.hstack(unfitted) / slack, slack)
-    return Fit(mean, result.level, probable, dimension, path, rows, held / root[rows])
+    return Fit(mean, result.level, probable, dimension, path, rows, held / root[rows], worst)
 
 
 def _apply_ridge(system: RidgeSystem, level: float, b: Array) -> matrix_free.Filtered:
@@ -112,11 +110,12 @@ def _probe(problem: Problem) -> tuple[Array, Array]:
     return rows, probe
 
 
-def _warn(problem: Problem, excess: float) -> None:
-    warnings.warn(
-        f"The iterative solver stopped with an error {excess:.2g} times its tolerance, so this is "
-        f"only near the fit that {problem.filter!r} defines. Use a larger regularization, a "
-        "smoother filter, or solver='dense'.",
-        ConvergenceWarning,
-        stacklevel=2,
-    )
+def warn_if_unsolved(problem: Problem, fit: Fit) -> None:
+    if fit.excess > MISSED:
+        warnings.warn(
+            f"The iterative solver stopped with an error {fit.excess:.2g} times its tolerance, so "
+            f"this is only near the fit that {problem.filter!r} defines. Use a larger "
+            "regularization, a smoother filter, or solver='dense'.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )

@@ -5,13 +5,15 @@ residuals still agree between neighbours, the table is also cut into overlapping
 solved exactly, and the two fits are averaged by their leave-one-out errors.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
+from riesz.engines.devices import namespace, to_host
 from riesz.engines.threads import slices
 from riesz.errors import InputError
 from riesz.filters import Steps
@@ -34,6 +36,8 @@ DEVICE_HAND_OVER = 300_000
 OVERLAP = 1.6
 # Landmarks for the low-rank fit: at most this many, or enough to miss this share of the noise.
 MOST_RANK, ENOUGH = 1024, 1e-3
+# The memory for each landmark: its share of the moments, of their spectrum and of a block of rows.
+LANDMARK_BYTES = 200_000
 # Landmarks that miss this many times the noise cannot compete with the patches.
 HOPELESS = 1.0
 # Residuals are compared within groups of this size, and count from this many standard errors.
@@ -45,6 +49,10 @@ def hand_over(problem: Problem) -> int:
     return HAND_OVER if problem.xp is np else DEVICE_HAND_OVER
 
 
+def most_landmarks(budget: int) -> int:
+    return min(MOST_RANK, budget // LANDMARK_BYTES)
+
+
 def solve_local(problem: Problem) -> Fit:
     if isinstance(problem.request, Steps):
         raise InputError(
@@ -54,7 +62,7 @@ def solve_local(problem: Problem) -> Fit:
     level, probable, path = survey(problem)
     assert isinstance(level, float)
     ridge = len(problem) * probable
-    rank = min(MOST_RANK, problem.budget // 200_000)
+    rank = most_landmarks(problem.budget)
     nystrom = Nystrom.through(problem.embed(slice(rank)).without_features(), ENOUGH * ridge)
     if not problem.sample.spatial:
         return solve_low_rank(problem, nystrom)
@@ -69,7 +77,7 @@ def solve_local(problem: Problem) -> Fit:
         return overall
     local = _solve_patches(_reporting(problem, 0.25, 1), points, *first)
     left_out = residuals[local.held_rows] / (1 - overall.effective_dimension / len(problem))
-    return _thinned(_blend(problem, overall, local, left_out), problem)
+    return _thinned(blend(problem, overall, local, left_out), problem)
 
 
 def neighbours_agree(residuals: Array, points: Array) -> bool:
@@ -82,37 +90,60 @@ def neighbours_agree(residuals: Array, points: Array) -> bool:
     return bool((products > SIGNIFICANT * np.sqrt(variance)).any())
 
 
+def rows_in_patch(problem: Problem, size: int) -> float:
+    """The rows in each patch of a table of this size, within the problem's budget."""
+    largest = hand_over(problem)
+    tapered = max(largest * (largest / size) ** TAPER, SMALLEST_PATCH)
+    return min(tapered, problem.budget / least_bytes_per_row(problem), size)
+
+
+def cut(points: Array, count: int, overlap: float) -> Iterator[tuple[Cell, Array]]:
+    """Yield about `count` cells that share the points evenly, each with the rows of its patch."""
+    everywhere, everything = Cell(points[:0].T, np.zeros(0), np.inf), np.arange(len(points))
+    return _cut(points, everywhere, everything, everything, -(-len(points) // count), overlap)
+
+
+def as_patch(fit: Fit, cell: Cell, rows: Array, points: Array) -> Fit:
+    """Keep the share of a patch's fit that is its cell's own. `rows` numbers its `points`."""
+    xp, inside = namespace(fit.held_rows), cell.distance(points) == 0
+    held = to_host(fit.held_rows)
+    return replace(
+        fit,
+        effective_dimension=fit.effective_dimension * float(inside.mean()),
+        held_rows=xp.asarray(rows[held[inside[held]]]),
+        held_residuals=fit.held_residuals[xp.asarray(inside[held])],
+    )
+
+
+def joined(cells: Sequence[Cell], fits: Sequence[Fit]) -> Fit:
+    """Return the patches as one fit, with the λ and the path of the first."""
+    return replace(
+        fits[0],
+        mean=Patchwork(tuple(cells), tuple(cast(KernelSum, fit.mean) for fit in fits)),
+        effective_dimension=sum(fit.effective_dimension for fit in fits),
+        held_rows=np.concatenate([fit.held_rows for fit in fits]),
+        held_residuals=np.vstack([fit.held_residuals for fit in fits]),
+        excess=max(fit.excess for fit in fits),
+    )
+
+
 def _solve_patches(
     problem: Problem, points: Array, level: float, probable: float, path: Path
 ) -> Fit:
-    size, xp = len(problem), problem.xp
-    largest = hand_over(problem)
-    rows_in_patch = max(largest * (largest / size) ** TAPER, SMALLEST_PATCH)
-    affordable = problem.budget / least_bytes_per_row(problem)
-    rows_in_patch = min(rows_in_patch, affordable, size)
-    count = int(np.ceil(OVERLAP * size / rows_in_patch))
-    everywhere, everything = Cell(points[:0].T, np.zeros(0), np.inf), np.arange(size)
-    overlap = rows_in_patch * count / size
+    size, wanted = len(problem), rows_in_patch(problem, len(problem))
+    count = math.ceil(OVERLAP * size / wanted)
     cells: list[Cell] = []
-    patches, held_rows, residuals, dimension = [], [], [], 0.0
-    for cell, rows in _cut(points, everywhere, everything, everything, -(-size // count), overlap):
+    fits = []
+    for cell, rows in cut(points, count, wanted * count / size):
         part = _reporting(problem, len(cells) / count, (len(cells) + 1) / count)
-        part = replace(part, request=level, exact=False).subset(xp.asarray(rows))
+        part = replace(part, request=level, exact=False).subset(problem.xp.asarray(rows))
         fit = solve_at(part, probable, path)
         if not cells and seeks_evidence(problem):
             surveyed, fit = fit.regularization, polished(part, fit)
             level = probable = level * fit.regularization / surveyed
-        held = rows[to_host(fit.held_rows)]
-        inside = cell.distance(points[held]) == 0
-        assert isinstance(fit.mean, KernelSum)
         cells.append(cell)
-        patches.append(fit.mean)
-        held_rows.append(xp.asarray(held[inside]))
-        residuals.append(fit.held_residuals[xp.asarray(inside)])
-        dimension += fit.effective_dimension / overlap
-    mean = Patchwork(tuple(cells), tuple(patches))
-    held_out = np.concatenate(held_rows), np.vstack(residuals)
-    return Fit(mean, level, probable, dimension, path, *held_out)
+        fits.append(as_patch(fit, cell, rows, points[rows]))
+    return replace(joined(cells, fits), regularization=level, probable=probable)
 
 
 def _cut(
@@ -134,7 +165,7 @@ def _cut(
         yield from _cut(points, replace(child, margin=margin), side, near[nearest], size, overlap)
 
 
-def _blend(problem: Problem, overall: Fit, local: Fit, left_out: Array) -> Fit:
+def blend(problem: Problem, overall: Fit, local: Fit, left_out: Array) -> Fit:
     """Average the two fits with the shares that leave the least leave-one-out error."""
     weights, gain = problem.weights[local.held_rows], left_out - local.held_residuals
     share = np.clip(weights @ (gain * left_out) / (weights @ gain**2 + 1e-290), 0, 1)

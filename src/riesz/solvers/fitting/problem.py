@@ -101,6 +101,7 @@ class Fit:
     path: Path
     held_rows: Array
     held_residuals: Array
+    excess: float = 0.0  # an iterative solver's remaining error, over its tolerance
 
 
 def left_out(residuals: Array, slack: float, of_ridge: Array, ridge_slack: Array) -> Array:
