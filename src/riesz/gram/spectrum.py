@@ -46,6 +46,10 @@ class Spectrum:
     free_weights: Array | None  # without features: free_fit is free_weights @ y, unweighted
     # Yields rows of the eigenvectors, of an orthonormal basis of N, and of y less its fit by N.
     blocks: Callable[[], Iterable[Block]]
+    # Where the eigenvectors are too many to list, these stand in for `left_out_residuals` and
+    # `holdout_error` of `solvers.validation`.
+    left_out: Callable[..., Iterable[tuple[Array, Array]]] | None = None
+    held_out: Callable[..., Array] | None = None
 
     def effective_dimension(self, regularization: Array) -> Array:
         """Return Σ t / (t + λ) for each λ."""

@@ -43,7 +43,7 @@ def left_out_residuals(sweep: Sweep) -> Iterator[tuple[Array, Array]]:
 def leave_one_out_error(sweep: Sweep) -> Array:
     """Return the sum of squared leave-one-out residuals, (levels, outputs)."""
     total = 0
-    for residuals, slack in left_out_residuals(sweep):
+    for residuals, slack in (sweep.spectrum.left_out or left_out_residuals)(sweep):
         predictable = slack > LEAST_SLACK
         squares = np.where(predictable, (residuals / np.maximum(slack, LEAST_SLACK)) ** 2, np.inf)
         # A row that the unpenalised columns fit by themselves says nothing about λ.
@@ -59,6 +59,8 @@ def holdout_error(sweep: Sweep, rng: np.random.Generator) -> Array:
             f"regularization='holdout' needs {HOLDOUT_PERIOD} rows more than there are "
             f"unpenalised columns, and there are {spectrum.freedom}. Use 'evidence'."
         )
+    if spectrum.held_out:
+        return spectrum.held_out(sweep, rng)
     xp = namespace(spectrum.basis)
     singular = xp.asarray(np.sqrt(spectrum.count * spectrum.eigenvalues))
     seed = rng.integers(2**63)
