@@ -1,112 +1,116 @@
-"""Each job on a tiny, a usual and a ten times larger input, with its peak memory."""
+"""Every public function and command on a tiny, a usual and a ten times larger input.
 
+Times are processor seconds on one thread. The growth is that of the time from the usual to the
+large input, over that of the work; a job passes up to 1.5. The last two columns are our time over
+the peer's. Peak memory is what the large call allocates, or all that a command holds.
+"""
+
+import contextlib
+import importlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
 import time
 import tracemalloc
 import warnings
 from functools import partial
 
-import numpy as np
+import matplotlib
+import psutil
+from threadpoolctl import threadpool_limits
 
-import riesz
 from benchmarks.harness import run_parts, table
-from riesz import kernels, operators, rules
 
-CUBE = riesz.Uniform(np.zeros(4), 1)
-
-
-def rows(count, dim=4):
-    return np.random.default_rng(count).random((count, dim))
+AREAS = ("kernels", "rules", "integrals", "regression", "inversion", "files", "commands")
+HEADER = ("job", "sizes", "tiny", "usual", "large", "growth", "MB", "beside", "tiny", "large")
+# A call is repeated until it has run this often, or for this many seconds.
+REPEATS, ENOUGH = 5, 0.1
 
 
-def wave(X):
-    return np.sin(3 * X[:, 0] * X[:, 1]) + np.sqrt(X.sum(axis=1))
+def jobs_of(area):
+    return importlib.import_module(f"benchmarks.survey.{area}").JOBS
 
 
-def outputs(count):
-    rates = np.linspace(0.5, 2, count)
-    return partial(riesz.integrate, lambda X: np.exp(wave(X)[:, None] * rates), CUBE, rng=0)
+def in_new_process(arguments):
+    """Its processor seconds, and the most megabytes that it was seen to hold."""
+    before, peak = os.times(), 0
+    with psutil.Popen(
+        [sys.executable, *arguments],
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    ) as process:
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+        if process.returncode:
+            sys.exit(f"{arguments} failed: {process.stderr.read().decode()}")
+    return sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e6
 
 
-def dimensions(dim):
-    def f(X):
-        return np.exp(X @ (0.5 / np.arange(1, dim + 1) ** 2))
-
-    return partial(riesz.integrate, f, riesz.Normal(np.zeros(dim), 1), rng=0)
-
-
-def decay(echoes, curves=1):
-    x, rng = np.linspace(0.5, 300, echoes), np.random.default_rng(0)
-    y = (np.exp(-x / 3) + np.exp(-x / 60))[:, None] + rng.normal(0, 0.01, (echoes, curves))
-    return partial(riesz.invert, operators.Decay((0.1, 1e3)), x, y.squeeze(), nonnegative=True)
-
-
-def fitted():
-    return riesz.SpectralRegressor().fit(rows(500), wave(rows(500)))
+def seconds(call):
+    """The least processor time of a call, or that of a new process with these arguments."""
+    if not callable(call):
+        return in_new_process(call)[0]
+    times = []
+    while len(times) < REPEATS and sum(times) < ENOUGH:
+        start = time.process_time()
+        call()
+        times.append(time.process_time() - start)
+    return min(times)
 
 
-# Each job: what its size counts, the three sizes, and what makes the call to time from a size.
-JOBS = {
-    "integrate": ("outputs", (1, 50, 500), outputs),
-    "integrate, normal": ("dimensions", (1, 100, 1000), dimensions),
-    "integrate_samples": (
-        "rows",
-        (10, 5000, 50_000),
-        lambda n: partial(riesz.integrate_samples, rows(n), wave(rows(n)), CUBE),
-    ),
-    "rules.digital_net": (
-        "points",
-        (8, 2**17, 2**20),
-        lambda n: lambda: rules.digital_net(n, 8, rng=0).points,
-    ),
-    "compress": ("rows", (200, 30_000, 300_000), lambda n: partial(riesz.compress, rows(n), 64)),
-    "QuadratureFeatures": (
-        "rows",
-        (10, 2000, 20_000),
-        lambda n: partial(riesz.QuadratureFeatures().fit_transform, rows(n)),
-    ),
-    "fit, linear": (
-        "rows",
-        (10, 30_000, 300_000),
-        lambda n: partial(riesz.SpectralRegressor(kernels.Linear()).fit, rows(n), wave(rows(n))),
-    ),
-    "fit, 300 rows": (
-        "outputs",
-        (1, 30, 300),
-        lambda n: partial(riesz.SpectralRegressor().fit, rows(300), np.sin(rows(300) @ rows(4, n))),
-    ),
-    "predict": ("rows", (1, 10_000, 100_000), lambda n: partial(fitted().predict, rows(n))),
-    "predict_interval": (
-        "rows",
-        (1, 5000, 50_000),
-        lambda n: partial(fitted().predict_interval, rows(n)),
-    ),
-    "invert": ("echoes", (20, 20_000, 200_000), decay),
-    "invert, 200 echoes": ("curves", (1, 30, 300), partial(decay, 200)),
-}
-
-
-def measure(call):
-    """Processor seconds, and the megabytes allocated at the peak of an earlier call."""
+def seconds_and_peak(call):
+    if not callable(call):
+        return in_new_process(call)
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    start = time.process_time()
-    call()
-    return time.process_time() - start, peak / 1e6
+    return seconds(call), peak / 1e6
 
 
-def sizes():
-    warnings.simplefilter("ignore", riesz.ConvergenceWarning)
-    found = []
-    for name, (unit, counts, make) in JOBS.items():
-        make(counts[0])()  # Imports are no part of the job.
-        seconds, peaks = zip(*(measure(make(count)) for count in counts), strict=True)
-        size = f"{'; '.join(f'{count:,}' for count in counts)} {unit}"
-        found.append((name, size, *seconds, seconds[2] / seconds[1], round(peaks[2])))
-    header = ("job", "sizes", "tiny", "usual", "large", "large / usual", "peak, MB")
-    table("Processor seconds", header, found)
+def row(job):
+    small, middle, big = job.sizes
+    if callable(first := job.make(small)):
+        first()  # Imports happen here, and compiling in the untimed large call.
+    large, peak = seconds_and_peak(job.make(big))
+    tiny, usual = (seconds(job.make(size)) if size < big else large for size in (small, middle))
+    growth = large / usual / (big / middle) ** job.power
+    beside = ["", "", ""]
+    if job.peer:
+        theirs = [seconds(job.peer(size)) for size in (big, small)]
+        beside = [job.beside, tiny / theirs[1], large / theirs[0]]
+    sizes = f"{'; '.join(f'{size:,}' for size in job.sizes)} {job.unit}"
+    return job.name, sizes, tiny, usual, large, f"{growth:.2f}", round(peak), *beside
+
+
+def survey(area):
+    matplotlib.use("agg")
+    jobs = jobs_of(area)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        table(area.capitalize(), HEADER, list(map(row, jobs)))
+
+
+def untimed():
+    """The public names and commands that no job names."""
+    from riesz.cli.app import COMMANDS
+
+    timed = {
+        word for area in AREAS for job in jobs_of(area) for word in re.findall(r"\w+", job.name)
+    }
+    packages = ("", ".kernels", ".rules", ".filters", ".operators", ".theory", ".files", ".plots")
+    names = {name for part in packages for name in importlib.import_module(f"riesz{part}").__all__}
+    print(f"\nNamed by no job: {', '.join(sorted({*names, *COMMANDS} - timed))}.")
 
 
 def main(parts=()):
-    run_parts({"sizes": sizes}, parts)
+    run_parts({area: partial(survey, area) for area in AREAS} | {"untimed": untimed}, parts)
