@@ -75,12 +75,6 @@ def test_other_filters_and_rules_work(options):
     assert np.linalg.norm(s(x) - blobs(x)) < 0.1 * np.linalg.norm(blobs(x))
 
 
-@pytest.mark.parametrize("rule", ["loo", "holdout"])
-def test_rules_that_leave_rows_out_are_refused(rule):
-    with pytest.raises(riesz.InputError, match="Use 'gcv'"):
-        riesz.invert(BLUR, PLACES["few"], np.ones(300), regularization=rule)
-
-
 def test_copied_rows_do_not_narrow_the_band_but_true_repeats_do():
     x = PLACES["few"][:100]
     image, thrice = BLUR(blobs, x), np.tile(x, (3, 1))

@@ -64,8 +64,7 @@ def invert(
     squared
         Whether the data measure (Af)², as g2 − 1 does in light scattering.
     nodes
-        The nodes along each axis. By default a line is refined as far as the data need, and a
-        plane has 64 or 128.
+        The nodes along each axis. By default the grid is refined as far as the data need.
     confidence
         The level of bands and intervals.
     rng
@@ -97,11 +96,6 @@ def invert(
     if squared and data.problem.y.dtype.kind == "c":
         raise InputError(f"squared=True needs a real operator, but {operator.name} is complex.")
     regularization = as_regularization(regularization, filter)
-    if operator.dim == 2 and regularization in ("loo", "holdout"):
-        raise InputError(
-            f"regularization={regularization!r} leaves rows out, which cannot be done on a plane. "
-            f"Use {'gcv' if filter.linear else 'discrepancy'!r} or 'auto'."
-        )
     options = Options(
         kernel if isinstance(kernel, Kernel) else None,
         filter,

@@ -1,6 +1,7 @@
 """The kernels that compete to describe the unknown, and their factors on an axis."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,12 @@ from scipy.linalg import lapack, orth
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.kernels import Gaussian, Kernel, Matern, Spline
-from riesz.operators import Axis, Grid
+from riesz.operators import Axis
 
 # Length scales run over these powers of two, in widths of the domain.
 SHORTEST, LONGEST = -9, 2
 # What is left of a kernel matrix below this share of its diagonal is rounding.
 NEGLIGIBLE = 1e-14
-# A focused family's order, the share of the domain over which its variance is blurred, and the
-# floor under that variance. A non-negative estimate is sharper, and its zeros can be believed.
-FOCUS = {False: (3.5, 0.06, 0.003), True: (1.5, 0.03, 0.0)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +63,38 @@ class Modulated(Kernel):
     matrix = block
 
 
+@dataclass(frozen=True, eq=False)
+class Tabulated(Kernel):
+    """Another kernel, which keeps its matrix at some knots because every curve asks for it."""
+
+    kernel: Kernel
+    knots: Array = field(repr=False)
+
+    @cached_property
+    def table(self) -> Array:
+        return self.kernel(self.knots[:, None])
+
+    def block(self, X: Array, Y: Array) -> Array:
+        at_knots = all(np.array_equal(Z[:, 0], self.knots) for Z in (X, Y))
+        return self.table if at_knots else self.kernel.matrix(X, Y)
+
+    matrix = block
+
+
+def lengths(axis: Axis, step: float = 1) -> list[float]:
+    """Return length scales from short to long, this many octaves apart."""
+    return (axis.span * 2.0 ** np.arange(SHORTEST, LONGEST + step, step)).tolist()
+
+
 def ladders(axis: Axis, even: bool, nonnegative: bool) -> list[list[Kernel]]:
     """Return families of kernels, the roughest first, each from short to long length scales."""
-
-    def lengths(step: float) -> list[float]:
-        return (axis.span * 2.0 ** np.arange(SHORTEST, LONGEST + step, step)).tolist()
-
     stationary: list[list[Kernel]] = [
-        [Matern(nu, length) for length in lengths(1)] for nu in (0.5, 1.5, 2.5)
+        [Matern(nu, length) for length in lengths(axis)] for nu in (0.5, 1.5, 2.5)
     ]
     if nonnegative:
         return stationary[:2]
     # The evidence is more sharply peaked in the Gaussian's length scale than in the others'.
-    stationary.append([Gaussian(length) for length in lengths(0.5)])
+    stationary.append([Gaussian(length) for length in lengths(axis, 0.5)])
     splines: list[list[Kernel]] = [[Spline(order, axis.span)] for order in (1, 2, 3)]
     ends = tuple(axis.knots[[0, -1]].tolist())
     plain = stationary + splines
@@ -88,23 +105,15 @@ def ladders(axis: Axis, even: bool, nonnegative: bool) -> list[list[Kernel]]:
     return plain + [[Pinned(k, ends) for k in family] for family in stationary]
 
 
-def focused_ladders(
-    axis: Axis, values: Array, nonnegative: bool, even: bool = False
-) -> list[list[Kernel]]:
-    """Return a family whose variance follows the size of a first estimate."""
-    (nu, width, floor), knots = FOCUS[nonnegative], axis.knots
-    blur = np.maximum(1 - abs(knots - knots[:, None]) / (width * axis.span), 0)
-    variance = blur @ abs(values) / blur.sum(axis=1) if values.any() else np.ones(len(axis))
+def focused(
+    family: list[Kernel], axis: Axis, size: Array, blur: float, floor: float
+) -> list[Kernel]:
+    """Return kernels whose variance follows a size, blurred over this share of the domain."""
+    knots = axis.knots
+    window = np.maximum(1 - abs(knots - knots[:, None]) / (blur * axis.span), 0)
+    variance = window @ size / window.sum(axis=1) if size.any() else np.ones(len(axis))
     envelope = np.sqrt(variance / variance.max() + floor)
-    family = [Matern(nu, axis.span * 2.0**power) for power in range(SHORTEST, LONGEST + 1)]
-    return [[Modulated(Even(k) if even else k, knots, envelope) for k in family]]
-
-
-def plane_ladders(grid: Grid, nonnegative: bool) -> list[list[Kernel]]:
-    """Return the like for a plane, where each kernel costs more to try."""
-    lengths = [np.array([axis.span for axis in grid.axes]) * 2.0**power for power in range(-6, 2)]
-    orders = (0.5,) if nonnegative else (0.5, 1.5, 3.5, np.inf)
-    return [[Matern(nu, length) for length in lengths] for nu in orders]
+    return [Modulated(kernel, knots, envelope) for kernel in family]
 
 
 def factorise(kernel: Kernel, axis: Axis) -> tuple[Array, Array]:

@@ -1,26 +1,21 @@
 """The function that `invert` recovers, and what can be read from it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from riesz.checks import Array, as_confidence, as_finite
+from riesz.checks import Array, as_confidence
 from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
-from riesz.inversion import diagnostics
+from riesz.inversion import report
 from riesz.inversion.data import Data, as_places
 from riesz.inversion.fit import Fit
+from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.peaks import Peak, find_peaks
 from riesz.inversion.problem import Options
 from riesz.inversion.routes import fit_all
-from riesz.operators.base import as_function, evaluate
-
-Weight = Callable[[Array], Array]
-# Curves whose faults are spelled out in the message.
-CURVES_NAMED = 3
 
 
 class Quantity(NamedTuple):
@@ -72,14 +67,14 @@ class Reconstruction:
     def __call__(self, t: Any) -> Any:
         """Return f at any points of the domain."""
         points, shape = self.grid.as_points(t)
-        return self._each(lambda fit: _reading(fit, points) @ fit.values, self._scale, shape)
+        return self._each(lambda fit: reading(fit, points) @ fit.values, self._scale, shape)
 
     @serial_blas()
     def band(self, t: Any, confidence: float | None = None) -> tuple[Any, Any]:
         """Return (low, high), which hold f at each point with the stated confidence."""
         points, shape = self.grid.as_points(t)
         level = self.confidence if confidence is None else as_confidence(confidence)
-        ends = self._joined(lambda fit: fit.spread.band(_reading(fit, points), level))
+        ends = self._joined(lambda fit: fit.spread.band(reading(fit, points), level))
         low, high = (self._shaped(end * self._scale, shape) for end in ends)
         return low, high
 
@@ -88,7 +83,7 @@ class Reconstruction:
         """Return ∫ w f, or ∫ f. On a logarithmic operator the integral is over ln t."""
 
         def read(fit: Fit) -> tuple[Array, ...]:
-            weights = _integrating(fit, w)
+            weights = integrating(fit, w)
             return weights @ fit.values, *fit.spread.interval(weights, None, self.confidence)
 
         return self._quantity(self._joined(read) * self._scale)
@@ -103,10 +98,7 @@ class Reconstruction:
             )
 
         def read(fit: Fit) -> tuple[Array, ...]:
-            above, below = (
-                _integrating(fit, np.asarray if w is None else w),
-                _integrating(fit, None),
-            )
+            above, below = integrating(fit, np.asarray if w is None else w), integrating(fit, None)
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = above @ fit.values / (below @ fit.values)
             return ratio, *fit.spread.interval(above, below, self.confidence)
@@ -123,8 +115,10 @@ class Reconstruction:
     def peaks(self) -> list[Any]:
         """The position, area and height of each peak. With many curves, one such list for each."""
         found = []
-        for (fit, column), scale in zip(self._curves(), self._scale, strict=True):
-            peaks = _peaks(fit, column)
+        for (fit, column), scale in zip(report.curves(self._fits), self._scale, strict=True):
+            values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
+            strength = partial(fit.strength, column)
+            peaks = find_peaks(fit.grid, values, fit.doubt[:, column], strength)
             found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
         return found if self._data.many else found[0]
 
@@ -158,17 +152,7 @@ class Reconstruction:
     @cached_property
     def message(self) -> str:
         """What the checks found, with the remedy for each fault."""
-        faulty = [(curve, " ".join(faults)) for curve, faults in enumerate(self._faults) if faults]
-        lines = [f"Curve {curve}: " * self._data.many + text for curve, text in faulty]
-        if len(lines) > CURVES_NAMED:
-            lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
-        first = self._fits[0]
-        blind = diagnostics.blind_regions(first.grid, first.blindness.min(axis=1))
-        copies = len(self._data.positions) - len(self._data.rows)
-        unused = [f"{copies:,} rows are copies of others, and were not counted again."] * (
-            copies > 0
-        )
-        return " ".join([*(lines or ["The fit leaves only noise."]), *blind, *unused])
+        return report.message(self._data, self._fits, self._faults)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
@@ -199,38 +183,14 @@ class Reconstruction:
         return self._joined(lambda fit: self._model(fit, fit.image, self._data.problem.free))
 
     @cached_property
-    @serial_blas()
     def _faults(self) -> list[list[str]]:
-        problem, found = self._data.problem, []
-        for curve, (fit, column) in enumerate(self._curves()):
-            one, fitted = problem.curve(curve), self._fitted[:, curve]
-            count = one.y.size * (1 + np.iscomplexobj(one.y)) - len(fit.baseline)
-            in_residuals = diagnostics.residual_faults(
-                (one.y[:, 0] - fitted) * one.weights,
-                fitted + problem.free @ self._data.offset[:, curve] / self._data.scale[curve],
-                problem.x,
-                self._data.rows,
-                count - fit.effective_dimension[column],
-                None if one.noise is None else one.noise[0],
-                problem.curves,
-            )
-            values, seen = fit.values[:, column], fit.blindness[:, column] < 0.5
-            if not self._options.nonnegative:
-                seen &= abs(values) > fit.doubt[:, column]
-            at_edges = diagnostics.edge_faults(
-                fit.grid, values * seen, partial(fit.strength, column)
-            )
-            found.append([*fit.notes, *in_residuals, *at_edges])
-        return found
+        return report.faults(self._data, self._fits, self._fitted, self._options.nonnegative)
 
     def _model(self, fit: Fit, image: Array, columns: Array) -> Array:
         return (image**2 if self._options.squared else image) + columns @ fit.baseline
 
     def _unscaled(self, y: Array, columns: Array) -> Array:
         return y * self._data.scale + columns @ self._data.offset
-
-    def _curves(self) -> Iterator[tuple[Fit, int]]:
-        return ((fit, column) for fit in self._fits for column in range(fit.values.shape[1]))
 
     def _joined(self, read: Callable[[Fit], Any]) -> Array:
         return np.concatenate([read(fit) for fit in self._fits], axis=-1)
@@ -247,22 +207,3 @@ class Reconstruction:
     def _quantity(self, rows: Array) -> Quantity:
         estimate, low, high = map(self._shaped, rows)
         return Quantity(estimate, (low, high))
-
-
-def _peaks(fit: Fit, column: int) -> list[Peak]:
-    values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
-    return find_peaks(fit.grid, values, fit.doubt[:, column], partial(fit.strength, column))
-
-
-def _reading(fit: Fit, points: Array) -> Any:
-    """Return the weights on the nodes that give f at these points."""
-    inside = fit.operator.support(points).astype(float)
-    return sparse.csr_array(sparse.diags_array(inside) @ fit.grid.basis(points))
-
-
-def _integrating(fit: Fit, w: Weight | None) -> Array:
-    """Return the weights on the nodes that give ∫ w f."""
-    # Many points to a cell, because w often has a step, such as a cut-off in T2.
-    points, weights = fit.grid.quadrature(32 if len(fit.grid.axes) == 1 else 2)
-    factor = 1.0 if w is None else evaluate(as_function(w, "w"), "w", (len(points),), points)
-    return (as_finite(factor, "w(t)") * fit.operator.support(points)) @ weights

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.operators.base import Operator
-from riesz.operators.grid import Grid
+from riesz.operators.grid import Grid, sparse_rows
 
 
 @dataclass(frozen=True)
@@ -61,19 +61,24 @@ class Product(Operator):
         right = self.second.matrix(fast, Grid(grid.axes[1:]))
         # Where x nearly fills a table, computing all of the table is the quickest way to it.
         tabular = len(slow) * len(fast) <= len(x) * min(grid.shape) // 4
-        if not tabular:
+        if tabular:
+            read = sparse_rows(
+                np.ones((len(x), 1)), rows * len(fast) + columns, len(slow) * len(fast)
+            )
+        else:
             left, right = left[rows], right[columns]
 
         def forward(values: Array) -> Array:
             half = left @ values.reshape(grid.shape)
-            return (half @ right.T)[rows, columns] if tabular else (half * right).sum(1)
+            return (
+                read @ (half @ right.T).ravel() if tabular else np.einsum("ij,ij->i", half, right)
+            )
 
         def adjoint(data: Array) -> Array:
-            if not tabular:
-                return (left.conj().T @ (data.reshape(-1, 1) * right.conj())).ravel()
-            table = np.zeros((len(slow), len(fast)), data.dtype)
-            np.add.at(table, (rows, columns), data.ravel())
-            return (left.conj().T @ table @ right.conj()).ravel()
+            data = data.ravel().conj()
+            if tabular:
+                return (left.T @ (data @ read).reshape(len(slow), -1) @ right).conj().ravel()
+            return (left.T @ (data[:, None] * right)).conj().ravel()
 
         dtype = np.result_type(left, right)
         return LinearOperator((len(x), grid.size), forward, adjoint, dtype=dtype)

@@ -40,7 +40,9 @@ def split(
         answer = constrained(state)
         gap = smooth(2 * answer - state) - answer
         state = state + RELAXATION * gap
-        if np.linalg.norm(gap) <= tolerance * np.linalg.norm(answer):
+        # The answer may be zero, and then the state sets the scale.
+        scale = max(np.linalg.norm(answer), tolerance * np.linalg.norm(state))
+        if np.linalg.norm(gap) <= tolerance * scale:
             return answer, True
     return answer, False
 

@@ -12,8 +12,8 @@ from riesz.checks import Array
 from riesz.inversion.fit import Fit
 from riesz.inversion.line import fit_line
 from riesz.inversion.nonlinear import fit_unknown, sensitivity
-from riesz.inversion.plane import fit_plane
-from riesz.inversion.plane_system import as_table
+from riesz.inversion.plane.fit import fit_plane
+from riesz.inversion.plane.system import as_table
 from riesz.inversion.problem import Options, Problem
 from riesz.operators import Grid, Product
 
@@ -26,7 +26,7 @@ def fit_calibrated(problem: Problem, options: Options) -> Fit:
     table = as_table(problem)
     if not (table and isinstance(problem.operator, Product)) or min(table[2].shape) < FEWEST_POINTS:
         return fit_unknown(problem, options, fit_plane)
-    (*places, y), before = table, problem.operator.factors()
+    places, y, before = table[:2], problem.y[table[2], 0], problem.operator.factors()
     left, _, right = np.linalg.svd(y, full_matrices=False)
     sums, after = [y @ abs(right[0]), abs(left[:, 0]) @ y], list(before)
     automatic = replace(options, kernel=None, regularization="auto", nodes=None)

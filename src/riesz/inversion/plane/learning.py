@@ -1,0 +1,158 @@
+"""The most probable prior and noise, for data too many to decompose under each kernel.
+
+Each round fits the data and a few simulations of them. The simulations show what share of each
+mode the data determine, which gives the evidence's slope in that mode's variance. A model of
+independent modes with the same slopes is then maximised, at no further cost in products. Where
+the rounds come to rest, the true evidence is level too.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+
+from riesz.checks import Array
+from riesz.inversion.plane.gram import Gram
+from riesz.inversion.plane.iteration import Normal
+from riesz.inversion.plane.posterior import Account, Belief
+from riesz.inversion.plane.prior import Isotropic, Prior, matern_variances
+from riesz.inversion.plane.system import System
+from riesz.inversion.problem import Options
+from riesz.kernels import Matern
+
+MOST_ROUNDS = 25
+# Simulations in a round: the most, or as many as hold this many modes, but at least the fewest.
+FEWEST_SIMULATIONS, MOST_SIMULATIONS, SIMULATED_MODES = 2, 7, 2**17
+# The rounds end when one gains less log evidence than 1 plus this much for each determined mode,
+# and moves the noise level by less than this share.
+SETTLED_GAIN, SETTLED_NOISE = 0.002, 0.02
+# The first guess at the noise, and the least that iterations resolve, as shares of the data.
+FIRST_NOISE, LEAST_NOISE = 0.05, 1e-5
+# Modes are pooled in about this many geometric stretches along each axis.
+POOLS = 50
+# Bounds on the Matérn order, without and with f ≥ 0, and on its length scale in domain widths.
+ORDERS, LENGTHS = {False: (0.25, 16.0), True: (0.25, 1.5)}, (1 / 256, 4.0)
+# A round changes the logarithm of the signal's variance by at most this much.
+STRIDE = 10.0
+
+
+class Model(NamedTuple):
+    """The evidence near one prior, as if pools of its modes were measured independently."""
+
+    weights: Array  # the modes in each pool, times the share of the plane in which they are seen
+    blur: Array  # the variance of the noise on each, beside the prior's
+    power: Array  # the mean square that was measured, beside the prior's variance
+    dimension: float
+
+    @classmethod
+    def of(cls, total: Callable[[Array], Array], alone: Array, white: Array, found: Array) -> Self:
+        """`found` has the data's modes and the simulations' errors, in prior deviations.
+
+        `white` has the simulations' true modes, and `alone` the share of each mode that the data
+        would determine if it were the only one.
+        """
+        counts = total(np.ones(alone.shape)) + 1e-290
+        seen, unseen = total((white - found[:, 1:]) ** 2), total(found[:, 1:] ** 2)
+        share = seen / (seen + unseen + 1e-290) + 1e-30
+        # What falls short of `alone` is put down to parts of the plane that no datum reaches.
+        reach = 1 / np.maximum(1 / share - counts / (total(alone) + 1e-30) + 1, 1)
+        blur = np.maximum(reach / share - 1, 1e-6)
+        power = (1 + blur) * total(found[:, :1] ** 2) / (counts * share)
+        return cls(counts * reach, blur, power, np.sum(counts * share))
+
+    def cost(self, ratios: Array) -> float:
+        """Return minus the log evidence, after each pool's variance is multiplied by its ratio."""
+        spread = ratios + self.blur
+        return np.sum(self.weights * (np.log(spread) + self.power / spread)) / 2
+
+
+def learn(
+    system: System,
+    given: Gram | None,
+    known: Array | None,
+    options: Options,
+    coarser: Account | None,
+) -> Account:
+    """Learn the noise and the signal's variance, and unless a prior is given, a Matérn kernel."""
+    grid, rng = system.grid, np.random.default_rng(options.seed)
+    kernel = options.kernel or Isotropic(Matern(1.0, [axis.span / 4 for axis in grid.axes]))
+    warm = coarser if coarser and type(coarser.best.kernel) is type(kernel) else None
+    kernel = warm.best.kernel if warm else kernel
+    prior = given.prior if given else Prior.of(kernel, grid)
+    normal, (total, centres) = Normal.of(system, prior), _pools(prior)
+    freedom = given.freedom if given else system.freedom
+    data = given.free.remove(system.targets) if given else system.targets
+    size = np.sqrt((np.sum(data**2) + system.leftover) / freedom) or 1.0
+    signal = warm.best.signal if warm else size**2 * freedom / (normal.diagonal.T @ prior.variances)
+    noise = (warm.noise if warm else FIRST_NOISE * size) if known is None else known[0]
+    belief = Belief(kernel, prior, np.asarray(signal).item())
+
+    count = np.clip(SIMULATED_MODES // len(prior.free), FEWEST_SIMULATIONS, MOST_SIMULATIONS)
+    white, static = (rng.standard_normal((len(rows), count)) for rows in (prior.free, data))
+    orders = None if given else ORDERS[options.nonnegative]
+    root, alone = belief.root, np.zeros(prior.free.shape)
+    modes = np.hstack([0 * root, root * white])
+    for round in range(MOST_ROUNDS):
+        root, last, floored = belief.root, root, max(noise, LEAST_NOISE * size)
+        # The last round's modes are the start, once they are scaled to the new prior.
+        kept = np.where(prior.free, 1, np.minimum(root / last, 1))
+        means, start = np.hstack([0 * root, root * white]), modes * kept
+        start += means * (1 - alone) * (1 - kept * last / root)
+        penalties = floored**2 / belief.signal * belief.prior.precisions
+        targets = np.hstack([system.targets, floored * static])
+        modes, settled = normal.fit(targets, means, penalties, floored, start)
+        alone, values = normal.shares(penalties), prior.images(modes[:, :1])
+        model = Model.of(total, alone, white, modes / root)
+        slack = max(freedom - model.dimension, 1)
+        noise = np.sqrt(system.misfit(values) / slack) if known is None else noise
+        better, gain = _improved(model, belief, centres, system, orders)
+        steady = abs(np.log(max(noise, LEAST_NOISE * size) / floored)) < SETTLED_NOISE
+        if (gain < 1 + SETTLED_GAIN * model.dimension and steady) or round == MOST_ROUNDS - 1:
+            break
+        belief = better
+    dimension = model.dimension + prior.free.sum()
+    noise = max(noise, LEAST_NOISE * size) if known is None else noise
+    return Account(belief, [belief], noise, values, dimension, normal, settled)
+
+
+def _pools(prior: Prior) -> tuple[Callable[[Array], Array], list[Array]]:
+    """Return a function that sums the mean of columns over each pool, and the pools' centres."""
+    shape = [vectors.shape[1] for vectors in prior.vectors]
+    edges = [np.unique(np.geomspace(1, n + 1, POOLS).round().astype(int)) - 1 for n in shape]
+
+    def total(columns: Array) -> Array:
+        table = (columns.mean(axis=1) * ~prior.free[:, 0]).reshape(shape)
+        return np.add.reduceat(np.add.reduceat(table, edges[0][:-1]), edges[1][:-1], axis=1)
+
+    return total, [(ends[:-1] + ends[1:] - 1) / 2 for ends in edges]
+
+
+def _improved(
+    model: Model,
+    belief: Belief,
+    centres: list[Array],
+    system: System,
+    orders: tuple[float, float] | None,
+) -> tuple[Belief, float]:
+    """Return the belief that the model prefers, and its gain. Without orders, the kernel stays."""
+    (kernel, prior, signal), grid = belief, system.grid
+    start, bounds = [0.0], [(-STRIDE, STRIDE)]
+    if orders:
+        assert isinstance(kernel, Isotropic)
+        start += np.log([kernel.kernel.nu, *kernel.kernel.lengthscale]).tolist()
+        bounds += [np.log(orders), *(np.log(np.multiply(LENGTHS, a.span)) for a in grid.axes)]
+
+    def variances(logs: Array) -> Array:
+        numbers = np.exp(logs)
+        return numbers[0] * (
+            matern_variances(numbers[1], numbers[2:], grid, centres) if orders else 1
+        )
+
+    present = variances(np.array(start))
+    best = minimize(lambda logs: model.cost(variances(logs) / present), start, bounds=bounds)
+    if orders:
+        nu, *lengths = np.exp(best.x[1:]).tolist()
+        kernel = Isotropic(Matern(nu, lengths))
+        prior = Prior.diagonal(prior.vectors, matern_variances(nu, lengths, grid))
+    return Belief(kernel, prior, signal * np.exp(best.x[0])), model.cost(1.0) - best.fun

@@ -1,0 +1,193 @@
+"""Weighted, real measurements of a plane, in the cheapest form that they allow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator
+
+from riesz.checks import Array
+from riesz.engines import linalg
+from riesz.engines.threads import parallel_map, slices
+from riesz.gram.free import FreeColumns
+from riesz.inversion.plane.prior import kronecker
+from riesz.inversion.problem import Problem
+from riesz.operators import Grid
+
+# Up to this many rows are held as a matrix. Data of a product operator are reduced to so few if
+# their rank allows it.
+FEW_ROWS = 400
+# Combinations of rows weaker than this share of the strongest are dropped. A plane's grid is
+# far less accurate than that.
+WEAKEST = 1e-7
+# Columns are multiplied this many at a time, or as many as hold this many numbers.
+BATCH, BATCH_ENTRIES = 16, 2**19
+
+Map = Callable[[Array], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """targets ≈ forward(f), with the baseline projected out. Products act on columns.
+
+    The rows are the weighted measurements, or orthonormal combinations of them.
+    """
+
+    grid: Grid
+    forward: Map
+    adjoint: Map
+    targets: Array  # (rows, 1)
+    leftover: float  # the squared norm of the data that these rows leave out
+    count: int  # the number of real measurements
+    freedom: int
+    image: Map  # Af at the measured x
+    measured: Array  # the weighted measurements, less the baseline's fit
+    baseline: FreeColumns
+    expand: Map = np.asarray  # from these rows to the weighted measurements
+    contract: Map = np.asarray  # its transpose, where the rows are many
+    factors: tuple[Array, Array] | None = None  # forward is their Kronecker product
+    bases: tuple[Array, Array] | None = None  # expand is theirs, read at these places
+    places: Array | None = None
+
+    @property
+    def few(self) -> bool:
+        return len(self.targets) <= FEW_ROWS
+
+    def misfit(self, values: Array) -> float:
+        return np.sum((self.forward(values) - self.targets) ** 2) + self.leftover + 1e-290
+
+    def batched(self, product: Map, columns: Array) -> Array:
+        """Return a product with any number of columns, shared between threads."""
+        size = min(BATCH, BATCH_ENTRIES // max(self.grid.size, len(self.targets)))
+        parts = slices(columns.shape[1], size)
+        return np.hstack(parallel_map(lambda part: product(columns[:, part]), parts))
+
+    def rows(self, numbers: Array) -> Array:
+        """Return some rows as columns."""
+        return self.batched(self.adjoint, 1.0 * (np.arange(len(self.targets))[:, None] == numbers))
+
+    @cached_property
+    def columns(self) -> Array:
+        return self.rows(np.arange(len(self.targets)))
+
+    @cached_property
+    def row_norms(self) -> Array | None:
+        """The length of each row, where that is cheap."""
+        if self.factors:
+            return np.outer(*(np.linalg.norm(R, axis=1) for R in self.factors)).ravel()
+        return np.linalg.norm(self.columns, axis=0) if self.few else None
+
+
+def as_table(problem: Problem) -> tuple[Array, Array, Array] | None:
+    """Return the distinct x along each axis and the row at each pair, if that is all there is.
+
+    Each pair must be measured once, and every row be real and of one weight, with no baseline.
+    """
+    uneven = np.ptp(problem.weights) > 0 or np.any(problem.slope != 1)
+    if uneven or problem.free.size or np.iscomplexobj(problem.y) or not problem.operator.factors():
+        return None
+    (slow, rows), (fast, columns) = (np.unique(u, return_inverse=True) for u in problem.x.T)
+    places = rows * len(fast) + columns
+    if len(slow) * len(fast) != len(places) or np.bincount(places).max() > 1:
+        return None
+    return slow, fast, np.argsort(places).reshape(len(slow), len(fast))
+
+
+def measure(problem: Problem, grid: Grid) -> System:
+    """Return the problem's rows on this grid."""
+    if table := as_table(problem):
+        return _tabular(problem, grid, *table)
+    system = _scattered(problem, grid)
+    return _reduced(system) if problem.operator.factors() and not system.few else system
+
+
+def _tabular(problem: Problem, grid: Grid, slow: Array, fast: Array, rows: Array) -> System:
+    sides = zip(problem.operator.factors() or (), (slow, fast), grid.axes, strict=True)
+    A, B = (factor.matrix(x, Grid((axis,))) for factor, x, axis in sides)
+    (U, V), weight, order = map(_range, (A, B)), problem.weights[0], np.argsort(rows.ravel())
+    first, second, y = weight * U.T @ A, V.T @ B, weight * problem.y[rows, 0]
+    targets = U.T @ y @ V
+    return System(
+        grid,
+        lambda images: kronecker(first, second, images),
+        lambda data: kronecker(first.T, second.T, data),
+        targets.reshape(-1, 1),
+        np.sum((y - U @ targets @ V.T) ** 2),
+        y.size,
+        y.size,
+        lambda images: kronecker(A, B, images)[order],
+        weight * problem.y,
+        FreeColumns.of(problem.free),
+        lambda data: kronecker(U, V, data)[order],
+        lambda data: kronecker(U.T, V.T, data[rows.ravel()]),
+        (first, second),
+        (U, V),
+        order,
+    )
+
+
+def _range(matrix: Array) -> Array:
+    left, singular, _ = np.linalg.svd(matrix, full_matrices=False)
+    return left[:, singular >= WEAKEST * singular[0]]
+
+
+def _scattered(problem: Problem, grid: Grid) -> System:
+    """Return the system whose rows are the measurements themselves."""
+    times, transposed = _products(problem.operator.matrix(problem.x, grid))
+    slope, free = np.reshape(problem.slope, (-1, 1)), FreeColumns.of(problem.real(problem.free))
+    targets = free.remove(problem.real(problem.y))
+
+    def adjoint(data: Array) -> Array:
+        data = free.remove(data)
+        if np.iscomplexobj(problem.y):
+            data = data[::2] + 1j * data[1::2]
+        return transposed(slope * problem.weights[:, None] * data).real
+
+    def forward(images: Array) -> Array:
+        return free.remove(problem.real(slope * times(images)))
+
+    size = len(targets)
+    return System(
+        grid, forward, adjoint, targets, 0.0, size, size - free.rank, times, targets, free
+    )
+
+
+def _products(matrix: Any) -> tuple[Map, Map]:
+    """Return the products of a matrix and of its adjoint with columns."""
+    if sparse.issparse(matrix):
+        # SciPy multiplies a few columns quickest by a matrix that is stored by columns.
+        return matrix.tocsc().dot, matrix.tocsr().conj(copy=False).T.dot
+    operator = aslinearoperator(matrix)
+    return operator.matmat, operator.H.matmat
+
+
+def _reduced(system: System) -> System:
+    """Return the same system in a few dense rows if it has low rank, as relaxation data do."""
+    rng, size = np.random.default_rng(0), len(system.targets)
+    sketch, strengths = np.zeros((system.grid.size, 0)), np.ones(1)
+    while strengths[max(len(strengths) - 1, 0) and BATCH // 2] > WEAKEST**2 * strengths[-1]:
+        # A spectrum that is not well on its way down by now will not get there.
+        hopeless = strengths[0] > WEAKEST ** (sketch.shape[1] / FEW_ROWS) * strengths[-1]
+        if sketch.size and (hopeless or sketch.shape[1] >= FEW_ROWS):
+            return system
+        probes = rng.standard_normal((size, 5 * BATCH))
+        sketch = np.hstack([sketch, system.batched(system.adjoint, probes)])
+        strengths, mixes = linalg.eigh(linalg.gram(sketch))
+    if not strengths[-1] > 0:
+        return system
+    basis = np.linalg.qr(sketch @ mixes[:, strengths > WEAKEST**2 * strengths[-1]])[0]
+    normal = system.batched(lambda f: system.adjoint(system.forward(f)), basis)
+    strengths, mixes = linalg.eigh(basis.T @ normal)
+    kept = strengths > WEAKEST**2 * strengths[-1]
+    singular, right = np.sqrt(strengths[kept, None]), (basis @ mixes[:, kept]).T
+    rows, targets = singular * right, right @ system.adjoint(system.targets) / singular
+
+    def expand(data: Array) -> Array:
+        return system.batched(system.forward, right.T @ (data / singular))
+
+    leftover = np.sum((system.targets - expand(targets)) ** 2)
+    reduced = replace(system, forward=rows.dot, adjoint=rows.T.dot, targets=targets)
+    return replace(reduced, leftover=leftover, expand=expand)

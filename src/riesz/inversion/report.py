@@ -1,0 +1,67 @@
+"""What the checks find in each curve of a fit, and the message that says so."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from riesz.checks import Array
+from riesz.engines.threads import serial_blas
+from riesz.inversion import diagnostics
+from riesz.inversion.data import Data
+from riesz.inversion.fit import Fit
+
+# Curves whose faults are spelled out in the message.
+CURVES_NAMED = 3
+
+
+def curves(fits: list[Fit]) -> Iterator[tuple[Fit, int]]:
+    """Yield each curve as its fit and its column there."""
+    return ((fit, column) for fit in fits for column in range(fit.values.shape[1]))
+
+
+@serial_blas()
+def faults(data: Data, fits: list[Fit], fitted: Array, nonnegative: bool) -> list[list[str]]:
+    """Return each curve's faults. `fitted` has the model's data, in the problem's units."""
+    problem, found = data.problem, []
+    for curve, (fit, column) in enumerate(curves(fits)):
+        one = problem.curve(curve)
+        count = one.y.size * (1 + np.iscomplexobj(one.y)) - len(fit.baseline)
+        in_residuals = diagnostics.residual_faults(
+            (one.y[:, 0] - fitted[:, curve]) * one.weights,
+            fitted[:, curve] + problem.free @ data.offset[:, curve] / data.scale[curve],
+            problem.x,
+            data.rows,
+            count - fit.effective_dimension[column],
+            None if one.noise is None else one.noise[0],
+            problem.curves,
+        )
+        found.append([*fit.notes, *in_residuals, *_at_edges(fit, column, nonnegative)])
+    return found
+
+
+def message(data: Data, fits: list[Fit], found: list[list[str]]) -> str:
+    """Return the faults, followed by what else the user should know."""
+    faulty = [(curve, " ".join(texts)) for curve, texts in enumerate(found) if texts]
+    lines = [f"Curve {curve}: " * data.many + text for curve, text in faulty]
+    if len(lines) > CURVES_NAMED:
+        lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
+    lines = lines or ["The fit leaves only noise."]
+    lines += diagnostics.blind_regions(fits[0].grid, fits[0].blindness.min(axis=1))
+    lines += next((fit.remarks for fit in fits if fit.remarks), ())
+    if copies := len(data.positions) - len(data.rows):
+        lines.append(f"{copies:,} rows are copies of others, and were not counted again.")
+    return " ".join(lines)
+
+
+def _at_edges(fit: Fit, column: int, nonnegative: bool) -> list[str]:
+    """A signed fit rings, so its mass counts only where the band excludes zero."""
+    values = fit.values[:, column] * (fit.blindness[:, column] < 0.5)
+    values *= fit.operator.support(fit.grid.nodes)
+    check = partial(diagnostics.edge_faults, fit.grid, strength=partial(fit.strength, column))
+    # The band may be dear, so it is consulted only to confirm a fault.
+    if not (suspected := list(check(values))) or nonnegative:
+        return suspected
+    low, high = fit.spread.band(sparse.eye_array(fit.grid.size, format="csr"), 0.95)
+    return list(check(values * (low[:, column] * high[:, column] > 0)))
