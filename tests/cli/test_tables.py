@@ -110,6 +110,23 @@ def test_invert_a_decay(riesz):
     assert np.trapezoid(curve.f, np.log(curve["T"])) == pytest.approx(4, rel=0.05)
 
 
+def test_invert_finds_x_in_the_second_of_two_columns(riesz):
+    time = np.linspace(1, 200, 40)
+    signal = 1 + 50 * np.exp(-time / 20) + np.random.default_rng(0).normal(0, 0.1, 40)
+    pd.DataFrame({"signal": signal, "time": time}).to_csv("t.csv", index=False)
+    found = riesz("invert t.csv --operator decay")
+    assert "signal against time" in found.out
+    assert "Took 'time' as x" in found.err
+
+
+def test_times_as_a_target_are_numbers(riesz):
+    rows = [f"{km},{5 * km // 60}:{5 * km % 60:02}:00" for km in range(1, 30)]
+    Path("t.csv").write_text("\n".join(["km,time", *rows]))
+    riesz("fit t.csv -t time -o model.riesz --holdout 0")
+    predicted = riesz("predict model.riesz t.csv --json").data["time_predicted"]
+    np.testing.assert_allclose(predicted, 300 * np.arange(1, 30), rtol=0.01)
+
+
 def test_invert_takes_no_unused_column_for_the_data(riesz):
     x = np.geomspace(0.1, 500, 60)
     y = (3 + 4j) * np.exp(-x / 20) + np.random.default_rng(0).normal(0, 0.002, (60, 2)) @ [1, 1j]

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import riesz
 from riesz import InputError, kernels
 from riesz.files import archive as archives
 from riesz.regression.storage import part_named
@@ -64,6 +65,21 @@ def test_damage_is_refused_unless_it_changes_nothing(path, place, flip, cut):
     assert not cut
     assert tree["kernel"] == TREE["kernel"]
     np.testing.assert_array_equal(tree["values"], TREE["values"])
+
+
+KEYS = st.sampled_from(["tuple", "dict", "array", "objects", "sparse", "shape", "class", "fields"])
+FOREIGN = st.recursive(
+    st.integers(-1, 2) | st.sampled_from([None, 0.5, "Matern", "Numbers", "nu"]),
+    lambda tree: st.lists(tree, max_size=3) | st.dictionaries(KEYS, tree, max_size=2),
+)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(tree=FOREIGN, version=st.just(1) | FOREIGN, member=st.binary(max_size=20))
+def test_a_foreign_zip_is_no_model(path, tree, version, member):
+    write_by_hand(path, tree, version, **{"0": b"\x93NUMPY\x01\x00" + member})
+    with pytest.raises(InputError):
+        riesz.load(path)
 
 
 def test_other_files_are_named(path):

@@ -1,8 +1,10 @@
 """A table gives the same columns however it was saved, or a message that names the doubt."""
 
+import contextlib
 import csv
 import gzip
 import io
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -11,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from riesz import InputError
-from riesz.files import Hints, read_table
+from riesz.files import Hints, read_table, write_table
 
 PLAIN = "time,signal\n0.5,1200.25\n1.5,-700\n2.5,0.004\n"
 TIME, SIGNAL = [0.5, 1.5, 2.5], [1200.25, -700, 0.004]
@@ -379,3 +381,42 @@ def test_any_content_is_read_or_refused_clearly(read, content, header):
             assert len(readers[table.kind(name)](name)) == len(table)
     except InputError:
         pass
+
+
+@settings(quick, max_examples=60)
+@given(st.sampled_from(["xlsx", "csv.gz", "csv.xz"]), st.floats(0, 0.999), st.integers(0, 255))
+def test_a_damaged_packed_table_is_refused_or_whole(read, tmp_path, suffix, place, flip):
+    if not (whole := tmp_path / f"whole.{suffix}").exists():
+        write_table({"time": TIME, "signal": SIGNAL}, whole)
+    data = bytearray(whole.read_bytes())
+    at = int(place * len(data))
+    data[at] ^= flip
+    with contextlib.suppress(InputError):
+        table = read(bytes(data if flip else data[:at]), f"table.{suffix}")
+        assert table.numbers("signal").tolist() == SIGNAL
+
+
+CELLS = st.sampled_from(["1", "-2.5", "1e3", "", "NA", "?", "x", "$4", "1 2", "#", "0:30", '"a,b"'])
+
+
+@quick
+@given(st.lists(CELLS, min_size=1, max_size=4), st.sampled_from(",;\t "), st.integers(60, 90))
+def test_the_quick_way_through_a_long_table_changes_nothing(read, notes, odd, separator, place):
+    rows = [["a", "b", "c"], *([str(i), f"{i}.5", "7"] for i in range(150))]
+    rows.insert(place, odd)
+    content = "\n".join(map(separator.join, rows))
+
+    def outcome():
+        notes.clear()
+        try:
+            table = read(content)
+            return table.lines.tolist(), [table.text(n).tolist() for n in table.names], notes[:]
+        except InputError as error:
+            return str(error)
+
+    closely = outcome()
+    with (
+        mock.patch("riesz.files.tables.EXCERPT", 150),
+        mock.patch("riesz.files.bodies._PIECE", 500),
+    ):
+        assert outcome() == closely

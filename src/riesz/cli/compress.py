@@ -9,16 +9,9 @@ from typer import Option
 import riesz
 from riesz import files, plots
 from riesz.cli.app import say
-from riesz.cli.options import (
-    Plot,
-    Reading,
-    Seed,
-    TableFile,
-    check_outputs,
-    command,
-    draw,
-    find_columns,
-)
+from riesz.cli.options import Plot, Seed, command
+from riesz.cli.outputs import check_outputs, draw
+from riesz.cli.reading import Reading, TableFile, find_columns
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
 from riesz.files.names import listing, unused

@@ -9,7 +9,8 @@ from typer import Option
 import riesz
 from riesz import plots
 from riesz.checks import Array
-from riesz.cli.options import Seed, check_outputs, command, draw, unused_name
+from riesz.cli.options import Seed, command
+from riesz.cli.outputs import check_outputs, draw, unused_name
 from riesz.cli.report import Report, attributes, with_error, with_interval
 
 TRAINING_ROWS, NOISE = 150, 0.1

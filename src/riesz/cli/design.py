@@ -9,7 +9,9 @@ from typer import Option
 from riesz import files, plots
 from riesz.checks import Array, as_count, as_rng
 from riesz.cli.inputs import parse_inputs
-from riesz.cli.options import Inputs, Plot, Reading, Seed, check_outputs, command, draw
+from riesz.cli.options import Inputs, Plot, Seed, command
+from riesz.cli.outputs import check_outputs, draw
+from riesz.cli.reading import Reading
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
 from riesz.points.sobol import sobol

@@ -11,27 +11,17 @@ import riesz
 from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
-from riesz.cli.options import (
-    Filter,
-    Plot,
-    Reading,
-    Regularization,
-    Seed,
-    TableFile,
-    check_outputs,
-    command,
-    draw,
-    find_columns,
-    number_or_name,
-    rows_with_values,
-)
+from riesz.cli.options import Filter, Plot, Regularization, Seed, command, number_or_name
+from riesz.cli.outputs import check_outputs, draw
+from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report, attributes, count
 from riesz.errors import InputError
-from riesz.files.names import listing
+from riesz.files.names import fold_label, listing
 from riesz.files.numbers import find_clock, is_number
 
 # The model file lists the labels of columns with at most this many, so that new ones are noticed.
 MOST_LABELS = 1000
+# More columns than this that were treated alike share one line of the report.
 MOST_ALIKE = 6
 
 
@@ -99,12 +89,7 @@ def fit(
     labels = {name: X[name].unique().tolist() for name in used if X[name].dtype.kind == "O"}
     layout = {"names": table.names, "has_header": table.has_header, "targets": targets}
     known = {name: seen for name, seen in labels.items() if len(seen) <= MOST_LABELS}
-
-    for name, seen in known.items():
-        first: dict[str, str] = {}
-        if twins := [label for label in seen if first.setdefault(label.casefold(), label) != label]:
-            pair = f"{first[twins[0].casefold()]!r} and {twins[0]!r}"
-            say(f"note: In {name!r}, {pair} count as two labels. If they are one, respell it.")
+    _mention_twins(known)
 
     fitted = attributes(model, "columns_", "regularization_", "effective_dimension_", "solver_")
     report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
@@ -145,6 +130,17 @@ def _holds_classes(table: "files.Table", name: str, as_asked: bool) -> bool:
     # Mostly numbers with some words is a spoilt column, and `numbers` will say where.
     words = kind == "text" and cells.map(is_number).mean() < 0.5 and not find_clock(cells.tolist())
     return as_asked or words or set(cells.str.lower()) - {""} == {"true", "false"}
+
+
+def _mention_twins(labels: dict[str, list[str]]) -> None:
+    """Name, for each column, a pair of labels that may be one label spelt in two ways."""
+    for name, seen in labels.items():
+        first: dict[str, str] = {}
+        for label in seen:
+            if (twin := first.setdefault(fold_label(label), label)) != label:
+                pair = f"{twin!r} and {label!r}"
+                say(f"note: In {name!r}, {pair} count as two labels. If they are one, respell it.")
+                break
 
 
 def _add_columns(report: Report, done: dict[str, str]) -> None:

@@ -1,36 +1,25 @@
 """riesz integrate"""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from typer import Argument, Option
 
 import riesz
-from riesz import files
-from riesz.checks import Array, as_count, as_positive
+from riesz.checks import as_count, as_positive
 from riesz.cli.app import say
 from riesz.cli.formula import formula
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
 from riesz.cli.messages import library_call
-from riesz.cli.options import (
-    Confidence,
-    Inputs,
-    Plot,
-    Seed,
-    check_outputs,
-    command,
-    draw,
-    unused_name,
-)
+from riesz.cli.options import Confidence, Inputs, Plot, Seed, command
+from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.program import Program
-from riesz.cli.report import Report, count
+from riesz.cli.report import Report
+from riesz.cli.runs import drive, write_runs
 from riesz.errors import InputError
-from riesz.files.names import unused
 
 # Each job is a thread and a process, and more than this would strain one machine.
 MOST_JOBS = 1024
@@ -89,7 +78,7 @@ def integrate(
     program = None if run is None else Program(run, names, limit)
     used = tuple(word for word in program.words if Path(word[:255]).is_file()) if program else ()
     check_outputs(checkpoint, output, plot=plot, inputs=used)
-    solve = partial(
+    integral = partial(
         riesz.integrate,
         over=measure,
         rtol=as_positive(rtol, "--rtol", zero_ok=True),
@@ -102,74 +91,29 @@ def integrate(
         rng=seed,
         checkpoint=checkpoint,
     )
-    try:
-        with library_call():
-            if program:
-                result = _drive(program, solve, jobs, output, checkpoint)
-            else:
-                f = formula(str(expression), names)
-                f.checkpoint_label = f"{expression} with inputs {', '.join(names)}"  # type: ignore[attr-defined]
-                result = solve(f)
-    except riesz.EvaluationError as error:
-        if program:
-            accounts = (text for x, text in program.failures if np.array_equal(x, error.point))
-            others = f"\n{count(len(program.failures), 'run')} failed." * (
-                len(program.failures) > 1
-            )
-            kept = _keep(names, error.points, error.values, output, checkpoint)
-            raise InputError(f"{next(accounts, error)}{others}{kept}") from None
-        if error.point is None:
-            raise
-        where = ", ".join(f"{name} = {x:.8g}" for name, x in zip(names, error.point, strict=True))
-        problem = str(error).partition(" at x = ")[0].replace("f returned", "The formula is")
-        raise InputError(f"{problem} at {where}. Check it there, or narrow the inputs.") from None
+    solve = library_call()(integral)
+    if program:
+        result = drive(program, solve, jobs, output, checkpoint)
+    else:
+        result = _integrate_formula(str(expression), names, solve)
     report = integral_report(result)
     if output and result.points is None:
         say(f"warning: There are too many runs to keep, so {output} was not written.")
     elif output:
-        _write_runs(names, result.points, result.values, output)
+        write_runs(names, result.points, result.values, output)
         report.add("Runs", str(output))
     draw(result.plot, plot, report)
     return report
 
 
-def _drive(
-    program: Program, solve: Callable, jobs: int, output: Path | None, checkpoint: Path | None
-) -> Any:
-    """Integrate the program, and leave none of its runs going or lost if that is interrupted."""
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            return solve(program, vectorized=False, executor=pool)
-        except KeyboardInterrupt:
-            program.stop()
-            points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
-            kept = _keep(program.names, points, values, None if checkpoint else output, checkpoint)
-            say(f"Interrupted.{kept}")
-            raise
-        finally:
-            program.stop()
-
-
-def _keep(
-    names: list[str], points: Array, values: Array, output: Path | None, checkpoint: Path | None
-) -> str:
-    """Save the finished runs, which may have taken days, and say where they are."""
-    resume = f"\nRun the same command to resume from {checkpoint}." if checkpoint else ""
-    if not len(points) or (checkpoint and not output):
-        return resume
-    path = output or unused_name("riesz-runs.csv")
+def _integrate_formula(expression: str, names: list[str], solve: Callable) -> Any:
+    f = formula(expression, names)
+    f.checkpoint_label = f"{expression} with inputs {', '.join(names)}"  # type: ignore[attr-defined]
     try:
-        _write_runs(names, np.array(points), np.array(values), path)
-    except InputError as error:
-        return f"\nThe finished runs could not be saved. {error}"
-    return f"\nSaved {count(len(points), 'finished run')} in {path}, for riesz mean.{resume}"
-
-
-def _write_runs(names: list[str], points: Array, values: Array, path: Path) -> None:
-    columns = dict(zip(names, points.T, strict=True))
-    for index, column in enumerate(values.reshape(len(values), -1).T, 1):
-        name = "result" + f"_{index}" * (values.ndim > 1)
-        parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
-        for suffix, part in parts.items():
-            columns[unused(name + suffix, columns)] = part
-    files.write_table(columns, path)
+        return solve(f)
+    except riesz.EvaluationError as error:
+        if error.point is None:
+            raise
+        where = ", ".join(f"{name} = {x:.8g}" for name, x in zip(names, error.point, strict=True))
+        problem = str(error).partition(" at x = ")[0].replace("f returned", "The formula is")
+        raise InputError(f"{problem} at {where}. Check it there, or narrow the inputs.") from None

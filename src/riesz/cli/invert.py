@@ -16,16 +16,13 @@ from riesz.cli.options import (
     Confidence,
     Filter,
     Plot,
-    Reading,
     Regularization,
     Seed,
-    TableFile,
-    check_outputs,
     command,
-    draw,
     number_or_name,
-    rows_with_values,
 )
+from riesz.cli.outputs import check_outputs, draw
+from riesz.cli.reading import Reading, TableFile, rows_with_values
 from riesz.cli.report import Report, attributes, count, percent, with_interval
 from riesz.errors import InputError
 from riesz.files.names import listing
@@ -130,8 +127,7 @@ def invert(
 
 def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None) -> tuple[Any, ...]:
     """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
-    numeric = (name for name in table.variables if table.kind(name) == "numbers")
-    x_name = table.find(x) if x else next(numeric, table.names[0])
+    x_name = table.find(x) if x else _default_x(table, y and table.find(y))
     imag_name = imag and table.find(imag)
     y_name = table.find(y) if y else _default_y(table, x_name, imag_name)
     if len({x_name, y_name, imag_name}) < 3:
@@ -151,6 +147,20 @@ def _curve(table: "files.Table", x: str | None, y: str | None, imag: str | None)
     measured = f"{y_name} {sign} i ({imag_name})" if imag_name else y_name
     source = f"{measured} against {x_name}, {count(rows.sum(), 'row')}"
     return where[rows], data[rows], rows, source
+
+
+def _default_x(table: "files.Table", y_name: str | None) -> str:
+    """The first column of numbers or, of just two, the only one that is in order."""
+
+    def in_order(name: str) -> bool:
+        steps = np.diff(table.numbers(name, blanks_ok=True))
+        return bool((steps > 0).any() != (steps < 0).any())
+
+    numeric = [name for name in table.variables if name != y_name and table.kind(name) == "numbers"]
+    if len(numeric) == 2 and not y_name and not in_order(numeric[0]) and in_order(numeric[1]):
+        say(f"note: Took {numeric[1]!r} as x, since it is in order. Choose with --x and --y.")
+        return numeric[1]
+    return [*numeric, *table.names][0]
 
 
 def _default_y(table: "files.Table", x_name: str, imag_name: str | None) -> str:

@@ -9,7 +9,8 @@ from typer import Option
 from riesz import kernels, rules
 from riesz.checks import as_count
 from riesz.cli.formula import formula
-from riesz.cli.options import Plot, Seed, check_outputs, command, draw
+from riesz.cli.options import Plot, Seed, command
+from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
 from riesz.points.sobol import MAX_DIM

@@ -9,19 +9,9 @@ import riesz
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
 from riesz.cli.messages import library_call
-from riesz.cli.options import (
-    Confidence,
-    Inputs,
-    Plot,
-    Reading,
-    Seed,
-    TableFile,
-    check_outputs,
-    command,
-    draw,
-    find_columns,
-    rows_with_values,
-)
+from riesz.cli.options import Confidence, Inputs, Plot, Seed, command
+from riesz.cli.outputs import check_outputs, draw
+from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report
 from riesz.errors import InputError
 

@@ -11,10 +11,12 @@ import riesz
 from riesz import files
 from riesz.checks import Array, as_confidence
 from riesz.cli.app import say
-from riesz.cli.options import Confidence, Reading, Seed, TableFile, check_outputs, command
+from riesz.cli.options import Confidence, Seed, command
+from riesz.cli.outputs import check_outputs
+from riesz.cli.reading import Reading, TableFile
 from riesz.cli.report import Report, count, percent
 from riesz.errors import InputError
-from riesz.files.names import unused
+from riesz.files.names import fold_label, unused
 
 
 @command
@@ -87,10 +89,11 @@ def _features(model: Any, notes: dict[str, Any], table: "files.Table") -> Any:
 
 
 def _respelt(labels: Any, known: list[str]) -> Any:
-    """The labels, with those that are one known label but for letter case spelt like it."""
-    counts = Counter(map(str.casefold, known))
-    spellings = {label.casefold(): label for label in known if counts[label.casefold()] == 1}
-    return labels.astype(object).map(lambda label: spellings.get(label.casefold(), label))
+    """The labels, with those that differ only slightly from one known label spelt like it."""
+    counts = Counter(map(fold_label, known))
+    spellings = {fold_label(label): label for label in known if counts[fold_label(label)] == 1}
+    labels = labels.astype(object)
+    return labels.map({label: spellings.get(fold_label(label), label) for label in set(labels)})
 
 
 def _by_position(names: list[str], targets: list[str], table: "files.Table") -> dict[str, str]:

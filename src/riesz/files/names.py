@@ -39,6 +39,11 @@ def match(wanted: str, names: list[str], source: str) -> str | None:
     return None
 
 
+def fold_label(label: str) -> str:
+    """What is left of a label without its letter case, wide letters and a full stop at its end."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def suggest(wanted: str, names: list[str]) -> str:
     """Return a sentence that helps to find a column."""
     close = difflib.get_close_matches(wanted, names, 1, 0.75)

@@ -16,8 +16,9 @@ from riesz.kernels.folded import for_each_coordinate
 from riesz.kernels.means.line import integrate_line, no_finite_mean
 from riesz.measures import Box, Independent, Measure, Normal, Sphere, Uniform
 
-# Rows times scales in one batch, which bounds the memory.
-_BATCH = 2**20
+# Rows times scales in one batch. Its temporaries stay in cache, except for a law whose means are
+# interpolated between the rows, which gains more from having many at once.
+_BATCH, _INTERPOLATED_BATCH = 2**15, 2**20
 # A mixture whose widest Gaussian gives this share of the mean has not converged.
 _DIVERGENT = 1e-3
 
@@ -54,7 +55,9 @@ def mean(kernel: Any, X: Array | None, over: Measure) -> Any:
 
     if X is None:
         return mixed(None)
-    batches = [mixed(X[rows]) for rows in slices(len(X), _BATCH // len(scales))]
+    closed = all(isinstance(part, Normal | Sphere | Uniform | Box) for part in parts)
+    size = (_BATCH if closed else _INTERPOLATED_BATCH) // len(scales)
+    batches = [mixed(X[rows]) for rows in slices(len(X), size)]
     return np.concatenate([np.empty(0), *batches])
 
 
@@ -113,7 +116,8 @@ def _interval(over: Uniform | Box, X: Array, widths: Array) -> Array:
         )
     a, b = (low - X) / spans, (high - X) / spans
     # Far from the interval both ends are in one tail, where only the complement keeps digits.
-    tails = np.sign(a) * (special.erfc(np.abs(a)) - special.erfc(np.abs(b)))
     far = (np.minimum(a, b) > 1) | (np.maximum(a, b) < -1)
-    area = np.where(far, tails, special.erf(b) - special.erf(a))
+    area = special.erf(b) - special.erf(a)
+    a, b = a[far], b[far]
+    area[far] = np.sign(a) * (special.erfc(np.abs(a)) - special.erfc(np.abs(b)))
     return density * math.sqrt(math.pi) / 2 * spans * area

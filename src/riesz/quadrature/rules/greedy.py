@@ -100,7 +100,7 @@ class _Search:
         self._unused[best] = False
         self._unused |= not self._unused.any()
         self.chosen.append(best)
-        return self.kernel(self._checked[best : best + 1], self._checked)[0]
+        return self.kernel.matrix(self._checked[best : best + 1], self._checked)[0]
 
     def rule(self, shares: Array) -> Rule:
         return Rule(self.pool[self.chosen], shares * self.over.mass, self.over)

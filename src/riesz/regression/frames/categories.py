@@ -60,7 +60,7 @@ class Categories:
     def describe(self) -> str:
         """What is done, in plain words."""
         blank = ", blank being one" if BLANK in self.labels else ""
-        kind = f"{len(self.labels):,} categories{blank}"
+        kind = f"{len(self.labels):,} categor{'ies' if len(self.labels) > 1 else 'y'}{blank}"
         if not self.means.size:
             return kind
         marks = f", and a mark for each of the {self.marked} commonest" if self.marked else ""

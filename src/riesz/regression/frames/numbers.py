@@ -1,6 +1,7 @@
 """Columns of numbers, which may have blanks."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -68,8 +69,7 @@ class Numbers:
 
     def without_markers(self, column: pd.Series) -> pd.Series:
         """The column as text, in which the markers and words such as "n/a" are blanks."""
-        text = as_text(column)
-        return text.mask(text.isin(self.markers) | text.str.lower().isin(BLANKS))
+        return as_text(column, lambda word: word in self.markers or word.lower() in BLANKS)
 
     def complete(self, values: Array) -> Array:
         """Fill the blanks, and mark them."""
@@ -110,7 +110,7 @@ def as_floats(column: pd.Series) -> Array:
     return column.to_numpy(float, na_value=np.nan)
 
 
-def as_text(column: pd.Series) -> pd.Series:
+def as_text(column: pd.Series, is_blank: Callable[[str], bool] = operator.not_) -> pd.Series:
     """Trimmed text, with blanks missing. 3 and 3.0 are one label, as blanks make ints floats."""
     try:
         codes, labels = pd.factorize(column)
@@ -120,7 +120,9 @@ def as_text(column: pd.Series) -> pd.Series:
         str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()
         for label in labels
     ]
-    text = np.array([*(word or None for word in words), None], dtype=object)[codes]
+    text = np.array([*(None if is_blank(word) else word for word in words), None], dtype=object)[
+        codes
+    ]
     return pd.Series(text, dtype=object, name=column.name)
 
 
