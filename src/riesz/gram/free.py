@@ -26,8 +26,9 @@ class FreeColumns:
     def of(cls, columns: Array) -> Self:
         if not columns.shape[1]:
             return cls(columns, namespace(columns).zeros((0, 0)))
-        lengths = np.linalg.norm(columns, axis=0)
-        lengths = np.where(lengths > 0, lengths, 1)
+        peaks = abs(columns).max(axis=0)
+        peaks = np.where(peaks > 0, peaks, 1)
+        lengths = np.maximum(np.linalg.norm(columns / peaks, axis=0), 1) * peaks
         left, singular, right = np.linalg.svd(columns / lengths, full_matrices=False)
         rank = int((singular > DEPENDENT).sum())
         return cls(left[:, :rank], right[:rank].T / singular[:rank] / lengths[:, None])

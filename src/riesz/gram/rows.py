@@ -1,7 +1,7 @@
 """A least-squares problem whose rows are reduced block by block, so memory does not grow."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -39,6 +39,12 @@ class Rows:
     size: int
     count: float
     blocks: Callable[[], Iterable[Block]] | None = None
+
+    def mapped(self, change: Callable[[Array, Array], tuple[Array, Array]]) -> Self:
+        """Return the rows after a linear change of their features and unpenalised columns."""
+        (features, free), originals = change(self.features, self.free), self.blocks
+        blocks = originals and (lambda: ((*change(A, free), y) for A, free, y in originals()))
+        return replace(self, features=features, free=free, blocks=blocks)
 
     @classmethod
     def reduce(cls, block: Callable[[slice], Block], size: int, count: float | None = None) -> Self:

@@ -1,6 +1,6 @@
 """One kernel's account of the data on a line, with λ integrated out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -39,11 +39,13 @@ class Candidate:
     flat_score: Array  # the log evidence of the unpenalised functions alone
     centre: Array  # (curves,): the posterior mean of ln λ
     spread: Array  # and its standard deviation
+    levels: Array  # the values of λ that were weighed, in descending order
 
     @classmethod
     def of(cls, kernel: Kernel, axis: Axis, rows: Rows, noise: Array | None, prior: float) -> Self:
         factor, null = factorise(kernel, axis)
-        spectrum = from_rows(_freeing(rows, null), factor, largest_svd=LARGEST_SVD)
+        freed = rows.mapped(lambda A, free: (A, np.hstack([free, A @ null])))
+        spectrum = from_rows(freed, factor, largest_svd=LARGEST_SVD)
         levels = whole_range(spectrum)
         evidence = log_evidence(spectrum, levels, noise)
         top, logs = evidence.max(axis=0), np.log(levels)[:, None]
@@ -54,15 +56,13 @@ class Candidate:
         spread = np.sqrt((chances * (logs - centre) ** 2).sum(axis=0))
         price = _price_of_freedom(rows, null, solve(spectrum, noise=noise)) if null.size else 0
         score = top + np.log(total * prior) + price
-        return cls(
-            kernel, factor, null, spectrum, noise, score, evidence[0] + price, centre, spread
-        )
+        flat = evidence[0] + price
+        return cls(kernel, factor, null, spectrum, noise, score, flat, centre, spread, levels)
 
     def fit_at(self, deviations: float) -> Solution:
         """Return the Tikhonov fit whose ln λ is so many standard deviations from its mean."""
-        highest, lowest = whole_range(self.spectrum)[[0, -1]]
         level = np.exp(self.centre + deviations * np.minimum(self.spread, WIDEST))
-        return solve(self.spectrum, noise=self.noise).assuming(level.clip(lowest, highest))
+        return solve(self.spectrum, noise=self.noise).assuming(level.clip(*self.levels[[-1, 0]]))
 
     def unknowns(self, penalised: Array, free: Array) -> Array:
         """Return the values of f at the nodes, followed by the baseline's coefficients."""
@@ -94,17 +94,6 @@ def simplest(candidates: list[Candidate], best: Candidate, averaged: Array) -> A
             )
             unknowns = np.where(enough, flat, unknowns)
     return unknowns
-
-
-def _freeing(rows: Rows, null: Array) -> Rows:
-    """Return the rows with the images of these functions as further unpenalised columns."""
-    original = rows.blocks
-    assert original is not None
-    return replace(
-        rows,
-        free=np.hstack([rows.free, rows.features @ null]),
-        blocks=lambda: ((A, np.hstack([free, A @ null]), y) for A, free, y in original()),
-    )
 
 
 def _price_of_freedom(rows: Rows, null: Array, solution: Solution) -> Array:

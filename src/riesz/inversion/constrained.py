@@ -21,6 +21,7 @@ from riesz.inversion.design import Design
 from riesz.inversion.mixture import Component, Mixture, search
 from riesz.inversion.problem import Options
 from riesz.inversion.spread import Limits, Sampled, draws_needed
+from riesz.kernels import Kernel, Matern
 
 # This many components of a mixture, at even quantiles of its weights, stand for all of it.
 PICKS = 4
@@ -30,24 +31,37 @@ PICKED_DROP = 2.0
 SIGNIFICANT = 3.0
 # On finer grids a second search for every curve would cost far more than the first.
 MOST_NODES_TO_FOCUS = 257
+# The second search's order of smoothness, its length scales in widths of the domain, and the
+# share of the domain over which the first estimate is blurred. That estimate's zeros are kept.
+ORDER, LENGTHS, BLUR = 1.5, 4.0 ** np.arange(-4, 2), 0.03
 # A band's reach is smoothed over about this many nodes.
 STEADYING = 2.0
 
 Shares = list[tuple[Cone, float]]
 
 
-def picks(components: list[Component], curve: int) -> Shares:
-    """Return a few components of one curve and their shares, the largest first."""
+def picks(components: list[Component], curve: int, most: int = PICKS) -> Shares:
+    """Return a few components of one curve and their shares, the weightiest first."""
     edges = np.cumsum([part.weight[curve] for part in components])
     picked = np.searchsorted(edges, (np.arange(PICKS) + 0.5) / PICKS * edges[-1])
     indices, counts = np.unique(picked, return_counts=True)
     parts = [(components[i], n / PICKS) for i, n in zip(indices, counts, strict=True)]
     parts.sort(key=lambda pair: -pair[0].weight[curve])
-    return [(part.cone(curve), share) for part, share in parts]
+    return [(part.cone(curve), share) for part, share in parts[:most]]
 
 
 def average_fit(shares: Shares) -> Array:
-    return sum(share * cone.fit()[0] for cone, share in shares)
+    return sum(share * cone.fit()[0] for cone, share in shares) / sum(s for _, s in shares)
+
+
+def searched_again(design: Design, options: Options) -> bool:
+    return not options.kernel and options.averaged and design.grid.size <= MOST_NODES_TO_FOCUS
+
+
+def first_estimate(design: Design, mixture: Mixture, options: Options) -> Array:
+    """Return the unknowns under the stationary kernels, roughly if a second search follows."""
+    most, curves = 1 if searched_again(design, options) else PICKS, range(design.problem.curves)
+    return np.hstack([average_fit(picks(mixture.central, curve, most)) for curve in curves])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +84,13 @@ class Constrained:
 
     def focused(self, curve: int) -> Shares:
         """Return the components of the second search, if this problem has one."""
-        (axis,), options = self.design.grid.axes, self.options
-        if options.kernel or not options.averaged or len(axis) > MOST_NODES_TO_FOCUS:
+        (axis,) = self.design.grid.axes
+        if not searched_again(self.design, self.options):
             return []
         if curve not in self.remembered:
             budget = (SIGNIFICANT * self.widen[curve]) ** 2
-            first = picks(self.mixture.central, curve)[0][0].without_islands(budget)
-            ladders = priors.focused_ladders(axis, first, nonnegative=True)
+            first = picks(self.mixture.central, curve, most=1)[0][0].without_islands(budget)
+            ladders = [priors.focused(self._family, axis, first, BLUR, floor=0)]
             candidates, _ = search(axis, *self.design.some([curve]), ladders, drop=PICKED_DROP)
             shares = picks(Mixture(candidates).spread, 0)
             if len(self.widen) > 1:
@@ -110,6 +124,11 @@ class Constrained:
             ends.append([np.min(found), np.max(found)])
         low, high = np.transpose(ends)
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+
+    @cached_property
+    def _family(self) -> list[Kernel]:
+        (axis,) = self.design.grid.axes
+        return [priors.Tabulated(Matern(ORDER, axis.span * share), axis.knots) for share in LENGTHS]
 
     @cached_property
     def _sampled(self) -> Sampled:

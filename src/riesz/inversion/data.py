@@ -11,7 +11,8 @@ from riesz.errors import InputError
 from riesz.gram.free import FreeColumns
 from riesz.inversion.baseline import Baseline
 from riesz.inversion.problem import Problem
-from riesz.inversion.repeats import originals
+from riesz.inversion.repeats import merged, originals
+from riesz.inversion.spread import unit_of
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
 
@@ -19,6 +20,8 @@ from riesz.operators.grid import all_pairs
 FEWEST_POINTS = 3
 # What a baseline leaves of y is scaled up at most by the inverse of this, to keep rounding small.
 LEAST_SCALE = 1e-6
+# Stated noise below this share of a curve's size is less than its rounding.
+LEAST_NOISE = 1e-16
 # The sign of a phased curve is judged on this many rows and nodes.
 SIGN_ROWS, SIGN_NODES = 512, 24
 
@@ -54,9 +57,10 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
             "and a last axis of curves if there are several."
         )
     shape, y = y.shape, y.reshape(len(x), -1)
-    columns, (rows, positions) = Baseline.of(baseline, x), originals(x, y)
-    deviations = None if noise is None else _deviations(noise, points, shape)[rows]
-    x, y, free = x[rows], y[rows], columns(x)[rows]
+    columns = Baseline.of(baseline, x)
+    deviations = None if noise is None else _deviations(noise, points, shape)
+    rows, positions = originals(x, y, np.inf if deviations is None else deviations.min(axis=0))
+    x, y, free = x[rows], merged(y, rows, positions), columns(x)[rows]
     grid = operator.grid(SIGN_NODES, degree=1)
     row = operator.matrix(x[:1], grid)
     if getattr(row, "shape", None) != (1, grid.size):
@@ -75,15 +79,17 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
     varying = y - free @ offset
     scale = np.maximum(_peak(varying), LEAST_SCALE * _peak(y))
-    y, weights, level = varying / scale, np.ones(len(x)), None
+    weights, level = np.ones(len(x)), None
     if deviations is not None:
+        deviations = deviations[rows]
         least = deviations.min(axis=0)
         typical = least / np.sqrt(np.mean((least / deviations) ** 2, axis=0))
-        weights, level = typical / deviations, typical / scale
+        scale = np.maximum(scale * y.any(axis=0), LEAST_SCALE * typical)
+        weights, level = typical / deviations, np.maximum(typical / scale, LEAST_NOISE)
         # Curves whose noise differs only by a factor can still share their factorisations.
         weights = weights[:, 0] if np.allclose(weights, weights[:, :1], 1e-12, 0) else weights
     unequal = as_finite(noise, "noise") if np.ndim(noise) else None
-    problem = Problem(operator, x, y, free, weights, level)
+    problem = Problem(operator, x, varying / scale, free, weights, level)
     many = len(shape) > len(points)
     return Data(problem, offset, scale, phase, shape, many, columns, rows, positions, unequal)
 
@@ -150,6 +156,7 @@ def _phase(operator: Operator, x: Array, y: Array, free: Array) -> Array:
     units = np.arange(grid.size)[:, None] == peaks
     responses = aslinearoperator(operator.matrix(x[rows], grid)) @ units.astype(float)
     responses = FreeColumns.of(free[rows]).remove(responses)
+    responses /= unit_of(responses)
     lengths = np.linalg.norm(responses, axis=0)
     likeness = (responses / (lengths + 1e-6 * lengths.max() + 1e-300)).T @ real[rows]
     return np.angle(np.exp(1j * angle) * np.sign(likeness.max(axis=0) + likeness.min(axis=0)))

@@ -10,8 +10,10 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
+from riesz.gram.free import FreeColumns
 from riesz.gram.rows import Block, Rows
 from riesz.inversion.problem import Problem
+from riesz.inversion.spread import unit_of
 from riesz.operators import Grid
 from riesz.operators.base import BLOCK_ENTRIES
 
@@ -25,6 +27,8 @@ MOST_NODES_TO_RANK = 300
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """Images and rows are those of the matrix divided by `unit`, which brings it near 1."""
+
     problem: Problem
     grid: Grid
     kept: dict[int, Array] = field(default_factory=dict)
@@ -49,7 +53,7 @@ class Design:
 
     def image(self, values: Array) -> Array:
         """Return Af at the measured x."""
-        values = self._low_rank[1] @ values if self._low_rank else values
+        values = (self._low_rank[1] @ values if self._low_rank else values) / self.unit
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
 
     def some(self, curves: Any) -> tuple[Rows, Array | None]:
@@ -65,8 +69,17 @@ class Design:
         return (residuals**2).sum(axis=0) + rows.leftover + 1e-290
 
     @cached_property
+    def unit(self) -> float:
+        return unit_of(self._reduced.features)
+
+    @cached_property
     def rows(self) -> Rows:
         """The weighted, real least-squares problem."""
+        rows = self._reduced.mapped(lambda A, free: (A / self.unit, free))
+        return _essential(rows) if self.grid.size <= MOST_NODES_TO_RANK else rows
+
+    @cached_property
+    def _reduced(self) -> Rows:
         problem = self.problem
         slope = np.broadcast_to(problem.slope, len(problem.x))[:, None]
 
@@ -79,10 +92,9 @@ class Design:
         rows = Rows.from_blocks(lambda: map(block, self._blocks), count)
         if self._low_rank:
             mixing = self._low_rank[1]
-            mixed = lambda: ((A @ mixing, free, y) for A, free, y in map(block, self._blocks))  # noqa: E731
-            rows = replace(rows, features=rows.features @ mixing, blocks=mixed)
+            rows = rows.mapped(lambda A, free: (A @ mixing, free))
         problem.require_response(rows.features)
-        return _essential(rows) if self.grid.size <= MOST_NODES_TO_RANK else rows
+        return rows
 
     @cached_property
     def _low_rank(self) -> tuple[Callable[[Array], Array], Array] | None:
@@ -96,8 +108,7 @@ class Design:
 
 def _essential(rows: Rows) -> Rows:
     """Drop the combinations of rows that no function can reach. A decay keeps a few dozen."""
-    free = rows.free / np.maximum(np.linalg.norm(rows.free, axis=0), 1e-300)
-    columns = np.hstack([free, rows.features / abs(rows.features).max()])
+    columns = np.hstack([FreeColumns.of(rows.free).span, rows.features])
     left, singular, _ = np.linalg.svd(columns, full_matrices=False)
     left = left[:, singular > WEAKEST * singular[0]]
     targets = left.T @ rows.targets

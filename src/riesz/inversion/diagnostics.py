@@ -30,11 +30,12 @@ def residual_faults(
     slack: float,
     stated: float | None,
     curves: int,
+    strain: float = 1.0,
 ) -> Iterator[str]:
     """Yield the ways in which one curve's weighted residuals are not plain noise.
 
-    `rows` numbers them as the user does, `slack` is their degrees of freedom, and
-    `stated` the noise level that the user gave.
+    `rows` numbers them as the user does, `slack` is their degrees of freedom, `stated` the
+    noise level that the user gave, and `strain` the factor by which f ≥ 0 has raised them.
     """
     size, chance = len(residuals), FALSE_ALARMS / curves
     parts = np.stack(
@@ -65,6 +66,13 @@ def residual_faults(
 
     ordered = parts[:, order]
     if (factor := widening(residuals[:, None], x, curves)[0]) > 1:
+        if strain > LEAST_RATIO:
+            yield (
+                f"No f ≥ 0 fits the data: the residuals are {strain:.3g} times those of a signed "
+                "fit. Check the sign of y, fit a baseline, widen the domain, or leave out "
+                "nonnegative=True."
+            )
+            return
         yield (
             f"The residuals are correlated ({(factor**2 - 1) / (factor**2 + 1):.2f} between "
             "neighbours): the noise is not independent, or the model lacks a baseline or a wider "
@@ -88,7 +96,7 @@ def residual_faults(
 
     if stated and level > 1.2 * stated and chdtrc(slack, slack * (level / stated) ** 2) < chance:
         yield (
-            f"The residuals are {level / stated:.1f} times the stated noise, so the bands are too "
+            f"The residuals are {level / stated:.3g} times the stated noise, so the bands are too "
             "narrow. Check the noise, or leave it out to have it estimated."
         )
 

@@ -1,16 +1,16 @@
 """What every way of solving returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines.threads import serial_blas
-from riesz.inversion.spread import Spread
+from riesz.inversion.spread import Rescaled, Spread
 from riesz.operators import Grid, Operator
 
 
@@ -33,6 +33,25 @@ class Fit:
     path: Callable[[], Any]
     notes: tuple[str, ...] = ()  # faults
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
+    strain: Array | None = None  # (curves,): the factor by which f ≥ 0 has raised the residuals
+
+    def in_units(self, unit: float) -> Self:
+        """Turn a fit that was made with the matrix A / unit into one for A."""
+
+        @np.errstate(over="ignore")
+        def restored(fit: Any, **more: Array) -> Any:
+            return replace(fit, regularization=fit.regularization * unit * unit, **more)
+
+        def path() -> Any:
+            found = self.path()
+            return restored(found, solution_norm=found.solution_norm / unit)
+
+        return replace(
+            restored(self, values=self.values / unit),
+            measure=lambda values: self.measure(values * unit),
+            spread=Rescaled(self.spread, unit),
+            path=path,
+        )
 
     def strength(self, curve: int, part: Array) -> float:
         """Return by how many of one curve's noise levels a part of f moves the data."""

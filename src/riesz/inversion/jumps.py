@@ -19,12 +19,14 @@ from riesz.operators import Axis
 from riesz.solvers.spectral import solve
 
 MOST_JUMPS = 6
-# A jump is tried where a step would explain this many standard deviations of the residual.
+# A further jump is tried where a step would explain this many standard deviations of the residual.
 PROMISING = 2.5
-# A rough kernel hides the first jump, so on a grid where tries are cheap that one needs less.
-FIRST_PROMISING, CHEAP_NODES = 0.8, 257
 # A box can mimic a narrow smooth peak, and gain up to this much in log evidence by doing so.
 HANDICAP = 6.0
+# Moving jumps from the steepest places to the best ones gains up to this much in log evidence.
+ROUGHLY_PLACED = 15.0
+# A slope below this share of the steepest is more likely ringing than a jump.
+GENTLE = 0.3
 # A jump moves by at most this many half cells in one walk.
 REACH = 10
 # A walk along places or length scales ends this far below its best log evidence.
@@ -51,7 +53,7 @@ class Jumping(Kernel):
 def with_jumps(
     best: Candidate, ladder: list[Kernel], axis: Axis, rows: Rows, noise: Array | None
 ) -> list[Candidate]:
-    """Add jumps one by one to a ladder of smooth kernels, for one curve. Return all tried."""
+    """Add jumps to a ladder of smooth kernels, for one curve. Return all the kernels tried."""
     width = axis.span / (len(axis) - 1)
     sites = np.arange(axis.knots[0] + 2 * width, axis.knots[-1] - 2 * width, width / 2).tolist()
     steps = rows.features @ Jumping(ladder[0], tuple(sites), width).null_space(axis.knots)
@@ -71,21 +73,38 @@ def with_jumps(
         moves = [(*choice[:part], value, *choice[part + 1 :]) for value in values]
         return moves[best_rung(climb(attempt, moves, values.index(choice[part]), -np.inf, DROP))[0]]
 
-    choice: tuple[int, ...] = (2 * len(ladder) // 3,)
-    latest, record, failures = best, best.score, 0
-    # One edge of a plateau may not pay until the other has been found.
-    while len(choice) <= MOST_JUMPS and failures < 2 and sites:
-        promise = _promise(latest, steps, rows)
-        lenient = len(choice) == 1 and len(axis) <= CHEAP_NODES
-        if promise.max() < (FIRST_PROMISING if lenient else PROMISING):
-            break
-        choice = (*choice, int(promise.argmax()))
+    def settled(choice: tuple[int, ...]) -> tuple[int, ...]:
         for part in [0, *range(len(choice) - 1, 0, -1), 0]:
             choice = improved(choice, part)
-        latest = attempt(choice)
-        failures = 0 if latest.score + HANDICAP > record else failures + 1
-        record = np.maximum(record, latest.score + HANDICAP)
+        return choice
+
+    def worth(choice: tuple[int, ...]) -> float:
+        return attempt(choice).score[0] + HANDICAP
+
+    # No stair of a flight pays until all have been found, so the steepest places are tried at once.
+    steepest, flights = _steepest(best, axis, sites), []
+    for count in range(1, len(steepest) + 1):
+        flights.append(improved((2 * len(ladder) // 3, *steepest[:count]), 0))
+    if not flights or max(map(worth, flights)) + ROUGHLY_PLACED < best.score[0]:
+        return list(tried.values())
+    choice = settled(max(flights, key=worth))
+    while len(choice) <= MOST_JUMPS:
+        promise = _promise(attempt(choice), steps, rows)
+        if promise.max() < PROMISING:
+            break
+        choice, last = settled((*choice, int(promise.argmax()))), choice
+        if worth(choice) < worth(last):
+            break
     return list(tried.values())
+
+
+def _steepest(candidate: Candidate, axis: Axis, sites: list[float]) -> list[int]:
+    """Return the sites where this candidate's fit has its steepest slopes, in that order."""
+    f = candidate.fitted(candidate.fit_at(0))[: len(axis), 0]
+    slope = np.interp(sites, axis.knots[:-1] + axis.widths / 2, abs(np.diff(f)))
+    tops = 1 + np.flatnonzero((slope[1:-1] > slope[:-2]) & (slope[1:-1] >= slope[2:]))
+    tops = tops[np.argsort(-slope[tops], kind="stable")][:MOST_JUMPS]
+    return tops[slope[tops] > GENTLE * slope.max(initial=0)].tolist()
 
 
 def _promise(candidate: Candidate, steps: Array, rows: Rows) -> Array:

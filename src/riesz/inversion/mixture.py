@@ -17,8 +17,11 @@ from riesz.operators import Axis
 from riesz.solvers.spectral import Solution
 
 # The truth is seldom a typical draw of any kernel, so the evidence overstates the case for the
-# best one. Its logarithm is divided by these, for the estimate and for the band.
-MILD, CAUTIOUS = 1.3, 2.0
+# best one. For the band, its logarithm is divided by this.
+CAUTIOUS = 2.0
+# Fits count as agreeing within this share of their mean squared distance from the estimate, and
+# the estimate is moved towards those that agree this many times.
+AGREEING, MOVES = 0.3, 3
 # Kernels that are cut to the data compete for only this share of the band.
 BOLD_SHARE = 1 / 3
 # The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
@@ -61,6 +64,7 @@ def search(
     ladders: list[Any],
     starts: dict[int, int] | None = None,
     drop: float = DROP,
+    floor: float = -np.inf,
 ) -> tuple[list[Candidate], dict[int, int]]:
     """Return the kernels tried, and where to start on a finer grid in the families that matter."""
     rungs = starts or {family: 2 * len(ladder) // 3 for family, ladder in enumerate(ladders)}
@@ -72,11 +76,11 @@ def search(
         return climb(attempt, ladder, rungs[family], floor, drop)
 
     tried: dict[int, dict[int, Candidate]] = {}
-    run, floor = parallel_map if len(rows.features) > FEW_ROWS else map, -np.inf
+    run = parallel_map if len(rows.features) > FEW_ROWS else map
     for pair in slices(len(rungs), 2):
         families = list(rungs)[pair]
         tried.update(zip(families, run(partial(explore, floor=floor), families), strict=True))
-        floor = max(best_rung(found)[1] for found in tried.values()) - drop
+        floor = max(floor, *(best_rung(found)[1] - drop for found in tried.values()))
     tops = {family: best_rung(found) for family, found in tried.items()}
     # A coarse grid hides roughness, so the two roughest families always go on.
     others = sorted((f for f in tops if f >= 2 and tops[f][1] >= floor), key=lambda f: -tops[f][1])
@@ -94,7 +98,7 @@ class Mixture:
     @cached_property
     def central(self) -> list[Component]:
         """Each kernel at its central λ, weighed by its evidence. These make the estimate."""
-        weighed = _weighed(self.candidates + self.bold, MILD)
+        weighed = _weighed(self.candidates + self.bold, 1)
         return [Component(each, each.fit_at(0), weight) for each, weight in weighed]
 
     @cached_property
@@ -112,8 +116,23 @@ class Mixture:
 
     @cached_property
     def mean(self) -> Array:
-        """The estimate of f at the nodes and of the baseline's coefficients."""
+        """The posterior mean of f at the nodes and of the baseline's coefficients."""
         return sum(weight * candidate.fitted(fit) for candidate, fit, weight in self.central)
+
+    def consensus(self) -> Array:
+        """Return the like with the least expected logarithm of the error in f.
+
+        Where the weighty kernels agree closely, the mean would owe most of its error to the few
+        that do not.
+        """
+        fits = np.array([candidate.fitted(fit) for candidate, fit, _ in self.central])
+        weights = np.array([part.weight for part in self.central])
+        centre, nodes = self.mean, len(self.candidates[0].factor)
+        for _ in range(MOVES):
+            distances = ((fits - centre)[:, :nodes] ** 2).sum(axis=1)
+            shares = weights / (distances + AGREEING * (weights * distances).sum(axis=0) + 1e-290)
+            centre = np.einsum("kc,knc->nc", shares / shares.sum(axis=0), fits)
+        return centre
 
     @cached_property
     def noise(self) -> Array:

@@ -83,5 +83,16 @@ class Options:
         """Whether the estimate is the mean over kernels and λ, rather than one filtered fit."""
         return self.filter == Tikhonov() and self.regularization in ("auto", "evidence")
 
+    def in_units(self, unit: float) -> Self:
+        """Return the options that give the same fit with the matrix A / unit."""
+
+        def moved(level: float) -> float:
+            return level and min(max(level / unit / unit, 1e-300), 1e300)
+
+        given = self.regularization
+        if isinstance(given, tuple):
+            return replace(self, regularization=tuple(map(moved, given)))
+        return replace(self, regularization=moved(given)) if isinstance(given, float) else self
+
 
 Solver = Callable[[Problem, Options], Any]

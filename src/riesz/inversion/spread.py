@@ -108,6 +108,29 @@ class Sampled:
         return read(self.values), *np.stack(found, axis=-1)
 
 
+@dataclass(frozen=True, eq=False)
+class Rescaled:
+    """The spread of f / unit, from that of f. Weights of any size can be read."""
+
+    spread: Spread
+    unit: float
+
+    def band(self, weights: Any, confidence: float) -> Limits:
+        low, high = self.spread.band(weights, confidence)
+        return low / self.unit, high / self.unit
+
+    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        top, bottom = unit_of(above), self.unit if below is None else unit_of(below)
+        below = None if below is None else below / bottom
+        low, high = self.spread.interval(above / top, below, confidence)
+        return low * (top / bottom), high * (top / bottom)
+
+
+def unit_of(values: Array) -> float:
+    """Return a power of two near the largest value. Dividing by it keeps squares in range."""
+    return 2.0 ** int(np.frexp(abs(values).max())[1])
+
+
 def _possible(above: Array, below: Array | None) -> tuple[float, float]:
     """Return the range of a functional over all f ≥ 0."""
     if below is None:
