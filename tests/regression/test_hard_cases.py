@@ -34,7 +34,8 @@ def test_targets_may_be_shifted_or_scaled(plain, scale, shift):
     assert np.median(high - low) / scale == pytest.approx(4.5 * NOISE, rel=0.25)
 
 
-def test_a_learned_kernel_copes_without_an_intercept(plain):
+def test_a_learned_kernel_copes_without_an_intercept():
+    plain = SpectralRegressor(regularization="evidence").fit(X, Y).predict(X_NEW)
     found = SpectralRegressor(fit_intercept=False).fit(X, Y + 100).predict(X_NEW)
     np.testing.assert_allclose(found - 100, plain, atol=0.01)
 

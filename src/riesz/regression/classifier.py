@@ -79,7 +79,7 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         if self._is_lazy(X):
             logarithms = type(self).predict_log_proba
             return distributed.lazily(self, X, logarithms, self.classes_.shape)[0]
-        outputs = self._for_each_class(self._outputs(X))
+        outputs = self._for_each_class(self._outputs(self._points(X)))
         return like(X, self.probabilities_.logarithms(outputs))
 
     def _for_each_class(self, outputs: Array) -> Array:

@@ -1,6 +1,7 @@
 """What the regressor and the classifier share: a table goes in, a kernel expansion comes out."""
 
 import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from riesz.kernels import Kernel, Linear
 from riesz.progress import Bar, track
 from riesz.regression import distributed, storage
 from riesz.regression.inputs import Inputs, as_weights
+from riesz.regression.readout import Readout, helpful_trees
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers import fitting
 from riesz.solvers.learning.search import learn_kernel
@@ -28,6 +30,9 @@ from riesz.solvers.selection import as_regularization
 
 class SpectralEstimator(BaseEstimator):
     """The options, fitting and saving of `SpectralRegressor` and `SpectralClassifier`."""
+
+    # Only an automatic fit of one real target has its own.
+    readout_ = Readout()
 
     def __init__(
         self,
@@ -101,8 +106,13 @@ class SpectralEstimator(BaseEstimator):
         memory.as_budget(self.max_memory)
         to_device(np.empty(0), self.device)
 
-    def _fit_targets(self, X: Any, y: Array, sample_weight: Any) -> tuple[Array, Array]:
-        """Fit real targets (n, r). Returns the rows that were held out, and their weights."""
+    def _fit_targets(
+        self, X: Any, y: Array, sample_weight: Any, *, refine: bool = False
+    ) -> tuple[Array, Array]:
+        """Fit real targets (n, r). Returns the rows that were held out, and their weights.
+
+        With `refine`, a fit of one target that is left wholly to choose gets a readout of its own.
+        """
         self._check_options()
         rng = as_rng(self.random_state, "random_state")
         weights = as_weights(sample_weight, len(y))
@@ -117,25 +127,38 @@ class SpectralEstimator(BaseEstimator):
         if not sparse.issparse(X) and X.dtype != object:
             X = to_device(X, device)
         device = "cuda" if on_device(X) else "cpu"
+        refine &= self.kernel == request == "auto" and bool(self.fit_intercept) and y.shape[1] == 1
         with track("Fitting", self.progress) as bar:
-            self._expand(X, to_device(y[rows], device), to_device(weights, device), rng, bar)
+            self._expand(X, y[rows], weights, device, refine, rng, bar)
+            if refine:
+                self._refine(X, y[rows], weights, rng)
         self._describe(inputs, device)
         self.rows_used_ = len(y)
         held = to_host(self.expansion_.held_out.rows)
         return rows[held], weights[held]
 
-    def _expand(self, X: Any, y: Array, weights: Array, rng: np.random.Generator, bar: Bar) -> None:
-        kernel, hint, optimism = self.kernel, None, 1.0
+    def _expand(
+        self,
+        X: Any,
+        y: Array,
+        weights: Array,
+        device: str,
+        refine: bool,
+        rng: np.random.Generator,
+        bar: Bar,
+    ) -> None:
+        kernel, hint, optimism, readout = self.kernel, None, 1.0, Readout()
         if kernel == "auto":
             show = partial(_show, bar, "learning the kernel")
             options = {"indicators": is_classifier(self), "intercept": bool(self.fit_intercept)}
-            learned = learn_kernel(X, y, weights, rng, show, **options)
+            learned = learn_kernel(X, y, weights, rng, show, warped=refine, **options)
             kernel, hint, optimism = learned.kernel, learned.regularization, learned.optimism
+            readout = Readout(learned.warp)
         self.expansion_ = fitting.fit(
             kernel,
             X,
-            y,
-            weights=weights,
+            to_device(readout.warp(y), device),
+            weights=to_device(weights, device),
             filter=self.filter,
             regularization=self.regularization,
             hint=hint,
@@ -145,7 +168,22 @@ class SpectralEstimator(BaseEstimator):
             rng=rng,
             progress=partial(_show, bar, "solving"),
         )
-        self.kernel_, self.optimism_ = kernel, optimism
+        self.kernel_, self.optimism_, self.readout_ = kernel, optimism, readout
+
+    def _refine(self, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> None:
+        """Complete the readout from the held-out rows, whose residuals then become its own."""
+        held, warp = self.expansion_.held_out, self.readout_.warp
+        if not len(rows := to_host(held.rows)):
+            return
+        outputs = warp(y[rows]) - to_host(held.residuals)
+        readout = Readout.matching(warp, y, y[rows], outputs, weights[rows])
+        means, budget = readout.of_kernel(outputs), memory.as_budget(self.max_memory)
+        errors = self.optimism_ * (y[rows] - means)[:, 0]
+        if trees := helpful_trees(X, y[:, 0], weights, rows, errors, budget, rng):
+            readout = replace(readout, forest=trees[0], share=trees[1])
+            means = readout.blend(means, trees[2])
+        held = replace(held, residuals=warp(y[rows]) - readout.output_for(means))
+        self.readout_, self.expansion_ = readout, replace(self.expansion_, held_out=held)
 
     def _describe(self, inputs: Inputs, device: str) -> None:
         self.inputs_, self.device_ = inputs, device
@@ -176,10 +214,11 @@ class SpectralEstimator(BaseEstimator):
         points = self.inputs_.convert(X, type(self).__name__)
         return to_device(points, self.device_)
 
-    def _outputs(self, X: Any) -> Array:
-        """The fitted functions at new rows, on the host."""
-        points = self._points(X)
-        return to_host(self.expansion_.predict(points))
+    def _outputs(self, points: Any) -> Array:
+        """The fitted functions at new points, on the host."""
+        readout = self.readout_
+        means = readout.of_kernel(to_host(self.expansion_.predict(points)))
+        return readout.blend(means, readout.forest(to_host(points))) if readout.forest else means
 
 
 def like(X: Any, result: Array) -> Array:

@@ -59,6 +59,10 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         The number of parameters that the fit has in effect.
     path_ : Path
         The values of λ that were compared, with their scores.
+    readout_ : Readout
+        How the kernel's fit becomes a prediction. With `kernel` and `regularization` both "auto",
+        one target is fitted through a learned `warp`, kept within the `limits` at which it
+        saturates, and blended with a `share` of trees where held-out rows gain by that.
     held_out_error_ : float or array
         An estimate of the root mean square error on new rows, for each output.
     solver_ : str
@@ -95,15 +99,17 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             A weight of k counts as k copies of the row.
         """
         if y is not None and distributed.is_shared(self, X, y, sample_weight):
-            _, weights = distributed.fit_in_parts(self, X, y, sample_weight, _as_columns)
+            held, weights = distributed.fit_in_parts(self, X, y, sample_weight, _as_columns)
         else:
             y = as_targets(y, self)
-            _, weights = self._fit_targets(X, _as_columns(y), sample_weight)
+            targets = _as_columns(y)
+            rows, weights = self._fit_targets(X, targets, sample_weight, refine=True)
+            held = targets[rows]
         self.output_shape_ = np.shape(y)[1:]
-        residuals = to_host(self.expansion_.held_out.residuals)
+        errors = self.readout_.errors(held, to_host(self.expansion_.held_out.residuals))
         # One row leaves nothing to hold out, and hypot cannot overflow.
         shares, unknown = np.sqrt(weights / weights.sum())[:, None], 0 if len(weights) else np.inf
-        error = np.hypot.reduce(shares * residuals, initial=unknown)
+        error = np.hypot.reduce(shares * errors, initial=unknown)
         self.held_out_error_ = self._shaped(self.optimism_ * error)
         return self
 
@@ -111,7 +117,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         """The expected target of each row, shaped like the y that was fitted."""
         if self._is_lazy(X):
             return distributed.lazily(self, X, type(self).predict, self.output_shape_)[0]
-        return like(X, self._shaped(self._outputs(X)))
+        return like(X, self._shaped(self._outputs(self._points(X))))
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> tuple[Array, Array]:
         """The ends (low, high) of an interval that holds a new target with this probability.
@@ -128,10 +134,12 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         deviations = to_host(held.deviations)
         scores = to_host(held.residuals) / np.where(deviations > 0, deviations, 1)
         factors = self.optimism_ * half_widths(scores, confidence)
-        centre = to_host(self.expansion_.predict(points))
+        centre = self.readout_.output_for(self._outputs(points))
         half = factors * to_host(self.expansion_.deviation(points))
         half = np.maximum(half, ROUNDING * to_host(self.expansion_.scale))
-        return like(X, self._shaped(centre - half)), like(X, self._shaped(centre + half))
+        low, high = (self.readout_.warp.inverse(centre + side * half) for side in (-1, 1))
+        low, high = np.clip([low, high], *self.readout_.limits)
+        return like(X, self._shaped(low)), like(X, self._shaped(high))
 
     @property
     def coef_(self) -> Array:

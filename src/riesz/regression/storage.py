@@ -12,14 +12,17 @@ from riesz.files.atomic import PathLike
 from riesz.gram.sites import Sites, Term
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
 from riesz.regression.calibration import Probabilities
+from riesz.regression.forest import Forest
 from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.encoding import Encoding, Unused
 from riesz.regression.frames.numbers import Numbers
 from riesz.regression.inputs import Inputs
+from riesz.regression.readout import Readout
 from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread
 from riesz.solvers.fitting.means import Blend, Cell, KernelSum, Patchwork
 from riesz.solvers.fitting.spread import GivenNeighbours, GivenRows, OfFeatures
+from riesz.solvers.learning.target import TargetWarp
 from riesz.solvers.path import Path
 
 ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
@@ -32,6 +35,7 @@ PARTS = {
         (AxisWarp, Embedding, AdditiveFeatures, Sites, Term),
         (Expansion, KernelSum, Cell, Patchwork, Blend, Path),
         (HeldOut, Spread, GivenRows, GivenNeighbours, OfFeatures),
+        (Readout, TargetWarp, Forest),
     )
     for kind in group
 }

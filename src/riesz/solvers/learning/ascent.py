@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from riesz.checks import Array, on_device
-from riesz.engines.devices import namespace
+from riesz.checks import Array
+from riesz.engines.devices import to_host
 from riesz.engines.threads import parallel_map
-from riesz.solvers.learning.blocks import MOST_WHOLE, draw_blocks
+from riesz.solvers.learning.blocks import BLOCK, MOST_WHOLE, draw_blocks
 from riesz.solvers.learning.evidence import BlockEvidence
 from riesz.solvers.learning.family import Family
 from riesz.solvers.learning.parameters import Parameters, Values
+from riesz.solvers.learning.target import STARTS, Targets
 
 # The steps remember about this many rows, so a larger table gets no more weight against the
 # priors. With more, the priors would widen to hold the noise of the steps themselves.
@@ -26,13 +27,16 @@ AMPLITUDE_MEMORY = 0.8
 
 
 class Ascent:
-    """The parameters of a family on their way to explaining standardised targets y (n, r)."""
+    """The parameters of a family on their way to explaining the targets."""
 
-    def __init__(self, family: Family, y: Array, rng: np.random.Generator) -> None:
-        self.parameters, self.whole = Parameters(family.groups), len(y) <= MOST_WHOLE
-        self.family, self._y, self._rng = family, y, rng
+    def __init__(self, family: Family, targets: Targets, rng: np.random.Generator) -> None:
+        self.parameters = Parameters(family.groups | targets.groups)
+        self.family, self._targets, self._rng = family, targets, rng
+        self.whole = len(family) <= MOST_WHOLE
         self._amplitudes: Array | None = None
         self._points: Array | None = None
+        if targets.groups:
+            self._start_skew()
 
     def step(self, pace: float) -> None:
         """Take one step, at this share of the full rate."""
@@ -40,7 +44,7 @@ class Ascent:
         if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
             self._points = self.family.points(parameters.values)
         blocks = draw_blocks(
-            len(self._y), number, self._points, self._rng, on_gpu=on_device(self._y)
+            len(self.family), number, self._points, self._rng, on_gpu=self.family.xp is not np
         )
         probing = number % CURVATURE_EVERY == 0
         # Where blocks are sampled, the draws add to a noise that the last steps must be rid of.
@@ -56,7 +60,7 @@ class Ascent:
         ]
         amplitudes, gradients, chances = zip(*parallel_map(lambda task: task(), tasks), strict=True)
         self._amplitudes = None if self.whole else sum(amplitudes) / len(blocks)
-        weight = min(len(self._y), MOST_ROWS_WEIGHED) / len(blocks[0])
+        weight = min(len(self.family), MOST_ROWS_WEIGHED) / len(blocks[0])
         if probing:
             parameters.observe_curvature(weight * chances[0] ** 2)
             if number >= WARM_UP:
@@ -65,20 +69,31 @@ class Ascent:
 
     def held_out(self, values: Values, rows: Array) -> tuple[Array, Array]:
         """The targets of these rows, and their residuals when each is predicted from the others."""
-        y = self._targets(rows)
+        y = self.family.xp.asarray(self._targets.at(values, rows)[0])
         return y, BlockEvidence(self.family.covariance(values, rows)[0], y).residuals
 
-    def _targets(self, rows: Array) -> Array:
-        return self._y[namespace(self._y).asarray(rows)]
+    def _start_skew(self) -> None:
+        """Choose the warp of the targets before the kernel has adapted itself to a poor one."""
+        values, rows = self.parameters.values, self._rng.permutation(len(self.family))[:BLOCK]
+        warped = [self._targets.at({"skew": skew}, rows) for skew in STARTS]
+        y, stretches = map(np.hstack, zip(*warped, strict=True))
+        evidence = BlockEvidence(self.family.covariance(values, rows)[0], self.family.xp.asarray(y))
+        losses = (len(rows) - 1) * np.log(to_host(evidence.amplitudes)) / 2 + stretches.sum(axis=0)
+        losses += (STARTS / self._targets.groups["skew"].width) ** 2 / 2
+        self.parameters.move_to({**values, "skew": STARTS[losses.argmin()]})
 
     def _measure(self, values: Values, rows: Array, probing: bool) -> tuple[Array, Array, Array]:
         """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
         covariance, pull_back = self.family.covariance(values, rows)
-        evidence, flatten = BlockEvidence(covariance, self._targets(rows)), self.parameters.flatten
+        y = self.family.xp.asarray(self._targets.at(values, rows)[0])
+        evidence, flatten = BlockEvidence(covariance, y), self.parameters.flatten
         amplitudes = np.maximum(evidence.amplitudes, np.finfo(float).eps)
         if self._amplitudes is not None:
             amplitudes += AMPLITUDE_MEMORY * (self._amplitudes - amplitudes)
-        gradient, chance = flatten(pull_back(evidence.gradient(amplitudes))), None
+        of_warp = self._targets.gradients(values, rows, to_host(evidence.weights / amplitudes))
+        gradient, chance = flatten(pull_back(evidence.gradient(amplitudes)) | of_warp[0]), None
         if probing:
-            chance = flatten(pull_back(evidence.chance_gradient(amplitudes, self._rng)))
+            chance = flatten(
+                pull_back(evidence.chance_gradient(amplitudes, self._rng)) | of_warp[1]
+            )
         return amplitudes, gradient, chance

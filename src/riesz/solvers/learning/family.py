@@ -25,7 +25,7 @@ class Family:
     """Covariances of blocks of the rows of X, none of whose columns is constant."""
 
     def __init__(self, X: Array, weights: Array, xp: Any) -> None:
-        self._xp, self._weights = xp, weights
+        self.xp, self._weights = xp, weights
         self._warp = ColumnWarp(X)
         self._index, self._shares = self._warp.locate(X)
         self._centres, self._units = centres_and_units(X)
@@ -35,6 +35,9 @@ class Family:
         own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
         own["weighting"] = Group((), 0.08, 1.0)
         self.groups = own | self._warp.groups | self._radial.groups | self._additive.groups
+
+    def __len__(self) -> int:
+        return len(self._weights)
 
     def points(self, values: Values) -> Array:
         """All the rows, in the coordinates of the radial term."""
@@ -55,14 +58,14 @@ class Family:
             values, self._standard[rows], positions
         )
         # Only the work that is quadratic in the block's size goes to the device.
-        points, features = self._xp.asarray(points), self._xp.asarray(features)
+        points, features = self.xp.asarray(points), self.xp.asarray(features)
         kernel = self._radial.kernel(values)
         amplitude, noises = float(np.exp(values["radial"])), self.noises(values, rows)
         covariance, through_kernel = kernel.with_pullback(points)
         covariance *= amplitude
         covariance += features @ features.T
-        diagonal = self._xp.diag_indices(len(rows))
-        covariance[diagonal] += self._xp.asarray(noises) + LEAST_NOISE * covariance[diagonal]
+        diagonal = self.xp.diag_indices(len(rows))
+        covariance[diagonal] += self.xp.asarray(noises) + LEAST_NOISE * covariance[diagonal]
 
         def pull_back(by_entry: Array) -> dict[str, Array]:
             by_point, by_weight = through_kernel(by_entry)

@@ -72,7 +72,7 @@ class Parameters:
         """Values whose adaptive groups vary by this share of their posterior spread."""
         if not self.steps:
             return self.values
-        spread = share * self._adaptive / np.sqrt(self._curvature + self._precisions())
+        spread = share * self._adaptive * self._spreads()
         return self._named(self._flat + spread * rng.standard_normal(len(spread)))
 
     def step(self, gradient: Array, pace: float, *, exact: bool) -> None:
@@ -106,6 +106,14 @@ class Parameters:
     def effective_number(self) -> float:
         """How many of the parameters the data have determined."""
         return float(self._measured().sum())
+
+    @property
+    def spreads(self) -> Values:
+        """The posterior standard deviation of each parameter, given the others."""
+        return self._named(self._spreads())
+
+    def _spreads(self) -> Array:
+        return 1 / np.sqrt(self._curvature + self._precisions())
 
     def _measured(self) -> Array:
         return self._curvature / (self._curvature + self._precisions())

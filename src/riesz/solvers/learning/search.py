@@ -1,7 +1,7 @@
 """Choose a kernel and λ for a table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,16 +13,19 @@ from riesz.kernels.warps import AxisWarp
 from riesz.solvers.learning.ascent import Ascent
 from riesz.solvers.learning.climb import climb
 from riesz.solvers.learning.family import Family, centres_and_units
+from riesz.solvers.learning.target import Targets, TargetWarp
 
 # The search reads a random sample of at most this many rows, and this many entries.
 MOST_ROWS, MOST_ENTRIES, FEWEST_ROWS = 2**16, 2**22, 1500
 # A larger constant feature would round away the rest of the kernel.
 LARGEST_CONSTANT = 1e3
+# The targets are left as they are unless their skew is this many standard errors from none.
+CLEAR_SKEW = 2.5
 
 
 @dataclass(frozen=True)
 class Learned:
-    """A kernel and the λ that goes with it.
+    """A kernel, and the λ and the warp of the targets that go with it.
 
     Errors on new rows are `optimism` times the leave-one-out errors of the rows that chose it.
     """
@@ -30,6 +33,7 @@ class Learned:
     kernel: Kernel
     regularization: float
     optimism: float
+    warp: TargetWarp = field(default_factory=TargetWarp)
 
 
 @serial_blas()
@@ -42,11 +46,13 @@ def learn_kernel(
     *,
     indicators: bool = False,
     intercept: bool = True,
+    warped: bool = False,
 ) -> Learned:
     """Learn a kernel for rows X (n, d) without repeats, targets y (n, r) and positive weights.
 
     `indicators` says that y marks classes, so that only the errors that could change a class count.
     If the fit will have no `intercept`, the kernel gets a constant term in its place.
+    With `warped`, a single output is to be fitted through the warp that is returned.
     """
     total, xp = len(X), namespace(X)
     X, y, weights = _sample(X, y, weights / weights.mean(), rng)
@@ -55,13 +61,17 @@ def learn_kernel(
         return Learned(Matern(1.5, float(np.ptp(X, axis=0).max()) or 1.0), 1.0, 1.0)
     centres, units = centres_and_units(y)
     family = Family(X[:, columns], weights, xp)
-    ascent = Ascent(family, xp.asarray((y - centres) / units), rng)
+    targets = Targets((y - centres) / units, warped)
+    ascent = Ascent(family, targets, rng)
     best = climb(ascent, rng.permutation(len(X)), indicators, progress)
     kernel, noise = family.kernel(best.values, columns)
     if not intercept:
         level = np.full((1, 2), min(np.abs(centres / units).max(), LARGEST_CONSTANT))
         kernel += Warped(Linear(), AxisWarp(columns[:1], np.array([[0.0, 1.0]]), level))
-    return Learned(kernel, noise / total, best.optimism)
+    warp = TargetWarp()
+    if abs(best.values.get("skew", 0)) > CLEAR_SKEW * ascent.parameters.spreads.get("skew", 0):
+        warp = targets.warp(best.values, float(centres[0]), float(units[0]))
+    return Learned(kernel, noise / total, best.optimism, warp)
 
 
 def _sample(X: Array, y: Array, weights: Array, rng: np.random.Generator) -> list[Array]:
@@ -69,8 +79,8 @@ def _sample(X: Array, y: Array, weights: Array, rng: np.random.Generator) -> lis
     arrays = [X, y, weights]
     size = min(MOST_ROWS, max(MOST_ENTRIES // X.shape[1], FEWEST_ROWS))
     if len(X) > size:
-        rows = namespace(X).asarray(rng.choice(len(X), size, replace=False))
-        arrays = [array[rows] for array in arrays]
+        rows = rng.choice(len(X), size, replace=False)
+        arrays = [array[namespace(array).asarray(rows)] for array in arrays]
     X, y, weights = map(to_host, arrays)
     order = np.lexsort([y[:, 0], X[:, -1], X[:, 0]])
     return [X[order], y[order], weights[order]]

@@ -1,0 +1,108 @@
+"""Extremely randomised trees, which scikit-learn grows, held as arrays so that they can be saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.threads import parallel_map, slices
+
+# Each tree goes without one in this many of the held-out rows, and predicts them.
+FOLDS = 4
+# Targets are rounded to this share of their range. Sums of them are then exact, so that equally
+# good splits are settled alike whatever the targets' units.
+GRAIN = 2.0**-20
+# Rows that go down the trees at once, which keeps their places in cache.
+ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Trees in which a row goes from node i to node i + 1, or to `right[i]`, until that is -1.
+
+    It goes right if its column `columns[i]`, measured from `centres` in `spans`, is above `numbers[i]`.
+    In a leaf that number is the prediction, measured from `offset` in units of `scale`.
+    """
+
+    centres: Array
+    spans: Array
+    offset: float
+    scale: float
+    roots: Array
+    right: Array
+    columns: Array
+    numbers: Array
+
+    @classmethod
+    def grow(
+        cls, X: Array, y: Array, weights: Array, held: Array, rounds: int, rng: np.random.Generator
+    ) -> tuple[Self, Array]:
+        """Grow FOLDS trees in each round. Also returns each round's predictions of the held rows."""
+        from sklearn.tree import ExtraTreeRegressor
+
+        # The trees work in float32, whose digits are best spent around the median.
+        centres, spans = np.median(X, axis=0), np.ptp(X, axis=0)
+        spans = np.where(spans > 0, spans, 1) * GRAIN
+        offset, scale = float(y.min()), float(np.ptp(y)) * GRAIN
+        points, targets = _measured(X, centres, spans), np.round((y - offset) / scale)
+        columns, held_out = np.asfortranarray(points), np.empty((rounds, len(held)))
+
+        def grow_one(task: tuple[int, Array, int]) -> tuple[Array, ...]:
+            number, fold, seed = task
+            kept = weights.copy()
+            kept[held[fold]] = 0
+            tree = ExtraTreeRegressor(random_state=seed).fit(columns, targets, kept, False).tree_
+            held_out[number, fold] = tree.predict(points[held[fold]])[:, 0]
+            return _nodes(tree)
+
+        tasks = [
+            (number, fold, int(rng.integers(2**31)))
+            for number in range(rounds)
+            for fold in np.array_split(rng.permutation(len(held)), FOLDS)
+        ]
+        nodes = _joined(parallel_map(grow_one, tasks))
+        return cls(centres, spans, offset, scale, *nodes), offset + scale * held_out
+
+    def __call__(self, X: Array) -> Array:
+        """The mean of the trees at each row."""
+        parts = parallel_map(lambda rows: self._descend(X[rows]), slices(len(X), ROWS_AT_ONCE))
+        return self.offset + self.scale * np.concatenate([np.zeros(0), *parts])
+
+    def __repr__(self) -> str:
+        return f"Forest({len(self.roots)} trees)"
+
+    def _descend(self, X: Array) -> Array:
+        points = _measured(X, self.centres, self.spans).ravel()
+        places, starts = self.roots.repeat(len(X)), np.arange(0, X.size, X.shape[1])
+        moving = np.flatnonzero(self.right[places] >= 0)
+        nodes, starts = places[moving], starts[moving % len(X)]
+        while len(nodes):
+            above = points[starts + self.columns[nodes]] > self.numbers[nodes]
+            places[moving] = nodes = np.where(above, self.right[nodes], nodes + 1)
+            inner = self.right[nodes] >= 0
+            moving, nodes, starts = moving[inner], nodes[inner], starts[inner]
+        return self.numbers[places].reshape(-1, len(X)).mean(axis=0, dtype=float)
+
+
+def _measured(X: Array, centres: Array, spans: Array) -> Array:
+    return np.clip((X - centres) / spans, -2 / GRAIN, 2 / GRAIN).astype(np.float32, order="C")
+
+
+def _nodes(tree: Any) -> tuple[Array, ...]:
+    """scikit-learn numbers nodes depth first, so each left child follows its parent."""
+    numbers = np.where(tree.children_right < 0, tree.value[:, 0, 0], tree.threshold)
+    return tree.children_right.astype("i4"), tree.feature.astype("i4"), numbers.astype("f4")
+
+
+def _joined(trees: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
+    sizes = np.array([len(tree[0]) for tree in trees])
+    roots = sizes.cumsum() - sizes
+    right, columns, numbers = map(np.concatenate, zip(*trees, strict=True))
+    return (
+        roots,
+        np.where(right < 0, -1, right + roots.repeat(sizes)).astype("i4"),
+        columns,
+        numbers,
+    )

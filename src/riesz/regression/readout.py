@@ -1,0 +1,119 @@
+"""From the kernel's fit of a warped target to a prediction of the target's mean.
+
+A kernel is at its worst on rare extreme rows and on rules that involve a few columns at a time,
+where trees are at their best. So trees get the share of the prediction that held-out rows call for,
+which for most tables is none.
+"""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import namespace, to_host
+from riesz.regression.forest import FOLDS, Forest
+from riesz.solvers.learning.target import TargetWarp
+
+# A target that equals its least or greatest value on this share of the rows cannot pass it, if the
+# fit overshoots by this share of the range. An exact fit to a grid of values does not.
+LEAST_TIED, LEAST_OVERSHOOT = 0.05, 1e-3
+# Trees are not grown on fewer rows than this, nor kept for a smaller share of the prediction.
+FEWEST_ROWS, LEAST_SHARE = 32, 0.1
+# A trial forest has this many rounds, on at most this many rows, and the full one this many rounds.
+TRIAL_ROUNDS, TRIAL_ROWS, ROUNDS = 2, 4096, 16
+# The forest sees at most this many rows, and this many entries of the table.
+MOST_ROWS, MOST_ENTRIES = 2**15, 2**21
+# Each row adds two nodes of 12 bytes to each tree, which are copied once.
+BYTES_PER_ROW = 48 * FOLDS * ROUNDS
+# The errors of n rows are known only to about 1/√n. This much of that evens out the shares.
+DOUBT = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """The prediction `(1 − share) · clip(warp.inverse(output + shift), *limits) + share · forest`.
+
+    The `shift` turns a median of the targets into their mean. The defaults change nothing.
+    """
+
+    warp: TargetWarp = field(default_factory=TargetWarp)
+    shift: float = 0.0
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    forest: Forest | None = None
+    share: float = 0.0
+
+    def of_kernel(self, outputs: Array) -> Array:
+        """The kernel's own prediction."""
+        return np.clip(self.warp.inverse(outputs + self.shift), *self.limits)
+
+    def blend(self, of_kernel: Array, of_trees: Array) -> Array:
+        """The prediction, given those of the kernel (n, 1) and of the trees (n,)."""
+        return of_kernel + self.share * (of_trees[:, None] - of_kernel)
+
+    def output_for(self, predictions: Array) -> Array:
+        """The warped centre of the targets that have this mean."""
+        return self.warp(predictions) - self.shift
+
+    def errors(self, y: Array, residuals: Array) -> Array:
+        """The errors in y of predictions that have these residuals in the warped target."""
+        if not self.warp.rate:
+            return residuals
+        return y - self.warp.inverse(self.warp(y) - residuals + self.shift)
+
+    @classmethod
+    def matching(
+        cls, warp: TargetWarp, y: Array, held_y: Array, outputs: Array, weights: Array
+    ) -> Self:
+        """With the limits of the targets y, and the shift that gives held-out rows their mean."""
+        shift = 0.0
+        if warp.rate:
+            pair = (held_y, warp.inverse(outputs))
+            wanted, found = (weights @ np.exp(warp.log_stretch(each[:, 0])) for each in pair)
+            shift = float(np.log(wanted / found) / warp.rate)
+        means, limits = warp.inverse(outputs + shift), []
+        for side, end in ((-1, float(y.min())), (1, float(y.max()))):
+            overshoots = (side * (means - end)).max() > LEAST_OVERSHOOT * np.ptp(y)
+            tied = np.count_nonzero(y == end) >= LEAST_TIED * max(len(y), 100)
+            limits.append(end if tied and overshoots else side * np.inf)
+        return cls(warp, shift, (limits[0], limits[1]))
+
+
+def helpful_trees(
+    X: Array,
+    y: Array,
+    weights: Array,
+    held: Array,
+    errors: Array,
+    budget: int,
+    rng: np.random.Generator,
+) -> tuple[Forest, float, Array] | None:
+    """A forest, its share and its predictions of the held rows, if it would reduce these errors."""
+    most = min(len(y), MOST_ROWS, MOST_ENTRIES // X.shape[1], budget // BYTES_PER_ROW)
+    if most < max(FEWEST_ROWS, len(held)) or not np.ptp(y[held]):
+        return None
+    order = np.r_[held, rng.permutation(np.setdiff1d(np.arange(len(y)), held))]
+    for size, rounds in ((min(most, TRIAL_ROWS), TRIAL_ROUNDS), (most, ROUNDS)):
+        rows, first = order[:size], np.arange(len(held))
+        points = to_host(X[namespace(X).asarray(rows)])
+        if not np.ptp(points, axis=0).any():
+            return None
+        forest, guesses = Forest.grow(points, y[rows], weights[rows], first, rounds, rng)
+        unit = np.ptp(y[held])
+        share = _share(errors / unit, (y[held] - guesses) / unit, weights[held], len(y))
+        if share < LEAST_SHARE:
+            return None
+    return forest, share, guesses.mean(axis=0)
+
+
+def _share(of_kernel: Array, of_rounds: Array, weights: Array, size: int) -> float:
+    """The share that minimises the squared error, given the errors of each round of trees."""
+    of_trees = of_rounds.mean(axis=0)
+    # A held row is predicted by one tree in each round, and a new row by the whole forest.
+    chance = of_rounds.var(axis=0, ddof=1) * (1 / len(of_rounds) - 1 / (FOLDS * ROUNDS))
+    kernel, trees, both = (
+        np.array([of_kernel**2, of_trees**2 - chance, of_kernel * of_trees]) @ weights
+    )
+    doubt = 1 + DOUBT / size**0.5
+    gain, cost = doubt * kernel - both, doubt * (kernel + trees) - 2 * both
+    return float(gain / max(cost, gain)) if gain > 0 else 0.0
