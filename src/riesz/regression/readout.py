@@ -42,6 +42,7 @@ class Readout:
     limits: tuple[float, float] = (-np.inf, np.inf)
     forest: Forest | None = None
     share: float = 0.0
+    refined: bool = False  # whether it was fitted, and is not the default
 
     def of_kernel(self, outputs: Array) -> Array:
         """The kernel's own prediction."""
@@ -76,7 +77,7 @@ class Readout:
             overshoots = (side * (means - end)).max() > LEAST_OVERSHOOT * np.ptp(y)
             tied = np.count_nonzero(y == end) >= LEAST_TIED * max(len(y), 100)
             limits.append(end if tied and overshoots else side * np.inf)
-        return cls(warp, shift, (limits[0], limits[1]))
+        return cls(warp, shift, (limits[0], limits[1]), refined=True)
 
 
 def helpful_trees(
