@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from riesz import InputError
@@ -74,6 +74,9 @@ SAVED_AS = {
     "declared separator": "sep=;\n" + GERMAN,
     "letter case": PLAIN.replace("time,signal", " TIME , Sig nal"),
     "spaces in names": PLAIN.replace(",", " ").replace("time signal", "time (s) signal (m V)"),
+    "units after a slash": PLAIN.replace("time,signal", "time/s,signal/mV"),
+    "units in words": GERMAN.replace("time;signal", "Time in s;Signal, mV"),
+    "a hidden space": PLAIN.replace("time", "time\u200b"),
     "total": PLAIN + "Total,500.254\n",
     "total without a label": PLAIN + ",500.254\n",
     "totals without a label": PLAIN + "4.5,500.254\n",
@@ -149,6 +152,8 @@ def test_each_sheet_is_a_block(read, notes):
         ("a;b\n1;1.234\n2;950\n", "--decimal"),
         ("a,b,b\n1,2,3\n", "several columns"),
         ("a,c\n1,2\n", "no column 'b'. Its columns are a, c"),
+        ("a,b/a\n1,2\n", "no column 'b'"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0), "end its name in .gz"),
         (b"PK\x03\x04junk", "not a readable workbook"),
     ],
 )
@@ -359,6 +364,7 @@ def test_numbers_come_back_exactly_or_the_doubt_is_named(read, rows, marks, top,
 @given(
     st.lists(st.text('abé ,;"\n1.-', max_size=6), min_size=3, max_size=6), st.sampled_from(",;\t")
 )
+@example(labels=["", "1\n", ";"], separator=",")
 def test_no_row_is_lost_whatever_its_text(read, labels, separator):
     content = io.StringIO()
     rows = [(label, i + 0.5, i) for i, label in enumerate(labels)]
@@ -401,6 +407,7 @@ CELLS = st.sampled_from(["1", "-2.5", "1e3", "", "NA", "?", "x", "$4", "1 2", "#
 
 @quick
 @given(st.lists(CELLS, min_size=1, max_size=4), st.sampled_from(",;\t "), st.integers(60, 90))
+@example(odd=["1", "1", "#"], separator=" ", place=60)
 def test_the_quick_way_through_a_long_table_changes_nothing(read, notes, odd, separator, place):
     rows = [["a", "b", "c"], *([str(i), f"{i}.5", "7"] for i in range(150))]
     rows.insert(place, odd)
@@ -409,7 +416,7 @@ def test_the_quick_way_through_a_long_table_changes_nothing(read, notes, odd, se
     def outcome():
         notes.clear()
         try:
-            table = read(content)
+            table = read(content, separator=separator)
             return table.lines.tolist(), [table.text(n).tolist() for n in table.names], notes[:]
         except InputError as error:
             return str(error)

@@ -154,7 +154,7 @@ def test_a_function_takes_lists_beside_arrays_and_other_kernels():
         (lambda: kernels.Gaussian()(np.zeros(10**7)), "GB of memory.*matvec"),
         (lambda: kernels.Gaussian().gradient(*np.zeros((2, 10**7))), "GB of memory"),
         (lambda: kernels.check_kernel(kernels.Gaussian), "must be an object"),
-        (lambda: kernels.check_kernel(kernels.Gaussian(), [0]), "at least 4"),
+        (lambda: kernels.check_kernel(kernels.Gaussian(), [0]), "4 to 4,096"),
         (lambda: kernels.Gaussian().power(0.5), "no known spectrum"),
         (lambda: (kernels.Spline() * kernels.Gaussian())(X), "product with a spline"),
         (lambda: radial(np.tanh)(X), "cannot use tanh"),

@@ -13,11 +13,12 @@ from riesz.cli.options import Inputs, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading
 from riesz.cli.report import Report, count
+from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.points.sobol import sobol
 
-# The cells of a design. As text, this many take about a gigabyte.
-MOST_CELLS = 2**26
+# The cells of a design. As text, this many take about a gigabyte, and writing holds several copies.
+MOST_CELLS, BYTES_PER_CELL = 2**26, 80
 # A row is a point of the design if it is this close, in standard deviations: files get rounded.
 SAME_POINT = 5e-3
 
@@ -44,6 +45,7 @@ def design(
     """
     names, measure = parse_inputs(inputs)
     n = as_count(size, "-n", most=MOST_CELLS // len(names))
+    memory.require(BYTES_PER_CELL * n * len(names), f"A design of {n:,} runs", "Lower -n.")
     check_outputs(output, plot=plot)
     source = extend or (output if output.is_file() and output.stat().st_size else None)
     if extend and output.exists() and not (extend.exists() and output.samefile(extend)):

@@ -132,7 +132,7 @@ def _bottom(records: Records, content: Array, start: int, stop: int, usual: str)
     while end - 1 > start and clashes(patterns[content[end - 1]], usual):
         end -= 1
     for last in range(end, stop):
-        apart = records.lines[content[last]] - records.lines[content[last - 1]] > 1
+        apart = records.apart(content[last - 1], content[last])
         if apart or len(patterns[content[last]]) != len(usual):
             stop = last
             break

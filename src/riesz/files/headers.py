@@ -12,7 +12,7 @@ from riesz.files.runs import clashes
 # The names stand at most this many records above the data, comments aside.
 REACH = 4
 _YEAR = re.compile(r"(?:19|20)[0-9][0-9]")
-_UNIT = re.compile(
+UNIT = re.compile(
     r"[(\[].*[)\]]|[-=:]+|[%°$€£]|°?[CF]"
     r"|(?:[pnuµμmckMG]?(?:[smglLVAWNJKΩ]|Hz|Pa|Ohm|mol)[23²³]?/?){1,3}"
     r"|a\.?u\.?|sec|min|h|deg|rad|counts?|units?|ppm|rpm|bar|psi|ft|lbs?|USD|EUR|GBP|CHF"
@@ -99,4 +99,4 @@ def _fits(records: Records, index: int, usual: str, width: int) -> bool:
 def _name_count(records: Records, index: int, width: int) -> int:
     """How many distinct cells are not units."""
     cells = header_cells(records, index, width)
-    return len({cell for cell in cells if cell and not _UNIT.fullmatch(cell)})
+    return len({cell for cell in cells if cell and not UNIT.fullmatch(cell)})

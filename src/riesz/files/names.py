@@ -7,6 +7,7 @@ from collections.abc import Container, Sequence
 
 from riesz.errors import InputError
 from riesz.files.guarding import unguard
+from riesz.files.headers import UNIT
 from riesz.files.records import EMPTY
 
 # A message lists at most this many names.
@@ -61,8 +62,12 @@ def unused(name: str, taken: Container[str]) -> str:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_]+|^[#%](?=.)", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_\u200b]+|^[#%](?=.)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _bare(name: str) -> str:
+    """The name without a unit, as in "t (s)", "t/s", "t, s" and "t in s"."""
+    parts = re.fullmatch(r"(.+?)(?:/|, | in )(.+)", name)
+    if parts and UNIT.fullmatch(parts[2].strip()):
+        return _fold(parts[1])
     return _fold(re.sub(r"[(\[].*[)\]]$", "", name))

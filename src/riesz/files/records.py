@@ -43,6 +43,10 @@ class Records:
         """The cells of one record."""
         return split(self.texts[index], self.separator)
 
+    def apart(self, earlier: int, later: int) -> bool:
+        """Whether a line stands between two records, of which the first may span several."""
+        return self.lines[later] - self.lines[earlier] > 1 + self.texts[earlier].count("\n")
+
 
 def split(record: str, separator: str) -> list[str]:
     """Return the cells of a record, without their quotes and surrounding spaces."""

@@ -70,8 +70,7 @@ def _goes_on(records: Records, before: Array, gap: list[int], after: Array) -> b
         return _in_order(old + new) and len(old + new) > 2
     width = len(records.patterns[after[0]])
     names = any(len(set(records.cells(index)) - {""}) >= width > 1 for index in gap)
-    apart = records.lines[gap[0]] - records.lines[before[-1]] > 1
-    return len(before) > 1 and not (names or apart)
+    return len(before) > 1 and not (names or records.apart(before[-1], gap[0]))
 
 
 def _first_column(records: Records, rows: Array) -> list[float]:

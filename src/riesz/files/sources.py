@@ -26,6 +26,9 @@ MEMORY_PER_BYTE = 10
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 # Bytes unpacked between two checks of the size.
 _PIECE = 2**24
+# How .xls, Parquet, NumPy, HDF5 or PNG, and PDF files start; and compressed ones.
+_BINARY = (b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF")
+_PACKED = {".gz": b"\x1f\x8b", ".bz2": b"BZh91AY", ".xz": b"\xfd7zXZ"}
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -43,7 +46,9 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
     data = _read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
         return _sheets(data, path)
-    if data.startswith((b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF", b"\x1f\x8b")):
+    if suffix := next((s for s, start in _PACKED.items() if data.startswith(start)), None):
+        raise InputError(f"{path} is compressed. Unpack it, or end its name in {suffix}.")
+    if data.startswith(_BINARY):
         raise InputError(f"{path} is not a text table. Save it as .csv or .xlsx.")
     text = io.IncrementalNewlineDecoder(None, True).decode(_decode(data, encoding, path), True)
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
@@ -84,7 +89,7 @@ def _read_stream(file: BinaryIO, path: PathLike) -> bytes:
 
 
 def _require_room(size: int, path: PathLike) -> None:
-    remedy = "Split it, or use riesz from Python."
+    remedy = "Split it, or load it with pandas or Dask and use riesz from Python."
     if size > MOST_BYTES:
         raise InputError(f"{path} holds more than {MOST_BYTES // 2**30} GB. {remedy}")
     memory.require(MEMORY_PER_BYTE * size, f"Reading {path}", remedy)

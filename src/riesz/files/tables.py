@@ -111,6 +111,8 @@ def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[st
     start = sum(map(len, above)) + len(above)
     if notes or start > len(top) or block.rows[0] + len(block.rows) < len(lines):
         return None
+    if block.records.separator == " " and text.find(" #", start) >= 0:
+        return None  # pandas would take a remark after the numbers for a cell.
     body = Body(block, hints.decimal, text, start, len(text) - len(end) + len(end.rstrip("\n")))
     return (block, body, _skipped(block)) if body.is_regular() else None
 

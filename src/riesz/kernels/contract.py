@@ -12,6 +12,8 @@ from riesz.kernels.base import Kernel, as_kernel
 
 # Tolerances relative to the largest entry: for rounding, and for first and second differences.
 _ROUNDING, _FIRST_DIFFERENCE, _SECOND_DIFFERENCE = 1e-9, 1e-5, 1e-3
+# The eigenvalues of this many take some seconds, and more would show nothing new.
+MOST_INPUTS = 2**12
 
 
 def check_kernel(kernel: Kernel, X: Any = None, *, derivatives: bool = True, rng: Any = 0) -> None:
@@ -23,7 +25,7 @@ def check_kernel(kernel: Kernel, X: Any = None, *, derivatives: bool = True, rng
 
     Parameters
     ----------
-    X : at least 4 distinct inputs that the kernel accepts. By default, points in the unit square.
+    X : 4 to 4,096 distinct inputs that the kernel accepts. By default, points in the unit square.
     derivatives : false for a kernel that jumps, or whose inputs are not vectors.
 
     Examples
@@ -35,8 +37,8 @@ def check_kernel(kernel: Kernel, X: Any = None, *, derivatives: bool = True, rng
     """
     rng, name = as_rng(rng), type(as_kernel(kernel)).__name__
     X = kernel.checked(rng.random((24, 2)) if X is None else X, "X")
-    if len(X) < 4:
-        raise InputError(f"X has {len(X)} inputs, too few to check a kernel on. Pass at least 4.")
+    if not 4 <= len(X) <= MOST_INPUTS:
+        raise InputError(f"X has {len(X):,} inputs. Check a kernel on 4 to {MOST_INPUTS:,}.")
     half = len(X) // 2
     first, second = X[:half], X[half:]
     K, v = kernel(X, X.copy()), rng.standard_normal((len(X), 3))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from riesz.checks import Array
+from riesz.engines import memory
 from riesz.engines.tiling import Block
 
 # The five-point rule's offsets and weights, and a step that balances its error with rounding.
@@ -12,6 +13,7 @@ _RELATIVE_STEP = 2e-4
 
 def gradient(matrix: Block, X: Array, Y: Array) -> Array:
     """∂k/∂x, of shape (n, m, d)."""
+    _require_room(X, Y, matrices=2 * X.shape[1] + 2)
     X, Y = X.astype(float), Y.astype(float)
     slopes = [
         sum(weight * matrix(X + offset * step, Y) for offset, weight in _STENCIL) / step.sum()
@@ -22,6 +24,7 @@ def gradient(matrix: Block, X: Array, Y: Array) -> Array:
 
 def mixed_laplacian(matrix: Block, X: Array, Y: Array) -> Array:
     """Σ_j ∂²k/∂x_j∂y_j, of shape (n, m)."""
+    _require_room(X, Y, matrices=3)
     X, Y = X.astype(float), Y.astype(float)
     return sum(
         first * second * matrix(X + i * step, Y + j * step) / step.sum() ** 2
@@ -29,6 +32,11 @@ def mixed_laplacian(matrix: Block, X: Array, Y: Array) -> Array:
         for i, first in _STENCIL
         for j, second in _STENCIL
     )
+
+
+def _require_room(X: Array, Y: Array, matrices: int) -> None:
+    what = f"Differencing the kernel between {len(X):,} and {len(Y):,} points"
+    memory.require(8 * len(X) * len(Y) * matrices, what, "Pass X in parts.")
 
 
 def _steps(X: Array, Y: Array) -> Array:

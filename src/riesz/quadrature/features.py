@@ -24,12 +24,13 @@ MOST_FEATURES = 2**20
 _ROWS_FOR_MEDIAN = 1024
 # Frequencies whose weights are fitted together. More are split into groups, which are averaged.
 _GROUP = 512
-# Pairs of rows for each weight that is fitted.
-_PAIRS_PER_WEIGHT = 8
+# Pairs of rows for each weight that is fitted, counting at least this many weights.
+_PAIRS_PER_WEIGHT, _FEWEST_WEIGHTS = 8, 64
 # The pull towards equal weights, as a share of one frequency's variance over the pairs.
 _RIDGE = 0.02
 # Values in one task of `transform`.
 _TILE = 2**16
+_PRECISIONS = [np.float64, np.float32]
 
 
 class QuadratureFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -72,7 +73,9 @@ class QuadratureFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         X = validate_data(self, X, dtype=np.float64)
         count = as_count(self.n_components, "n_components", most=MOST_FEATURES)
         rng = _generator(self.random_state)
-        memory.require(16 * count * X.shape[1], f"{count:,} features", "Lower n_components.")
+        pairs = _PAIRS_PER_WEIGHT * np.clip(count // 2, _FEWEST_WEIGHTS, _GROUP)
+        what = f"Fitting {count:,} features to {X.shape[1]:,} columns"
+        memory.require((16 * count + 24 * pairs) * X.shape[1], what, "Use fewer of either.")
         automatic = isinstance(self.kernel, str) and self.kernel == "auto"
         self.kernel_ = Gaussian(_median_distance(X, rng)) if automatic else self.kernel
         radial, amplitude = _as_mixture(self.kernel_)
@@ -85,12 +88,18 @@ class QuadratureFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.weights_ = amplitude * np.concatenate(weights) / len(groups)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return the features of the same rows."""
+        count = as_count(self.n_components, "n_components", most=MOST_FEATURES)
+        _require_room(validate_data(self, X, dtype=_PRECISIONS), count)  # The fit may take minutes.
+        return self.fit(X).transform(X)
+
     def transform(self, X: Any) -> Array:
         """Return the features of each row, with shape (rows, n_components)."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        X = validate_data(self, X, reset=False, dtype=_PRECISIONS)
         shape, half = (len(X), self._n_features_out), self.frequencies_.shape[1]
-        memory.require(X.itemsize * np.prod(shape), "The features", "Transform the rows in parts.")
+        _require_room(X, shape[1])
         features, roots = np.empty(shape, X.dtype), np.sqrt(self.weights_).astype(X.dtype)
 
         def fill(rows: slice) -> None:
@@ -108,6 +117,11 @@ class QuadratureFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _require_room(X: Array, count: int) -> None:
+    what = f"An array of {len(X):,} × {count:,} features"
+    memory.require(X.itemsize * len(X) * count, what, "Transform the rows in parts.")
 
 
 def _generator(seed: Any) -> np.random.Generator:
@@ -148,7 +162,7 @@ def _frequencies(kernel: Any, X: Array, count: int, rng: np.random.Generator) ->
 def _fitted_weights(kernel: Any, X: Array, frequencies: Array, rng: np.random.Generator) -> Array:
     """Return the non-negative weights that best give the kernel between random pairs of rows."""
     count = frequencies.shape[1]
-    first, second = rng.integers(len(X), size=(2, _PAIRS_PER_WEIGHT * max(count, 64)))
+    first, second = rng.integers(len(X), size=(2, _PAIRS_PER_WEIGHT * max(count, _FEWEST_WEIGHTS)))
     differences = X[first] - X[second]
     errors = np.cos(differences @ frequencies) - kernel(differences, np.zeros_like(X[:1]))
     # For weights that add up to 1, the squared error is wᵀCw. Its minimum is a multiple of the

@@ -84,7 +84,8 @@ def effective_dimension(eigenvalues: Any, regularization: Any) -> Array:
     eigenvalues, levels = _as_eigenvalues(eigenvalues), as_finite(regularization, "regularization")
     if (levels <= 0).any():
         raise InputError(f"regularization must be positive, not {regularization!r}.")
-    return (eigenvalues / (eigenvalues + levels[..., None])).sum(axis=-1)
+    sums = [(eigenvalues / (eigenvalues + level)).sum() for level in levels.flat]
+    return np.reshape(sums, levels.shape)[()]
 
 
 def _as_decay(decay: Any) -> float:

@@ -11,7 +11,7 @@ from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.from_function import calls_python
 from riesz.measures import Empirical, Measure, as_measure
 from riesz.points.sobol import sobol
-from riesz.quadrature.rules.optimal import bayesian, require_definite
+from riesz.quadrature.rules.optimal import bayesian, require_definite, require_room_to_weight
 from riesz.quadrature.rules.rule import Rule
 
 # Each step searches a pool of points. It has this many for each one chosen, within these limits.
@@ -55,6 +55,8 @@ def frank_wolfe(
     >>> frank_wolfe(20, kernel, law, reweight=True, rng=0).worst_case_error(kernel) < 0.01
     True
     """
+    if reweight:
+        require_room_to_weight(as_count(n, "n", most=MOST_POINTS))
     search = _Search(n, kernel, over, rng)
     weights = np.zeros(search.size)
     # The rule's own kernel mean at the pool, its squared norm, and its product with the target.

@@ -210,9 +210,14 @@ def _constrained(gram: Array, means: Array, columns: Array, integrals: Array) ->
     return exact + off_span(best_weights(projected, off_span(means - gram @ exact)))
 
 
-def _gram(kernel: Kernel, X: Array) -> Array:
+def require_room_to_weight(n: int) -> None:
+    """Refuse at once a Gram matrix that does not fit in memory beside its factor."""
     remedy = "Use fewer points, or a lattice with a Korobov kernel."
-    memory.require(24 * len(X) ** 2, f"Weighting {len(X):,} points", remedy)
+    memory.require(24 * n**2, f"Weighting {n:,} points", remedy)
+
+
+def _gram(kernel: Kernel, X: Array) -> Array:
+    require_room_to_weight(len(X))
     _require_in_range(kernel, X)
     return kernel(X)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite, as_points
+from riesz.engines import memory
 from riesz.engines.devices import to_host
 from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
@@ -62,6 +63,7 @@ class Rule:
         """Return the weighted sum of f, which maps points (n, d) to values (n, ...)."""
         if not callable(f):
             raise InputError("f must be a function. For values at hand, use rule.weights @ values.")
+        require_room(len(self), self.over.dim, copies=2)
         values = as_finite(f(self.points.copy("K")), "f(points)", complex_ok=True)
         if values.shape[:1] != (len(self),):
             raise InputError(
@@ -119,7 +121,9 @@ class Rule:
         >>> round(rules.digital_net(4096, 1, rng=0).to(Normal(3, 4))(lambda x: x[:, 0] ** 2), 1)
         13.0
         """
-        over, dim = as_measure(over), self.points.shape[1]
+        over = as_measure(over)
+        require_room(len(self), max(self.over.dim, over.dim), copies=5)
+        dim = self.points.shape[1]
         if not (is_unit_cube(self.over) and self.over.contains(self.points).all()):
             raise InputError(f"Only a rule within the unit cube can be carried, not {self!r}.")
         if over.unit_dim != dim:
@@ -174,6 +178,12 @@ def as_flag(value: Any, name: str) -> bool:
     if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
         raise InputError(f"{name} must be True or False, not {value!r:.60}.")
     return bool(value)
+
+
+def require_room(n: int, dim: int, *, copies: int = 1) -> None:
+    """Refuse at once work that holds more copies of a rule than fit in memory."""
+    what = f"Working with a rule of {n:,} × {dim:,} coordinates"
+    memory.require(8 * n * (dim + 1) * copies, what, "Use fewer points.")
 
 
 def is_unit_cube(over: Measure) -> bool:

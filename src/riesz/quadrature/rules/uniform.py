@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_choice, as_count, as_rng
-from riesz.engines import memory
 from riesz.engines.formula import X
 from riesz.engines.numpy_engine import evaluate
 from riesz.engines.program import Program
@@ -16,7 +15,7 @@ from riesz.measures import as_measure
 from riesz.points import nets
 from riesz.points.lattice import MAX_SIZE, Lattice
 from riesz.points.sobol import MAX_DIM, sobol
-from riesz.quadrature.rules.rule import Rule, as_flag, unit_cube
+from riesz.quadrature.rules.rule import Rule, as_flag, require_room, unit_cube
 
 SCRAMBLES = ("linear", "nested", "shift", "none")
 # A float64 has 52 digits, so a higher order would leave each coordinate fewer than 7 of them.
@@ -34,14 +33,14 @@ class GeneratedRule(Rule):
 
     @cached_property
     def points(self) -> Array:  # type: ignore[override]
-        _require_room(len(self), self.over.dim)
+        require_room(len(self), self.over.dim)
         points = self.generator.coordinates(0, len(self)).T
         points.flags.writeable = False  # They must stay the generator's.
         return points
 
     @cached_property
     def weights(self) -> Array:  # type: ignore[override]
-        _require_room(len(self), 1)
+        require_room(len(self), 1)
         weights = np.full(len(self), 1 / len(self))
         weights.flags.writeable = False
         return weights
@@ -142,7 +141,7 @@ def monte_carlo(n: int, over: Any, *, rng: Any = None) -> Rule:
     array([0.5, 0.5, 0.5, 0.5])
     """
     n, over = as_count(n, "n"), as_measure(over)
-    _require_room(n, over.dim)
+    require_room(n, over.dim, copies=3)
     points = over.sample(n, as_rng(rng))
     return Rule(points, over.weigh(points, np.full(n, 1 / n)), over)
 
@@ -150,7 +149,3 @@ def monte_carlo(n: int, over: Any, *, rng: Any = None) -> Rule:
 def _series(order: float, x: Array) -> Array:
     """The periodic part of the Korobov kernel."""
     return evaluate(Program(cosine_series(order, X)), x=x)[0]
-
-
-def _require_room(n: int, dim: int) -> None:
-    memory.require(8 * n * (dim + 1), f"A rule of {n:,} × {dim:,} coordinates", "Lower n.")
