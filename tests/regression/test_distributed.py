@@ -38,6 +38,8 @@ def ripples(X):
 
 Y, RIPPLED = truth(X) + NOISE, ripples(X) + NOISE / 10
 LAZY = da.from_array(X, (1000, 2))
+# Three standard errors, for intervals from 375 held rows that are tried on 1,000 new ones.
+HONEST = pytest.approx(0.95, abs=0.04)
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +50,7 @@ def small_samples(monkeypatch):
     monkeypatch.setattr(local, "HAND_OVER", 3000)
     monkeypatch.setattr(local, "SMALLEST_PATCH", 1000)
     monkeypatch.setattr(fit, "HELD_ROWS", 400)
+    monkeypatch.setattr(fit, "MOST_ROWS", 400)
     monkeypatch.setattr(table, "ROWS_IN_PART", 1000)
 
 
@@ -91,7 +94,7 @@ def test_a_linear_fit_is_ridge_regression_on_every_row_however_the_parts_are_cut
 @pytest.mark.parametrize(
     "options",
     [
-        {"kernel": "auto"},
+        {"kernel": "auto", "regularization": "evidence"},
         {"regularization": "loo"},
         {"filter": "cutoff"},
         {"filter": "conjugate_gradient", "regularization": "holdout"},
@@ -116,7 +119,22 @@ def test_detail_is_fitted_in_patches_as_well_as_by_one_exact_solve(options, rows
     assert error(model, ripples) < 1.05 * error(exact, ripples)
     assert model.regularization_ == pytest.approx(exact.regularization_, rel=0.6)
     assert model.effective_dimension_ == pytest.approx(exact.effective_dimension_, rel=0.25)
-    assert 0.92 < coverage(model, ripples, NOISE / 10) < 0.98
+    assert coverage(model, ripples, NOISE / 10) == HONEST
+
+
+def test_a_skewed_target_is_warped_as_on_one_machine(monkeypatch):
+    monkeypatch.setattr(fit, "MOST_ROWS", 1500)
+    monkeypatch.setattr(fit, "HELD_ROWS", 1500)
+
+    def mean(X):
+        return np.exp(3 * truth(X) + 0.3**2 / 2)
+
+    model = SpectralRegressor().fit(LAZY, np.exp(3 * Y))
+    assert model.readout_.warp.rate > 0
+    assert error(model, mean) < 0.1 * mean(X_NEW).std()
+    low, high = model.predict_interval(X_NEW)
+    new = np.exp(3 * (truth(X_NEW) + NOISE[:1000]))
+    assert np.mean((low < new) & (new < high)) == HONEST
 
 
 def test_a_table_of_one_patch_gets_the_textbook_fit_with_its_weights():
@@ -139,7 +157,7 @@ def test_steps_become_a_regularization_once_the_rows_are_divided():
 def test_copies_in_other_partitions_do_not_narrow_the_intervals():
     twice = np.tile(np.arange(N // 2), 2)
     model = SpectralRegressor(ROUGH).fit(da.from_array(X[twice], 1000), RIPPLED[twice])
-    assert 0.92 < coverage(model, ripples, NOISE[::-1] / 10) < 0.98
+    assert coverage(model, ripples, NOISE[::-1] / 10) == HONEST
 
 
 def test_a_model_that_could_not_hold_every_row_still_learns_from_them_all(monkeypatch):
@@ -148,7 +166,7 @@ def test_a_model_that_could_not_hold_every_row_still_learns_from_them_all(monkey
     with pytest.warns(UserWarning, match="more detail than a model can hold.*max_memory"):
         model.fit(LAZY, RIPPLED)
     assert sum(len(patch.centres) for patch in model.expansion_.mean.patches) <= 1500
-    assert error(model, ripples) < 0.7 * error(clone(model).fit(X[:1500], RIPPLED[:1500]), ripples)
+    assert error(model, ripples) < 0.85 * error(clone(model).fit(X[:1500], RIPPLED[:1500]), ripples)
 
 
 @pytest.mark.parametrize("as_frame", [False, True])

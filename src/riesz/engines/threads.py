@@ -73,7 +73,7 @@ def serial_blas() -> Iterator[int]:
         blas = _blas()
         blas.hold()
     try:
-        yield min(blas.counts, default=os.cpu_count() or 1)
+        yield min(blas.counts or [os.cpu_count() or 1])
     finally:
         with _lock(os.getpid()):
             blas.release()

@@ -15,9 +15,13 @@ from riesz.regression import distributed
 from riesz.regression.calibration import Probabilities
 from riesz.regression.estimator import SpectralEstimator, like
 from riesz.regression.inputs import as_input_errors, as_targets
+from riesz.solvers.selection import as_regularization
 
 # Each class is an output, which costs memory and time in proportion.
 MOST_CLASSES = 2000
+# Where most rows are alone in their class, nothing can be held out and every rule takes the labels
+# for noise. This λ follows the rows instead.
+INTERPOLATING = 1e-6
 
 
 class SpectralClassifier(ClassifierMixin, SpectralEstimator):
@@ -51,13 +55,14 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         else:
             y = as_targets(y, self)
             classes = _classes_in(y)
-            targets = _indicators(classes, y)
-            rows, weights = self._fit_targets(X, targets, sample_weight)
-            held = targets[rows]
+            held, weights = self._fit_targets(X, _indicators(classes, y), sample_weight)
         self.classes_ = classes
         labels = self._for_each_class(held).argmax(axis=1)
         outputs = self._for_each_class(held - to_host(self.expansion_.held_out.residuals))
-        self.probabilities_ = Probabilities.fit(outputs, labels, weights)
+        telling = slice(
+            0 if self.regularization_ == INTERPOLATING and _mostly_alone(held) else None
+        )
+        self.probabilities_ = Probabilities.fit(outputs[telling], labels[telling], weights[telling])
         wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels
         self.held_out_error_ = float(np.average(wrong, weights=weights)) if len(held) else np.nan
         return self
@@ -82,8 +87,20 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         outputs = self._for_each_class(self._outputs(self._points(X)))
         return like(X, self.probabilities_.logarithms(outputs))
 
+    def _regularization_for(self, y: Array) -> Any:
+        automatic = as_regularization(self.regularization, self.filter) == "auto"
+        return INTERPOLATING if automatic and _mostly_alone(y) else self.regularization
+
     def _for_each_class(self, outputs: Array) -> Array:
         return np.hstack([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs
+
+
+def _mostly_alone(indicators: Array) -> bool:
+    """Whether over half of these rows are the only ones of their classes."""
+    counts = indicators.sum(axis=0)
+    if len(counts) == 1:
+        counts = np.r_[counts, len(indicators) - counts]
+    return 2 * np.count_nonzero(counts == 1) > len(indicators)
 
 
 def _indicators(classes: Array, y: Any) -> Array:

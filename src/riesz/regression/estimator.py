@@ -1,13 +1,14 @@
 """What the regressor and the classifier share: a table goes in, a kernel expansion comes out."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +17,7 @@ from riesz.engines import memory
 from riesz.engines.devices import to_device, to_host
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike
-from riesz.filters import Filter, Steps
+from riesz.filters import Filter, Steps, as_filter
 from riesz.kernels import Kernel, Linear
 from riesz.progress import Bar, track
 from riesz.regression import distributed, storage
@@ -24,6 +25,7 @@ from riesz.regression.inputs import Inputs, as_weights
 from riesz.regression.readout import Readout, helpful_trees
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers import fitting
+from riesz.solvers.fitting.choice import require_room
 from riesz.solvers.learning.search import learn_kernel
 from riesz.solvers.selection import as_regularization
 
@@ -106,61 +108,87 @@ class SpectralEstimator(BaseEstimator):
         memory.as_budget(self.max_memory)
         to_device(np.empty(0), self.device)
 
-    def _fit_targets(
-        self, X: Any, y: Array, sample_weight: Any, *, refine: bool = False
-    ) -> tuple[Array, Array]:
-        """Fit real targets (n, r). Returns the rows that were held out, and their weights.
-
-        With `refine`, a fit of one target that is left wholly to choose gets a readout of its own.
-        """
+    def _fit_targets(self, X: Any, y: Array, sample_weight: Any) -> tuple[Array, Array]:
+        """Fit real targets (n, r). Returns the targets and the weights of the held-out rows."""
         self._check_options()
-        rng = as_rng(self.random_state, "random_state")
+        rng, size = as_rng(self.random_state, "random_state"), len(y)
+        inputs, X, rows, weights = self._distinct(X, y, sample_weight)
+        y = y[rows]
+        with track("Fitting", self.progress) as bar:
+            hint = self._learn(X, y, weights, rng, bar, partial(self._require_room, X, y))
+            self._solve(X, y, weights, hint, rng, bar)
+            self._refine(X, y, weights, rng)
+        self._describe(inputs, "cuda" if on_device(X) else "cpu", size)
+        held = to_host(self.expansion_.held_out.rows)
+        return y[held], weights[held]
+
+    def _distinct(self, X: Any, y: Array, sample_weight: Any) -> tuple[Inputs, Any, Array, Array]:
+        """The form of the table, and the points, numbers and weights of rows that are no copies."""
         weights = as_weights(sample_weight, len(y))
         inputs, X = Inputs.learn(X, y, weights, self.kernel)
-        request = as_regularization(self.regularization, self.filter)
-        # Where nothing is chosen, near copies mislead nothing, and the fit stays the textbook's.
-        chooses = self.kernel == "auto" or not isinstance(request, float | Steps)
-        rows, weights = merge_repeats(to_host(X), y, weights, near=chooses)
+        rows, weights = merge_repeats(to_host(X), y, weights, near=self._chooses)
         if len(rows) < len(y):
             inputs, X = inputs.keep(X, rows)
-        device = "cuda" if on_device(X) else self.device
-        if not sparse.issparse(X) and X.dtype != object:
-            X = to_device(X, device)
-        device = "cuda" if on_device(X) else "cpu"
-        refine &= self.kernel == request == "auto" and bool(self.fit_intercept) and y.shape[1] == 1
-        with track("Fitting", self.progress) as bar:
-            self._expand(X, y[rows], weights, device, refine, rng, bar)
-            if refine:
-                self._refine(X, y[rows], weights, rng)
-        self._describe(inputs, device)
-        self.rows_used_ = len(y)
-        held = to_host(self.expansion_.held_out.rows)
-        return rows[held], weights[held]
+        if not sparse.issparse(X) and X.dtype != object and not on_device(X):
+            X = to_device(X, self.device)
+        return inputs, X, rows, weights
 
-    def _expand(
+    @property
+    def _chooses(self) -> bool:
+        """Where nothing is chosen, near copies mislead nothing, and the fit is the textbook's."""
+        request = as_regularization(self.regularization, self.filter)
+        return self.kernel == "auto" or not isinstance(request, float | Steps)
+
+    def _refines(self, y: Array) -> bool:
+        """Whether this is a fit of one real target that is left wholly to choose."""
+        automatic = self.kernel == as_regularization(self.regularization, self.filter) == "auto"
+        return automatic and bool(self.fit_intercept) and y.shape[1] == 1 and is_regressor(self)
+
+    def _learn(
         self,
         X: Any,
         y: Array,
         weights: Array,
-        device: str,
-        refine: bool,
+        rng: np.random.Generator,
+        bar: Bar,
+        vet: Callable[[Kernel], None] = lambda kernel: None,
+    ) -> float | None:
+        """Settle the kernel and the target's warp. Returns the λ that was learned with them."""
+        self.kernel_, self.optimism_, self.readout_ = self.kernel, 1.0, Readout()
+        if self.kernel != "auto":
+            return None
+        show = partial(_show, bar, "learning the kernel")
+        options = {"indicators": is_classifier(self), "intercept": bool(self.fit_intercept)}
+        learned = learn_kernel(
+            X, y, weights, rng, show, warped=self._refines(y), vet=vet, **options
+        )
+        self.kernel_, self.optimism_ = learned.kernel, learned.optimism
+        self.readout_ = Readout(learned.warp)
+        return learned.regularization
+
+    def _require_room(self, X: Array, y: Array, kernel: Kernel) -> None:
+        filter, budget = as_filter(self.filter), memory.as_budget(self.max_memory, beside=X)
+        request = as_regularization(self.regularization, filter)
+        require_room(
+            kernel, X, like(X, y), self.solver, filter=filter, request=request, budget=budget
+        )
+
+    def _solve(
+        self,
+        X: Any,
+        y: Array,
+        weights: Array,
+        hint: float | None,
         rng: np.random.Generator,
         bar: Bar,
     ) -> None:
-        kernel, hint, optimism, readout = self.kernel, None, 1.0, Readout()
-        if kernel == "auto":
-            show = partial(_show, bar, "learning the kernel")
-            options = {"indicators": is_classifier(self), "intercept": bool(self.fit_intercept)}
-            learned = learn_kernel(X, y, weights, rng, show, warped=refine, **options)
-            kernel, hint, optimism = learned.kernel, learned.regularization, learned.optimism
-            readout = Readout(learned.warp)
         self.expansion_ = fitting.fit(
-            kernel,
+            self.kernel_,
             X,
-            to_device(readout.warp(y), device),
-            weights=to_device(weights, device),
+            like(X, self.readout_.warp(y)),
+            weights=like(X, weights),
             filter=self.filter,
-            regularization=self.regularization,
+            regularization=self._regularization_for(y),
             hint=hint,
             intercept=bool(self.fit_intercept),
             solver=self.solver,
@@ -168,12 +196,14 @@ class SpectralEstimator(BaseEstimator):
             rng=rng,
             progress=partial(_show, bar, "solving"),
         )
-        self.kernel_, self.optimism_, self.readout_ = kernel, optimism, readout
+
+    def _regularization_for(self, y: Array) -> Any:
+        return self.regularization
 
     def _refine(self, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> None:
         """Complete the readout from the held-out rows, whose residuals then become its own."""
         held, warp = self.expansion_.held_out, self.readout_.warp
-        if not len(rows := to_host(held.rows)):
+        if not len(rows := to_host(held.rows)) or not self._refines(y):
             return
         outputs = warp(y[rows]) - to_host(held.residuals)
         readout = Readout.matching(warp, y, y[rows], outputs, weights[rows])
@@ -185,8 +215,8 @@ class SpectralEstimator(BaseEstimator):
         held = replace(held, residuals=warp(y[rows]) - readout.output_for(means))
         self.readout_, self.expansion_ = readout, replace(self.expansion_, held_out=held)
 
-    def _describe(self, inputs: Inputs, device: str) -> None:
-        self.inputs_, self.device_ = inputs, device
+    def _describe(self, inputs: Inputs, device: str, rows: int) -> None:
+        self.inputs_, self.device_, self.rows_used_ = inputs, device, rows
         self.regularization_ = self.expansion_.regularization
         self.effective_dimension_ = self.expansion_.effective_dimension
         self.solver_ = self.expansion_.solver

@@ -15,9 +15,11 @@ from riesz.engines.devices import namespace, to_host
 from riesz.regression.forest import FOLDS, Forest
 from riesz.solvers.learning.target import TargetWarp
 
-# A target that equals its least or greatest value on this share of the rows cannot pass it, if the
-# fit overshoots by this share of the range. An exact fit to a grid of values does not.
-LEAST_TIED, LEAST_OVERSHOOT = 0.05, 1e-3
+# A target that equals its least or greatest value on this share of the rows cannot pass it.
+LEAST_TIED = 0.05
+# A fit to within this share of the targets' range is left alone. It is a formula on a grid, which
+# limits and trees would only keep from extrapolating.
+EXACT = 1e-4
 # Trees are not grown on fewer rows than this, nor kept for a smaller share of the prediction.
 FEWEST_ROWS, LEAST_SHARE = 32, 0.1
 # A trial forest has this many rounds, on at most this many rows, and the full one this many rounds.
@@ -42,7 +44,6 @@ class Readout:
     limits: tuple[float, float] = (-np.inf, np.inf)
     forest: Forest | None = None
     share: float = 0.0
-    refined: bool = False  # whether it was fitted, and is not the default
 
     def of_kernel(self, outputs: Array) -> Array:
         """The kernel's own prediction."""
@@ -74,10 +75,10 @@ class Readout:
             shift = float(np.log(wanted / found) / warp.rate)
         means, limits = warp.inverse(outputs + shift), []
         for side, end in ((-1, float(y.min())), (1, float(y.max()))):
-            overshoots = (side * (means - end)).max() > LEAST_OVERSHOOT * np.ptp(y)
+            overshoots = (side * (means - end)).max() > EXACT * np.ptp(y)
             tied = np.count_nonzero(y == end) >= LEAST_TIED * max(len(y), 100)
             limits.append(end if tied and overshoots else side * np.inf)
-        return cls(warp, shift, (limits[0], limits[1]), refined=True)
+        return cls(warp, shift, (limits[0], limits[1]))
 
 
 def helpful_trees(
@@ -91,7 +92,8 @@ def helpful_trees(
 ) -> tuple[Forest, float, Array] | None:
     """A forest, its share and its predictions of the held rows, if it would reduce these errors."""
     most = min(len(y), MOST_ROWS, MOST_ENTRIES // X.shape[1], budget // BYTES_PER_ROW)
-    if most < max(FEWEST_ROWS, len(held)) or not np.ptp(y[held]):
+    unit = np.ptp(y[held])
+    if most < max(FEWEST_ROWS, len(held)) or not 0 < EXACT * unit < np.abs(errors).mean():
         return None
     order = np.r_[held, rng.permutation(np.setdiff1d(np.arange(len(y)), held))]
     for size, rounds in ((min(most, TRIAL_ROWS), TRIAL_ROUNDS), (most, ROUNDS)):
@@ -100,7 +102,6 @@ def helpful_trees(
         if not np.ptp(points, axis=0).any():
             return None
         forest, guesses = Forest.grow(points, y[rows], weights[rows], first, rounds, rng)
-        unit = np.ptp(y[held])
         share = _share(errors / unit, (y[held] - guesses) / unit, weights[held], len(y))
         if share < LEAST_SHARE:
             return None

@@ -102,9 +102,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             held, weights = distributed.fit_in_parts(self, X, y, sample_weight, _as_columns)
         else:
             y = as_targets(y, self)
-            targets = _as_columns(y)
-            rows, weights = self._fit_targets(X, targets, sample_weight, refine=True)
-            held = targets[rows]
+            held, weights = self._fit_targets(X, _as_columns(y), sample_weight)
         self.output_shape_ = np.shape(y)[1:]
         errors = self.readout_.errors(held, to_host(self.expansion_.held_out.residuals))
         # One row leaves nothing to hold out, and hypot cannot overflow.

@@ -15,7 +15,7 @@ from scipy import sparse
 from riesz.checks import Array, as_rng, on_device
 from riesz.errors import InputError
 from riesz.gram.nystrom import Nystrom
-from riesz.progress import track
+from riesz.progress import Bar, track
 from riesz.regression.distributed.moments import fit_moments, left_out_of
 from riesz.regression.distributed.patches import MOST_MISSED, fit_patches, planned
 from riesz.regression.distributed.pilot import Pilot
@@ -25,10 +25,10 @@ from riesz.solvers.fitting import local
 from riesz.solvers.fitting.entry import expansion_of
 from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
 from riesz.solvers.fitting.survey import coordinates_of
-from riesz.solvers.selection import as_regularization
+from riesz.solvers.learning.search import MOST_ENTRIES, MOST_ROWS
 
-# The sample: enough rows to learn a kernel, but no more than this many numbers of a wide table.
-SAMPLE_ROWS, SAMPLE_NUMBERS = 2**14, 2**21
+# The least sample of a narrow table. A smaller table is its own sample.
+SAMPLE_ROWS = 2**14
 # A worker holds this many matrices of moments at most, and their spectrum takes as many.
 MATRICES = 6
 
@@ -53,26 +53,40 @@ def fit_in_parts(
         raise InputError(f"X has shape {shape}. Pass rows, shape (n, d).")
     table = Table(X, y, sample_weight, model.executor, targets)
     rng = as_rng(model.random_state, "random_state")
-    sample = table.sample(min(SAMPLE_ROWS, max(SAMPLE_NUMBERS // shape[1], HELD_ROWS)), rng)
+    sample = table.sample(_sample_size(table.size, shape[1], model.kernel == "auto"), rng)
+    # A fit that fails must leave the model as it was.
     fitted = copy.copy(model)
-    fitted.regularization = _for_sample(model, sample.weights.sum() / table.weight)
-    held, weights = fitted._fit_targets(sample.X, sample.y, sample.weights)
-    y = sample.y
-    if len(y) < table.size:
-        pilot = Pilot.of(fitted, model, table, table.schedule.budget(model.max_memory))
-        with track("Fitting every row", model.progress):
-            fit, rows = _fit_all(table, pilot, pilot.distinct(pilot.encoded(sample), rng), rng)
-        order = np.arange(len(rows.y))
-        problem = pilot.problem(rows, rng)
-        fitted.expansion_ = expansion_of(problem, fit, pilot.units, order, "distributed")
-        fitted._describe(pilot.inputs, "cpu")
-        held, y = fit.held_rows, pilot.units.offset + pilot.units.scale * rows.y
-        weights = rows.weights[held]
+    if len(sample.y) == table.size:
+        held = fitted._fit_targets(sample.X, sample.y, sample.weights)
+        fitted.rows_used_ = table.length
+    else:
+        with track("Fitting", model.progress) as bar:
+            held = _fit_from_sample(fitted, table, sample, rng, bar)
     for name in [name for name in vars(model) if name.endswith("_")]:
         delattr(model, name)
     vars(model).update({name: value for name, value in vars(fitted).items() if name.endswith("_")})
-    model.rows_used_ = table.length
-    return y[held], weights
+    return held
+
+
+def _sample_size(rows: int, width: int, learning: bool) -> int:
+    """A kernel is best learned from rows that lie nearly as densely as the table's."""
+    wanted = np.clip(rows // 2, SAMPLE_ROWS, MOST_ROWS) if learning else SAMPLE_ROWS
+    return int(min(wanted, max(MOST_ENTRIES // width, HELD_ROWS)))
+
+
+def _fit_from_sample(
+    model: Any, table: Table, sample: Part, rng: np.random.Generator, bar: Bar
+) -> tuple[Array, Array]:
+    inputs, points, kept, weights = model._distinct(sample.X, sample.y, sample.weights)
+    rows = sample.take(kept)._replace(X=points, weights=weights).take(rng.permutation(len(kept)))
+    pilot = Pilot.of(model, inputs, table, rows, rng, bar)
+    bar.note, bar.total = "reading every row", None
+    fit, rows = _fit_all(table, pilot, rows, rng)
+    problem, order = pilot.problem(rows, rng), np.arange(len(rows.y))
+    model.expansion_ = expansion_of(problem, fit, pilot.units, order, "distributed")
+    model._refine(rows.X, rows.y, rows.weights, rng)
+    model._describe(inputs, "cpu", table.length)
+    return rows.y[fit.held_rows], rows.weights[fit.held_rows]
 
 
 def _obstacle(model: Any) -> str | None:
@@ -81,12 +95,6 @@ def _obstacle(model: Any) -> str | None:
     if model.solver not in ("auto", "primal", "local"):
         return f"solver={model.solver!r}, which needs every row in one place"
     return None if model.device == "cpu" else f"device={model.device!r}"
-
-
-def _for_sample(model: Any, share: float) -> Any:
-    """Return the regularization that puts the table's penalty on a share of its weight."""
-    request = as_regularization(model.regularization, model.filter)
-    return (np.array(request) / share).tolist() if isinstance(request, float | tuple) else request
 
 
 def _fit_all(table: Table, pilot: Pilot, rows: Part, rng: np.random.Generator) -> tuple[Fit, Part]:

@@ -31,8 +31,8 @@ class Moments:
 
     def _of_block(self, block: Part) -> Array:
         block = self.pilot.encoded(block)
-        sites = self.pilot.sites(block.X)
-        columns = np.hstack([sites.free, low_rank_features(self.nystrom, sites), block.y])
+        sites, targets = self.pilot.sites(block.X), self.pilot.scaled(block.y)
+        columns = np.hstack([sites.free, low_rank_features(self.nystrom, sites), targets])
         columns *= np.sqrt(block.weights)[:, None]
         return columns.T @ columns
 

@@ -17,6 +17,7 @@ from riesz.filters import Steps
 from riesz.gram.nystrom import Nystrom
 from riesz.regression.distributed.pilot import Pilot
 from riesz.regression.distributed.table import Part, Table
+from riesz.regression.repeats import merge_repeats
 from riesz.solvers.fitting import local
 from riesz.solvers.fitting.direct import solve_low_rank
 from riesz.solvers.fitting.iterative import solve_iterative
@@ -73,7 +74,9 @@ class Plan:
         routed, rng = routed[np.argsort(routed[:, 1])], np.random.default_rng([self.seed, number])
         y, points = np.hsplit(routed[:, LEADING:], [len(pilot.units.scale)])
         heaviness = routed[:, 2].mean() * pilot.size / pilot.weight
-        rows = pilot.distinct(Part(points, y, routed[:, 2], routed[:, 1]), rng)
+        kept, weights = merge_repeats(points, y, routed[:, 2], near=pilot.chooses)
+        rows = Part(points[kept], y[kept], weights, routed[kept, 1])
+        rows = rows.take(rng.permutation(len(kept)))
         problem, missed = pilot.problem(rows, rng, heaviness), 0.0
         if len(problem) <= self.most_kept:
             fit = solve_iterative(problem)

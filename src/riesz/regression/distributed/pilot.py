@@ -1,19 +1,24 @@
 """What every worker takes from a model that was fitted to a sample of the table."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from riesz.checks import Array
-from riesz.filters import Filter, Steps, as_filter
+from riesz.filters import Filter, as_filter
 from riesz.gram.sites import Sites
+from riesz.progress import Bar
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.inputs import Inputs
-from riesz.regression.repeats import merge_repeats
 from riesz.solvers.fitting.entry import Units
 from riesz.solvers.fitting.problem import Problem
+from riesz.solvers.learning.target import TargetWarp
 from riesz.solvers.selection import Regularization, as_regularization
+
+# With a learned λ, the trial fit has only to show the location and scale of the targets.
+ROWS_FOR_UNITS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +26,12 @@ class Pilot:
     """The encoding, the kernel and the units, and how λ is to be chosen for the whole table."""
 
     inputs: Inputs
+    warp: TargetWarp
     units: Units
     filter: Filter
     request: Regularization
     learned: bool  # whether the ridge was learned with the kernel, so that "auto" trusts it
+    chooses: bool
     ridge: float  # the noise over the kernel's amplitude, for a row of mean weight
     level: float  # the sample's λ, which stands for a number of steps once rows are divided
     size: int
@@ -32,54 +39,68 @@ class Pilot:
     budget: int
 
     @classmethod
-    def of(cls, fitted: Any, asked: Any, table: Table, budget: int) -> Self:
-        """From the estimator that was fitted to the sample, and the one that was asked for."""
-        fit, request = fitted.expansion_, as_regularization(asked.regularization, asked.filter)
-        units = Units(fit.kernel, fit.has_intercept, fit.origin, fit.offset, fit.scale)
+    def of(
+        cls,
+        model: Any,
+        inputs: Inputs,
+        table: Table,
+        sample: Part,
+        rng: np.random.Generator,
+        bar: Bar,
+    ) -> Self:
+        """Let the model learn from a shuffled sample, and fit some of it to see the units."""
+        request = as_regularization(model.regularization, model.filter)
+        hint, trial = model._learn(*sample[:3], rng, bar), copy.copy(model)
+        some = sample if hint is None else sample.take(slice(ROWS_FOR_UNITS))
+        trial.regularization = _on_share(request, some.weights.sum() / table.weight)
+        trial._solve(*some[:3], hint and hint * len(sample.y) / len(some.y), rng, bar)
+        fit = trial.expansion_
         return cls(
-            inputs=fitted.inputs_,
-            units=units,
-            filter=as_filter(asked.filter),
+            inputs=inputs,
+            warp=model.readout_.warp,
+            units=Units(fit.kernel, fit.has_intercept, fit.origin, fit.offset, fit.scale),
+            filter=as_filter(model.filter),
             request=request,
-            learned=asked.kernel == "auto",
+            learned=hint is not None,
+            chooses=model._chooses,
             ridge=fit.spread.ridge,
             level=fit.regularization,
             size=table.size,
             weight=table.weight,
-            budget=budget,
+            budget=table.schedule.budget(model.max_memory),
         )
 
     def encoded(self, part: Part) -> Part:
-        """Return the rows as points that the kernel takes, with targets of scale 1."""
-        points = self.inputs.convert(part.X, "the model")
-        return part._replace(X=points, y=(part.y - self.units.offset) / self.units.scale)
+        """Return the rows with points that the kernel takes."""
+        return part._replace(X=self.inputs.convert(part.X, "the model"))
+
+    def scaled(self, y: Array) -> Array:
+        return (self.warp(y) - self.units.offset) / self.units.scale
 
     def sites(self, points: Array) -> Sites:
         return Sites.of(self.units.kernel, points, self.units.has_intercept, self.units.origin)
-
-    def distinct(self, rows: Part, rng: np.random.Generator) -> Part:
-        """Merge the copies among encoded rows, and shuffle them."""
-        chooses = self.learned or not isinstance(self.request, float | Steps)
-        kept, weights = merge_repeats(rows.X, rows.y, rows.weights, near=chooses)
-        return rows.take(kept)._replace(weights=weights).take(rng.permutation(len(kept)))
 
     def problem(self, rows: Part, rng: np.random.Generator, heaviness: float = 1.0) -> Problem:
         """Return encoded rows as a problem whose penalty nλ is that of the whole table.
 
         `heaviness` is their mean weight over the table's, before any copies were merged.
         """
-        request, share = self.request, rows.weights.sum() / self.weight
-        if isinstance(request, float | tuple):
-            request = as_regularization((np.array(request) / share).tolist(), self.filter)
         return Problem(
             embed=lambda some: self.sites(rows.X[some]),
-            y=rows.y,
+            y=self.scaled(rows.y),
             weights=rows.weights / rows.weights.mean(),
             filter=self.filter,
-            request=request,
+            request=_on_share(self.request, rows.weights.sum() / self.weight),
             hint=self.ridge / heaviness / len(rows.y) if self.learned else None,
             exact=False,
             budget=self.budget,
             rng=rng,
             report=lambda done: None,
         )
+
+
+def _on_share(request: Regularization, share: float) -> Regularization:
+    """Return what puts the table's penalty on rows that have this share of its weight."""
+    if isinstance(request, tuple):
+        return tuple(level / float(share) for level in request)
+    return request / float(share) if isinstance(request, float) else request
