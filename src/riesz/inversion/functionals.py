@@ -23,14 +23,14 @@ def reading(fit: Fit, points: Array) -> Any:
     return sparse.csr_array(sparse.diags_array(inside) @ fit.grid.basis(points))
 
 
-def integrating(fit: Fit, w: Weight | None) -> Array:
-    """Return the weights that give ∫ w f."""
+def integrating(fit: Fit, w: Weight | None, unit: float = 1.0) -> Array:
+    """Return the weights that give ∫ w f / unit."""
     axes = fit.grid.axes
     orders = [CELL_POINTS if len(axes) == 1 else max(PLANE_POINTS // len(a), 2) for a in axes]
     sides, weights = zip(*(a.quadrature(n) for a, n in zip(axes, orders, strict=True)), strict=True)
     points = all_pairs(*sides)
     factor = 1.0 if w is None else evaluate(as_function(w, "w"), "w", (len(points),), points)
     table = (as_finite(factor, "w(t)") * fit.operator.support(points)).reshape(*map(len, sides))
-    for along in weights:
+    for along in (weights[0] / unit, *weights[1:]):
         table = table.T @ along
     return table.ravel()

@@ -36,6 +36,7 @@ def faults(data: Data, fits: list[Fit], fitted: Array, nonnegative: bool) -> lis
             count - fit.effective_dimension[column],
             None if one.noise is None else one.noise[0],
             problem.curves,
+            1.0 if fit.strain is None else fit.strain[column],
         )
         found.append([*fit.notes, *in_residuals, *_at_edges(fit, column, nonnegative)])
     return found

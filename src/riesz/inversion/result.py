@@ -16,6 +16,7 @@ from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.peaks import Peak, find_peaks
 from riesz.inversion.problem import Options
 from riesz.inversion.routes import fit_all
+from riesz.inversion.spread import unit_of
 
 
 class Quantity(NamedTuple):
@@ -98,7 +99,9 @@ class Reconstruction:
             )
 
         def read(fit: Fit) -> tuple[Array, ...]:
-            above, below = integrating(fit, np.asarray if w is None else w), integrating(fit, None)
+            below = integrating(fit, None)
+            unit = unit_of(below)
+            above, below = integrating(fit, np.asarray if w is None else w, unit), below / unit
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = above @ fit.values / (below @ fit.values)
             return ratio, *fit.spread.interval(above, below, self.confidence)

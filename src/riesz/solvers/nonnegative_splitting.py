@@ -48,12 +48,17 @@ def split(
 
 
 def nearest_fit(
-    columns: Array, y: Array, v: Array, penalty: float, dual: Array
+    columns: Array,
+    y: Array,
+    v: Array,
+    penalty: float,
+    dual: Array,
+    times: Callable[[Array], Array] | None = None,
 ) -> tuple[Array, Array]:
     """Minimise ‖columnsᵀ f − y‖² + penalty·‖f − v‖² over f ≥ 0, for few measurements of many f.
 
     The answer is max(0, v + columns @ α), and Newton's method finds α from the start `dual`, as
-    in Butler, Reeds and Dawson's method. Returns f and α.
+    in Butler, Reeds and Dawson's method. Returns f and α. `times` is a quicker `columns.dot`.
 
     Examples
     --------
@@ -61,7 +66,8 @@ def nearest_fit(
     >>> f.round(9)
     array([2., 0.])
     """
-    level = v + columns @ dual
+    times = times or columns.dot
+    level = v + times(dual)
     for _ in range(MOST_NEWTON_STEPS):
         free = level > 0
         active = columns[free]
@@ -69,7 +75,7 @@ def nearest_fit(
         hessian = active.T @ active
         hessian.flat[:: len(y) + 1] += penalty + 1e-14 * hessian.trace()
         step = -linalg.cho_solve(linalg.cholesky(hessian), level[free] @ active + rest)
-        change = columns @ step
+        change = times(step)
         exact = np.array_equal(level + change > 0, free)
         length = 1.0 if exact else _line_minimum(level, change, rest @ step, penalty * step @ step)
         dual, level = dual + length * step, level + length * change
@@ -80,7 +86,9 @@ def nearest_fit(
 
 def _line_minimum(level: Array, change: Array, slope: float, curvature: float) -> float:
     """Return the s ≤ 1 that minimises ½‖max(0, level + s·change)‖² + slope·s + ½curvature·s²."""
-    length = 1.0
+    # Entries that are negative at both ends take no part, and they are usually most.
+    matters = (level > 0) | (level + change > 0)
+    level, change, length = level[matters], change[matters], 1.0
     for _ in range(20):
         on = change * (level + length * change > 0)
         better = min(-(on @ level + slope) / (on @ change + curvature), 1.0)

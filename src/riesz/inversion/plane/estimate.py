@@ -1,7 +1,6 @@
 """The estimate of f on one grid."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.filters import Tikhonov
 from riesz.inversion.plane.filtering import filtered
-from riesz.inversion.plane.nonnegative import Nonnegative
+from riesz.inversion.plane.nonnegative import nonnegative_fit, relieved
 from riesz.inversion.plane.posterior import Account, Posterior
 from riesz.inversion.plane.search import search
 from riesz.inversion.plane.system import System, measure
@@ -28,14 +27,14 @@ class Estimate(NamedTuple):
     relief: float  # by how much λ was lowered to suit f ≥ 0
     settled: bool
     path: Callable[[], Any]
+    strain: float = 1.0  # by how much f ≥ 0 has raised the residuals
 
 
 def most_probable(
     problem: Problem, grid: Grid, options: Options, coarser: Estimate | None = None
 ) -> Estimate:
     """Return Tikhonov's fit under the most probable kernel and λ, with f ≥ 0 if that is asked."""
-    system = measure(problem, grid)
-    problem.require_response(system.adjoint(np.random.default_rng(0).random(system.targets.shape)))
+    system = measure(problem, grid, coarser and coarser.system.unit)
     account = search(system, problem.noise, options, coarser and coarser.account)
     best, values, noise, settled = account.best, account.values, account.noise, account.settled
     posterior, relief = Posterior(system, best, noise, account.normal), 1.0
@@ -46,13 +45,13 @@ def most_probable(
     if not options.nonnegative:
         return estimate
     of_noise = max(system.freedom * noise**2, system.misfit(values))
-    values, settled, relief = Nonnegative(posterior).relieved(of_noise)
-    if problem.noise is None:
-        # What only a negative f could fit is noise too.
-        noise = max(noise, np.sqrt(system.misfit(values) / system.freedom))
-    looser = replace(posterior, belief=best._replace(signal=best.signal / relief))
+    values, settled, relief = relieved(posterior, of_noise, coarser.relief if coarser else 1.0)
+    strain = np.sqrt(max(system.misfit(values) / of_noise, 1))
+    # Unless the noise is known, what only a negative f could fit is noise too.
+    noise *= strain if problem.noise is None else 1
+    looser = posterior.loosened(relief)
     return estimate._replace(
-        posterior=looser, values=values, noise=noise, relief=relief, settled=settled
+        posterior=looser, values=values, noise=noise, relief=relief, settled=settled, strain=strain
     )
 
 
@@ -61,14 +60,12 @@ def refiltered(problem: Problem, estimate: Estimate, options: Options) -> Estima
     account, posterior = estimate.account, estimate.posterior
     penalty = account.noise**2 / account.best.signal
     solution, values = filtered(problem, posterior.gram, penalty, options)
-    signal = account.noise**2 / (solution.regularization[0] * estimate.system.count)
-    posterior, settled = replace(posterior, belief=account.best._replace(signal=signal)), True
+    chosen = solution.regularization[0] * estimate.system.count
+    looser, settled = posterior.loosened(chosen / posterior.penalty), True
     if options.nonnegative:
-        values, settled = Nonnegative(posterior).best(
-            None if options.filter == Tikhonov() else values
-        )
+        values, settled = nonnegative_fit(looser, None if options.filter == Tikhonov() else values)
     return estimate._replace(
-        posterior=posterior,
+        posterior=looser,
         values=values,
         dimension=solution.effective_dimension[0] + posterior.gram.free.rank,
         settled=settled,

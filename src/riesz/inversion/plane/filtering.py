@@ -32,6 +32,7 @@ def filtered(
     problem: Problem, gram: Gram, penalty: float, options: Options
 ) -> tuple[Solution, Array]:
     """Return the solution under the user's filter and rule, and its f."""
+    options = options.in_units(gram.system.unit)
     filter, penalty = options.filter, penalty / HEADROOM
     if isinstance(options.regularization, float):
         penalty = min(penalty, options.regularization * gram.system.count)
@@ -107,7 +108,7 @@ def _held_out(
         kept[:] = True
         kept[rows[few[0]]] = kept[rows[:, few[1]]] = False
     rest, held = _some(problem, kept), _some(problem, ~kept)
-    system = measure(rest, gram.system.grid)
+    system = measure(rest, gram.system.grid, gram.system.unit)
     found = decompose(Gram(system, gram.prior), penalty, int(rng.integers(2**63)))
     gains = Sweep(found.spectrum, sweep.filter, sweep.levels).gains[:, :, 0].T
 

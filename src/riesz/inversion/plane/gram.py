@@ -70,7 +70,7 @@ class Gram:
         return self.free.remove(self.system.forward(self._penalised(duals)))
 
     def values(self, duals: Array, data: Array) -> Array:
-        """Return f for these weights on the rows. Its unpenalised part fits the rest of the data."""
+        """Return f for these weights on the rows. Its unpenalised part fits what they leave."""
         values = self._penalised(duals)
         if self.null.size:
             values = values + self.null @ self.free.fit(data - self.system.forward(values))

@@ -1,8 +1,8 @@
 """The Gaussian posterior on a plane: its mean and its draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -63,6 +63,10 @@ class Posterior:
     @cached_property
     def normal(self) -> Normal:
         return self.shared or Normal.of(self.system, self.belief.prior)
+
+    def loosened(self, factor: float) -> Self:
+        """Return the posterior with its penalty multiplied by this."""
+        return replace(self, belief=self.belief._replace(signal=self.belief.signal / factor))
 
     def perturbed(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Return targets and centres whose fits are draws from the posterior."""

@@ -1,5 +1,6 @@
 """Covariances on a plane that are diagonal in the products of two axes' vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -100,9 +101,13 @@ class Prior:
     def times(self, images: Array) -> Array:
         return self.images(self.variances * self.modes(images))
 
-    def held(self, stiffness: float) -> Self:
-        """Return the prior after each node is also held near some value: (K⁻¹ + stiffness)⁻¹."""
-        return self.diagonal(self.vectors, 1 / (self.precisions + stiffness))
+    def held(self, stiffness: float, pull: Array) -> tuple[Self, Callable[[Array], Array]]:
+        """Return the prior once each node is also held near a value, and the modes of its mean.
+
+        `pull` is the precision times the mean before that.
+        """
+        held = self.diagonal(self.vectors, 1 / (self.precisions + stiffness))
+        return held, lambda values: held.variances * (pull + stiffness * self.modes(values))
 
 
 def matern_variances(nu: float, lengthscale: Any, grid: Grid, counts: Any = None) -> Array:

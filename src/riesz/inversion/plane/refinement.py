@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter
 from riesz.checks import Array
 from riesz.engines import memory
 from riesz.inversion.plane.estimate import Estimate, most_probable
-from riesz.inversion.plane.nonnegative import Nonnegative
+from riesz.inversion.plane.nonnegative import nonnegative_fit
 from riesz.inversion.plane.posterior import Posterior
 from riesz.inversion.plane.prior import Prior, kronecker
 from riesz.inversion.plane.system import measure
@@ -30,7 +30,7 @@ BYTES_EACH = 8000
 class Refined(NamedTuple):
     estimate: Estimate
     error: Array  # what the grid is thought to add to f
-    excess: float  # that error in standard deviations, where it is more than is tolerated
+    size: float  # that error in standard deviations
 
 
 def refined(problem: Problem, options: Options) -> Refined:
@@ -45,7 +45,7 @@ def refined(problem: Problem, options: Options) -> Refined:
         direct = estimate.posterior.gram.tabular and not options.nonnegative
         finer = min(2 * nodes, MOST_NODES if direct else MOST_NODES_TO_ITERATE)
         if size <= TOLERATED or options.nodes or finer <= nodes:
-            return Refined(estimate, error, size * (size > TOLERATED))
+            return Refined(estimate, error, size)
         nodes = finer
 
 
@@ -80,8 +80,8 @@ def _grid_error(
     # A sharp peak is never resolved. What counts is whether the data can tell it from its cells,
     # for then the peak is moved, and with it every mean.
     belief = posterior.belief._replace(prior=Prior.of(kernel, halved))
-    coarse = Posterior(measure(problem, halved), belief, posterior.noise)
-    rough = Nonnegative(coarse).best()[0]
+    coarse = Posterior(measure(problem, halved, system.unit), belief, posterior.noise)
+    rough = nonnegative_fit(coarse)[0]
     moved = coarse.system.image(rough) - system.image(values)
     moved = system.baseline.remove(problem.real(np.c_[problem.slope] * moved)) / 3
     size = np.linalg.norm(moved) / estimate.noise / np.sqrt(estimate.dimension + 1)

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import softmax
 
 from riesz.checks import Array
+from riesz.inversion.mixture import CAUTIOUS
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.learning import learn
 from riesz.inversion.plane.posterior import Account, Belief
 from riesz.inversion.plane.prior import Prior
-from riesz.inversion.plane.spectrum import Decomposition, decompose, pooled
+from riesz.inversion.plane.spectrum import decompose, pooled
 from riesz.inversion.plane.system import System
 from riesz.inversion.problem import Options
 from riesz.inversion.search import DROP, best_rung, climb
@@ -54,7 +55,7 @@ def search(
 
     def attempt(kernel: Kernel) -> Candidate:
         gram = grams[kernel] = given or Gram(system, Prior.of(kernel, system.grid))
-        return Candidate(kernel, gram.prior, *_evidence(decompose(gram, 0.0, 0), noise))
+        return Candidate(kernel, gram.prior, *evidence(gram, noise))
 
     candidates = [attempt(options.kernel)] if options.kernel else []
     spans = np.array([axis.span for axis in system.grid.axes])
@@ -81,23 +82,24 @@ def search(
     )
 
 
-def _evidence(found: Decomposition, noise: Array | None) -> tuple[Array, Array]:
+def evidence(gram: Gram, noise: Array | None) -> tuple[Array, Array]:
     """Return the signal's variance and the log evidence at each λ, from pooled eigenvalues."""
-    spectrum, levels = found.spectrum, whole_range(found.spectrum)
+    spectrum = decompose(gram, 0.0, 0).spectrum
+    levels = whole_range(spectrum)
     t, projections, pools = pooled(spectrum.eigenvalues, spectrum.projections)
     levels = np.geomspace(levels[0], levels[-1], FINER * len(levels))
     ratio = t / levels[:, None]
     energy = 1 / (1 + ratio) @ projections[:, 0] ** 2 + spectrum.leftover + spectrum.rounding
     determinant = np.log1p(ratio) @ np.bincount(pools)
-    evidence, variance = log_density(spectrum.freedom, energy, determinant, noise)
-    return variance / (levels * spectrum.count), evidence
+    scores, variance = log_density(spectrum.freedom, energy, determinant, noise)
+    return variance / (levels * spectrum.count), scores
 
 
 def _picks(candidates: list[Candidate], dimension: float) -> list[Belief]:
     roughest = [each for each in candidates if getattr(each.kernel, "nu", None) == ORDERS[0]]
     rough = sorted(roughest, key=lambda each: -each.score[0])[: int(dimension < FEW_NUMBERS)]
     pairs = [(each, level) for each in candidates for level in range(len(each.evidence))]
-    edges = np.cumsum(softmax(np.concatenate([each.evidence for each in candidates])))
+    edges = np.cumsum(softmax(np.concatenate([each.evidence for each in candidates]) / CAUTIOUS))
     count = PICKS - len(rough)
     picked = [pairs[i] for i in np.searchsorted(edges, (np.arange(count) + 0.5) / count)]
     picked += [(each, int(each.evidence.argmax())) for each in rough]

@@ -15,11 +15,14 @@ from riesz.engines.threads import parallel_map, slices
 from riesz.gram.free import FreeColumns
 from riesz.inversion.plane.prior import kronecker
 from riesz.inversion.problem import Problem
+from riesz.inversion.spread import unit_of
 from riesz.operators import Grid
 
 # Up to this many rows are held as a matrix. Data of a product operator are reduced to so few if
 # their rank allows it.
 FEW_ROWS = 400
+# The rank is probed with this many more random combinations of rows at a time.
+SKETCH = 96
 # Combinations of rows weaker than this share of the strongest are dropped. A plane's grid is
 # far less accurate than that.
 WEAKEST = 1e-7
@@ -37,6 +40,7 @@ class System:
     """
 
     grid: Grid
+    unit: float  # f times this is what the products act on, which keeps their squares in range
     forward: Map
     adjoint: Map
     targets: Array  # (rows, 1)
@@ -96,22 +100,29 @@ def as_table(problem: Problem) -> tuple[Array, Array, Array] | None:
     return slow, fast, np.argsort(places).reshape(len(slow), len(fast))
 
 
-def measure(problem: Problem, grid: Grid) -> System:
-    """Return the problem's rows on this grid."""
+def measure(problem: Problem, grid: Grid, unit: float | None = None) -> System:
+    """Return the problem's rows on this grid, in a unit that suits them unless one is given."""
     if table := as_table(problem):
-        return _tabular(problem, grid, *table)
-    system = _scattered(problem, grid)
-    return _reduced(system) if problem.operator.factors() and not system.few else system
+        return _tabular(problem, grid, unit, table)
+    system = _scattered(problem, grid, unit)
+    return (
+        _reduced(system) if problem.operator.factors() and len(system.targets) > SKETCH else system
+    )
 
 
-def _tabular(problem: Problem, grid: Grid, slow: Array, fast: Array, rows: Array) -> System:
-    sides = zip(problem.operator.factors() or (), (slow, fast), grid.axes, strict=True)
+def _tabular(problem: Problem, grid: Grid, unit: float | None, table: tuple[Array, ...]) -> System:
+    *places, rows = table
+    sides = zip(problem.operator.factors() or (), places, grid.axes, strict=True)
     A, B = (factor.matrix(x, Grid((axis,))) for factor, x, axis in sides)
+    problem.require_response(np.array([A.any() and B.any()]))
+    unit = unit or unit_of(A) * unit_of(B)
+    A, B = A / (unit / unit_of(B)), B / unit_of(B)
     (U, V), weight, order = map(_range, (A, B)), problem.weights[0], np.argsort(rows.ravel())
     first, second, y = weight * U.T @ A, V.T @ B, weight * problem.y[rows, 0]
     targets = U.T @ y @ V
     return System(
         grid,
+        unit,
         lambda images: kronecker(first, second, images),
         lambda data: kronecker(first.T, second.T, data),
         targets.reshape(-1, 1),
@@ -134,11 +145,15 @@ def _range(matrix: Array) -> Array:
     return left[:, singular >= WEAKEST * singular[0]]
 
 
-def _scattered(problem: Problem, grid: Grid) -> System:
+def _scattered(problem: Problem, grid: Grid, unit: float | None) -> System:
     """Return the system whose rows are the measurements themselves."""
     times, transposed = _products(problem.operator.matrix(problem.x, grid))
     slope, free = np.reshape(problem.slope, (-1, 1)), FreeColumns.of(problem.real(problem.free))
     targets = free.remove(problem.real(problem.y))
+    response = transposed(np.random.default_rng(0).standard_normal((len(problem.x), 1)))
+    problem.require_response(response)
+    unit = unit or unit_of(response)
+    slope = slope / unit
 
     def adjoint(data: Array) -> Array:
         data = free.remove(data)
@@ -149,10 +164,11 @@ def _scattered(problem: Problem, grid: Grid) -> System:
     def forward(images: Array) -> Array:
         return free.remove(problem.real(slope * times(images)))
 
-    size = len(targets)
-    return System(
-        grid, forward, adjoint, targets, 0.0, size, size - free.rank, times, targets, free
-    )
+    def image(images: Array) -> Array:
+        return times(images) / unit
+
+    size, freedom = len(targets), len(targets) - free.rank
+    return System(grid, unit, forward, adjoint, targets, 0.0, size, freedom, image, targets, free)
 
 
 def _products(matrix: Any) -> tuple[Map, Map]:
@@ -167,17 +183,17 @@ def _products(matrix: Any) -> tuple[Map, Map]:
 def _reduced(system: System) -> System:
     """Return the same system in a few dense rows if it has low rank, as relaxation data do."""
     rng, size = np.random.default_rng(0), len(system.targets)
-    sketch, strengths = np.zeros((system.grid.size, 0)), np.ones(1)
-    while strengths[max(len(strengths) - 1, 0) and BATCH // 2] > WEAKEST**2 * strengths[-1]:
-        # A spectrum that is not well on its way down by now will not get there.
-        hopeless = strengths[0] > WEAKEST ** (sketch.shape[1] / FEW_ROWS) * strengths[-1]
-        if sketch.size and (hopeless or sketch.shape[1] >= FEW_ROWS):
-            return system
-        probes = rng.standard_normal((size, 5 * BATCH))
+    sketch = np.zeros((system.grid.size, 0))
+    while True:
+        probes = rng.standard_normal((size, SKETCH))
         sketch = np.hstack([sketch, system.batched(system.adjoint, probes)])
         strengths, mixes = linalg.eigh(linalg.gram(sketch))
-    if not strengths[-1] > 0:
-        return system
+        if strengths[BATCH // 2] < WEAKEST**2 * strengths[-1]:
+            break
+        # A spectrum that is not well on its way down by now will not get there in time.
+        progress = len(strengths) / FEW_ROWS
+        if progress >= 1 or strengths[0] >= WEAKEST**progress * strengths[-1]:
+            return system
     basis = np.linalg.qr(sketch @ mixes[:, strengths > WEAKEST**2 * strengths[-1]])[0]
     normal = system.batched(lambda f: system.adjoint(system.forward(f)), basis)
     strengths, mixes = linalg.eigh(basis.T @ normal)
