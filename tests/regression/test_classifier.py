@@ -61,3 +61,10 @@ def test_labels_in_a_series_keep_their_type(kind):
     labels = pd.Series(rows[:, 0] > 0).astype(kind)
     found = SpectralClassifier(Matern()).fit(rows, labels).predict(rows)
     np.testing.assert_array_equal(found, np.array(labels.tolist()), strict=True)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 1, 2], [0, 1, 2, 3, 4, 5, 5]])
+def test_classes_of_one_row_each_are_told_apart(labels):
+    X = np.random.default_rng(0).standard_normal((len(labels), 3))
+    model = SpectralClassifier().fit(X, labels)
+    assert model.predict(X + 0.01).tolist() == labels

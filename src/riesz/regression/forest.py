@@ -1,4 +1,4 @@
-"""Extremely randomised trees, which scikit-learn grows, held as arrays so that they can be saved."""
+"""Extremely randomised trees from scikit-learn, held as arrays so that they can be saved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,8 +22,8 @@ ROWS_AT_ONCE = 512
 class Forest:
     """Trees in which a row goes from node i to node i + 1, or to `right[i]`, until that is -1.
 
-    It goes right if its column `columns[i]`, measured from `centres` in `spans`, is above `numbers[i]`.
-    In a leaf that number is the prediction, measured from `offset` in units of `scale`.
+    It goes right if its column `columns[i]`, measured from `centres` in `spans`, is above
+    `numbers[i]`. In a leaf that number is the prediction, measured from `offset` in `scale`.
     """
 
     centres: Array
@@ -39,7 +39,7 @@ class Forest:
     def grow(
         cls, X: Array, y: Array, weights: Array, held: Array, rounds: int, rng: np.random.Generator
     ) -> tuple[Self, Array]:
-        """Grow FOLDS trees in each round. Also returns each round's predictions of the held rows."""
+        """Grow FOLDS trees in each round. Also returns each round's guesses at the held rows."""
         from sklearn.tree import ExtraTreeRegressor
 
         # The trees work in float32, whose digits are best spent around the median.

@@ -137,6 +137,8 @@ def as_table(X: Any) -> Array:
         if X.ndim != 2 or not X.size:
             raise InputError(f"X has shape {X.shape}. Pass one or more rows, shape (n, d).")
         return as_points(X)
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
+        return require_finite(X, "X")  # scikit-learn's checks take as long as predicting a row.
     if X is None or (isinstance(X, Mapping | Set | Iterator) and not sparse.issparse(X)):
         raise InputError(f"X is a {type(X).__name__}. Pass rows as an array or a data frame.")
     if np.ma.is_masked(X):

@@ -22,14 +22,13 @@ LEAST_TIED = 0.05
 EXACT = 1e-4
 # Trees are not grown on fewer rows than this, nor kept for a smaller share of the prediction.
 FEWEST_ROWS, LEAST_SHARE = 32, 0.1
-# A trial forest has this many rounds, on at most this many rows, and the full one this many rounds.
-TRIAL_ROUNDS, TRIAL_ROWS, ROUNDS = 2, 4096, 16
-# The forest sees at most this many rows, and this many entries of the table.
-MOST_ROWS, MOST_ENTRIES = 2**15, 2**21
+# The forest sees at most this many rows and entries of the table, and has this many rounds.
+MOST_ROWS, MOST_ENTRIES, ROUNDS = 2**15, 2**21, 16
+# A cheap trial comes first. For each stage: its rows, its rounds, and the standard errors by which
+# the share must exceed 0. A share won by chance hardly moves the error, but roughens a smooth fit.
+STAGES = ((4096, 2, 1.0), (MOST_ROWS, ROUNDS, 2.5))
 # Each row adds two nodes of 12 bytes to each tree, which are copied once.
 BYTES_PER_ROW = 48 * FOLDS * ROUNDS
-# The errors of n rows are known only to about 1/√n. This much of that evens out the shares.
-DOUBT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,26 +95,28 @@ def helpful_trees(
     if most < max(FEWEST_ROWS, len(held)) or not 0 < EXACT * unit < np.abs(errors).mean():
         return None
     order = np.r_[held, rng.permutation(np.setdiff1d(np.arange(len(y)), held))]
-    for size, rounds in ((min(most, TRIAL_ROWS), TRIAL_ROUNDS), (most, ROUNDS)):
-        rows, first = order[:size], np.arange(len(held))
+    for size, rounds, proof in STAGES:
+        rows, first = order[: min(size, most)], np.arange(len(held))
         points = to_host(X[namespace(X).asarray(rows)])
         if not np.ptp(points, axis=0).any():
             return None
         forest, guesses = Forest.grow(points, y[rows], weights[rows], first, rounds, rng)
-        share = _share(errors / unit, (y[held] - guesses) / unit, weights[held], len(y))
-        if share < LEAST_SHARE:
+        share, score = _share(errors / unit, (y[held] - guesses) / unit, weights[held])
+        if share < LEAST_SHARE or score < proof:
             return None
     return forest, share, guesses.mean(axis=0)
 
 
-def _share(of_kernel: Array, of_rounds: Array, weights: Array, size: int) -> float:
-    """The share that minimises the squared error, given the errors of each round of trees."""
-    of_trees = of_rounds.mean(axis=0)
+def _share(of_kernel: Array, of_rounds: Array, weights: Array) -> tuple[float, float]:
+    """The share that minimises the squared error, and its distance from 0 in standard errors.
+
+    `of_rounds` holds the errors of each round of trees.
+    """
+    weights, change = weights / weights.sum(), of_kernel - of_rounds.mean(axis=0)
     # A held row is predicted by one tree in each round, and a new row by the whole forest.
     chance = of_rounds.var(axis=0, ddof=1) * (1 / len(of_rounds) - 1 / (FOLDS * ROUNDS))
-    kernel, trees, both = (
-        np.array([of_kernel**2, of_trees**2 - chance, of_kernel * of_trees]) @ weights
-    )
-    doubt = 1 + DOUBT / size**0.5
-    gain, cost = doubt * kernel - both, doubt * (kernel + trees) - 2 * both
-    return float(gain / max(cost, gain)) if gain > 0 else 0.0
+    gain, cost = weights @ (of_kernel * change), weights @ change**2
+    if gain <= 0:
+        return 0.0, 0.0
+    doubt = np.sqrt((weights @ of_kernel**2) * cost * (weights @ weights))
+    return float(gain / max(cost - weights @ chance, gain)), float(gain / doubt)

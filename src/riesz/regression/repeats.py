@@ -17,7 +17,7 @@ from riesz.engines.threads import slices
 # Rows are equal by chance, not by copying, where targets are few and equal inputs often disagree.
 MOST_TARGETS_BY_CHANCE, FEWEST_DISAGREEING = 0.5, 0.2
 # Near copies are sought around this many rows, among this many neighbours of each.
-PROBES, NEIGHBOURS = 128, 32
+PROBES, NEIGHBOURS, FIRST_ROWS = 128, 32, 4096
 # A near copy is this many times closer than the next row. Points on a line show such a gap by
 # chance one time in seven, so it counts only when many more of the probes have one.
 GAP, FEWEST_WITH_GAP, FEWEST_ROWS = 8.0, 0.33, 24
@@ -42,16 +42,23 @@ def merge_repeats(X: Any, y: Array, weights: Array, *, near: bool) -> tuple[Arra
     rows = np.flatnonzero(weights)
     X = _as_coordinates(X)
     inputs, targets = _fingerprints(X)[rows], _fingerprints(y)[rows]
-    merged = _merge(rows, weights[rows], _mix(inputs) + targets)
+    merged, places = (rows, weights[rows]), _count_distinct(inputs)
+    if places < len(rows):
+        merged = _merge(*merged, _mix(inputs) + targets)
     distinct = len(merged[0])
-    few_targets = len(np.unique(targets)) <= MOST_TARGETS_BY_CHANCE * distinct
-    if few_targets and len(np.unique(inputs)) <= (1 - FEWEST_DISAGREEING) * distinct:
+    disagreeing = places <= (1 - FEWEST_DISAGREEING) * distinct
+    if disagreeing and _count_distinct(targets) <= MOST_TARGETS_BY_CHANCE * distinct:
         return rows, weights[rows]
     if near and distinct >= FEWEST_ROWS:
         points = np.hstack([_standardised(X, merged[0]), _standardised(y, merged[0])])
         if radius := _radius_of_copies(points):
             return _merge(*merged, _families(points, radius))
     return merged
+
+
+def _count_distinct(labels: Array) -> int:
+    """Sorting takes a tenth of the time of `np.unique`."""
+    return 1 + np.count_nonzero(np.diff(np.sort(labels)))
 
 
 def _merge(rows: Array, weights: Array, labels: Array) -> tuple[Array, Array]:
@@ -107,8 +114,12 @@ def _radius_of_copies(points: Array) -> float:
     count = min(NEIGHBOURS, len(points) // 4)
     squares = np.einsum("ij,ij->i", points, points)
     nearest = np.empty((len(probes), count))
+    columns = points.T.copy()
     for probe, found in zip(probes, nearest, strict=True):
-        close = np.argpartition(squares - matmul(points, 2 * probe), count)[: count + 1]
+        far = squares - matmul(2 * probe[None], columns)[0]
+        # The nearest of the first rows bound the nearest of all, which spares sorting the rest.
+        close = np.flatnonzero(far <= np.partition(far[:FIRST_ROWS], count)[count])
+        close = close[np.argpartition(far[close], count)[: count + 1]]
         found[:] = np.sort(np.linalg.norm(points[close] - probe, axis=1))[1:]
     inner, outer = nearest[:, :-1], nearest[:, 1:]
     gaps = outer > GAP * inner

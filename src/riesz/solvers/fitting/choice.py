@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from riesz.checks import Array
+from riesz.engines.devices import namespace
 from riesz.errors import InputError
 from riesz.filters import Steps
+from riesz.gram.sites import Sites
+from riesz.kernels.base import Kernel
 from riesz.solvers.fitting import cholesky, local, single_factor
 from riesz.solvers.fitting.direct import solve_low_rank, solve_spectral
 from riesz.solvers.fitting.iterative import solve_iterative
@@ -49,6 +54,24 @@ def choose(problem: Problem, name: str) -> tuple[str, Callable[[Problem], Fit]]:
         f"and max_memory allows {problem.budget // 1e5 / 10:,} MB. Raise max_memory"
         + ("." if name == "auto" else ", or use solver='auto'.")
     )
+
+
+def require_room(kernel: Kernel, X: Array, y: Array, solver: str, **choices: Any) -> None:
+    """Refuse now what `choose` would refuse once a kernel of this form has been learned.
+
+    The choices are the problem's `filter`, `request` and `budget`.
+    """
+    problem = Problem(
+        embed=lambda rows: Sites.of(kernel, X[rows], intercept=True),
+        y=y,
+        weights=namespace(y).ones(len(y)),
+        hint=1.0,
+        exact=False,
+        rng=np.random.default_rng(0),
+        report=lambda done: None,
+        **choices,
+    )
+    choose(problem, solver)
 
 
 def _in_order_of_cost(problem: Problem) -> list[str]:

@@ -23,6 +23,8 @@ CHECK_EVERY = 10
 MOST_STEPS = 160
 # A leap is taken if its error is this many times smaller.
 CLEARLY_BETTER = 1.05
+# Before an earlier kernel replaces the last one, both are checked again on this many rows.
+APPEAL_ROWS = 1536
 # With p parameters determined by n rows, errors on new rows of small real tables were about
 # 1 + OPTIMISM · p/n times the leave-one-out errors.
 OPTIMISM, MOST_OPTIMISM = 0.8, 1.5
@@ -73,7 +75,7 @@ def climb(
     """Run the ascent, checking the first rows of this random order, and return the best values."""
     parameters, plan, rows = ascent.parameters, PLANS[ascent.whole, indicators], order[:MOST_WHOLE]
 
-    def check(values: Values) -> Check:
+    def check(values: Values, rows: Array = rows) -> Check:
         error = _error(*ascent.held_out(values, rows), indicators)
         optimism = min(1 + OPTIMISM * parameters.effective_number / len(order), MOST_OPTIMISM)
         return Check(deepcopy(values), error, optimism)
@@ -92,9 +94,16 @@ def climb(
     for left in range(cooling, 0, -1):
         ascent.step(left / cooling)
         progress(parameters.steps, parameters.steps + left - 1)
-    # A kernel that suits many rows may do badly on the few that are checked, so it gets more slack.
-    slack = CLEARLY_BETTER ** max(0, np.log(len(order) / len(rows)) - 1)
-    return _best(check(parameters.values), checks, plan.margin * slack)
+
+    def margin(rows: Array) -> float:
+        """A kernel that suits many rows may do badly on a few of them, so it gets more slack."""
+        return plan.margin * CLEARLY_BETTER ** max(0, np.log(len(order) / len(rows)) - 1)
+
+    best = _best(last := check(parameters.values), checks, margin(rows))
+    if best is last or ascent.whole or indicators:
+        return best
+    rows = order[:APPEAL_ROWS]
+    return _best(check(last.values, rows), [check(best.values, rows)], margin(rows))
 
 
 def _error(y: Array, residuals: Array, indicators: bool) -> float:

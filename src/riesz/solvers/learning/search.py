@@ -19,8 +19,9 @@ from riesz.solvers.learning.target import Targets, TargetWarp
 MOST_ROWS, MOST_ENTRIES, FEWEST_ROWS = 2**16, 2**22, 1500
 # A larger constant feature would round away the rest of the kernel.
 LARGEST_CONSTANT = 1e3
-# The targets are left as they are unless their skew is this many standard errors from none.
-CLEAR_SKEW = 2.5
+# The targets are left as they are unless their skew is this many standard errors from none,
+# or is this strong. At its limit it has no standard error.
+CLEAR_SKEW, STRONG_SKEW = 2.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,14 @@ def learn_kernel(
     indicators: bool = False,
     intercept: bool = True,
     warped: bool = False,
+    vet: Callable[[Kernel], None] = lambda kernel: None,
 ) -> Learned:
     """Learn a kernel for rows X (n, d) without repeats, targets y (n, r) and positive weights.
 
     `indicators` says that y marks classes, so that only the errors that could change a class count.
     If the fit will have no `intercept`, the kernel gets a constant term in its place.
     With `warped`, a single output is to be fitted through the warp that is returned.
+    `vet` is shown a kernel of the final form before the search, so that it can refuse at once.
     """
     total, xp = len(X), namespace(X)
     X, y, weights = _sample(X, y, weights / weights.mean(), rng)
@@ -63,13 +66,15 @@ def learn_kernel(
     family = Family(X[:, columns], weights, xp)
     targets = Targets((y - centres) / units, warped)
     ascent = Ascent(family, targets, rng)
+    vet(family.kernel(ascent.parameters.values, columns)[0])
     best = climb(ascent, rng.permutation(len(X)), indicators, progress)
     kernel, noise = family.kernel(best.values, columns)
     if not intercept:
         level = np.full((1, 2), min(np.abs(centres / units).max(), LARGEST_CONSTANT))
         kernel += Warped(Linear(), AxisWarp(columns[:1], np.array([[0.0, 1.0]]), level))
     warp = TargetWarp()
-    if abs(best.values.get("skew", 0)) > CLEAR_SKEW * ascent.parameters.spreads.get("skew", 0):
+    doubt = min(CLEAR_SKEW * ascent.parameters.spreads.get("skew", 0), STRONG_SKEW)
+    if abs(best.values.get("skew", 0)) > doubt:
         warp = targets.warp(best.values, float(centres[0]), float(units[0]))
     return Learned(kernel, noise / total, best.optimism, warp)
 
