@@ -39,7 +39,7 @@ def test_landmarks_know_what_they_miss():
 def test_whitening_is_exact_when_every_earlier_row_is_a_neighbour():
     kernel, root = kernels.Matern(1.5), 1 + X[:, 0]
     sites = Sites.of(kernel, X, intercept=False)
-    _, whitener = Whitening.of(sites, root, np.eye(300), rank=0, noise=0.01, group=112)
+    _, whitener = Whitening.of(sites, root, np.eye(300), rank=0, noise=0.01, span=336)
     covariance = root[:, None] * kernel(X) * root + 0.01 * np.eye(300)
     np.testing.assert_allclose(whitener.T @ whitener @ covariance, np.eye(300), atol=1e-8)
 

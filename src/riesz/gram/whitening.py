@@ -13,8 +13,9 @@ from riesz.engines.tiling import in_parts
 from riesz.gram.neighbours import earlier_neighbours, grouped_order
 from riesz.gram.sites import Sites
 
-# A group is given this many times its own number of rows.
-NEIGHBOURS = 2
+# A group is given this many times its own number of rows. More save iterations, but a GPU is
+# quicker on few large groups.
+HOST_NEIGHBOURS, DEVICE_NEIGHBOURS = 5, 2
 # Rows in one batched operation: few enough for a core's cache, or enough to fill a GPU.
 HOST_BATCH, DEVICE_BATCH = 256, 2**14
 
@@ -31,18 +32,20 @@ class Whitening:
 
     @classmethod
     def of(
-        cls, sites: Sites, root: Array, columns: Array, rank: int, noise: float, group: int
+        cls, sites: Sites, root: Array, columns: Array, rank: int, noise: float, span: int
     ) -> tuple[Self, Array]:
         """Whiten the weighted Gram matrix plus noise, less F Fᵀ for the first `rank` columns F.
 
-        Returns W, and W @ columns, which costs little while their rows are at hand.
+        Each row of W has `span` entries. Returns W, and W @ columns, which costs little while
+        their rows are at hand.
         """
         xp, points = namespace(columns), sites.coordinates()
+        group = span // (1 + (HOST_NEIGHBOURS if xp is np else DEVICE_NEIGHBOURS))
         order = grouped_order(to_host(points), group)
         # The last group is filled with the row −1, which stands for no row.
         order = xp.asarray(np.append(order, np.full(-len(order) % group, -1)))
         groups = (points - points.mean(axis=0))[order].reshape(-1, group, points.shape[1])
-        centres, span = groups.mean(axis=1), (1 + NEIGHBOURS) * group
+        centres = groups.mean(axis=1)
         members, blocks = xp.empty((len(groups), span), int), xp.empty((len(groups), group, span))
         whitened, diagonal = xp.empty((len(groups), group, columns.shape[1])), xp.arange(span)
 

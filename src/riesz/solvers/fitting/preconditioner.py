@@ -19,15 +19,16 @@ from riesz.engines.tiling import in_parts
 from riesz.gram.anchored import anchored
 from riesz.gram.nystrom import Nystrom
 from riesz.gram.sites import Sites
-from riesz.gram.whitening import NEIGHBOURS, Whitening
+from riesz.gram.whitening import Whitening
 from riesz.solvers.fitting import single_factor
 from riesz.solvers.fitting.problem import Problem
 
-# Building costs n × size² and an iteration n², so the best rank and group grow as the root of n.
-RANK_PER_ROOT, GROUP_PER_ROOT = 5, 1.35
+# Building costs n × size² and an iteration n², so the best rank grows as the root of n, and so does
+# the span: the rows of a group together with those that it is given.
+RANK_PER_ROOT, SPAN_PER_ROOT = 5, 3.3
 LEAST_RANK, MOST_RANK = 64, 2048
 # A GPU factorises stacks of matrices in one call only up to 256 rows, which are a group's given.
-LEAST_GROUP, MOST_GROUP, MOST_DEVICE_GROUP = 32, 256, 128
+LEAST_SPAN, MOST_SPAN, MOST_DEVICE_SPAN = 96, 672, 384
 # Landmarks stop paying once they leave out less variance than this share of the ridge.
 ENOUGH = 0.1
 # A system is easy if twice the landmarks leave over this share of variance plus ridge, as for a
@@ -37,8 +38,8 @@ EASY, AMPLE_RIDGE = 0.7, 1e-4
 ROUNDING = (1e-10, 1e-8, 1e-5)
 # More features than this go through the landmarks like any other kernel.
 MOST_FEATURES = 1000
-# Memory for each row: the directions kept for a column, then each unit of rank and of group.
-COLUMN_BYTES, RANK_BYTES, GROUP_BYTES = 1200, 16, 8 * (1 + NEIGHBOURS)
+# Memory for each row: the directions kept for a column, then each unit of rank and of span.
+COLUMN_BYTES, RANK_BYTES, SPAN_BYTES = 1200, 16, 8
 # Kernel products are fused for this many columns, of which one is the probe.
 COLUMNS_AT_ONCE = 8
 HOST_ROWS, DEVICE_ROWS = 1024, 2**16
@@ -48,13 +49,13 @@ def least_bytes_per_row(problem: Problem) -> int:
     """The memory of a solve with the smallest useful preconditioner."""
     width, columns = problem.sample.width, min(problem.y.shape[1] + 1, COLUMNS_AT_ONCE)
     rank = LEAST_RANK + (width if width <= MOST_FEATURES else 0)
-    return COLUMN_BYTES * columns + RANK_BYTES * rank + GROUP_BYTES * LEAST_GROUP
+    return COLUMN_BYTES * columns + RANK_BYTES * rank + SPAN_BYTES * LEAST_SPAN
 
 
 def preconditioner(problem: Problem, ridge: float) -> Callable[[Array], Array]:
     """Return the approximate inverse that makes the solve cheapest."""
     # A few features join F as they are. The rest of the kernel goes through landmarks.
-    sites, (rank, group) = anchored(problem.sites), _sizes(problem, 1)
+    sites, (rank, span) = anchored(problem.sites), _sizes(problem, 1)
     few = sites.width <= MOST_FEATURES and not sparse.issparse(sites.features)
     implicit = sites.without_features() if few else sites
     nystrom = Nystrom.through(implicit[:rank], ENOUGH * ridge)
@@ -63,19 +64,19 @@ def preconditioner(problem: Problem, ridge: float) -> Callable[[Array], Array]:
             return single_factor.SingleFactor(problem, ridge)
     diagonal = float((problem.weights * implicit.diagonal()).max())
     if nystrom.last_doubling(ridge) > EASY or ridge > AMPLE_RIDGE * diagonal:
-        rank, group = _sizes(problem, 0.5)
+        rank, span = _sizes(problem, 0.5)
         nystrom = nystrom.truncated(rank)
     for share in ROUNDING[:-1]:
         with suppress(np.linalg.LinAlgError):
-            return LowRankAndLocal(problem, implicit, nystrom, ridge + share * diagonal, group)
-    return LowRankAndLocal(problem, implicit, nystrom, ridge + ROUNDING[-1] * diagonal, group)
+            return LowRankAndLocal(problem, implicit, nystrom, ridge + share * diagonal, span)
+    return LowRankAndLocal(problem, implicit, nystrom, ridge + ROUNDING[-1] * diagonal, span)
 
 
 class LowRankAndLocal:
     """Call it on weighted residuals, (n, c). The result is orthogonal to the free columns."""
 
     def __init__(
-        self, problem: Problem, implicit: Sites, nystrom: Nystrom, noise: float, group: int
+        self, problem: Problem, implicit: Sites, nystrom: Nystrom, noise: float, span: int
     ) -> None:
         self.problem, sites, xp = problem, problem.sites, problem.xp
         self.stride = HOST_ROWS if xp is np else DEVICE_ROWS
@@ -91,8 +92,8 @@ class LowRankAndLocal:
 
         list(in_parts(fill, slices(len(sites), self.stride), columns))
         columns[:, penalised:] = problem.free.span
-        if sites.spatial and len(sites) > NEIGHBOURS * group:
-            parts = implicit, problem.root[:, 0], columns, nystrom.rank, noise, group
+        if sites.spatial and len(sites) > span:
+            parts = implicit, problem.root[:, 0], columns, nystrom.rank, noise, span
             self.whitening, self.columns = Whitening.of(*parts)
         else:
             scale = (noise + nystrom.missed * problem.root**2) ** -0.5
@@ -112,11 +113,11 @@ class LowRankAndLocal:
 
 
 def _sizes(problem: Problem, effort: float) -> tuple[int, int]:
-    """Return the rank and the size of a group, within the budget."""
+    """Return the rank and the span, within the budget."""
     root = effort * math.sqrt(len(problem))
     rank = np.clip(RANK_PER_ROOT * root, LEAST_RANK, MOST_RANK) - LEAST_RANK
-    most = MOST_GROUP if problem.xp is np else MOST_DEVICE_GROUP
-    group = np.clip(GROUP_PER_ROOT * root, LEAST_GROUP, most) - LEAST_GROUP
+    most = MOST_SPAN if problem.xp is np else MOST_DEVICE_SPAN
+    span = np.clip(SPAN_PER_ROOT * root, LEAST_SPAN, most) - LEAST_SPAN
     spare = problem.budget / len(problem) - least_bytes_per_row(problem)
-    share = np.clip(spare / (RANK_BYTES * rank + GROUP_BYTES * group + 1), 0, 1)
-    return LEAST_RANK + int(share * rank), LEAST_GROUP + int(share * group) // 16 * 16
+    share = np.clip(spare / (RANK_BYTES * rank + SPAN_BYTES * span + 1), 0, 1)
+    return LEAST_RANK + int(share * rank), LEAST_SPAN + int(share * span) // 48 * 48
