@@ -1,7 +1,11 @@
 """Dask tables on a local cluster: size, accuracy, and the bytes and rounds that are sent."""
 
 import os
+import pickle
 import time
+from functools import partial
+from itertools import product
+from resource import RUSAGE_SELF, getrusage
 from unittest import mock
 
 import numpy as np
@@ -12,51 +16,70 @@ from benchmarks.harness import peer, run_parts, table
 from benchmarks.regression_tables import standard_split
 from benchmarks.running import local_client
 from riesz.engines.executors import Workers
+from riesz.regression.distributed.table import Table
 
 
 def friedman(X):
-    return (
-        10 * np.sin(np.pi * X[:, 0] * X[:, 1])
-        + 20 * (X[:, 2] - 0.5) ** 2
-        + 10 * X[:, 3]
-        + 5 * X[:, 4]
-    )
+    return 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + X[:, 3:5] @ [10, 5]
 
 
-def lazy_table(rows, columns, part=50_000):
-    """Friedman's function with unit noise, made by the workers as they need it."""
+def ripples(X):
+    """Waves in 6 of the columns, with more detail than any low rank can hold."""
+    waves = np.random.default_rng(99).normal(0, 5, (6, 30))
+    return np.cos(X[:, :6] @ waves + np.arange(30)).sum(axis=1) / 15**0.5
+
+
+NOISE = {friedman: 1.0, ripples: 0.02}
+
+
+def lazy_table(truth, rows, columns, part=50_000):
+    """A function with noise, made by the workers as they need it."""
     random = peer("dask.array").random.default_rng(0)
     X = random.random((rows, columns), chunks=(part, columns))
-    return X, friedman(X) + random.standard_normal(rows, chunks=part)
+    exact = X.map_blocks(truth, drop_axis=1, dtype=float)
+    return X, exact + NOISE[truth] * random.standard_normal(rows, chunks=part)
 
 
-def large(kernel="auto", rows=2_000_000, columns=50, limit=700_000_000):
-    X, y = lazy_table(rows, columns)
+def large(truth, kernel="auto", rows=1_000_000, columns=100, limit=700_000_000):
+    X, y = lazy_table(truth, rows, columns, part=20_000)
     with local_client(memory_limit=limit) as client:
         before, start = client.run(os.getpid), time.perf_counter()
         model = riesz.SpectralRegressor(kernel, executor=client).fit(X, y)
         seconds, restarted = time.perf_counter() - start, client.run(os.getpid) != before
+    peak, size = getrusage(RUSAGE_SELF).ru_maxrss // 1000, len(pickle.dumps(model)) / 1e6
     new = np.random.default_rng(1).random((10_000, columns))
-    error = float(np.std(model.predict(new) - friedman(new)))
-    header = ["Table (MB)", "Limit (MB)", "Seconds", "Rows used", "Restarts", "Error in f"]
-    row = [(X.nbytes + y.nbytes) // 10**6, limit // 10**6, seconds, model.rows_used_]
-    table(f"Larger than a worker's memory: {kernel}", header, [[*row, restarted, error]])
+    error = float(np.std(model.predict(new) - truth(new)))
+    header = ["Function", "Seconds", "Restarts", "Client's peak (MB)", "Model (MB)", "Error in f"]
+    title = f"{(X.nbytes + y.nbytes) // 10**6} MB on workers of {limit // 10**6} MB, with {kernel}"
+    table(title, header, [[truth.__name__, seconds, restarted, peak, size, error]])
+
+
+def generated_split(truth, rows):
+    """Training rows, and test rows whose targets have no noise."""
+    X, y = (each.compute() for each in lazy_table(truth, rows + 10_000, 10))
+    return X[:rows], y[:rows], X[rows:], truth(X[rows:])
+
+
+def spying(owner, method):
+    return mock.patch.object(owner, method, autospec=True, side_effect=getattr(owner, method))
 
 
 def accuracy():
     arrays, rows = peer("dask.array"), []
-    X, y = (each.compute() for each in lazy_table(110_000, 10))
-    cases = {"Friedman": lambda: (X[10_000:], y[10_000:], X[:10_000], y[:10_000])}
-    cases |= {name: lambda name=name: standard_split(name) for name in ("kin40k", "protein")}
+    cases = [(name, partial(standard_split, name)) for name in ("kin40k", "protein")]
+    for truth, size in product(NOISE, (40_000, 200_000)):
+        cases.append((truth.__name__, partial(generated_split, truth, size)))
     with local_client() as client:
-        for name, load in cases.items():
+        for name, load in cases:
             train, targets, test, truth = load()
             alone = riesz.SpectralRegressor().fit(train, targets)
             shared = riesz.SpectralRegressor(executor=client)
-            shared.fit(arrays.from_array(train, (10_000, -1)), targets)
+            with spying(Table, "regroup") as spy:
+                shared.fit(arrays.from_array(train, (10_000, -1)), targets)
+            patches = spy.call_args.args[2][0] if spy.called else 0
             errors = [root_mean_squared_error(truth, m.predict(test)) for m in (alone, shared)]
-            rows.append([name, len(train), shared.solver_, *errors, f"{errors[1] / errors[0]:.3f}"])
-    header = ["Table", "Rows", "Solver", "RMSE alone", "RMSE on Dask", "Ratio"]
+            rows.append([name, len(train), patches, *errors, f"{errors[1] / errors[0]:.3f}"])
+    header = ["Table", "Rows", "Patches", "RMSE alone", "RMSE on Dask", "Ratio"]
     table("Tables that fit on one machine", header, rows)
 
 
@@ -67,9 +90,7 @@ def loopback():
 
 
 def integral_traffic(client, workers, method, n, dim=64):
-    with mock.patch.object(
-        Workers, "completed", autospec=True, side_effect=Workers.completed
-    ) as spy:
+    with spying(Workers, "completed") as spy:
         options = {"rtol": 0, "max_evals": n, "method": method, "rng": 0, "executor": client}
         riesz.integrate(lambda x: x.sum(axis=1) ** 2, riesz.Box(np.zeros(dim), 1), **options)
     if method == "auto":
@@ -81,7 +102,7 @@ def integral_traffic(client, workers, method, n, dim=64):
 def fit_traffic(client, workers, method, n, dim=10):
     with mock.patch.object(client, "get", wraps=client.get) as spy:
         model = riesz.SpectralRegressor(riesz.kernels.Gaussian(1.5), executor=client)
-        model.fit(*lazy_table(n, dim))
+        model.fit(*lazy_table(friedman, n, dim))
     matrix, parts = 8 * len(model.expansion_.mean.centres) ** 2, n // 50_000
     between = parts if workers > 1 else 0
     return spy.call_count, 2 * 8 * 18_384 * (dim + 2) + matrix * (3 + workers + between)
@@ -108,5 +129,5 @@ def traffic():
 
 
 def main(parts=()):
-    sizes = {"large": large, "large_linear": lambda: large(riesz.kernels.Linear())}
+    sizes = {f"large_{truth.__name__}": partial(large, truth) for truth in NOISE}
     run_parts(sizes | {"accuracy": accuracy, "traffic": traffic}, parts)
