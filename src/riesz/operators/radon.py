@@ -1,12 +1,14 @@
 """Integrals along straight lines through a disc."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array, as_positive
+from riesz.engines.threads import parallel_map
 from riesz.operators.base import BLOCK_ENTRIES, Interval, Operator
 from riesz.operators.grid import SLACK, Grid, gauss_rule
 
@@ -47,7 +49,7 @@ class Radon(Operator):
     def matrix(self, x: Array, grid: Grid) -> Any:
         step = max(1, BLOCK_ENTRIES // sum(grid.shape))
         blocks = np.split(x, range(step, len(x), step))
-        matrix = sparse.vstack([self._rays(block, grid) for block in blocks], format="csr")
+        matrix = sparse.vstack(parallel_map(partial(self._rays, grid=grid), blocks), format="csr")
         # Products are bound by memory, and the old class picks the narrowest type of index.
         return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
 

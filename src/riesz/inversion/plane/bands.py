@@ -18,7 +18,15 @@ from riesz.inversion.plane.nonnegative import nonnegative_draws
 from riesz.inversion.plane.posterior import Belief, Posterior
 from riesz.inversion.plane.system import System, measure
 from riesz.inversion.problem import Options, Problem
-from riesz.inversion.spread import Limits, Sampled, Spread, Symmetric, _possible, draws_needed
+from riesz.inversion.spread import (
+    Limits,
+    Sampled,
+    Spread,
+    Symmetric,
+    draws_needed,
+    possible,
+    reader,
+)
 from riesz.operators import Grid
 
 # Draws behind a signed band: where each needs iterations, and otherwise as many as hold so many
@@ -61,13 +69,8 @@ class Bands:
         if not (self.options.nonnegative and self._profiles):
             return self._spread.interval(above, below, confidence)
 
-        def read(f: Array) -> tuple[float, Array]:
-            if below is None:
-                return above @ f, above
-            ratio = above @ f / (below @ f) if below @ f > 0 else np.nan
-            return ratio, above - ratio * below
-
         # Moving draws to f ≥ 0 adds mass wherever f is zero, and that adds up in an integral.
+        read = reader(above, below)
         values, rng = self.estimate.values, np.random.default_rng(self.options.seed)
         centre, quantile = read(values[:, 0])[0], stdtrit(self._freedom, (1 + confidence) / 2)
         budget = BOUNDARY_FREEDOM * fdtri(BOUNDARY_FREEDOM, min(self._freedom, 1e9), confidence)
@@ -80,7 +83,7 @@ class Bands:
         blind = Sampled(values, lambda _: np.maximum(values + unseen, 0))
         low, high = blind.interval(above, below, confidence)
         reach = quantile * abs(read((values + self.grid_error)[:, 0])[0] - centre)
-        least, most = _possible(above, below)
+        least, most = possible(above, below)
         return (
             np.maximum(np.minimum(min(found), low) - reach, least),
             np.minimum(np.maximum(max(found), high) + reach, most),

@@ -59,7 +59,7 @@ def refiltered(problem: Problem, estimate: Estimate, options: Options) -> Estima
     """Return the fit with the same kernel under the user's filter and rule."""
     account, posterior = estimate.account, estimate.posterior
     penalty = account.noise**2 / account.best.signal
-    solution, values = filtered(problem, posterior.gram, penalty, options)
+    solution, values, reached = filtered(problem, posterior.gram, penalty, options)
     chosen = solution.regularization[0] * estimate.system.count
     looser, settled = posterior.loosened(chosen / posterior.penalty), True
     if options.nonnegative:
@@ -68,6 +68,6 @@ def refiltered(problem: Problem, estimate: Estimate, options: Options) -> Estima
         posterior=looser,
         values=values,
         dimension=solution.effective_dimension[0] + posterior.gram.free.rank,
-        settled=settled,
+        settled=settled and reached,
         path=lambda: solution.path,
     )

@@ -24,31 +24,42 @@ from riesz.solvers.validation import HOLDOUT_PERIOD
 
 # Leverages beyond a table's are estimated from this many random probes.
 PROBES = 6
-# A rule may choose a λ this far below the most probable one, and Lanczos must reach it.
-HEADROOM = 4
+# Lanczos first reaches this far below the most probable λ, and then as far again while the rule
+# chooses a λ this near to the end.
+HEADROOM, NEAR, MOST_ROUNDS = 16, 2, 5
 
 
 def filtered(
     problem: Problem, gram: Gram, penalty: float, options: Options
-) -> tuple[Solution, Array]:
-    """Return the solution under the user's filter and rule, and its f."""
-    options = options.in_units(gram.system.unit)
-    filter, penalty = options.filter, penalty / HEADROOM
-    if isinstance(options.regularization, float):
-        penalty = min(penalty, options.regularization * gram.system.count)
-    found = decompose(gram, penalty, options.seed)
-    spectrum = found.spectrum
-    if len(gram.system.targets) > MOST_LISTED:
-        filter = filter if filter.linear else Pooled(filter)
-        spectrum = replace(
-            spectrum,
-            left_out=partial(_left_out, found, options.seed),
-            held_out=partial(_held_out, problem, gram, penalty),
-        )
-    solution = solve(
-        spectrum, filter, options.regularization, noise=problem.noise, rng=options.seed
+) -> tuple[Solution, Array, bool]:
+    """Return the solution under the user's filter and rule, its f, and whether that is accurate."""
+    options, count = options.in_units(gram.system.unit), gram.system.count
+    filter, request, listed = (
+        options.filter,
+        options.regularization,
+        len(gram.system.targets) <= MOST_LISTED,
     )
-    return solution, found.values(solution.gains)
+    if isinstance(request, float | tuple):
+        penalty = min(penalty, np.min(request) * count) or penalty
+    for _ in range(MOST_ROUNDS):
+        penalty /= HEADROOM
+        found = decompose(gram, penalty, options.seed)
+        spectrum = found.spectrum
+        if not listed:
+            left_out = partial(_left_out, found, options.seed)
+            held_out = partial(_held_out, problem, gram, penalty)
+            spectrum = replace(spectrum, left_out=left_out, held_out=held_out)
+        solution = solve(
+            spectrum,
+            filter if listed or filter.linear else Pooled(filter),
+            request,
+            noise=problem.noise,
+            rng=options.seed,
+        )
+        reached = not found.steps or solution.regularization[0] >= NEAR * spectrum.resolution
+        if reached or not found.complete:
+            break
+    return solution, found.values(solution.gains), bool(reached)
 
 
 def _left_out(found: Decomposition, seed: int, sweep: Sweep) -> Iterator[tuple[Array, Array]]:

@@ -11,7 +11,7 @@ from riesz.inversion.plane.estimate import refiltered
 from riesz.inversion.plane.refinement import TOLERATED, refined
 from riesz.inversion.problem import Options, Problem
 
-UNSETTLED = "The fit did not settle. Try a rougher kernel, or fewer nodes."
+UNSETTLED = "The fit did not settle. Try a larger λ, a rougher kernel or fewer nodes."
 COARSE = "On {} × {} nodes the grid's error is {:.1f} standard deviations, which the bands include."
 
 

@@ -16,8 +16,8 @@ from riesz.inversion.plane.system import BATCH, Map, System
 MOST_ITERATIONS = 1000
 # A fit ends within this share of the distance of a posterior draw.
 ACCURACY = 0.1
-# The preconditioner is exact on this many of the broadest modes.
-BROADEST = 128
+# The preconditioner is exact on this many of the broadest modes, or as many as hold so many numbers.
+BROADEST, BROADEST_ENTRIES = 384, 2**23
 # A penalty below this share of a mode's own strength is lost in rounding.
 RESOLVED = 1e-13
 
@@ -39,7 +39,8 @@ class Normal:
     def of(cls, system: System, prior: Prior) -> Self:
         probes = np.random.default_rng(0).standard_normal((len(system.targets), 2 * BATCH))
         seen = system.batched(lambda data: prior.modes(system.adjoint(data)), probes)
-        broadest = np.argsort(prior.precisions[:, 0], kind="stable")[:BROADEST]
+        count = min(BROADEST, BROADEST_ENTRIES // system.grid.size)
+        broadest = np.argsort(prior.precisions[:, 0], kind="stable")[:count]
 
         def columns(part: slice) -> Array:
             images = prior.basis(broadest[part])

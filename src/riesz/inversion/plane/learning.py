@@ -113,7 +113,8 @@ def learn(
         belief = better
     dimension = model.dimension + prior.free.sum()
     noise = max(noise, LEAST_NOISE * size) if known is None else noise
-    return Account(belief, [belief], noise, values, dimension, normal, settled)
+    errors = prior.images(modes[:, 1:])
+    return Account(belief, [belief], noise, values, dimension, normal, settled, errors)
 
 
 def _pools(prior: Prior) -> tuple[Callable[[Array], Array], list[Array]]:

@@ -20,8 +20,8 @@ TOLERANCE, DRAW_TOLERANCE, PROFILE_TOLERANCE = 2e-3, 2e-2, 5e-4
 MOST_STEPS = 300
 # A row this much weaker than the penalty, in square, has no say in the fit.
 FAINT = 1e-3
-# One step of Newton's method may cost this many multiplications.
-BUDGET = 2**32
+# One step of Newton's method may take this many rows, and this many multiplications.
+MOST_ROWS, BUDGET = 500, 2**32
 # The first fit is approached through penalties this far apart.
 STRIDE = 30.0
 # A walk to the end of an interval takes at most this many steps.
@@ -47,9 +47,8 @@ class Newton:
         if (strengths := posterior.system.row_norms) is None:
             return None
         kept = np.flatnonzero(strengths**2 >= min(FAINT * posterior.penalty, strengths.max() ** 2))
-        return (
-            cls(posterior, kept) if len(kept) ** 2 * posterior.system.grid.size <= BUDGET else None
-        )
+        few = len(kept) <= MOST_ROWS and len(kept) ** 2 * posterior.system.grid.size <= BUDGET
+        return cls(posterior, kept) if few else None
 
     def fits(self, targets: Array, centres: Array, tolerance: float) -> tuple[Array, bool]:
         """Return the posterior's fits, and whether all settled."""

@@ -13,6 +13,9 @@ from riesz.inversion.plane.prior import Prior
 from riesz.inversion.plane.system import System
 from riesz.kernels import Kernel
 
+# Iterations towards a draw, or a start, may stop this many times further off than for an estimate.
+LENIENCE = 2.5
+
 
 class Belief(NamedTuple):
     """Before the data, f has the covariance signal · K."""
@@ -37,6 +40,7 @@ class Account(NamedTuple):
     dimension: float
     normal: Normal | None = None  # in the modes that all these beliefs share, if they do
     settled: bool = True
+    errors: Array | None = None  # of fits to simulated data, if the search made any
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,4 +88,5 @@ class Posterior:
             return start + self.gram.fit(targets - self.system.forward(start), self.penalty)
         # From this start, whatever the iterations fail to reach stays as uncertain as the prior.
         penalties = self.penalty * prior.precisions
-        return prior.images(self.normal.fit(targets, centres, penalties, self.noise, centres)[0])
+        modes, _ = self.normal.fit(targets, centres, penalties, LENIENCE * self.noise, centres)
+        return prior.images(modes)

@@ -19,8 +19,8 @@ from riesz.operators import Grid
 MOST_FIRST_NODES = 256
 # Refinement stops here: for a signed table, and for fits that must iterate.
 MOST_NODES, MOST_NODES_TO_ITERATE = 512, 256
-# The grid's error may be this share of a standard deviation, a tenth of a band's half-width.
-TOLERATED = 0.2
+# The grid's error may be this share of a standard deviation, which widens the band by under 5%.
+TOLERATED = 0.3
 # The variance at a node is the mean over this many draws and a square this many nodes wide.
 DRAWS, WINDOW = 2, 7
 # Draws, Lanczos vectors and matrix rows take about this much for each node and measurement.
@@ -72,8 +72,10 @@ def _grid_error(
         # A signed fit is nearly the best that its grid can hold.
         nearest = (P @ np.linalg.solve(P.T @ P, P.T) for P in (first, second))
         error = (kronecker(next(nearest), next(nearest), values) - values) / 3
-        draws = posterior.fit(*posterior.perturbed(DRAWS, np.random.default_rng(options.seed)))
-        variance = np.mean((draws - values) ** 2, axis=1).reshape(grid.shape)
+        if (errors := estimate.account.errors) is None:
+            rng = np.random.default_rng(options.seed)
+            errors = posterior.fit(*posterior.perturbed(DRAWS, rng)) - values
+        variance = np.mean(errors**2, axis=1).reshape(grid.shape)
         variance = np.maximum(uniform_filter(variance, WINDOW), 1e-9 * variance.mean() + 1e-290)
         inside = problem.operator.support(grid.nodes)
         return error, np.sqrt(np.mean((error[:, 0] ** 2 / variance.ravel())[inside]))

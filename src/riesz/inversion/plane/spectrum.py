@@ -31,6 +31,7 @@ class Decomposition(NamedTuple):
     back: Map  # from coordinates along the spectrum's eigenvectors to the system's rows
     kept: Array  # where the spectrum's eigenvalues are among the Gram matrix's
     steps: int = 0  # of Lanczos, if it was needed
+    complete: bool = True  # whether those reached the penalty that was asked for
 
     def values(self, gains: Array) -> Array:
         """Return f under each column of gains."""
@@ -64,9 +65,11 @@ def _by_lanczos(gram: Gram, data: Array, penalty: float, seed: int) -> Decomposi
     for steps in range(STEPS_AT_ONCE, most + 1, STEPS_AT_ONCE):
         parallel_map(lambda each, steps=steps: each.advance(steps), runs)  # type: ignore[misc]
         ritz = run.ritz(0)
-        duals = ritz.projections / (ritz.values + penalty)
+        penalties = penalty * 2.0 ** np.arange(60)
+        duals = ritz.projections[:, None] / (ritz.values[:, None] + penalties)
         miss = abs(ritz.rotation[-1] @ duals) * run.beside[0, len(duals) - 1]
-        if miss <= ACCURACY * penalty * np.linalg.norm(duals):
+        least = penalties[np.argmax(miss <= ACCURACY * penalties * np.linalg.norm(duals, axis=0))]
+        if least == penalty:
             break
     counted = counting.ritz(0)
     ranks = np.cumsum(counted.projections**2)
@@ -78,7 +81,10 @@ def _by_lanczos(gram: Gram, data: Array, penalty: float, seed: int) -> Decomposi
     projections = np.zeros((size, 1))
     values[places], projections[places, 0] = ritz.values, ritz.projections
     found = _sorted(gram, values, projections, lambda c: run.combine(0, ritz.rotation @ c[places]))
-    return found._replace(steps=steps)
+    # Below this the data would seem to be fitted by their few Ritz vectors, and rules would follow.
+    resolution = max(least / gram.system.count, found.spectrum.resolution)
+    spectrum = replace(found.spectrum, resolution=resolution)
+    return found._replace(spectrum=spectrum, steps=steps, complete=least == penalty)
 
 
 def _sorted(gram: Gram, values: Array, projections: Array, back: Map) -> Decomposition:

@@ -28,6 +28,8 @@ SKETCH = 96
 WEAKEST = 1e-7
 # Columns are multiplied this many at a time, or as many as hold this many numbers.
 BATCH, BATCH_ENTRIES = 16, 2**19
+# A sparse matrix with more entries than this is shared between two threads.
+SHARED_ENTRIES = 2**19
 
 Map = Callable[[Array], Array]
 
@@ -174,10 +176,16 @@ def _scattered(problem: Problem, grid: Grid, unit: float | None) -> System:
 def _products(matrix: Any) -> tuple[Map, Map]:
     """Return the products of a matrix and of its adjoint with columns."""
     if sparse.issparse(matrix):
-        # SciPy multiplies a few columns quickest by a matrix that is stored by columns.
-        return matrix.tocsc().dot, matrix.tocsr().conj(copy=False).T.dot
+        return _in_halves(matrix.tocsr()), _in_halves(matrix.T.conj(copy=False).tocsr())
     operator = aslinearoperator(matrix)
     return operator.matmat, operator.H.matmat
+
+
+def _in_halves(matrix: Any) -> Map:
+    """Return a sparse matrix's product. SciPy's is quickest on a matrix stored by columns."""
+    height = -(-matrix.shape[0] // (1 + (matrix.nnz > SHARED_ENTRIES)))
+    halves = [matrix[rows].tocsc() for rows in slices(matrix.shape[0], height)]
+    return lambda columns: np.vstack(parallel_map(lambda half: half @ columns, halves))
 
 
 def _reduced(system: System) -> System:
