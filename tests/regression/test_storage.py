@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.exceptions import NotFittedError
 
 import riesz
@@ -116,3 +116,23 @@ def test_a_subclass_is_not_saved_as_the_kernel_whose_name_it_shares(tmp_path):
     own = type("Matern", (kernels.Matern,), {})()
     with pytest.raises(InputError, match="pickle"):
         SpectralRegressor(own).fit(X, Y).save(tmp_path / "model.riesz")
+
+
+@pytest.mark.parametrize(
+    "over",
+    [
+        riesz.Uniform([0, 0], [1, 2]),
+        riesz.Box([0, 0], [1, 2]),
+        riesz.Normal([0, 1], [1, 4]),
+        riesz.Normal([0, 1], [[1, 0.5], [0.5, 2]]),
+        [stats.beta(2, b=3), stats.lognorm(0.5)],
+        [stats.gamma(2, scale=0.5), stats.norm(0, 2)],
+    ],
+    ids=["uniform", "box", "normal", "correlated", "beta", "gamma"],
+)
+def test_a_model_with_a_series_kernel_is_saved(over, tmp_path):
+    X = np.random.default_rng(0).uniform(0.1, 0.9, (30, 2))
+    model = riesz.SpectralRegressor(riesz.kernels.Series([1, 0.5, 0.1], over)).fit(X, X.prod(1))
+    model.save(tmp_path / "series.riesz")
+    loaded = riesz.load(tmp_path / "series.riesz")
+    np.testing.assert_allclose(loaded.predict(X / 2), model.predict(X / 2), rtol=1e-12)

@@ -4,7 +4,7 @@ An archive is a zip file. `contents.json` holds a tree in which each array is a 
 `.npy` member, and each dataclass is its bare name and its fields, so it may move between modules.
 """
 
-import dataclasses
+import inspect
 import io
 import json
 import zipfile
@@ -20,12 +20,15 @@ from riesz.files.atomic import PathLike, as_path, replacing
 FORMAT = 1
 CONTENTS = "contents.json"
 
-# Gives the dataclass that goes by a name, or None. No other class is ever stored or built.
+# Gives the class that goes by a name, or None. No other class is ever stored or built.
 Lookup: TypeAlias = Callable[[str], Any]
 
 
 def write_archive(path: PathLike, tree: Any, lookup: Lookup) -> None:
-    """Store nested lists, tuples, dicts, numbers, text, arrays and the dataclasses of `lookup`.
+    """Store nested lists, tuples, dicts, numbers, text, arrays and the classes of `lookup`.
+
+    Such a class must keep each argument of its constructor as an attribute, as a dataclass does.
+    A frozen distribution of `scipy.stats` is stored as its name and parameters.
 
     Examples
     --------
@@ -93,9 +96,12 @@ def _flatten(value: Any, arrays: list[np.ndarray], lookup: Lookup) -> Any:
         }
     kind = type(value)
     if lookup(kind.__name__) is kind:
-        fields = [field.name for field in dataclasses.fields(kind) if field.init]
+        fields = inspect.signature(kind).parameters
         stored = {name: _flatten(getattr(value, name), arrays, lookup) for name in fields}
         return {"class": kind.__name__, "fields": stored}
+    family = getattr(value, "dist", None)
+    if family is not None and type(family) is type(_scipy_family(getattr(family, "name", ""))):
+        return {"law": family.name, "given": _flatten((value.args, value.kwds), arrays, lookup)}
     raise InputError(
         f"Cannot save {value!r}: an archive holds no code, only data and riesz's own kernels and "
         "filters. Use pickle or joblib for a model that has parts of your own."
@@ -121,6 +127,17 @@ def _rebuild(node: Any, archive: zipfile.ZipFile, lookup: Lookup) -> Any:
             return np.load(io.BytesIO(archive.read(f"{number}.npy")), allow_pickle=False)
         case {"class": name, "fields": fields} if kind := lookup(name):
             return kind(**{key: _rebuild(item, archive, lookup) for key, item in fields.items()})
+        case {"law": name, "given": given} if family := _scipy_family(name):
+            args, keywords = _rebuild(given, archive, lookup)
+            return family(*args, **keywords)
     if isinstance(node, dict):
         raise ValueError(f"unknown entry {str(node)[:60]}")
     return node
+
+
+def _scipy_family(name: str) -> Any:
+    """The family of distributions that has this name in `scipy.stats`, or None."""
+    from scipy import stats
+
+    family = getattr(stats, name, None)
+    return family if isinstance(family, stats.rv_continuous | stats.rv_discrete) else None

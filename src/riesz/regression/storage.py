@@ -4,7 +4,7 @@ import dataclasses
 from numbers import Integral
 from typing import Any
 
-from riesz import filters, kernels, regression
+from riesz import filters, kernels, measures, regression
 from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.files.archive import read_archive, write_archive
@@ -39,10 +39,14 @@ PARTS = {
     )
     for kind in group
 }
+# The measures that a `Series` kernel may be over.
+MEASURES = ("Box", "Distribution", "Independent", "LogNormal", "Normal", "Uniform")
 
 
 def part_named(name: str) -> Any:
-    """The dataclass that a saved model may hold under this name, or None."""
+    """The class that a saved model may hold under this name, or None."""
+    if name in MEASURES:
+        return getattr(measures, name)
     kind = PARTS.get(name) or getattr(kernels, name, None) or getattr(filters, name, None)
     return kind if dataclasses.is_dataclass(kind) else None
 
