@@ -101,7 +101,7 @@ def survey(area):
 
 
 def untimed():
-    """The public names and commands that no job names."""
+    """The public names that no job names. Only types and modules should be among them."""
     from riesz.cli.app import COMMANDS
 
     timed = {
