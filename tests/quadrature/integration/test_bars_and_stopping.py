@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from riesz.quadrature.integration import bars
+from riesz.points.sobol import sobol
+from riesz.quadrature.integration import extremes
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.stopping import next_count, verdict
@@ -18,8 +19,45 @@ def finding(count, estimate, error, *, flat=False, swing=0.0):
 
 @pytest.mark.parametrize("index", [0.25, 0.5, 0.7])
 def test_tail_index_of_pareto_quantiles(index):
-    deviations = ((np.arange(65) + 0.5) / 10_000) ** -index
-    assert bars.tail_index(deviations, 10_000) == pytest.approx(index, rel=0.05)
+    deviations = ((np.arange(64, -1, -1) + 0.5) / 10_000) ** -index
+    found = extremes.tail(deviations[None], 10_000, ordered=True).weight
+    assert index < found < 1.1 * index
+
+
+def net_tally(f, dim, count):
+    """One row for each of 400 scrambles."""
+    tally = Tally()
+    tally.add(np.column_stack([f(sobol(dim, rng=seed).points(0, count)) for seed in range(400)]))
+    return tally
+
+
+@pytest.mark.parametrize(
+    ("f", "count", "least", "most"),
+    [
+        (lambda x: 1 / x[:, 0], 16, 0.95, 1),
+        (lambda x: np.tan(np.pi * (x[:, 0] - 0.5)), 32, 0.95, 1),
+        (lambda x: x.prod(1) ** -0.9, 32, 0.9, 1),
+        (lambda x: np.maximum(special.ndtri(x[:, 0]) - 1, 0), 100, 0, 0.05),
+        (lambda x: np.exp(-10 * np.abs(x - 0.4).sum(1)), 256, 0, 0.05),
+    ],
+    ids=["1/x", "Cauchy", "infinite variance", "option", "peak"],
+)
+def test_the_share_of_infinite_bars(f, count, least, most):
+    assert least <= np.isinf(net_tally(f, 2, count).mean().bar).mean() <= most
+
+
+def test_a_trend_does_not_hide_slight_noise():
+    noise = np.random.default_rng(0)
+    tally = net_tally(lambda x: x.prod(1) + noise.normal(0, 0.02, len(x)), 2, 4096)
+    mean, bar = tally.mean()
+    assert np.mean(np.abs(mean - 0.25) <= bar) > 0.9  # three deviations below 94%
+
+
+@pytest.mark.parametrize("count", [8, 12])
+def test_a_peak_is_covered_from_very_few_points(count):
+    tally = net_tally(lambda x: np.exp(-5 * np.abs(x - 0.5).sum(1)), 4, count)
+    mean, bar = tally.mean()
+    assert np.mean(np.abs(mean - (0.4 * -np.expm1(-2.5)) ** 4) <= bar) > 0.92
 
 
 @pytest.mark.parametrize("ordered", [False, True])
@@ -77,6 +115,8 @@ def test_values_may_turn_complex():
         (finding(64, 2.0, 0.1, flat=True), Goal(rtol=0.5), None),
         (finding(2**16, 1e-6, 1e-5, swing=1.0), Goal(), "zero"),
         (finding(2**16, 1e-6, 1e-5), Goal(), None),
+        (finding(2**15, 0.0, 1e-4, flat=True), Goal(), None),
+        (finding(2**15, [2.0, 0.0], 1e-4, flat=[False, True]), Goal(), "flat"),
     ],
 )
 def test_verdict(found, goal, reason):
@@ -84,7 +124,8 @@ def test_verdict(found, goal, reason):
 
 
 @pytest.mark.parametrize(
-    ("error", "fitting", "count"), [(1.5e-3, True, 80), (1.5e-3, False, 128), (0.1, True, 128)]
+    ("error", "fitting", "count"),
+    [(1.5e-3, True, 80), (1.5e-3, False, 128), (1.1e-3, False, 96), (0.1, True, 128)],
 )
 def test_steps_shrink_near_the_tolerance(error, fitting, count):
     findings = [finding(32, 1.0, 8 * error), finding(64, 1.0, error)]

@@ -288,3 +288,50 @@ def test_the_tails_beyond_random_runs_of_one_input():
         return riesz.integrate_samples(X, np.cos(X), riesz.Normal(0, 1))
 
     assert_covers(run, np.exp(-0.5), seeds=20)
+
+
+def test_the_tails_beyond_a_small_net_of_one_input():
+    def run(seed):
+        return riesz.integrate(np.cos, riesz.Normal(0, 1), rtol=0, max_evals=32, rng=seed)
+
+    assert_covers(run, np.exp(-0.5), seeds=30)
+
+
+def test_a_singular_edge_that_random_runs_leave_bare():
+    def run(seed):
+        X = np.random.default_rng(seed).random(100)
+        return riesz.integrate_samples(X, X**-0.25, LINE)
+
+    assert np.mean([abs(r.estimate - 4 / 3) <= r.error for r in map(run, range(40))]) > 0.85
+
+
+def test_a_rare_event_among_other_outputs_is_found():
+    def f(x):
+        return np.column_stack([x[:, 0], x.sum(1) < 2e-4**0.5])
+
+    results = [riesz.integrate(f, SQUARE, max_evals=2**16, rng=seed) for seed in (0, 5)]
+    assert all(r.estimate[1] > 0 for r in results)  # moved points miss it with these seeds
+
+
+def test_an_output_that_is_always_zero_does_not_hold_up_the_others():
+    result = riesz.integrate(lambda x: x * [1, 0], SQUARE, rng=0)
+    assert (result.status, result.n_evals < 40_000) == ("flat", True)
+    assert result.estimate == pytest.approx([0.5, 0], abs=1e-9)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("method", ["auto", "net"])
+@pytest.mark.parametrize("slope", [0, 1])
+def test_logarithms_at_the_ends_of_float64(method, slope):
+    def f(x):
+        return np.finfo(float).max * (1 - 2 * slope * x[:, 0]).clip(-1, 1)
+
+    result = riesz.integrate(f, LINE, log=True, max_evals=1024, method=method, rng=0)
+    assert result.estimate == pytest.approx(np.finfo(float).max, rel=1e-2)
+
+
+def test_very_many_outputs_share_a_kernel():
+    rates = np.linspace(0.5, 1, 5000)
+    result = riesz.integrate(lambda x: np.exp(x * rates), LINE, rtol=1e-4, rng=0)
+    assert (np.abs(result.estimate - np.expm1(rates) / rates) <= result.error).all()
+    assert result.n_evals <= 64

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from riesz.checks import Array
 from riesz.quadrature.integration import modes
 from riesz.quadrature.integration import proposal as proposals
 from riesz.quadrature.integration.exhaustive import affordable_table, sum_table
@@ -12,7 +13,7 @@ from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.proposal import Batch, Proposal
 from riesz.quadrature.integration.race import FIRST_COUNT
 from riesz.quadrature.integration.result import Finding
-from riesz.quadrature.integration.stopping import next_count
+from riesz.quadrature.integration.stopping import FLAT_AMONG_OTHERS, next_count
 from riesz.quadrature.integration.stream import Stream
 from riesz.quadrature.runs import Runs
 
@@ -47,7 +48,7 @@ class Search:
             # Workers wait for one another after a batch, so what is certain is asked for at once.
             self.streams[0].evaluate_ahead(min(goal.certain_evals, MOVES_AT[0]))
         while self.streams[0].spent < goal.max_evals:
-            stream = self.streams[0] if self.exploring else min(self.streams, key=self._promise)
+            stream = self._chosen()
             count = next_count(stream.findings, self.goal, stream.race.fitting, FIRST_COUNT)
             if table := affordable_table(self.runs, goal, count):
                 yield sum_table(table, self.runs, goal)
@@ -61,10 +62,26 @@ class Search:
         """The smoothness of f, which a change of variables would disguise."""
         return self.streams[0].race.smoothness()
 
+    def _chosen(self) -> Stream:
+        """The most promising stream, unless an earlier run has already paid for another's points."""
+        direct = self.streams[0]
+        if self.exploring or len(self.streams) == 1:
+            return direct
+        if _all_zero(direct.findings[-1]).any() and direct.count < FLAT_AMONG_OTHERS:
+            return direct  # a rare event may lie where moved points seldom go
+        return min(self._sighted(), key=lambda s: (not s.is_recorded(), self._promise(s)))
+
+    def _sighted(self) -> list[Stream]:
+        """The streams that have not missed an event which the direct one has hit."""
+        seen = ~_all_zero(self.streams[0].findings[-1])
+        return [
+            s for s in self.streams if not (s.findings and (_all_zero(s.findings[-1]) & seen).any())
+        ]
+
     def _grow(self, stream: Stream, count: int) -> Finding:
         stream.extend(min(count, stream.count + self.goal.max_evals - stream.spent))
         stream.judge()
-        judged = [stream for stream in reversed(self.streams) if stream.findings]
+        judged = [stream for stream in reversed(self._sighted()) if stream.findings]
         leader = min(judged, key=self._width)
         finding = leader.findings[-1]._replace(n_evals=stream.spent)
         doubted = self.exploring and leader is not self.streams[0]
@@ -72,9 +89,9 @@ class Search:
 
     def _width(self, stream: Stream) -> float:
         """The widest bar over the outputs, each on its own scale."""
-        first = self.streams[0].findings[-1]
+        first, last = self.streams[0].findings[-1], stream.findings[-1]
         scale = 1 if self.goal.log else np.abs(first.estimate) + first.swing + 1e-300
-        return float(np.max(stream.findings[-1].error / scale))
+        return float(np.max(np.where(_all_zero(last), 0, last.error / scale)))
 
     def _promise(self, stream: Stream) -> tuple[float, int]:
         width = self._width(stream) if stream.findings else 0
@@ -155,3 +172,7 @@ class Search:
                 break
             size *= 2 if settled or stage % 10 == 0 else 1
         return stream
+
+
+def _all_zero(finding: Finding) -> Array:
+    return finding.flat & (finding.estimate == 0)

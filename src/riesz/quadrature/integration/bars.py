@@ -3,25 +3,24 @@
 Every bar here is a half-width at 95%; `widening` carries it to another confidence.
 """
 
+from functools import reduce
+
 import numpy as np
 from scipy.special import stdtrit
 
 from riesz.checks import Array
 
-HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
-MOST_EXTREMES = 64  # enough to tell a tail index of 1 from HEAVY
-SUMMIT_MARGIN = 0.3  # the noise in the tail index of the topmost quarter of those
-LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
+BLOCKS = 256  # of a net, whose means are compared
 SPIKED_SHARE = 0.98  # of the squared residuals; the worst points at a jump or a cusp hold less
 # A bar that is itself estimated makes errors spread like Student's t with about this freedom.
 FREEDOM = 8
 
 # The factors below, and the exponents beside them, were fitted for the narrowest bars that hold on
-# each of 55 integrands. They exceed 1.96 because a model's shape is chosen on the same points,
+# each of 83 integrands. They exceed 1.96 because a model's shape is chosen on the same points,
 # the narrowest of several bars wins, and a run stops at the first that is narrow enough.
-CONTRAST_FACTOR, CONTRAST_DISCOUNT = 3.9, 0.17
-INDEPENDENT_FACTOR, BLOCK_FACTOR = 2.9, 2.6
-KERNEL_FACTOR, KERNEL_SURCHARGE = 2.2, 0.17
+CONTRAST_FACTOR, SKEW_FACTOR = 2.9, 34
+INDEPENDENT_FACTOR, BLOCK_FACTOR, TYPICAL_FACTOR = 2.75, 2.1, 2.85
+KERNEL_FACTOR, KERNEL_SURCHARGE, KERNEL_BIAS = 0.92, 0.1, 2.3
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
@@ -33,67 +32,73 @@ def widening(confidence: float) -> float:
     return float(stdtrit(FREEDOM, (1 + confidence) / 2) / stdtrit(FREEDOM, 0.975))
 
 
-def tail_index(deviations: Array, count: int) -> Array:
-    """Hill's estimate of ξ in P(|f − median| > t) ∝ t^(−1/ξ), from descending deviations.
-
-    The variance is finite below 1/2, and the mean below 1. The result is infinite while the
-    largest deviations are too few to show a tail at all.
-    """
-    used = min(int(np.clip(count // 8, 8, MOST_EXTREMES)), count // 4)
-    top = deviations[..., : used + 1]
-    hits = np.count_nonzero(top, axis=-1)
-    # The flanks of a bounded peak look like a tail too, but its summit does not.
-    index = np.minimum(_hill(top), _hill(top[..., : max(used // 4, 8) + 1]) + SUMMIT_MARGIN)
-    lone = (top[..., 0] > LONE * top[..., min(8, used)]) & (hits > 8)
-    return np.where(lone | (hits < min(3, used)), np.inf, index)
-
-
-def _hill(top: Array) -> Array:
-    hits = np.count_nonzero(top, axis=-1)
-    logs = np.log(np.where(top > 0, top, 1.0))
-    threshold = np.take_along_axis(logs, np.maximum(hits - 1, 0)[..., None], -1)[..., 0]
-    # From fewer than eight values the estimate is too noisy to take at its word.
-    return (logs.sum(-1) - hits * threshold) / np.maximum(hits - 1, 1) * np.minimum(hits / 9, 1)
-
-
-def independent_bar(deviation: Array, largest: Array, count: int) -> Array:
+def independent_bar(deviation: Array, largest: Array, tail: Array, count: int) -> Array:
     """Student's bar for the mean of independent values, plus the weight of the most extreme one.
 
-    The second term makes up for skewness, where Student's bar alone is too short on one side.
+    The second term makes up for a long tail, where Student's bar alone is too short on one side.
     """
-    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count) + 1.5 * largest / count
+    beyond = np.maximum(1.5 * largest, 2 * far_tail(largest, tail))
+    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count) + beyond / count
 
 
-def net_bar(means: Array, independent: Array) -> tuple[Array, Array]:
-    """The bar for the mean of a net, from the means of its 2^k aligned blocks, and the decay p.
+def combined(*parts: Array) -> Array:
+    """The bar for a sum of errors that have separate causes."""
+    return reduce(np.hypot, parts)
+
+
+def skew_bar(lopsided: Array, count: int) -> Array:
+    """What a few values that trail off to one side may have missed there. It fades as 1/n²."""
+    return SKEW_FACTOR * lopsided / count**2
+
+
+def net_bar(means: Array) -> Array:
+    """The bar for the mean of a net, from the means of its 2^k aligned blocks.
 
     Each block is a smaller net. The Walsh coefficients of 16 block means are the contrasts between
     halves of the net, and the error of the whole is one more such coefficient. It is smaller than
-    those in so far as the variance falls as n^−p with p above 1, which finer blocks show, beside
-    the standard error that `independent` points would have.
+    those in so far as the coefficients grow from coarse blocks to fine ones. Their sizes are
+    averaged, not their squares, lest a few large ones from a trend hide the noise in the rest.
     """
+    size = min(means.shape[1], BLOCKS)
+    coefficients = np.abs(_walsh(_merged(means, size)))
 
-    def merged(blocks: int) -> Array:
-        return means.reshape(len(means), min(blocks, means.shape[1]), -1).mean(-1)
+    def typical(blocks: int) -> Array:
+        step = max(size // blocks, 1)
+        return coefficients[:, step::step].mean(1) + 1e-150
+
+    discount = np.sqrt(np.minimum(typical(max(size // 8, 16)) / typical(size), 1))
+    few = 1 + 3 / size if size < 16 else 1  # as Student's t widens
+    return CONTRAST_FACTOR * few * typical(16) * discount
+
+
+def net_decay(means: Array) -> Array:
+    """The power of n at which the variance of a net's mean falls, going by its blocks."""
 
     def error(blocks: int) -> Array:
-        parts = merged(blocks)
+        parts = _merged(means, blocks)
         return parts.std(-1, ddof=1) / np.sqrt(parts.shape[1]) + 1e-150
 
-    coarse = merged(16)
-    size = coarse.shape[1]
-    contrasts = np.abs(coarse @ _WALSH[1:size, :size].T).mean(-1) / size
-    finest = min(means.shape[1], 256)
-    gain = np.clip(error(max(finest // 8, 4)) / error(finest), 1 / 8, 1)
-    evenness = np.clip(error(64) / (independent + 1e-150), 1e-3, 1)
-    discount = np.sqrt(np.minimum(error(32) / error(256), 1)) * evenness**CONTRAST_DISCOUNT
-    return CONTRAST_FACTOR * contrasts * discount, 1 - np.log2(gain) * 2 / 3
+    finest = min(means.shape[1], BLOCKS)
+    return 1 - np.log2(np.clip(error(max(finest // 8, 4)) / error(finest), 1 / 8, 1)) * 2 / 3
+
+
+def _merged(means: Array, blocks: int) -> Array:
+    return means.reshape(len(means), min(blocks, means.shape[1]), -1).mean(-1)
+
+
+def _walsh(means: Array) -> Array:
+    """The Walsh coefficients of up to 16² means. Every k-th is one of blocks k times as long."""
+    inner = min(means.shape[1], 16)
+    outer = means.shape[1] // inner
+    square = means.reshape(len(means), outer, inner)
+    sums = _WALSH[:outer, :outer] @ square @ _WALSH[:inner, :inner]
+    return sums.reshape(means.shape) / means.shape[1]
 
 
 def hidden_jump(deviation: Array, largest: Array) -> Array:
     """How high a jump may be. One close to the edge of a cell leaves all blocks of a net alike,
     and costs up to its height over n."""
-    return np.minimum(2 * largest, 3 * deviation)
+    return np.clip(2.25 * deviation, largest, 1.5 * largest)
 
 
 def far_tail(largest: Array, tail: Array) -> Array:
@@ -132,39 +137,40 @@ def jackknife_bar(influences: Array, ordered: bool) -> Array:
 
 
 def eased_bar(bar: Array, left_out: Array) -> Array:
-    """A jackknife bar, moved most of the way down to what the typical residual implies.
+    """A jackknife bar, moved most of the way to what the typical residual implies.
 
     A net reaches every edge of a box, so leaving out its outermost points overstates the error.
     """
-    typical = BLOCK_FACTOR * 1.25 * np.abs(left_out).mean(-1) / np.sqrt(left_out.shape[-1])
-    return bar * np.minimum(typical / (bar + 1e-300), 1) ** 0.7
+    typical = TYPICAL_FACTOR * np.abs(left_out).mean(-1) / np.sqrt(left_out.shape[-1])
+    return bar**0.3 * typical**0.7
 
 
-def kernel_bar(weights: Array, left_out: Array) -> Array:
+def kernel_bar(weights: Array, left_out: Array, ordered: bool) -> Array:
     """The bar for kernel quadrature, from its weights and leave-one-out residuals.
 
     Weights much larger than 1/n mean extrapolation, which such residuals understate. A kernel that
     explains some values away as noise shows in the residuals' mean.
     """
     unevenness = min(len(weights) * (weights @ weights), 100) ** KERNEL_SURCHARGE
-    jackknife = np.linalg.norm(weights * left_out, axis=-1)
+    jackknife = KERNEL_FACTOR * unevenness * jackknife_bar(weights * left_out, ordered)
     jackknife *= 1 + 13 / len(weights)  # the spectrum was learned from these very points
-    return KERNEL_FACTOR * unevenness * jackknife + np.abs(left_out.mean(-1)) / 4
+    return combined(jackknife, KERNEL_BIAS * left_out.mean(-1))
 
 
 def extreme_bar(values: Array, left_out: Array) -> Array:
     """What a model may miss beyond the most extreme values, going by how it predicts those."""
     distances = np.abs(values - values.mean(-1, keepdims=True))
     extreme = np.argpartition(distances, -3)[..., -3:]
-    return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1] / 2
+    return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1]
 
 
-def edge_bar(effects: Array, at_edges: Array, left_out: Array) -> Array:
+def edge_bar(effects: Array, at_edges: Array, gaps: Array, left_out: Array) -> Array:
     """What a singularity may hide between the edge of a box and the outermost points.
 
     `effects` (rows, dim, k) are each axis's coefficients, and `at_edges` (dim, k, 2) are the
     polynomials at its ends. At a singular end the terms keep one sign and hardly decay, so the
     upper half of the degrees in use adds as much as the quarter below, and the rest would again.
+    `gaps` (dim, 2) are the shares of the box that may be hidden so.
     """
     count, degrees = left_out.shape[-1], np.arange(effects.shape[-1])
     noise = np.abs(left_out).mean(-1)[:, None, None] / np.sqrt(count)
@@ -178,4 +184,4 @@ def edge_bar(effects: Array, at_edges: Array, left_out: Array) -> Array:
     upper, lower = np.abs(upper.sum(2)), np.abs(lower.sum(2))
     persistence = np.minimum(upper / (lower + 1e-300), 1)
     persistence *= np.minimum(persistence / SLOW_DECAY, 1) ** 3
-    return EDGE_FACTOR * (upper * persistence * one_sign**8 * (last >= 5)).sum((1, 2)) / count
+    return EDGE_FACTOR * (upper * persistence * one_sign**8 * (last >= 5) * gaps).sum((1, 2))

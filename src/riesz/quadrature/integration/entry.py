@@ -54,6 +54,12 @@ class Entry:
         later = self.remainder.reach if self.remainder else 0
         return self.unit * np.maximum(np.abs(self.fit.residuals).max(1), later)
 
+    @property
+    def typical_miss(self) -> Array:
+        """The mean size of the errors in predicting a value."""
+        assert self.fit
+        return self.unit * np.abs(self.fit.residuals).mean(1)
+
     def refit(self, design: Design, rows: Array) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds."""
         centre, reach = self.tally.centre[self.rows], self.tally.reach[self.rows]

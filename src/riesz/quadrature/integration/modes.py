@@ -3,7 +3,7 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.quadrature.integration.proposal import Batch, Proposal
+from riesz.quadrature.integration.proposal import LARGEST_LOG, Batch, Proposal
 from riesz.quadrature.runs import Runs
 
 BEND = 0.005  # an upward bend of this share of the climb along a line is no rounding
@@ -36,6 +36,7 @@ def _bends(runs: Runs, starts: Array, centre: Array) -> Array:
     X, peak = measure.from_normal(starts), measure.from_normal(centre[None])
     lines = np.where(measure.discrete_axes, X, X + shares * (peak - X)).reshape(-1, measure.dim)
     logs = runs.evaluate(lines).reshape(len(shares), len(starts), -1)
+    logs = np.where(np.isfinite(logs), logs.clip(-LARGEST_LOG, LARGEST_LOG), logs)
     logs = np.maximum(logs, logs[0] - 1 - np.abs(logs[-1] - logs[0]))
     with np.errstate(invalid="ignore"):
         bends = np.diff(logs, 2, axis=0).max(0) / (1 + np.ptp(logs, axis=0))

@@ -18,6 +18,7 @@ STRETCHES = (0.25, 0.35, 0.5, 0.7)  # values of ε; every axis pays for tails th
 WIDTH = 1.04  # a proposal's spread over its target's: too narrow is far worse than too wide
 TEMPERED_SHARE = 0.25  # the effective share of the points that one update rests on, at least
 MOST_QUADRATIC_DIM = 32  # beyond this, the quadratic has no cross terms
+LARGEST_LOG = 1e150  # logarithms are cut off here, so that their differences and squares are finite
 EXPLAINED = 0.9  # the share of the log density's variance that a quadratic must explain
 
 

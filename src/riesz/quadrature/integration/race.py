@@ -17,12 +17,16 @@ FIRST_COUNT = 32
 FEWEST_POINTS = 24  # from fewer points, a model's check of its own errors is not to be trusted
 MOST_POINTS = max(contestant.most_points for contestant in CONTESTANTS)
 SEPARATE_ROWS = 6  # up to this many outputs get models of their own; more share one kernel
-MOST_ROWS = 4096  # more outputs than this get the plain mean
+MOST_VALUES = 2**24  # over all outputs, that are held for the models: 128 MB
 BEHIND = 1.5  # a model whose bar is this many times the best sits out some doublings
 TAMED = 0.015  # a model explains heavy tails if it predicts every value to this share of the reach
 # On an unbounded axis a polynomial follows even the Cauchy law closely, so there its bar must also
 # be below this share of what the most extreme value adds to the mean.
 TAMED_UNBOUNDED = 2e-3
+LIGHT = (
+    0.6  # a finite variance needs a tail index below 1/2, and its estimate errs on the high side
+)
+MEAN_MISS = 0.8  # the mean absolute deviation of normal values, in standard deviations
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little the model gains
 
 
@@ -49,8 +53,9 @@ class Race:
     def add(self, values: Array, X: Array, U: Array | None = None) -> None:
         """Take the next values, at points X that the polynomials' measure maps from U."""
         tally = self.tally
-        room, layout = MOST_POINTS - tally.count, tally.count and tally.outputs
+        before, layout = tally.count, tally.count and tally.outputs
         tally.add(values)
+        room = self._most_points - before
         if self.polynomials is None:
             return
         if tally.outputs != layout:
@@ -98,18 +103,18 @@ class Race:
     @serial_blas()
     def smoothness(self) -> float:
         """The lowest order over the outputs, each read from the model that predicts it best."""
-        fits = [
-            (e.unit @ np.abs(e.fit.residuals).mean(1), e.rows.start, e.fit)
-            for e in self.entries
-            if e.fit
-        ]
+        fits = [(e.typical_miss.sum(), e.rows.start, e.fit) for e in self.entries if e.fit]
         closest = {row: fit for _, row, fit in sorted(fits, key=lambda found: -found[0])}
         orders = [fit.model.smoothness() for fit in closest.values()]
         return float(np.fmin.reduce([np.nan, *orders]))
 
+    @property
+    def _most_points(self) -> int:
+        return min(MOST_POINTS, MOST_VALUES // self.tally.outputs.count)
+
     def _enter(self, dim: int) -> list[Entry]:
         count, tally = self.tally.outputs.count, self.tally
-        able = [c for c in CONTESTANTS if dim <= c.most_dim and count <= MOST_ROWS]
+        able = [c for c in CONTESTANTS if dim <= c.most_dim]
         if count > SEPARATE_ROWS:
             return [Entry(c, slice(0, count), tally) for c in able if c.many_rows]
         return [Entry(c, slice(row, row + 1), tally) for row in range(count) for c in able]
@@ -118,7 +123,7 @@ class Race:
         """All points and values, while they are few enough to fit to."""
         if (
             not (self.polynomials and self.entries)
-            or not FEWEST_POINTS <= self.tally.count <= MOST_POINTS
+            or not FEWEST_POINTS <= self.tally.count <= self._most_points
         ):
             return None, None
         design = Design(self.polynomials, np.hstack(self._coordinates), self.tally.ordered)
@@ -133,6 +138,8 @@ class Race:
         plain, rivals = tally.mean(jump=jump), [e for e in self.entries if e.estimate]
         values = np.tile(plain.value, (1 + len(rivals), 1))
         bars = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
+        misses = np.full_like(values, np.inf)
+        misses[0] = MEAN_MISS * tally.deviation
         guess, spiked = plain.value.copy(), np.zeros(len(jump), bool)
         for place, entry in enumerate(rivals, start=1):
             assert entry.fit
@@ -140,6 +147,7 @@ class Race:
             rows, (value, bar) = entry.rows, entry.estimate
             values[place, rows] = value
             bars[place, rows] = np.where(self._credible(entry, plain), bar, np.inf)
+            misses[place, rows] = entry.typical_miss
             # Where no bar holds, a close model is still a better guess than the mean.
             guess[rows] = np.where(entry.miss < TAMED * tally.reach[rows], value, guess[rows])
             spiked[rows] |= entry.fit.spiked & (entry.remainder is None)
@@ -148,8 +156,10 @@ class Race:
         shares = np.arange(len(bars))[:, None] == winners
         if not tally.ordered:
             # On random points the models err apart enough that a blend beats the best of them.
-            with np.errstate(invalid="ignore"):
-                shares = np.where(shares, 1, np.nan_to_num(bar / bars) ** 2)
+            # Bars are noisy, so the residuals get an equal say in the weights.
+            with np.errstate(all="ignore"):
+                precisions = np.nan_to_num(bar / bars * misses.min(0).clip(1e-300) / misses)
+            shares = np.where(precisions.any(0), precisions, shares)
         blend = plain.value + (shares * (values - plain.value)).sum(0) / shares.sum(0)
         best = Estimate(np.where(np.isinf(bar), guess, blend), np.where(spiked, np.inf, bar))
         names = np.array(["mean", *(entry.contestant.name for entry in rivals)])
@@ -163,7 +173,7 @@ class Race:
             tamed &= ~heavy | (entry.estimate.bar < TAMED_UNBOUNDED * reach / self.tally.count)
         # A fit needs a finite variance. A frozen model's bar comes from new points, and allows for
         # their tail itself.
-        return tamed | (~heavy if entry.remainder else self.tally.tail()[1][entry.rows] < 0.5)
+        return tamed | (~heavy if entry.remainder else self.tally.tail.weight[entry.rows] < LIGHT)
 
     def _review(
         self, best: Estimate, plain: Estimate, design: Design | None, rows: Array, near: bool

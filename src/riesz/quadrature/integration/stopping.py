@@ -11,9 +11,12 @@ from riesz.quadrature.integration.result import Finding, IntegrationResult, Step
 
 FLAT_LEAST = 2**12  # equal values are believed only after this many, whatever the tolerance
 FLAT_MOST = 2**18  # an event of probability 2e-5 shows by now in 99% of runs
+# Beside outputs that vary, a constant one is more likely meant. An event of 1e-4 shows in 96%.
+FLAT_AMONG_OTHERS = 2**15
 ZERO_PATIENCE = 2**16  # how long an interval may hold zero before a relative tolerance is given up
 STEPS_PER_DOUBLING = 4
 RATES = (1.5, 6)  # the powers of n at which a model's error is expected to go on falling
+NET_DECAY = 1.3  # the power of n at which the variance of a rough integrand's mean falls
 
 MESSAGES = {
     "converged": "The error is within the tolerance.",
@@ -62,7 +65,7 @@ def verdict(finding: Finding, goal: Goal) -> tuple[str, Array] | None:
         return ("constant" if flat.any() else "spent" if goal.fixed_budget else "converged"), flat
 
     hopeless = {
-        "flat": flat & (spent or count >= FLAT_MOST),
+        "flat": flat & (spent or count >= (FLAT_MOST if flat.all() else FLAT_AMONG_OTHERS)),
         "heavy_tailed": unbounded & spent,
         "zero": _lost_in_zero(finding, goal),
         "rounding": np.isfinite(error) & (error <= 4 * finding.rounding),
@@ -81,16 +84,22 @@ def _lost_in_zero(finding: Finding, goal: Goal) -> Array:
 
 
 def next_count(findings: Sequence[Finding], goal: Goal, fitting: bool, first: int) -> int:
-    """The next power of two or, if a model is about to meet the tolerance, a step towards it."""
+    """The next power of two or, if the tolerance is about to be met, a step towards it."""
     if not findings:
         return first
     last = findings[-1]
     power = 1 << last.n_evals.bit_length()
-    if not fitting or goal.fixed_budget:
+    if goal.fixed_budget:
         return power
-    earlier = [finding for finding in findings if 2 * finding.n_evals <= last.n_evals][-1:]
     with np.errstate(all="ignore"):
         excess = np.max(last.error / goal.tolerance(last.estimate))
+    if not fitting:
+        # A smaller net, a share s of the last whole one, adds s^NET_DECAY to its precision.
+        enough = (s for s in (1 / 4, 1 / 2) if 1 < excess < np.sqrt(1 + s**NET_DECAY))
+        share = next(enough, 1) if last.n_evals.bit_count() == 1 else 1
+        return min(int(last.n_evals * (1 + share)), power)
+    earlier = [finding for finding in findings if 2 * finding.n_evals <= last.n_evals][-1:]
+    with np.errstate(all="ignore"):
         gain = np.max(earlier[0].error) / np.max(last.error) if earlier else 0
         rate = np.clip(np.log2(gain), *RATES)
         needed = max(last.n_evals * excess ** (1 / rate), goal.min_evals, last.n_evals + 1)
@@ -138,8 +147,8 @@ def _interval(estimate: Array, error: Array) -> tuple[Any, Any]:
     if np.iscomplexobj(corner):
         corner.imag = error
     # The logarithm of a zero estimate is −inf, yet an infinite bar reaches +inf from there.
-    high = np.where(np.isinf(error), 0, estimate) + corner
-    return _plain(estimate - corner), _plain(high)
+    with np.errstate(over="ignore"):
+        return _plain(estimate - corner), _plain(np.where(np.isinf(error), 0, estimate) + corner)
 
 
 def _plain(values: Array) -> Any:

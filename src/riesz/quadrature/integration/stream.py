@@ -11,7 +11,7 @@ from riesz.measures import Measure
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import sobol
 from riesz.quadrature.integration.goal import Goal
-from riesz.quadrature.integration.proposal import Batch, Proposal, moved
+from riesz.quadrature.integration.proposal import LARGEST_LOG, Batch, Proposal, moved
 from riesz.quadrature.integration.race import Race
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.tally import Tally
@@ -53,6 +53,11 @@ class Stream:
         """The evaluations of all streams, less those that this one has yet to look at."""
         return self.runs.count - max(len(self._ahead[0]) - self.count, 0)
 
+    def is_recorded(self) -> bool:
+        """Whether a checkpoint holds the next points."""
+        span = self.count, self.count + FEWEST_IN_A_CHUNK
+        return self.runs.recalls(lambda: self._place(self.sequence.coordinates(*span).T)[0])
+
     def evaluate_ahead(self, count: int) -> None:
         """Evaluate the first points in one batch, for `extend` to take as it goes."""
         if count:
@@ -89,7 +94,9 @@ class Stream:
         sizes = _log_sizes(values, self.goal.log).reshape(len(values), -1)
         sizes = sizes[:, np.isfinite(sizes).any(0)]
         if sizes.size:
-            log_weights = logsumexp(sizes - logsumexp(sizes, axis=0), axis=1)
+            with np.errstate(over="ignore"):
+                shares = (sizes - logsumexp(sizes, axis=0)).clip(-LARGEST_LOG)
+            log_weights = logsumexp(np.where(np.isfinite(sizes), shares, -np.inf), axis=1)
         else:
             log_weights = np.full(len(values), -np.inf)
         scores, log_ratio = moved(self.proposals, U) if self.proposals else (normal_quantile(U), 0)
@@ -104,16 +111,22 @@ class Stream:
         error = np.where(share > MOST_BEYOND, np.inf, finding.error + extra)
         return finding._replace(error=error, method=f"{finding.method} (moved)")
 
+    def _place(self, U: Array) -> tuple[Array, Array, Array]:
+        """The points, their logarithmic weights, and whether each was held back at a limit."""
+        if not self.proposals:
+            return self.runs.measure.from_unit(U), 0, False
+        Z, log_ratio = moved(self.proposals, U)
+        within = np.clip(Z, *self._limits)
+        return self.runs.measure.from_normal(within), log_ratio, (within != Z).any(1)
+
     def _evaluate(self, U: Array) -> tuple[Array, Array]:
         measure, log = self.runs.measure, self.goal.log
-        if not self.proposals:
-            X = measure.from_unit(U)
-            return X, measure.weigh(X, self.runs.evaluate(X), log=log)
-        Z, log_ratio = moved(self.proposals, U)
-        X = measure.from_normal(within := np.clip(Z, *self._limits))
+        X, log_ratio, outside = self._place(U)
         values = measure.weigh(X, self.runs.evaluate(X), log=log)
+        if not self.proposals:
+            return X, values
         values = (values.T + log_ratio if log else values.T * np.exp(log_ratio)).T
-        if (outside := (within != Z).any(1)).any():
+        if outside.any():
             held = logsumexp(_log_sizes(values[outside], log), axis=0)
             self._held_back = np.logaddexp(self._held_back, held)
         return X, values

@@ -82,6 +82,10 @@ class Runs:
             self._count_kept = self.count
         return values
 
+    def recalls(self, points: Callable[[], Array]) -> bool:
+        """Whether any of these points, made only if there is a checkpoint to ask, comes free."""
+        return self._recall is not None and self._recall.holds(points())
+
     def advance(self, count: int) -> None:
         """Count finished evaluations."""
         self.count += count

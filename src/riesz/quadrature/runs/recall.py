@@ -20,6 +20,16 @@ class Recall:
 
     def take(self, X: Array) -> tuple[Array, Array]:
         """Return the numbers of the rows of X that were recorded, and their values."""
+        rows, first, places = self._find(X)
+        np.add.at(self._taken, first, 1)
+        return rows, self._values[places]
+
+    def holds(self, X: Array) -> bool:
+        """Whether `take` would return any row."""
+        return bool(len(self._find(X)[0]))
+
+    def _find(self, X: Array) -> tuple[Array, Array, Array]:
+        """The rows that are recorded, where their equals start, and where their values are."""
         keys = _keys(X)
         rows = np.argsort(keys, kind="stable")
         keys = keys[rows]
@@ -27,8 +37,7 @@ class Recall:
         repeat = np.arange(len(keys)) - np.searchsorted(keys, keys)
         places = first + self._taken[first] + repeat
         found = places < np.searchsorted(self._keys, keys, side="right")
-        np.add.at(self._taken, first[found], 1)
-        return rows[found], self._values[places[found]]
+        return rows[found], first[found], places[found]
 
 
 def _keys(points: Array) -> Array:

@@ -9,6 +9,10 @@ import numpy as np
 from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
 
+# A net leaves about 1/n of each axis bare at its ends. Random points leave that much or more, and
+# hide more there, since they also thin out by chance just inside.
+RANDOM_GAPS = 3
+
 
 class Design:
     """Points in the coordinates of a measure's polynomials, of shape (dim, n)."""
@@ -29,6 +33,14 @@ class Design:
         outermost = np.column_stack([self.coordinates.min(1), self.coordinates.max(1)])
         ends = np.where(self.polynomials.own[:, None], outermost, [-np.sqrt(3), np.sqrt(3)])
         return self.polynomials.values(ends, degree) * ~self.polynomials.normal[:, None, None]
+
+    def gaps(self) -> Array:
+        """The share of each axis that counts as unexplored at either end: (dim, 2)."""
+        if self.ordered:
+            return np.full((self.dim, 2), 1 / self.count)
+        reach = np.column_stack([-self.coordinates.min(1), self.coordinates.max(1)])
+        bare = (1 - reach / np.sqrt(3)) / 2 * ~self.polynomials.own[:, None]
+        return RANDOM_GAPS * bare.clip(1 / self.count)
 
 
 class Model(Protocol):

@@ -7,17 +7,20 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from riesz.checks import Array
-from riesz.engines import linalg
+from riesz.engines.threads import parallel_map, slices
 from riesz.kernels.series import series_factors, series_matrix
 from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import RIGID
+from riesz.solvers.learning.evidence import BlockEvidence
 
 DEGREE = 24
 LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
 FIRST_STEPS, LATER_STEPS = 16, 8  # of the optimiser, from the prior and from the last spectrum
 JITTER = 1e-13  # relative to the diagonal: what Cholesky's factorisation needs
-TAIL_DEVIATIONS = 3  # of the posterior; with 2, cos x from 50 normal draws was covered in 92%
+CACHED = 2**17  # entries of a kernel matrix that stay in cache while its factors are multiplied
+TAIL_DEVIATIONS = 3  # of the posterior on a line; with 2, cos x from 50 draws was covered in 92%
+EDGES = 1.6  # the spectrum shrinks the high degrees, which show a singular edge
 
 # log s_jk is the prior mean plus these curves in k, each times a standard normal parameter: some
 # shared by all axes, for the overall size, kind of decay and parity, and some for each axis.
@@ -41,8 +44,13 @@ class Interpolant:
 
     def __call__(self, design: Design) -> Array:
         spectrum = _spectrum(self.parameters, design.dim)[0]
-        matrix = series_matrix(spectrum, self.basis, design.basis(DEGREE))
-        return linalg.matmul(self.coefficients, matrix) + self.constants[:, None]
+        basis = design.basis(DEGREE)
+
+        def predict(part: slice) -> Array:
+            return self.coefficients @ series_matrix(spectrum, self.basis, basis[..., part])
+
+        parts = parallel_map(predict, slices(design.count, CACHED // self.basis.shape[-1]))
+        return np.hstack(parts) + self.constants[:, None]
 
     def effects(self) -> Array:
         """The coefficients of each axis on its own, with shape (rows, dim, DEGREE + 1)."""
@@ -52,24 +60,6 @@ class Interpolant:
 
     def smoothness(self) -> float:
         return smoothness.of_energies((self.effects() ** 2).mean(0), self.noise)
-
-
-class _Posterior:
-    """The Gaussian process with this matrix and noise, and a free constant."""
-
-    def __init__(self, matrix: Array, noise: float, rows: Array) -> None:
-        noisy = matrix.copy()
-        diagonal = np.einsum("ii->i", noisy)
-        diagonal += JITTER * len(matrix) ** 0.5 * diagonal + noise
-        factor = linalg.cholesky(noisy, overwrite=True)
-        solved = linalg.cho_solve(factor, np.vstack([np.ones(len(matrix)), rows]).T).T
-        precision = solved[0].sum()  # of the constant
-        self.weights = solved[0] / precision
-        self.constants = solved[1:].sum(1) / precision
-        self.coefficients = solved[1:] - self.constants[:, None] * solved[0]
-        self.log_determinant = 2 * np.log(factor.diagonal()).sum() + np.log(precision)
-        self.inverse = linalg.cho_inverse(factor)
-        self.inverse -= np.outer(solved[0], self.weights)
 
 
 def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None:
@@ -85,25 +75,36 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
 
     spectrum, noise = _spectrum(parameters, design.dim)
     matrix = series_matrix(spectrum, basis, basis)
-    posterior = _Posterior(matrix, noise, rows)
-    precisions = posterior.inverse.diagonal().clip(1e-300)
-    left_out = posterior.coefficients / precisions
+    posterior = _evidence(matrix, noise, rows)
+    precisions = posterior.precision.diagonal().clip(1e-300)
+    coefficients = posterior.weights.T
+    left_out = coefficients / precisions
     # The kernel's mean is a constant, so the weights are those that estimate the free constant.
-    bar = bars.kernel_bar(posterior.weights, left_out) + bars.extreme_bar(rows, left_out)
-    constants = posterior.constants + offsets
+    weights, constants = posterior.mean_weights, posterior.means + offsets
     floor = np.median(left_out**2) / design.count
-    model = Interpolant(parameters, count, basis, posterior.coefficients, constants, floor)
-    bar += bars.edge_bar(model.effects(), design.at_edges(DEGREE), left_out)
-    sizes = np.einsum("rn,rn->r", posterior.coefficients, rows)
-    if design.dim == 1 and design.polynomials.normal.all() and not design.ordered:
-        # Random points on a line predict one another to rounding, which says nothing of the tails
+    model = Interpolant(parameters, count, basis, coefficients, constants, floor)
+    sizes = posterior.amplitudes * (design.count - 1)
+    edges = bars.edge_bar(model.effects(), design.at_edges(DEGREE), design.gaps(), left_out)
+    bar = bars.kernel_bar(weights, left_out, design.ordered)
+    bar = bars.combined(bar, EDGES * edges, bars.extreme_bar(rows, left_out))
+    if design.polynomials.normal.any():
+        # In few dimensions the points predict one another closely, which says nothing of the tails
         # beyond them. The posterior does.
-        variance = posterior.weights @ matrix @ posterior.weights - spectrum[0, 0]
-        bar = np.maximum(bar, TAIL_DEVIATIONS * np.sqrt(np.abs(variance * sizes) / design.count))
+        variance = weights @ matrix @ weights - spectrum[:, 0].prod()
+        deviation = np.sqrt(np.abs(variance * sizes) / design.count)
+        bar = bars.combined(bar, TAIL_DEVIATIONS * deviation / design.dim**2)
     # Only points that the kernel puts down to noise can be evidence of a spike.
-    squares = noise * left_out * posterior.coefficients * (noise * precisions > RIGID)
+    squares = noise * left_out * coefficients * (noise * precisions > RIGID)
     spiked = bars.is_spiked(squares, noise * sizes)
     return Fit(model, constants, bar, left_out, spiked)
+
+
+def _evidence(matrix: Array, noise: float, rows: Array) -> BlockEvidence:
+    """The Gaussian process with this matrix and noise, and a free constant."""
+    noisy = matrix.copy()
+    diagonal = np.einsum("ii->i", noisy)
+    diagonal += JITTER * len(matrix) ** 0.5 * diagonal + noise
+    return BlockEvidence(noisy, rows.T)
 
 
 def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
@@ -118,7 +119,7 @@ def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
 
 def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
     """Maximise the posterior of the parameters, with each row's amplitude profiled out."""
-    dim, _, count = basis.shape
+    dim = len(basis)
     # The optimiser works in units of each parameter's likely posterior spread.
     resolved = 0.6 ** (_K - 1)
     curvature = np.r_[NOISE_SPREAD**2, dim * (SHARED * resolved) ** 2 @ _K**0]
@@ -130,10 +131,10 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         spectrum, noise = _spectrum(parameters, dim)
         factors = series_factors(spectrum, basis, basis)
         matrix = factors.prod(0)
-        posterior = _Posterior(matrix, noise, rows)
-        sizes = np.einsum("rn,rn->r", posterior.coefficients, rows).clip(1e-300)
-        scaled_rows = posterior.coefficients * np.sqrt((count - 1) / sizes / len(rows))[:, None]
-        slope = posterior.inverse - scaled_rows.T @ scaled_rows  # twice that in the matrix
+        evidence = _evidence(matrix, noise, rows)
+        amplitudes = evidence.amplitudes.clip(1e-300)
+        # Outputs are seldom independent, so together they weigh as one against the prior.
+        value, slope = evidence.loss(amplitudes), evidence.gradient(amplitudes) / len(rows)
         in_noise = slope.trace() * noise
         slope *= matrix
         others = np.divide(slope, factors, out=factors, where=factors != 0)
@@ -143,8 +144,7 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         gradient = np.r_[
             NOISE_SPREAD * in_noise, SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
         ]
-        value = (count - 1) * np.log(sizes).mean() + posterior.log_determinant
-        return (value + parameters @ parameters) / 2, units * (gradient / 2 + parameters)
+        return value / len(rows) + parameters @ parameters / 2, units * (gradient + parameters)
 
     options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
     return (

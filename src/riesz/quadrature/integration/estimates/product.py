@@ -16,7 +16,9 @@ MOST_HERMITE_DEGREE = 14  # higher ones are decided by the few points in the tai
 ROUNDS = 4  # of choosing degrees and then polishing, at one sample size
 PROGRESS = 0.5  # another round or term must cut the mean square error to this share
 PRICE = 4  # of a parameter, in units of 1/n of the logarithm of that error
-DOUBT = 1.2  # times the change in the integral when the degrees are raised
+DOUBT = 2.4  # times the change in the integral when the degrees are raised
+EXTREMES = 2.5  # products err most at their corners, where the extreme values lie
+UNBOUNDED = 1.4  # on a normal axis, the errors in the far tails show in no residual
 
 
 @dataclass
@@ -72,12 +74,13 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     # to it. One more degree in each factor shows its size.
     richer = replace(best, sizes=np.minimum(best.sizes + (best.sizes > 1), MOST_DEGREE + 1))
     doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
-    boxed = design.ordered and not design.polynomials.normal.any()
-    bar = bars.eased_bar(found.bar, found.residuals) if boxed else found.bar
+    bar = bars.eased_bar(found.bar, found.residuals) if design.ordered else found.bar
+    bar *= UNBOUNDED if design.polynomials.normal.any() else 1
     size = best.sizes.max()
     effects = (best.coefficients[..., :size] * _others(best.coefficients[..., :1])).sum(0)
-    bar = bar + bars.edge_bar(effects[None], design.at_edges(size - 1), found.residuals)
-    return found._replace(bar=bar + DOUBT * doubt + bars.extreme_bar(rows, found.residuals))
+    edges = bars.edge_bar(effects[None], design.at_edges(size - 1), design.gaps(), found.residuals)
+    extremes = EXTREMES * bars.extreme_bar(rows, found.residuals)
+    return found._replace(bar=bars.combined(bar, DOUBT * doubt, edges, extremes))
 
 
 def _train(model: Products, design: Design, y: Array) -> tuple[Products, Linearised]:

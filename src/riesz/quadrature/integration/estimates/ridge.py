@@ -9,7 +9,7 @@ from scipy.special import erfc
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.quadrature.integration import smoothness
+from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
@@ -19,7 +19,9 @@ MOST_DEGREE = 15  # of a single polynomial
 SPLINE_DEGREE = 5  # higher ones gain little at a kink, and swing wildly beyond the data
 MOST_KNOTS = 96
 FEWEST_AT_AN_END = 16  # points in a piece that is split, if one half of it must extrapolate
-DOUBT = 3.6  # times the change in the integral when the degree is raised
+# Times the change in the integral when the degree is raised. That overstates the error in a normal
+# law's tails, and understates it along one axis of a box, where a whole face may be singular.
+DOUBT, NORMAL_DOUBT, FACE_DOUBT = 4.0, 2.4, 15.0
 REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
 
 
@@ -79,11 +81,18 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     # No residual speaks for what lies beyond the outermost points, but higher degrees do.
     along, knots = ridge.direction @ T, _knots(spline)
     others = [_spline(along, y, spline.k + more, knots)[0](grid) @ weights for more in (1, 2)]
-    doubt = DOUBT * np.abs(np.subtract(others, value)).max()
-    doubt *= 2 if np.abs(ridge.direction).max() > 0.99 else 1  # a whole face may be singular
+    doubt = _doubt(ridge.direction, design) * np.abs(np.subtract(others, value)).max()
     # Knots crowd about a kink until a few points hold all the misfit, which is no spike.
     spiked = found.spiked & (len(knots) == 0)
-    return found._replace(bar=found.bar + doubt + abs(value - coarse), spiked=spiked)
+    return found._replace(bar=bars.combined(found.bar, doubt, value - coarse), spiked=spiked)
+
+
+def _doubt(direction: Array, design: Design) -> float:
+    """The factor on what higher degrees change."""
+    axis = np.abs(direction).argmax()
+    if abs(direction[axis]) > 0.99:
+        return FACE_DOUBT * design.count * design.gaps()[axis].mean()
+    return NORMAL_DOUBT if design.polynomials.normal.all() else DOUBT
 
 
 def _starts(T: Array, y: Array) -> list[Array]:
