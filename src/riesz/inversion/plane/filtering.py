@@ -34,11 +34,8 @@ def filtered(
 ) -> tuple[Solution, Array, bool]:
     """Return the solution under the user's filter and rule, its f, and whether that is accurate."""
     options, count = options.in_units(gram.system.unit), gram.system.count
-    filter, request, listed = (
-        options.filter,
-        options.regularization,
-        len(gram.system.targets) <= MOST_LISTED,
-    )
+    filter, request = options.filter, options.regularization
+    listed = len(gram.system.targets) <= MOST_LISTED
     if isinstance(request, float | tuple):
         penalty = min(penalty, np.min(request) * count) or penalty
     for _ in range(MOST_ROUNDS):

@@ -16,7 +16,8 @@ from riesz.inversion.plane.system import BATCH, Map, System
 MOST_ITERATIONS = 1000
 # A fit ends within this share of the distance of a posterior draw.
 ACCURACY = 0.1
-# The preconditioner is exact on this many of the broadest modes, or as many as hold so many numbers.
+# The preconditioner is exact on this many of the broadest modes, or on as many as hold so many
+# numbers.
 BROADEST, BROADEST_ENTRIES = 384, 2**23
 # A penalty below this share of a mode's own strength is lost in rounding.
 RESOLVED = 1e-13

@@ -20,10 +20,14 @@ TOLERANCE, DRAW_TOLERANCE, PROFILE_TOLERANCE = 2e-3, 2e-2, 5e-4
 MOST_STEPS = 300
 # A row this much weaker than the penalty, in square, has no say in the fit.
 FAINT = 1e-3
-# One step of Newton's method may take this many rows, and this many multiplications.
-MOST_ROWS, BUDGET = 500, 2**32
+# Newton's method beats clipping on this many rows, and on more if there are so many nodes for each
+# row and a step takes at most so many multiplications.
+FEW_KEPT, NODES_A_ROW, BUDGET = 250, 8, 2**31
 # The first fit is approached through penalties this far apart.
 STRIDE = 30.0
+# Nodes are held with at most this many times the broadest mode's precision. Under a smooth prior,
+# more would make the steps so short that they pass for convergence.
+STIFFEST = 1e3
 # A walk to the end of an interval takes at most this many steps.
 MOST_TILTS = 10
 
@@ -47,8 +51,9 @@ class Newton:
         if (strengths := posterior.system.row_norms) is None:
             return None
         kept = np.flatnonzero(strengths**2 >= min(FAINT * posterior.penalty, strengths.max() ** 2))
-        few = len(kept) <= MOST_ROWS and len(kept) ** 2 * posterior.system.grid.size <= BUDGET
-        return cls(posterior, kept) if few else None
+        nodes = posterior.system.grid.size
+        most = max(FEW_KEPT, min(nodes / NODES_A_ROW, np.sqrt(BUDGET / nodes)))
+        return cls(posterior, kept) if len(kept) <= most else None
 
     def fits(self, targets: Array, centres: Array, tolerance: float) -> tuple[Array, bool]:
         """Return the posterior's fits, and whether all settled."""
@@ -132,7 +137,8 @@ class Newton:
     @cached_property
     def _stiffness(self) -> float:
         """A value in the middle of the prior's precisions, where the splitting is quickest."""
-        return float(np.median(1 / self.posterior.belief.prior.variances)) / 4
+        variances = self.posterior.belief.prior.variances
+        return min(np.median(1 / variances) / 4, STIFFEST / variances.max())
 
     @cached_property
     def _start(self) -> Solved:

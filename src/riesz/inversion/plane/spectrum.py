@@ -102,7 +102,7 @@ def _sorted(gram: Gram, values: Array, projections: Array, back: Map) -> Decompo
         eigenvalues=values[kept] / system.count,
         projections=projections[kept],
         leftover=system.leftover + (projections[lost] ** 2).sum(axis=0),
-        rounding=ROUNDING**2 * (system.targets**2).sum(axis=0) + 1e-290,
+        rounding=ROUNDING**2 * np.maximum((system.targets**2).sum(axis=0), 1),
         count=system.count,
         freedom=gram.freedom,
         resolution=resolution / system.count,
