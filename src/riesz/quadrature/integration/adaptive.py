@@ -63,7 +63,7 @@ class Search:
         return self.streams[0].race.smoothness()
 
     def _chosen(self) -> Stream:
-        """The most promising stream, unless an earlier run has already paid for another's points."""
+        """The most promising stream, unless an earlier run has paid for another's points."""
         direct = self.streams[0]
         if self.exploring or len(self.streams) == 1:
             return direct

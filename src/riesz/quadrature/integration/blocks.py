@@ -42,7 +42,7 @@ class Blocks:
         self.rest = self.rest + other.rest + gap * (other.count % other.width)
 
     def net_mean(self, unit: Array) -> tuple[Array, Array]:
-        """The mean and its bar, in this unit, weighing the nets of 2^k points by their precision."""
+        """The mean and its bar, in this unit. Each net of 2^k points weighs by its precision."""
         means = self.sums / self.width / unit[:, None]
         sizes = [1 << k for k in range(10, -1, -1) if means.shape[1] >> k & 1]
         bar = bars.net_bar(means[:, : sizes[0]])

@@ -6,12 +6,14 @@ from riesz.checks import Array
 from riesz.engines.threads import slices
 from riesz.kernels.polynomials import Polynomials
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
+from riesz.quadrature.integration.extremes import HEAVY
 from riesz.quadrature.integration.tally import Estimate, Tally
 
 FAR_FROM_ZERO = 100  # reaches: from here on, an offset would cost the models digits
 JUMP = 4  # a jump leaves residuals of at least its height over this
 FEWEST_INFORMATIVE = 23  # values that differ from the usual one, such as the hits of an event
 SPIKY_REMAINDER = 1.15  # what a model leaves lies in corners and tails, which blocks understate
+CORNER_DECAY = 0.7  # fitted to (1 + a·x)^−9, whose error hides in one corner of eight dimensions
 SOLVED = 1e-14  # the rounding in a fit, on values of unit range
 PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
 
@@ -93,17 +95,16 @@ class Entry:
             left[:, part] -= self.fit.model(Design(polynomials, coordinates[:, part]))
         self.remainder.add(left.T)
 
-    def control(self, *, unbounded: bool) -> None:
+    def control(self) -> None:
         """Set `estimate` to the frozen model's integral plus the mean of what it leaves."""
         assert self.fit
         assert self.remainder
         left = self.remainder.mean(bounded=True)
-        # The points that the model was fitted to show no error. That is made up for as the net
-        # grows, since it then integrates the model's own error too, though not in the far tails.
+        # The points that the model was fitted to show no error, so it counts for their share. If
+        # what the model leaves is heavy-tailed, it lies in corners that a net reaches only slowly.
         share = self.fit.residuals.shape[1] / self.tally.count
-        bar = np.hypot(
-            SPIKY_REMAINDER * left.bar, (share if unbounded else 2 * share**2) * self.fit.bar
-        )
+        share = share ** np.where(self.remainder.tail.weight > HEAVY, CORNER_DECAY, 1)
+        bar = np.hypot(SPIKY_REMAINDER * left.bar, share * self.fit.bar)
         value = self._offset + self.unit * (self.fit.value + left.value)
         self.estimate = Estimate(value, self.unit * bar)
 

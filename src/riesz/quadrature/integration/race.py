@@ -23,9 +23,7 @@ TAMED = 0.015  # a model explains heavy tails if it predicts every value to this
 # On an unbounded axis a polynomial follows even the Cauchy law closely, so there its bar must also
 # be below this share of what the most extreme value adds to the mean.
 TAMED_UNBOUNDED = 2e-3
-LIGHT = (
-    0.6  # a finite variance needs a tail index below 1/2, and its estimate errs on the high side
-)
+LIGHT = 0.6  # a finite variance needs a tail index below 1/2, which is estimated on the high side
 MEAN_MISS = 0.8  # the mean absolute deviation of normal values, in standard deviations
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little the model gains
 
@@ -83,7 +81,7 @@ class Race:
         for entry in self.entries:
             entry.estimate = None
             if entry.remainder:
-                entry.control(unbounded=self._unbounded)
+                entry.control()
         for entry in self.entries:
             awake = last or tally.count >= entry.rests_until
             if design and awake and design.count <= entry.contestant.most_points:

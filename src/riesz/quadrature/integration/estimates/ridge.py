@@ -22,6 +22,7 @@ FEWEST_AT_AN_END = 16  # points in a piece that is split, if one half of it must
 # Times the change in the integral when the degree is raised. That overstates the error in a normal
 # law's tails, and understates it along one axis of a box, where a whole face may be singular.
 DOUBT, NORMAL_DOUBT, FACE_DOUBT = 4.0, 2.4, 15.0
+KNOTTED = 1.3  # knots crowd about a jump, and leave the jackknife few points to go by
 REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
 
 
@@ -84,7 +85,8 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     doubt = _doubt(ridge.direction, design) * np.abs(np.subtract(others, value)).max()
     # Knots crowd about a kink until a few points hold all the misfit, which is no spike.
     spiked = found.spiked & (len(knots) == 0)
-    return found._replace(bar=bars.combined(found.bar, doubt, value - coarse), spiked=spiked)
+    bar = found.bar * (KNOTTED if len(knots) else 1)
+    return found._replace(bar=bars.combined(bar, doubt, value - coarse), spiked=spiked)
 
 
 def _doubt(direction: Array, design: Design) -> float:
