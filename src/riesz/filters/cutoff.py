@@ -29,8 +29,10 @@ class Cutoff(Filter):
 
     def levels(self, t: Array, grid: Array) -> Array:
         counts = np.geomspace(1, len(t), MOST_LEVELS).round().astype(int)
-        thresholds = np.unique(t[counts - 1])[::-1]
-        return np.append(grid[0], thresholds[thresholds >= grid[-1]])
+        # Halfway to the next eigenvalue, a threshold keeps the same count when rows are held out.
+        kept = counts[t[counts - 1] >= grid[-1]]
+        following = np.append(t[1:], 0).clip(grid[-1])
+        return np.append(grid[0], np.unique(t[kept - 1] * np.sqrt(following / t)[kept - 1])[::-1])
 
     def regularization_after(self, steps: int, t: Array, projections: Array) -> Array:
         return t[min(steps, len(t)) - 1]

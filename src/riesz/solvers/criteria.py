@@ -19,6 +19,9 @@ from riesz.solvers.search import pool
 # A rougher minimum must beat a smoother one by this many standard errors. Chance does so about
 # once in 200 fits, where it gives plain GCV a false minimum about once in 10.
 SIGNIFICANT = 3.5
+# A fit with this many times the most probable fit's norm must win on all the rows by this many
+# such margins, which is about four standard deviations for one more component.
+SWOLLEN, DECISIVE = 1.5, 3.0
 # Gaussian noise exceeds its mean norm by this many of its largest scale at most once in 20.
 LEPSKII_MARGIN = 2.0
 # The L-curve's turn is measured over this share of its length, to smooth out single steps.
@@ -59,9 +62,7 @@ def leave_one_out(sweep: Sweep, context: Context) -> Choice:
 
 def generalised_cross_validation(sweep: Sweep, context: Context) -> Choice:
     """Leave-one-out with every row's leverage replaced by the mean."""
-    freedom = sweep.spectrum.freedom
-    slack = (sweep.unfitted.sum(axis=1) + freedom - len(sweep.t)) / max(freedom, 1)
-    errors = sweep.squared_residual / np.maximum(slack, validation.LEAST_SLACK) ** 2
+    errors, slack = _generalised(sweep)
     return _guarded(np.where(slack > validation.LEAST_SLACK, errors, np.inf), sweep, context)
 
 
@@ -134,8 +135,20 @@ def _log_mean(errors: Array, sweep: Sweep) -> Array:
     return np.log((errors + sweep.spectrum.rounding) / sweep.spectrum.count)
 
 
+def _generalised(sweep: Sweep) -> tuple[Array, Array]:
+    """Return GCV's errors, and the share of the degrees of freedom that each fit leaves."""
+    freedom = sweep.spectrum.freedom
+    unfitted = sweep.unfitted if sweep.filter.linear else sweep.unfitted.clip(0, 1)
+    slack = (unfitted.sum(axis=1) + freedom - len(sweep.t)) / max(freedom, 1)
+    return sweep.squared_residual / np.maximum(slack, validation.LEAST_SLACK) ** 2, slack
+
+
 def _guarded(errors: Array, sweep: Sweep, context: Context) -> Choice:
-    """Pick the smoothest local minimum that the least error does not beat significantly."""
+    """Pick the smoothest local minimum that the least error does not beat significantly.
+
+    In a severely ill-posed problem, one more component of noise can lower the error a little and
+    multiply the fit by thousands. So the last level before the norm swells is a candidate too.
+    """
     scores = _log_mean(errors, sweep)
     curves = _pooled(scores, sweep, context)
     # Satterthwaite's degrees of freedom of each residual give the standard error of an F test.
@@ -146,7 +159,22 @@ def _guarded(errors: Array, sweep: Sweep, context: Context) -> Choice:
     margin = SIGNIFICANT * np.sqrt(2 * np.maximum(wobble[least] - wobble[:, None], 0))
     dips = np.ones(curves.shape, bool)
     dips[:-1] = curves[:-1] <= curves[1:]
-    return scores, (dips & (curves <= curves.min(axis=0) + margin)).argmax(axis=0)
+    overall = _pooled(_log_mean(_generalised(sweep)[0], sweep), sweep, context)
+    lost = overall - overall[least, np.arange(len(least))]
+    last_tame = np.diff(_swollen(sweep, context), axis=0, append=False)
+    accepted = dips & (curves <= curves.min(axis=0) + margin) | last_tame & (
+        lost <= DECISIVE * margin
+    )
+    return scores, accepted.argmax(axis=0)
+
+
+def _swollen(sweep: Sweep, context: Context) -> Array:
+    """Return whether each fit, or a smoother one, has a far larger norm than the most probable."""
+    spectrum, t = sweep.spectrum, sweep.t
+    probable = spectrum.projections / (t + context.evidence.regularization)
+    usual = (t * probable**2).sum(axis=0) / spectrum.count
+    growth = np.log(sweep.squared_norm + 1e-290) - np.log(usual + 1e-290)
+    return np.maximum.accumulate(_pooled(growth, sweep, context)) > 2 * np.log(SWOLLEN)
 
 
 def _turns(curve: Array) -> Array:
