@@ -85,6 +85,72 @@ def test_units_and_origins_do_not_matter(size, unit, start):
     assert found.integral().estimate / size / unit == pytest.approx(np.sqrt(0.02 * np.pi), rel=0.01)
 
 
+@pytest.mark.parametrize("nonnegative", [False, True])
+@pytest.mark.parametrize("gain", [1e-200, 1e100])
+def test_the_size_of_the_operator_and_of_the_baseline_do_not_matter(gain, nonnegative):
+    x, t = X[::6], np.linspace(0, 1, 30)
+    A, y = BLUR.psf(x[:, None] - t) / 30, noisy(IMAGE[::6], 1e-3)
+    plain, scaled = (
+        riesz.invert(op.Matrix(c * A, t), range(50), y, baseline=c * x, nonnegative=nonnegative)
+        for c in (1, gain)
+    )
+    np.testing.assert_allclose(gain * scaled(T), plain(T), atol=1e-4)
+    assert gain * scaled.integral().interval[1] == pytest.approx(plain.integral().interval[1], 1e-3)
+    assert scaled.mean().interval == pytest.approx(plain.mean().interval, 1e-3)
+    assert scaled.converged
+
+
+def test_a_given_regularization_scales_with_the_square_of_the_operator():
+    x, kernel = X[::6], riesz.kernels.Matern(1.5, 0.3)
+    y, tiny = noisy(IMAGE[::6], 1e-3), op.Convolution(lambda u: 1e-100 * BLUR.psf(u), (0, 1))
+    plain = riesz.invert(BLUR, x, y, kernel=kernel, regularization=1e-5)
+    scaled = riesz.invert(tiny, x, y, kernel=kernel, regularization=1e-205)
+    np.testing.assert_allclose(1e-100 * scaled(T), plain(T), atol=1e-9)
+    np.testing.assert_allclose(1e200 * scaled.path.regularization, plain.path.regularization)
+
+
+def test_stated_noise_of_any_size_gives_a_band_or_a_fault():
+    y = noisy(ECHOES, 0.002)
+    assert "stated noise" in riesz.invert(DECAY, TIMES, y, noise=1e-200, nodes=17).message
+    assert (
+        1e198 < riesz.invert(DECAY, TIMES, y, noise=1e200, nodes=17).integral().interval[1] < 1e203
+    )
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-9, 1e-4])
+def test_copies_count_once_even_if_jittered_or_on_a_logarithmic_scale(jitter):
+    y = noisy(ECHOES, 0.002)
+    x, copies = noisy(np.ones(720), jitter) * TIMES.repeat(6), noisy(y.repeat(6), jitter, 1)
+    plain, s = (riesz.invert(DECAY, *data, nodes=17) for data in [(TIMES, y), (x, copies)])
+    assert s.converged
+    assert s.noise == pytest.approx(plain.noise, rel=0.02)
+    assert "copies" not in riesz.invert(DECAY, x, noisy(ECHOES.repeat(6), 0.002), nodes=17).message
+
+
+def test_data_of_the_wrong_sign_are_named_as_such():
+    y = noisy(np.column_stack([ECHOES, -ECHOES]), 0.002)
+    s = riesz.invert(DECAY, TIMES, y, nonnegative=True)
+    assert s.message.startswith("Curve 1: No f ≥ 0 fits the data")
+    assert "correlated" not in s.message
+
+
+@pytest.mark.parametrize("filter", ["tikhonov", "cutoff"])
+@pytest.mark.parametrize("rule", ["holdout", "gcv", "loo"])
+def test_cross_validation_does_not_blow_up_on_backward_diffusion(rule, filter):
+    operator, x = op.Heat(0.02, (0, 1)), np.random.default_rng(0).random(60)
+    y = noisy(np.tile(operator(hill, x)[:, None], 60), 1e-3)
+    s = riesz.invert(operator, x, y, filter=filter, regularization=rule)
+    assert abs(s(T).T - hill(T)).max() < 1
+
+
+def test_an_inversion_factor_that_the_data_hardly_fix_stays_plausible():
+    domain, x = (3, 1e3), np.geomspace(30, 3000, 8)
+    y = noisy(op.Recovery(domain, 1.8)(lambda t: spectrum(t / 10), x), 3e-4)
+    s = riesz.invert(op.Recovery(domain), x, y, nodes=15)
+    assert 1.4 < s.operator.factor < 2.4
+    assert s.integral().estimate == pytest.approx(1, abs=0.02)
+
+
 def test_counts_in_a_small_integer_type_do_not_wrap():
     counts = np.random.default_rng(0).poisson(60000 * ECHOES + 100).astype(np.uint16)
     found, expected = (riesz.invert(DECAY, TIMES, y)(10.0) for y in (counts, counts.tolist()))

@@ -207,6 +207,28 @@ def test_jumps_are_found_and_kept_sharp(blurred):
     assert s([0.68, 0.73]) == pytest.approx(f(np.array([0.68, 0.73])), abs=0.03)
 
 
+def test_a_flight_of_stairs_is_found_although_no_one_stair_explains_much():
+    def f(t):
+        return np.floor(4.4 * t) - t
+
+    blur, x = op.Convolution(lambda u: BLUR.psf(1.5 * u), (0, 1)), np.linspace(0, 1, 150)
+    s = riesz.invert(blur, x, noisy(blur(f, x), 2e-4))
+    assert sorted(s.kernel.places) == pytest.approx(np.arange(1, 5) / 4.4, abs=0.005)
+
+
+def test_a_few_waves_are_recovered_far_better_than_a_stationary_kernel_can():
+    def f(t):
+        return np.sin(np.pi * t) - 0.7 * np.sin(3 * np.pi * t)
+
+    operator, x = op.Heat(0.01, (0, 1)), np.linspace(0, 1, 100)
+    y = noisy(operator(f, x), 1e-3)
+    stationary = [kernels.Matern(2.5, length) for length in (0.2, 0.5, 1, 2)]
+    ours, *others = (
+        np.std(riesz.invert(operator, x, y, kernel=k)(T) - f(T)) for k in ["auto", *stationary]
+    )
+    assert ours < min(others) / 3
+
+
 def test_a_matrix_with_very_many_columns_gives_the_same_fit(blurred):
     (x, y), t = blurred, np.linspace(0, 1, 20001)
     s = riesz.invert(op.Matrix(BLUR.psf(x[:, None] - t) * t[1], t), np.arange(80), y)

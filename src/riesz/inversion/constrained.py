@@ -20,7 +20,7 @@ from riesz.inversion.cone import Cone
 from riesz.inversion.design import Design
 from riesz.inversion.mixture import Component, Mixture, search
 from riesz.inversion.problem import Options
-from riesz.inversion.spread import Limits, Sampled, draws_needed
+from riesz.inversion.spread import Limits, Sampled, draws_needed, reader
 from riesz.kernels import Kernel, Matern
 
 # This many components of a mixture, at even quantiles of its weights, stand for all of it.
@@ -108,12 +108,7 @@ class Constrained:
         return ends[0], ends[1]
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
-        def read(f: Array) -> tuple[float, Array]:
-            if below is None:
-                return above @ f, above
-            ratio = above @ f / (below @ f) if below @ f > 0 else np.nan
-            return ratio, above - ratio * below
-
+        read = reader(above, below)
         quantile, ends = stdtrit(self.freedom, (1 + confidence) / 2), []
         for curve, values in enumerate(self.values.T):
             found, unseen = [read(values)[0]], self.unseen(curve)

@@ -63,6 +63,7 @@ def fit_line(problem: Problem, options: Options) -> Fit:
 def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
     problem, rows, grid, nodes = design.problem, design.rows, design.grid, design.grid.size
     best = max(mixture.candidates + mixture.bold, key=lambda candidate: candidate.score.sum())
+    best = best if options.averaged else mixture.typical()
     solution = solve(
         best.spectrum, options.filter, options.regularization, noise=problem.noise, rng=options.seed
     )

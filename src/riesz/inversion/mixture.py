@@ -134,6 +134,16 @@ class Mixture:
             centre = np.einsum("kc,knc->nc", shares / shares.sum(axis=0), fits)
         return centre
 
+    def typical(self) -> Candidate:
+        """Return the kernel whose own fit is nearest to the consensus, to stand for them all."""
+        centre = self.consensus()[: len(self.candidates[0].factor)]
+
+        def distance(part: Component) -> float:
+            offsets = part.candidate.fitted(part.solution)[: len(centre)] - centre
+            return np.log((offsets**2).sum(axis=0) + 1e-290).sum()
+
+        return min(self.central, key=distance).candidate
+
     @cached_property
     def noise(self) -> Array:
         return np.sqrt(sum(weight * fit.noise**2 for _, fit, weight in self.central))

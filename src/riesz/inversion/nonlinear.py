@@ -13,6 +13,9 @@ from riesz.operators import Grid, Operator
 MOST_ROUNDS = 15
 # A round that moves the fit by less than this share of its uncertainty is the last.
 SETTLED = 0.3
+# Before the data, an operator's unknown number has this mean and deviation, as shares of its
+# start. Where the data hardly fix it, it would otherwise grow without end so that f can be small.
+USUAL, DEVIATION = 0.9, 0.3
 UNSETTLED = f"The fit did not settle in {MOST_ROUNDS} rounds. Check that the model suits the data."
 
 
@@ -84,17 +87,33 @@ def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
     if problem.operator.dim == 1 and np.linalg.norm(left) < 1e-6:
         # The user's own baseline holds an offset, which the data cannot tell from this number.
         return solver(replace(problem, operator=operator_at(value)), options)
+    mean, deviation, noise = USUAL * value, DEVIATION * value, np.zeros(1)
     for round in range(MOST_ROUNDS):
         free = np.hstack([problem.free, np.reshape(problem.slope, (-1, 1)) * column])
-        fit = solver(replace(problem, operator=operator_at(value), free=free), options)
-        step = fit.baseline[-1, 0]
-        shift = step * column
+        tangent = replace(problem, operator=operator_at(value), free=free)
+        if round:
+            tangent = _with_prior(tangent, mean - value, noise[0] / deviation)
+        fit = solver(tangent, options)
+        step, noise = fit.baseline[-1, 0], fit.noise
+        image = fit.image[: len(column)] + step * column
         column = sensitivity(problem.operator, problem.x, fit.grid, fit.values)
         value = np.clip(value + step * (round > 0), value / 2, value * 2)
-        if round and abs(step) < 1e-3 * value:
+        # A number that is slow to settle is one that the data hardly fix.
+        if abs(step) < 1e-3 * round**2 * value:
             break
     else:
         fit = replace(fit, notes=(UNSETTLED,))
+    return replace(fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=image)
+
+
+def _with_prior(problem: Problem, mean: float, weight: float) -> Problem:
+    """Add a row that measures the coefficient of the last unpenalised column, and not f."""
+    row = weight * np.eye(problem.free.shape[1])[-1]
     return replace(
-        fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=fit.image + shift
+        problem,
+        x=np.concatenate([problem.x, problem.x[:1]]),
+        y=np.vstack([problem.y, [weight * mean]]),
+        free=np.vstack([problem.free, row]),
+        weights=np.append(problem.weights, 1),
+        slope=np.append(np.broadcast_to(problem.slope, len(problem.x)), 0),
     )

@@ -88,7 +88,7 @@ class Sampled:
         # the truth, so the interval also reaches as far the other way.
         centre, low, middle, high = self._quantiles(read, confidence)
         lift = 2 * (middle - centre)
-        least, most = _possible(above, below)
+        least, most = possible(above, below)
         return (
             np.maximum(np.minimum(low, low - lift), least),
             np.minimum(np.maximum(high, high - lift), most),
@@ -131,7 +131,19 @@ def unit_of(values: Array) -> float:
     return 2.0 ** int(np.frexp(abs(values).max())[1])
 
 
-def _possible(above: Array, below: Array | None) -> tuple[float, float]:
+def reader(above: Array, below: Array | None) -> Callable[[Array], tuple[float, Array]]:
+    """Return the map from f ≥ 0 to a functional's value and the direction in which it rises."""
+
+    def read(f: Array) -> tuple[float, Array]:
+        if below is None:
+            return above @ f, above
+        ratio = above @ f / (below @ f) if below @ f > 0 else np.nan
+        return ratio, above - ratio * below
+
+    return read
+
+
+def possible(above: Array, below: Array | None) -> tuple[float, float]:
     """Return the range of a functional over all f ≥ 0."""
     if below is None:
         return -np.inf if (above < 0).any() else 0, np.inf if (above > 0).any() else 0

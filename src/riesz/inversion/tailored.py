@@ -26,7 +26,7 @@ def tailored(design: Design, mixture: Mixture, smooth: list[Kernel]) -> list[Can
     (axis,), noise, even = design.grid.axes, design.problem.noise, design.problem.operator.even
     best = max(mixture.candidates, key=lambda candidate: candidate.score[0])
     explore = partial(search, axis, design.rows, noise, floor=best.score[0] - DROP)
-    found = with_jumps(best, smooth, axis, design.rows, noise)
+    found = with_jumps(mixture.candidates, smooth, axis, design.rows)
     if len(axis) in NODES_TO_SHAPE:
         ladders = shaped_ladders(axis, mixture.effective_dimension[0], even)
         found += explore(ladders, {i: len(ladder) // 4 for i, ladder in enumerate(ladders)})[0]

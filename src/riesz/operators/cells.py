@@ -20,7 +20,7 @@ TOLERANCE = 1e-9
 PARTS = 4
 # 4^-20 of a cell is close to the spacing of floating-point numbers.
 MOST_SPLITS = 20
-# More open pieces than this for each cell of each row mean noise, which no splitting resolves.
+# More open pieces than this for each cell of a row mean noise, which no splitting resolves.
 MOST_PIECES = 64
 
 
@@ -56,8 +56,8 @@ def integrate_cells(a: Callable[[Array, Array], Array], x: Array, axis: Axis) ->
         weighted = values[:, :6] * WEIGHTS * (widths * lengths)[:, None]
         size = np.maximum(size, np.bincount(rows, abs(weighted).sum(1), len(x)))
         split = abs(values @ MISS).sum(1) * widths * lengths > TOLERANCE * size[rows]
-        if splits == MOST_SPLITS or split.sum() * PARTS > MOST_PIECES * rough.size:
-            split[:] = False
+        noisy = np.bincount(rows, split) * PARTS > MOST_PIECES * len(axis)
+        split &= ~noisy[rows] & (splits < MOST_SPLITS)
         pieces = np.einsum("pq,pqk->pk", weighted[~split], axis.powers(fractions[~split, :6]))
         np.add.at(moments, (rows[~split], cells[~split]), pieces)
         rows, cells = rows[split].repeat(PARTS), cells[split].repeat(PARTS)
