@@ -1,7 +1,9 @@
 """riesz.invert beside Tikhonov with GCV, DeerLab, pytikhonov, PyAbel and SciPy's lsqr."""
 
+import multiprocessing
 import subprocess
 import sys
+import time
 import warnings
 
 import numpy as np
@@ -9,11 +11,24 @@ from scipy.sparse.linalg import lsqr
 
 import riesz
 from benchmarks import inversion_problems as problems
-from benchmarks.harness import geometric_mean, peer, run_parts, shared, shared_module, table, timed
+from benchmarks.harness import (
+    Unavailable,
+    geometric_mean,
+    peer,
+    run_parts,
+    shared,
+    shared_module,
+    table,
+    timed,
+)
 from examples import abel_image, impedance, light_scattering, nmr_decay, nmr_map, nmr_recovery
 from riesz import operators
 
 SEEDS = 5
+# The first-kind problems use seeds that no tuning has seen.
+FRESH = range(500, 510)
+# DeerLab is stopped after this long, which leaves a lower bound on its time.
+DEERLAB_SECONDS = 60
 
 
 def error(found, truth):
@@ -26,13 +41,13 @@ def covered(band, truth):
     return np.mean((band[0] - slack <= truth) & (truth <= band[1] + slack))
 
 
-def first_kind(title, suite, seeds):
+def first_kind(title, suite):
     """200 random points at 1% and 0.1% noise. The rivals are those of the reference script."""
     reference, rows, everything = shared_module("sketches/inverse.py"), [], []
     for name, problem in suite.items():
         a, f, domain, _ = problem
         runs = []
-        for noise, seed in [(noise, seed) for noise in (1e-2, 1e-3) for seed in seeds]:
+        for noise, seed in [(noise, seed) for noise in (1e-2, 1e-3) for seed in FRESH]:
             x, y = reference.observe(problem, noise, np.random.default_rng(seed))
             t, matrix = reference.discretise(problem, x)
             s = riesz.invert(operators.Fredholm(a, domain), x, y)
@@ -59,15 +74,15 @@ def summary(runs):
 
 def nine():
     suite = shared_module("sketches/inverse.py").PROBLEMS
-    first_kind("Nine classic problems", suite, range(100, 100 + SEEDS))
+    first_kind("Nine classic problems", suite)
 
 
 def further():
-    first_kind("Six further problems", problems.FURTHER, range(100, 100 + SEEDS))
+    first_kind("Twelve further problems", problems.FURTHER)
 
 
 def unseen():
-    first_kind("Problems that nothing was tuned on", problems.UNSEEN, range(SEEDS))
+    first_kind("Problems that nothing was tuned on", problems.UNSEEN)
 
 
 def spectra():
@@ -78,7 +93,7 @@ def spectra():
         area, runs = np.trapezoid(f(u), u), []
         for x, noise in [(np.geomspace(0.1, 1e4, 100), 0.01), (np.arange(1, 1001.0), 0.002)]:
             exact = operator(lambda T, f=f: f(np.log(T)), x)
-            for _ in range(SEEDS):
+            for _ in range(4 * SEEDS):
                 y = exact + noise * area * rng.standard_normal(len(x))
                 s, T = riesz.invert(operator, x, y, nonnegative=True), np.exp(u[::100])
                 runs.append([
@@ -113,16 +128,16 @@ def instruments():
     table("Instruments", ["quantity", "ours", "reference", "difference"], rows)
 
 
-def with_bands(time, signal):
-    s = nmr_decay.invert(time, signal)
+def with_bands(times, signal):
+    s = nmr_decay.invert(times, signal)
     s.band(s.grid.nodes)
     return s
 
 
-def phased_matrix(time, signal):
+def phased_matrix(times, signal):
     """What a matrix-based peer needs: 200 nodes, and data that are already phased."""
     phased = (signal * np.exp(-1j * np.angle(signal[:100].sum()))).real
-    return np.exp(-time[:, None] / np.geomspace(0.1, 1e4, 200)), phased
+    return np.exp(-times[:, None] / np.geomspace(0.1, 1e4, 200)), phased
 
 
 def speed():
@@ -149,15 +164,37 @@ def speed():
     table("Relaxation data", ["job", "seconds", ""], rows)
 
 
-def deerlab():
+def deerlab_fit(report):
+    """Say when the data are ready, and then how long DeerLab took."""
     package, decay = peer("deerlab"), nmr_decay.read(shared("data/nmr/CPMG_bunter.txt"))
-    (matrix, y), (ours, _) = phased_matrix(*decay), timed(lambda: with_bands(*decay))
+    report.send("ready")
+    start, (matrix, y) = time.perf_counter(), phased_matrix(*decay)
+    package.snlls(y, matrix, lbl=np.zeros(200), reg=True).linUncert.ci(95)
+    report.send(time.perf_counter() - start)
 
-    def fit():
-        return package.snlls(y, matrix, lbl=np.zeros(200), reg=True).linUncert.ci(95)
 
-    theirs, _ = timed(fit, repeats=1, warm=False)
-    table("CPMG with bands", ["ours (s)", "DeerLab (s)", "ratio"], [[ours, theirs, theirs / ours]])
+def deerlab():
+    """DeerLab runs in a process of its own, so that it can be stopped. Imports are not timed."""
+    peer("deerlab")
+    decay = nmr_decay.read(shared("data/nmr/CPMG_bunter.txt"))
+    ours, _ = timed(lambda: with_bands(*decay))
+    context = multiprocessing.get_context("spawn")
+    reports, report = context.Pipe(duplex=False)
+    process = context.Process(target=deerlab_fit, args=[report], daemon=True)
+    process.start()
+    report.close()
+    try:
+        reports.recv()
+        if reports.poll(DEERLAB_SECONDS):
+            row = [theirs := reports.recv(), theirs / ours]
+        else:
+            row = [f"stopped at {DEERLAB_SECONDS}", f"over {DEERLAB_SECONDS / ours:.0f}"]
+    except EOFError:
+        raise Unavailable("DeerLab's process died, perhaps for lack of memory") from None
+    finally:
+        process.kill()
+        process.join()
+    table("CPMG with bands", ["ours (s)", "DeerLab (s)", "ratio"], [[ours, *row]])
 
 
 def pyabel_fits(abel, even):

@@ -36,9 +36,6 @@ FURTHER = {
         (0, 1),
         (0, 1),
     ),
-}
-# Nothing was tuned on these, nor on the unseen spectra below.
-UNSEEN = {
     "box blur": (
         lambda x, t: 1.0 * (abs(x - t) < 0.07),
         lambda t: 1 / (1 + 60 * (t - 0.3) ** 2) - t * t,
@@ -69,6 +66,58 @@ UNSEEN = {
         lambda t: exp(-3 * t) * cos(20 * t),
         (0, 1),
         (-0.1, 1.1),
+    ),
+}
+# Nothing was tuned on these, nor on the unseen spectra below.
+UNSEEN = {
+    "magnetic": (
+        lambda x, t: (0.04 - (x - t) ** 2) / (0.04 + (x - t) ** 2) ** 2,
+        lambda t: np.tanh(6 * (t - 0.4)) + 0.5 * t,
+        (0, 1),
+        (-0.3, 1.3),
+    ),
+    "planck": (
+        lambda x, t: x**3 / np.expm1(x / t),
+        lambda t: bump(t, 1.2, 0.3),
+        (0.4, 2.5),
+        (0.2, 14),
+    ),
+    "slit": (
+        lambda x, t: np.maximum(1 - abs(x - t) / 0.12, 0),
+        lambda t: 1 - 0.6 / (1 + ((t - 0.35) / 0.04) ** 2) - 0.3 * bump(t, 0.7, 0.05),
+        (0, 1),
+        (0, 1),
+    ),
+    "scattering": (
+        lambda x, t: np.sinc(x * t / pi),
+        lambda t: t * t * (1 - 1.5 * t + t**3 / 2),
+        (0, 1),
+        (0.5, 25),
+    ),
+    "washout": (
+        lambda x, t: np.maximum(x - t, 0) * exp(-8 * abs(x - t)),
+        lambda t: 6 * t * exp(-5 * t) + 0.3 * bump(t, 0.65, 0.08),
+        (0, 1),
+        (0, 1.2),
+    ),
+    "moments": (lambda x, t: t**x, lambda t: 1 / (1 + 4 * t * t), (0, 1), (0, 12)),
+    "sounding": (
+        lambda x, t: exp(x - t - exp(x - t)),
+        lambda t: 2 - 0.2 * np.minimum(t, 3) + 0.12 * np.maximum(t - 4, 0),
+        (0, 8),
+        (0, 8),
+    ),
+    "layers": (
+        lambda x, t: 1 / np.sqrt(0.003 + (x - t) ** 2),
+        lambda t: 1 + 0.8 * (t > 0.3) - 1.3 * (t > 0.75),
+        (0, 1),
+        (0, 1),
+    ),
+    "string": (
+        lambda x, t: np.sinh(3 * np.minimum(x, t)) * np.sinh(3 - 3 * np.maximum(x, t)),
+        lambda t: cos(7 * t) + t * t,
+        (0, 1),
+        (0, 1),
     ),
 }
 
