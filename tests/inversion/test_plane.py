@@ -1,16 +1,18 @@
-"""Two-dimensional unknowns, on each route: a table, a dense Gram matrix and Lanczos."""
+"""Two-dimensional unknowns, on each route: a table, a dense Gram matrix and iterations."""
 
 import numpy as np
 import pytest
 from scipy.optimize import nnls
 from scipy.sparse.linalg import lsqr
+from threadpoolctl import threadpool_limits
 
 import riesz
 from benchmarks.inversion_problems import blobs
+from benchmarks.planes import EARLY, FULL, IMAGES, LATE, SHARP, TIMES, TWO, relaxation_table
 from riesz import kernels
 from riesz import operators as op
 from riesz.operators.grid import all_pairs
-from tests.inversion.test_invert import holds, noisy, spectrum
+from tests.inversion.test_invert import FILTERS, RULES, holds, noisy, spectrum
 
 SQUARE = ((-1, 1), (-1, 1))
 BLUR = op.Convolution(lambda u, v: np.exp(-(u * u + v * v) / 0.02), SQUARE)
@@ -66,13 +68,148 @@ def test_a_relaxation_map_finds_its_peak_and_the_inversion_factor(options):
     assert s.plot().get_xscale() == "log"
 
 
-@pytest.mark.parametrize(
-    "options", [{"filter": "cutoff"}, {"regularization": "gcv"}, {"filter": "nu"}]
-)
-def test_other_filters_and_rules_work(options):
-    x = PLACES["table"]
-    s = riesz.invert(BLUR, x, noisy(BLUR(blobs, x), 1e-4), nodes=40, **options)
-    assert np.linalg.norm(s(x) - blobs(x)) < 0.1 * np.linalg.norm(blobs(x))
+@pytest.mark.parametrize("places", PLACES)
+def test_every_filter_and_rule_comes_near_the_default(places):
+    x, t = PLACES[places], PLACES["table"]
+    y = noisy(BLUR(blobs, x), 3e-4)
+
+    def error(**options):
+        return np.linalg.norm(
+            riesz.invert(BLUR, x, y, nodes=36 if places == "table" else 20, **options)(t) - blobs(t)
+        )
+
+    usual, rules = error(), ["loo", "gcv", "lepskii", "discrepancy", "holdout"]
+    for filter, rule in [*zip(FILTERS, rules, strict=True), *(("tikhonov", r) for r in RULES)]:
+        assert error(filter=filter, regularization=rule) < 3 * usual, (filter, rule)
+
+
+def dense_model(x, kernel, nodes):
+    """Return the operator's matrix, and the Gram matrix of the kernel's product on the grid."""
+    grid = BLUR.grid(nodes, degree=1)
+    A, side = BLUR.matrix(x, grid) @ np.eye(grid.size), kernel(grid.axes[0].nodes)
+    return A, A @ np.kron(side, side) @ A.T
+
+
+@pytest.mark.parametrize(("places", "accuracy"), [("table", 1e-6), ("few", 1e-6), ("many", 0.03)])
+def test_leave_one_out_matches_the_hat_matrix(places, accuracy):
+    x, kernel = PLACES[places], kernels.Matern(0.5, 0.5)
+    y, nodes = noisy(BLUR(blobs, x), 3e-4), 36 if places == "table" else 20
+    s = riesz.invert(BLUR, x, y, kernel=kernel, regularization="loo", nodes=nodes)
+    values, vectors = np.linalg.eigh(dense_model(x, kernel, nodes)[1])
+    near = abs(np.log(s.path.regularization / s.regularization)) < 2
+    left = 1 / (1 + values[:, None] / (len(x) * s.path.regularization[near]))
+    residuals = vectors @ (left * (vectors.T @ y)[:, None]) / (vectors**2 @ left)
+    expected = np.log(np.mean(residuals**2, axis=0) / abs(y).max() ** 2)
+    np.testing.assert_allclose(s.path.score[near, 0], expected, atol=accuracy)
+
+
+def test_iterations_find_the_most_probable_regularization_and_noise():
+    x, kernel = PLACES["many"][:700], kernels.Matern(1.5, 0.5)
+    y, levels = noisy(BLUR(blobs, x), 1e-4), np.geomspace(1e-12, 1e-5, 500)
+    s = riesz.invert(BLUR, x, y, kernel=kernel, nodes=32)
+    values, vectors = np.linalg.eigh(dense_model(x, kernel, 32)[1])
+    spread = 1 + values[:, None] / (len(x) * levels)
+    variances = (vectors.T @ y) ** 2 @ (1 / spread) / len(x)
+    best = np.argmin(len(x) * np.log(variances) + np.log(spread).sum(axis=0))
+    assert s.regularization == pytest.approx(levels[best], rel=0.3)
+    assert s.noise == pytest.approx(np.sqrt(variances[best]), rel=0.03)
+
+
+@pytest.mark.parametrize("places", PLACES)
+def test_a_spline_leaves_its_polynomials_unpenalised(places):
+    x, t = PLACES[places], PLACES["few"]
+    y = noisy(BLUR(blobs, x), 1e-4)
+
+    def saddle(t):
+        return 3 - 2 * t[:, 0] + 5 * t[:, 0] * t[:, 1]
+
+    def fit(y, **options):
+        return riesz.invert(BLUR, x, y, kernel=kernels.Spline(2), nodes=24, **options)
+
+    plain, tilted = fit(y), fit(y + BLUR(saddle, x))
+    assert np.std(plain(t) - blobs(t)) < 0.15 * np.std(blobs(t))
+    np.testing.assert_allclose(tilted(t) - saddle(t), plain(t), atol=0.005)
+    # With no freedom left to bend, the fit is the least-squares polynomial.
+    terms = [lambda t, p=p: np.prod(t**p, axis=1) for p in np.ndindex(2, 2)]
+    weights = np.linalg.lstsq(np.transpose([BLUR(term, x) for term in terms]), y)[0]
+    expected = weights @ [term(t) for term in terms]
+    np.testing.assert_allclose(fit(y, regularization=1e9)(t), expected, atol=1e-6)
+
+
+def test_polynomials_that_the_data_cannot_fix_are_refused():
+    with pytest.raises(riesz.InputError, match="lower order"):
+        riesz.invert(BLUR, PLACES["few"][:8], np.ones(8), kernel=kernels.Spline(3), nodes=12)
+
+
+def test_a_smooth_kernel_does_not_stall_a_nonnegative_fit():
+    x, grid, kernel = PLACES["few"][:150], BLUR.grid(20, degree=1), kernels.Matern(3.5, 0.5)
+    (A, _), side = dense_model(x, kernel, 20), np.linalg.cholesky(kernel(grid.axes[0].nodes))
+    y, penalty = noisy(A @ blobs(grid.nodes), 1e-4), np.linalg.inv(np.kron(side, side))
+    stacked = np.vstack([A, np.sqrt(len(x) * 1e-8) * penalty]), np.append(y, np.zeros(grid.size))
+    expected = nnls(*stacked, maxiter=10**5)[0]
+    s = riesz.invert(BLUR, x, y, kernel=kernel, regularization=1e-8, nonnegative=True, nodes=20)
+    assert np.linalg.norm(s(grid.nodes) - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_a_sharp_peak_refines_the_grid_or_widens_the_intervals():
+    echoes, operator = (
+        np.linspace(1, 300, 110),
+        op.Product(op.Recovery(TIMES, 1.8), op.Decay(TIMES)),
+    )
+    y, (area, _, log_mean) = relaxation_table(SHARP, FULL, echoes, 1.8)
+    fine, coarse = (
+        riesz.invert(operator, (FULL, echoes), noisy(y, 3e-4), nonnegative=True, nodes=nodes)
+        for nodes in (None, 24)
+    )
+    assert fine.grid.shape[0] > 64
+    assert fine.residuals.std() == pytest.approx(3e-4, rel=0.05)
+    assert "grid's error" not in fine.message
+    assert "grid's error" in coarse.message
+    assert holds(coarse.integral(), area)
+    assert holds(coarse.mean(lambda T: np.log(T[:, 1])), log_mean)
+
+
+@pytest.mark.parametrize("waits", [LATE, EARLY], ids=["late", "early"])
+def test_intervals_carry_a_factor_that_the_data_barely_fix(waits):
+    echoes, operator = np.linspace(1, 300, 60), op.Product(op.Recovery(TIMES), op.Decay(TIMES))
+    (y, (_, log_mean, _)), held = relaxation_table(TWO, waits, echoes, 1.9), 0
+    for seed in range(8):
+        s = riesz.invert(operator, (waits, echoes), noisy(y, 0.002, seed), nodes=24)
+        assert 1.3 < s.operator.first.factor < 2.5
+        held += holds(s.mean(lambda T: np.log(T[:, 0])), log_mean)
+    assert held >= 6  # A true 95% interval fails this once in 170.
+
+
+def test_ringing_in_a_squared_map_is_not_mass_at_the_edge_but_a_peak_is():
+    operator, x = op.Product(op.Decay(TIMES), op.Decay(TIMES)), (np.geomspace(1, 1000, 14),) * 2
+
+    def message(centre):
+        sides = (op.Decay(TIMES)(lambda T, c=c: spectrum(10 * T / c), x[0]) for c in (centre, 40))
+        y = np.outer(*sides) ** 2
+        return riesz.invert(operator, x, noisy(y, 0.003 * y.max()), squared=True, nodes=24).message
+
+    assert "edge" not in message(60)
+    assert "upper edge" in message(900)
+
+
+def test_the_band_covers_an_image_with_jumps_between_the_nodes():
+    x, t, star = PLACES["table"], PLACES["many"], IMAGES["star"]
+    low, high = riesz.invert(BLUR, x, noisy(BLUR(star, x), 1e-4)).band(t)
+    assert np.mean((low <= star(t)) & (star(t) <= high)) > 0.93
+
+
+@pytest.mark.parametrize("places", ["table", "many"])
+def test_neither_threads_nor_the_size_of_the_operator_matter(places):
+    x, t = PLACES[places], PLACES["few"]
+    y, huge = (
+        noisy(BLUR(blobs, x), 1e-4),
+        op.Convolution(lambda u, v: 2.0**400 * BLUR.psf(u, v), SQUARE),
+    )
+    with threadpool_limits(1):
+        expected = riesz.invert(BLUR, x, y, nodes=20).band(t)
+    with threadpool_limits(2):
+        found = riesz.invert(huge, x, y, nodes=20).band(t)
+    np.testing.assert_array_equal(np.multiply(found, 2.0**400), expected)
 
 
 def test_copied_rows_do_not_narrow_the_band_but_true_repeats_do():

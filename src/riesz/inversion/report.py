@@ -1,10 +1,8 @@
 """What the checks find in each curve of a fit, and the message that says so."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines.threads import serial_blas
@@ -14,6 +12,8 @@ from riesz.inversion.fit import Fit
 
 # Curves whose faults are spelled out in the message.
 CURVES_NAMED = 3
+# The confidence with which mass at the edge of a signed plane must differ from zero.
+SURE = 0.99
 
 
 def curves(fits: list[Fit]) -> Iterator[tuple[Fit, int]]:
@@ -56,13 +56,20 @@ def message(data: Data, fits: list[Fit], found: list[list[str]]) -> str:
     return " ".join(lines)
 
 
-def _at_edges(fit: Fit, column: int, nonnegative: bool) -> list[str]:
-    """A signed fit rings, so its mass counts only where the band excludes zero."""
+def _at_edges(fit: Fit, column: int, nonnegative: bool) -> Iterator[str]:
+    """A signed fit rings, so its mass counts only where it surely differs from zero."""
     values = fit.values[:, column] * (fit.blindness[:, column] < 0.5)
-    values *= fit.operator.support(fit.grid.nodes)
-    check = partial(diagnostics.edge_faults, fit.grid, strength=partial(fit.strength, column))
-    # The band may be dear, so it is consulted only to confirm a fault.
-    if not (suspected := list(check(values))) or nonnegative:
-        return suspected
-    low, high = fit.spread.band(sparse.eye_array(fit.grid.size, format="csr"), 0.95)
-    return list(check(values * (low[:, column] * high[:, column] > 0)))
+    if not nonnegative:
+        values *= abs(values) > fit.doubt[:, column]
+
+    def strength(part: Array) -> float:
+        # No single node of a plane is sure, but the whole of an edge may be.
+        if fit.operator.dim == 2 and not nonnegative:
+            low, high = fit.spread.interval(1.0 * (part.ravel() > 0), None, SURE)
+            if low[column] <= 0 <= high[column]:
+                return 0.0
+        return fit.strength(column, part)
+
+    return diagnostics.edge_faults(
+        fit.grid, values * fit.operator.support(fit.grid.nodes), strength
+    )

@@ -13,10 +13,11 @@ from scipy.special import fdtri, stdtrit
 from riesz.checks import Array
 from riesz.inversion.blindness import unseen_root
 from riesz.inversion.plane.estimate import Estimate
+from riesz.inversion.plane.measurement import measure
 from riesz.inversion.plane.newton import Newton
 from riesz.inversion.plane.nonnegative import nonnegative_draws
 from riesz.inversion.plane.posterior import Belief, Posterior
-from riesz.inversion.plane.system import System, measure
+from riesz.inversion.plane.system import System
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.spread import (
     Limits,

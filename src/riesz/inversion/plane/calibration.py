@@ -17,9 +17,9 @@ from riesz.inversion.line import fit_line
 from riesz.inversion.nonlinear import DEVIATION, USUAL, fit_unknown, sensitivity
 from riesz.inversion.plane.fit import fit_plane
 from riesz.inversion.plane.gram import Gram
+from riesz.inversion.plane.measurement import as_table, measure
 from riesz.inversion.plane.prior import Prior
 from riesz.inversion.plane.search import evidence
-from riesz.inversion.plane.system import as_table, measure
 from riesz.inversion.problem import Options, Problem
 from riesz.kernels import Matern
 from riesz.operators import Grid, Operator, Product

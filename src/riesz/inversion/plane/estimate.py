@@ -9,10 +9,11 @@ import numpy as np
 from riesz.checks import Array
 from riesz.filters import Tikhonov
 from riesz.inversion.plane.filtering import filtered
+from riesz.inversion.plane.measurement import measure
 from riesz.inversion.plane.nonnegative import nonnegative_fit, relieved
 from riesz.inversion.plane.posterior import Account, Posterior
 from riesz.inversion.plane.search import search
-from riesz.inversion.plane.system import System, measure
+from riesz.inversion.plane.system import System
 from riesz.inversion.problem import Options, Problem
 from riesz.operators import Grid
 

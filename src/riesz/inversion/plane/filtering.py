@@ -14,9 +14,10 @@ from riesz.checks import Array
 from riesz.engines.threads import parallel_map, slices
 from riesz.gram.krylov import Lanczos
 from riesz.inversion.plane.gram import Gram
+from riesz.inversion.plane.measurement import as_table, measure
 from riesz.inversion.plane.prior import kronecker
 from riesz.inversion.plane.spectrum import MOST_LISTED, Decomposition, Pooled, decompose
-from riesz.inversion.plane.system import BATCH, as_table, measure
+from riesz.inversion.plane.system import BATCH
 from riesz.inversion.problem import Options, Problem
 from riesz.solvers.path import Sweep
 from riesz.solvers.spectral import Solution, solve
@@ -98,8 +99,8 @@ def _probed(found: Decomposition, shares: Array, seed: int) -> Array:
     each, doubt = estimates.mean(axis=0), estimates.var(axis=0, ddof=1).mean(axis=0) / PROBES
     # The probes' own scatter would pass for uneven leverage, so it is shrunk away.
     trust = 1 - doubt / np.maximum(each.var(axis=0), doubt + 1e-290)
-    mean = shares.sum(axis=0) / len(each)
-    leverages = np.minimum(mean + trust * (each - each.mean(axis=0)), 1 - np.sqrt(trust * doubt))
+    mean = each.mean(axis=0)
+    leverages = np.minimum(mean + trust * (each - mean), 1 - np.sqrt(trust * doubt))
     free = np.hstack([system.baseline.span, system.expand(gram.free.span)])
     return leverages + (1 - leverages) * (free**2).sum(axis=1, keepdims=True)
 

@@ -138,7 +138,7 @@ def _improved(
 ) -> tuple[Belief, float]:
     """Return the belief that the model prefers, and its gain. Without orders, the kernel stays."""
     (kernel, prior, signal), grid = belief, system.grid
-    start, bounds = [0.0], [(-STRIDE, STRIDE)]
+    start, bounds = [0.0], [np.array([-STRIDE, STRIDE])]
     if orders:
         assert isinstance(kernel, Isotropic)
         start += np.log([kernel.kernel.nu, *kernel.kernel.lengthscale]).tolist()

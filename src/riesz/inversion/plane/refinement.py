@@ -8,10 +8,10 @@ from scipy.ndimage import uniform_filter
 from riesz.checks import Array
 from riesz.engines import memory
 from riesz.inversion.plane.estimate import Estimate, most_probable
+from riesz.inversion.plane.measurement import measure
 from riesz.inversion.plane.nonnegative import nonnegative_fit
 from riesz.inversion.plane.posterior import Posterior
 from riesz.inversion.plane.prior import Prior, kronecker
-from riesz.inversion.plane.system import measure
 from riesz.inversion.problem import Options, Problem
 from riesz.operators import Grid
 
