@@ -1,6 +1,5 @@
 """What every filter offers, and how one is found by its name."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -52,8 +51,8 @@ class Filter(ABC):
 
     @property
     def qualification(self) -> float:
-        """The highest smoothness r + s from which the filter still profits."""
-        return math.inf
+        """The highest smoothness r + s from which the filter still profits. All have 1."""
+        return 1
 
     @abstractmethod
     def gain(self, t: Array, regularization: Array) -> Array:

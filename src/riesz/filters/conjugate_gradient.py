@@ -28,6 +28,7 @@ class ConjugateGradient(Filter):
     """
 
     name = "conjugate_gradient"
+    qualification = np.inf
     linear = False
     discrete = True
 

@@ -22,6 +22,7 @@ class Cutoff(Filter):
     """
 
     name = "cutoff"
+    qualification = np.inf
     discrete = True
 
     def gain(self, t: Array, regularization: Array) -> Array:

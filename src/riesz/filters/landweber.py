@@ -20,6 +20,7 @@ class Landweber(Filter):
     """
 
     name = "landweber"
+    qualification = np.inf
     discrete = True
 
     def gain(self, t: Array, regularization: Array) -> Array:

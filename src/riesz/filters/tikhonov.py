@@ -19,7 +19,6 @@ class Tikhonov(Filter):
     """
 
     name = "tikhonov"
-    qualification = 1
 
     def gain(self, t: Array, regularization: Array) -> Array:
         return 1 / (t + regularization)
