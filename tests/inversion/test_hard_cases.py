@@ -112,9 +112,8 @@ def test_a_given_regularization_scales_with_the_square_of_the_operator():
 def test_stated_noise_of_any_size_gives_a_band_or_a_fault():
     y = noisy(ECHOES, 0.002)
     assert "stated noise" in riesz.invert(DECAY, TIMES, y, noise=1e-200, nodes=17).message
-    assert (
-        1e198 < riesz.invert(DECAY, TIMES, y, noise=1e200, nodes=17).integral().interval[1] < 1e203
-    )
+    drowned = riesz.invert(DECAY, TIMES, y, noise=1e200, nodes=17)
+    assert 1e198 < drowned.integral().interval[1] < 1e203
 
 
 @pytest.mark.parametrize("jitter", [0, 1e-9, 1e-4])

@@ -23,7 +23,7 @@ from riesz.inversion.diagnostics import widening
 from riesz.inversion.fit import Fit
 from riesz.inversion.mixture import Component, Mixture, search
 from riesz.inversion.problem import Options, Problem
-from riesz.inversion.refinement import FIRST_NODES, USUAL_NODES, nodes_needed
+from riesz.inversion.refinement import FIRST_NODES, USUAL_NODES, nodes_needed, remarks
 from riesz.inversion.search import DROP
 from riesz.inversion.spread import Spread, Symmetric
 from riesz.inversion.tailored import tailored
@@ -117,6 +117,7 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
         effective_dimension=(mixture if options.averaged else solution).effective_dimension,
         blindness=blind,
         path=lambda: solution.path,
+        remarks=remarks(design, mixture),
         strain=strain(unknowns),
     )
 

@@ -29,6 +29,17 @@ def nodes_needed(design: Design, mixture: Mixture) -> int:
     return min(2 ** int(np.ceil(np.log2(max(needed - 1, 4)))) + 1, most)
 
 
+def remarks(design: Design, mixture: Mixture) -> tuple[str, ...]:
+    """Say so if refining stopped at its limit while the data asked for more."""
+    size, dimension = design.grid.size, mixture.effective_dimension.max()
+    if size != MOST_NODES or dimension < size / 2:
+        return ()
+    return (
+        f"The data fix {dimension:.0f} numbers, and may hold more detail than {size:,} nodes show. "
+        "Raise nodes=, or invert the domain in parts.",
+    )
+
+
 def _grid_error(axis: Axis, mixture: Mixture) -> float:
     """Return the grid's error in f, in standard deviations, for the curve where it is worst."""
     candidate, solution, _ = max(mixture.central, key=lambda part: part.weight.sum())
