@@ -16,10 +16,12 @@ from sklearn.metrics import log_loss
 import riesz
 from riesz import InputError, SpectralClassifier, SpectralRegressor, Steps, kernels
 from riesz.regression.distributed import fit, patches, table
+from riesz.regression.distributed.sampling import distinct_rows
 from riesz.solvers.fitting import local
 from tests.cluster import local_client
 
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
+dask, FORKING = pytest.importorskip("dask"), {"multiprocessing.context": "fork"}
 
 N = 6000
 rng = np.random.default_rng(0)
@@ -160,6 +162,50 @@ def test_copies_in_other_partitions_do_not_narrow_the_intervals():
     assert coverage(model, ripples, NOISE[::-1] / 10) == HONEST
 
 
+def test_a_few_rows_copied_many_times_are_not_overfitted():
+    rows = np.tile(np.arange(100), 60)
+    model = SpectralRegressor(ROUGH).fit(da.from_array(X[rows], 1000), Y[rows])
+    assert error(model) < 1.2 * error(clone(model).fit(X[:100], Y[:100]))
+    assert coverage(model, truth, NOISE[::-1]) > 0.88
+
+
+@pytest.mark.parametrize("copies", [[1] * 6000, [3] * 2000, [1] * 5000 + [1000]])
+def test_the_distinct_rows_are_estimated_from_a_sample(copies):
+    families = np.repeat(np.arange(len(copies)), copies)
+    drawn = np.random.default_rng(0).permutation(families)[:1500]
+    counts = np.unique(drawn, return_counts=True)[1]
+    assert distinct_rows(counts, N) == pytest.approx(len(copies), rel=0.15)
+
+
+def test_rows_stay_with_their_targets_through_a_shuffle():
+    frame = pd.DataFrame({"u": X[:, 0], "key": X[:, 1], "y": 3 * X[:, 0] + NOISE})
+    lazy = dd.from_pandas(frame, npartitions=8).sort_values("key").shuffle("u")
+    model = SpectralRegressor(kernels.Linear()).fit(lazy[["u"]], lazy["y"])
+    assert model.coef_ == pytest.approx(3, abs=0.02)
+
+
+def test_rare_categories_and_the_means_of_many_labels_come_from_every_row():
+    draw = np.random.default_rng(1)
+    shop, effects = draw.integers(300, size=N), draw.standard_normal(300)
+    kind = np.array(["a", "b"] * (N // 2 - 5) + ["c"] * 5 + ["d"] * 5)
+    frame = pd.DataFrame({"shop": [f"shop {i}" for i in shop], "kind": kind})
+    exact = effects[shop] + 4 * (kind == "c") - 4 * (kind == "d")
+    lazy = dd.from_pandas(frame, npartitions=6)
+    model = SpectralRegressor(kernels.Linear()).fit(lazy, exact + 5 * NOISE)
+    alone = clone(model).fit(frame, exact + 5 * NOISE)
+    assert np.abs(model.predict(frame) - exact)[-10:].max() < 1
+    assert np.std(model.predict(frame) - exact) < 1.1 * np.std(alone.predict(frame) - exact)
+    assert model.held_out_error_ == pytest.approx(alone.held_out_error_, rel=0.1)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_broken_process_pool_is_replaced():
+    with ProcessPoolExecutor(1, get_context("fork")) as pool, dask.config.set(FORKING):
+        pool.submit(signal.raise_signal, signal.SIGKILL).exception()
+        model = SpectralRegressor(kernels.Linear(), executor=pool).fit(LAZY, Y)
+    assert np.array_equal(model.coef_, SpectralRegressor(kernels.Linear()).fit(LAZY, Y).coef_)
+
+
 def test_a_model_that_could_not_hold_every_row_still_learns_from_them_all(monkeypatch):
     monkeypatch.setattr(patches, "MODEL_SHARE", 24 * 1500 / 1e8)
     model = SpectralRegressor(ROUGH, max_memory=1e8)
@@ -256,7 +302,7 @@ def test_a_cluster_that_loses_a_worker_in_each_pass_gives_the_same_model(tmp_pat
     ("options", "rows", "targets", "message"),
     [
         ({}, X, Y[:-1], "6,000 rows and y has 5,999"),
-        ({}, X[:, 0], Y, "shape"),
+        ({}, X[:, 0], Y, "1 axes"),
         ({}, X[:0], Y[:0], "at least one row"),
         ({}, np.where(X[4321, 1] == X, np.nan, X), Y, "row 4,000: X holds NaN at row 321"),
         ({}, X, np.where(Y[5] == Y, np.inf, Y), "y holds inf at row 5"),

@@ -26,9 +26,14 @@ class Lost:
     reason: str
 
 
+def dask_client(executor: Any) -> Any:
+    """Return the executor if it is a Dask client, and otherwise None."""
+    return executor if hasattr(executor, "get_executor") else None
+
+
 def as_executor(executor: Any) -> Executor | None:
     """Return an executor from None, an executor or a Dask client."""
-    if hasattr(executor, "get_executor"):
+    if dask_client(executor) is not None:
         return executor.get_executor(pure=False)
     if executor is None or (hasattr(executor, "submit") and not isinstance(executor, type)):
         return executor
@@ -48,7 +53,7 @@ class Workers:
     def __init__(self, executor: Any) -> None:
         self._given = self._executor = as_executor(executor)
         self.serial = executor is None
-        self._client = executor if hasattr(executor, "nthreads") else None
+        self._client = dask_client(executor)
 
     def dask_threads(self) -> int | None:
         """How many tasks a Dask cluster now runs at once, or None for any other executor."""

@@ -7,20 +7,26 @@ some worker, or both. Only the sample and the model come to this process.
 import copy
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array, as_rng, on_device
+from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.gram.nystrom import Nystrom
 from riesz.progress import Bar, track
-from riesz.regression.distributed.moments import fit_moments, left_out_of
+from riesz.regression.distributed.encoder import Encoder
+from riesz.regression.distributed.moments import fit_moments
 from riesz.regression.distributed.patches import MOST_MISSED, fit_patches, planned
 from riesz.regression.distributed.pilot import Pilot
-from riesz.regression.distributed.table import Part, Table, is_lazy
+from riesz.regression.distributed.sampling import distinct_rows, draw
+from riesz.regression.distributed.schedule import require_budget
+from riesz.regression.distributed.table import Part, Table, is_lazy, require_rows
 from riesz.regression.inputs import takes_objects
+from riesz.regression.repeats import merge_repeats
 from riesz.solvers.fitting import local
 from riesz.solvers.fitting.entry import expansion_of
 from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
@@ -31,6 +37,8 @@ from riesz.solvers.learning.search import MOST_ENTRIES, MOST_ROWS
 SAMPLE_ROWS = 2**14
 # A worker holds this many matrices of moments at most, and their spectrum takes as many.
 MATRICES = 6
+# Moments cannot merge copies, so a table of them is summed only with this many distinct rows.
+ROWS_TO_A_FEATURE = 8
 
 
 def is_shared(model: Any, X: Any, *others: Any) -> bool:
@@ -49,11 +57,10 @@ def fit_in_parts(
     model._check_options()
     if obstacle := _obstacle(model):
         raise InputError(f"A Dask table cannot be fitted with {obstacle}. Call .compute() first.")
-    if len(shape := np.shape(X)) != 2:
-        raise InputError(f"X has shape {shape}. Pass rows, shape (n, d).")
+    shape = require_rows(X)
     table = Table(X, y, sample_weight, model.executor, targets)
     rng = as_rng(model.random_state, "random_state")
-    sample = table.sample(_sample_size(table.size, shape[1], model.kernel == "auto"), rng)
+    sample, rare = draw(table, _sample_size(table.size, shape[1], model.kernel == "auto"), rng)
     # A fit that fails must leave the model as it was.
     fitted = copy.copy(model)
     if len(sample.y) == table.size:
@@ -61,7 +68,7 @@ def fit_in_parts(
         fitted.rows_used_ = table.length
     else:
         with track("Fitting", model.progress) as bar:
-            held = _fit_from_sample(fitted, table, sample, rng, bar)
+            held = _fit_from_sample(fitted, table, sample, rare, rng, bar)
     for name in [name for name in vars(model) if name.endswith("_")]:
         delattr(model, name)
     vars(model).update({name: value for name, value in vars(fitted).items() if name.endswith("_")})
@@ -75,17 +82,26 @@ def _sample_size(rows: int, width: int, learning: bool) -> int:
 
 
 def _fit_from_sample(
-    model: Any, table: Table, sample: Part, rng: np.random.Generator, bar: Bar
+    model: Any, table: Table, random: Part, rare: Part, rng: np.random.Generator, bar: Bar
 ) -> tuple[Array, Array]:
-    inputs, points, kept, weights = model._distinct(sample.X, sample.y, sample.weights)
-    rows = sample.take(kept)._replace(X=points, weights=weights).take(rng.permutation(len(kept)))
-    pilot = Pilot.of(model, inputs, table, rows, rng, bar)
+    sample = Part.stacked(random, rare)
+    inputs, _, kept, weights = model._distinct(sample.X, sample.y, sample.weights)
+    encoder, distinct = Encoder.of(inputs, table), float(table.size)
+    sample = encoder(sample)
+    if len(kept) < len(sample.y):
+        random = sample.take(slice(len(random.y)))
+        copies = merge_repeats(random.X, random.y, np.ones(len(random.y)), near=model._chooses)[1]
+        distinct = distinct_rows(copies, table.size)
+    rows = sample.take(kept)._replace(weights=weights).take(rng.permutation(len(kept)))
+    pilot = Pilot.of(model, encoder, table, rows, distinct, rng, bar)
     bar.note, bar.total = "reading every row", None
     fit, rows = _fit_all(table, pilot, rows, rng)
+    # The variance is modelled on these rows alone, with the ridge of the whole table.
+    fit = replace(fit, probable=fit.probable * distinct / len(rows.y))
     problem, order = pilot.problem(rows, rng), np.arange(len(rows.y))
     model.expansion_ = expansion_of(problem, fit, pilot.units, order, "distributed")
     model._refine(rows.X, rows.y, rows.weights, rng)
-    model._describe(inputs, "cpu", table.length)
+    model._describe(encoder.inputs, "cpu", table.length)
     return rows.y[fit.held_rows], rows.weights[fit.held_rows]
 
 
@@ -97,37 +113,29 @@ def _obstacle(model: Any) -> str | None:
     return None if model.device == "cpu" else f"device={model.device!r}"
 
 
+@serial_blas()
 def _fit_all(table: Table, pilot: Pilot, rows: Part, rng: np.random.Generator) -> tuple[Fit, Part]:
-    """Return the fit to the table, and the rows of the problem that its held rows refer to."""
+    """Return the fit to the table, and the rows that its held rows refer to."""
     sample, nystrom, missed = pilot.problem(rows, rng), None, 0.0
     if sample.sample.terms:
         first = sample.embed(slice(local.most_landmarks(pilot.budget))).without_features()
         nystrom = Nystrom.through(first, local.ENOUGH * pilot.ridge)
         missed = nystrom.missed / pilot.ridge
-    needed = 8 * MATRICES * (sample.sample.width + (nystrom.rank if nystrom else 0)) ** 2
-    summable, overall = needed <= pilot.budget, None
-    if summable and missed <= MOST_MISSED:
-        overall = fit_moments(table, pilot, nystrom, sample)
-        if not _leaves_detail(overall, sample):
-            return overall, rows
-    plan = planned(pilot, sample, rows.X.shape[1])
-    if plan is None and not summable:
-        raise InputError(
-            f"The moments of {sample.sample.width:,} features need {needed / 1e6:,.0f} MB, and a "
-            f"worker can spare {pilot.budget / 1e6:,.0f} MB. Give the workers more memory, raise "
-            "max_memory, or drop columns."
-        )
-    if plan is None:
-        return overall or fit_moments(table, pilot, nystrom, sample), rows
-    if summable and plan.cells and missed <= local.HOPELESS:
-        overall = overall or fit_moments(table, pilot, nystrom, sample)
+    width = sample.sample.width + (nystrom.rank if nystrom else 0)
+    needed = 8 * MATRICES * width**2
+    crowded = pilot.distinct < min(ROWS_TO_A_FEATURE * width, table.size / 2)
+    summable = needed <= pilot.budget and not crowded
+    overall = cache(partial(fit_moments, table, pilot, nystrom, sample))
+    if summable and missed <= MOST_MISSED and not _leaves_detail(overall(), sample):
+        return overall(), rows
+    if (plan := planned(pilot, sample, rows.X.shape[1])) is None:
+        require_budget(f"The moments of {width:,} features need", needed, pilot.budget)
+        return overall(), rows
     fit, held = fit_patches(table, plan)
     rows = Part.stacked(held, rows.take(~np.isin(rows.numbers, held.numbers)))
-    fit = replace(fit, held_rows=np.arange(len(held.y)), probable=fit.probable / len(rows.y))
-    if overall and plan.cells:
-        problem, leverage = pilot.problem(rows, rng), overall.effective_dimension / table.size
-        left_out = left_out_of(overall.mean, leverage, problem, fit.held_rows)
-        fit = local.blend(problem, overall, fit, left_out)
+    fit = replace(fit, held_rows=np.arange(len(held.y)))
+    if summable and plan.cells and missed <= local.HOPELESS:
+        fit = local.blend(pilot.problem(rows, rng), overall(), fit, pilot.distinct)
     return fit, rows
 
 

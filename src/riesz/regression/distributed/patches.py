@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
-from riesz.errors import InputError
+from riesz.engines.threads import serial_blas, slices
 from riesz.filters import Steps
 from riesz.gram.nystrom import Nystrom
+from riesz.gram.rows import BLOCK_ROWS
 from riesz.regression.distributed.pilot import Pilot
+from riesz.regression.distributed.schedule import require_budget
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers.fitting import local
@@ -58,10 +59,10 @@ class Plan:
         """Return a copy of each row for every patch that it lies in."""
         if not len(part.y):
             return np.empty((0, self.width))
-        part = self.pilot.encoded(part)
-        members = [np.arange(len(part.y))]
+        part, members = self.pilot.encoder(part), [np.arange(len(part.y))]
         if self.cells:
-            places = self.pilot.sites(part.X).coordinates()
+            blocks = (self.pilot.sites(part.X[rows]) for rows in slices(len(part.y), BLOCK_ROWS))
+            places = np.vstack([sites.coordinates() for sites in blocks])
             members = [np.flatnonzero(cell.distance(places) <= cell.margin) for cell in self.cells]
         cells = np.repeat(np.arange(len(members)), [len(rows) for rows in members])
         part = part.take(np.concatenate(members))
@@ -92,7 +93,7 @@ class Plan:
         fit = replace(
             fit,
             regularization=fit.regularization * share,
-            probable=fit.probable * len(problem) * heaviness,
+            probable=fit.probable * len(problem) * heaviness / pilot.distinct,
             path=replace(fit.path, regularization=fit.path.regularization * share),
             held_rows=fit.held_rows[kept],
             held_residuals=fit.held_residuals[kept],
@@ -105,11 +106,11 @@ def planned(pilot: Pilot, sample: Problem, width: int) -> Plan | None:
 
     Returns None for a table that is too large for one patch, if its kernel has no notion of near.
     """
-    size, sites, outputs = pilot.size, sample.sample, sample.y.shape[1]
+    size, sites, outputs = math.ceil(pilot.distinct), sample.sample, sample.y.shape[1]
     width += LEADING + outputs
     centre_bytes = 8 * (outputs + sum(term.points[0].size for term in sites.terms))
     holdable = int(MODEL_SHARE * pilot.budget / centre_bytes)
-    readable = pilot.budget / (8 * COPIES * width)
+    readable = pilot.budget / (8 * COPIES * width) * size / pilot.size
     wanted = min(local.rows_in_patch(sample, size), readable)
     count = 1 if wanted >= size else math.ceil(local.OVERLAP * size / wanted)
     rows, most_kept = wanted * count, LEEWAY * local.rows_in_patch(sample, local.HAND_OVER)
@@ -119,11 +120,8 @@ def planned(pilot: Pilot, sample: Problem, width: int) -> Plan | None:
         rows, most_kept = local.OVERLAP * size, 0
         count = max(holdable // local.MOST_RANK, math.ceil(rows / readable))
     count = min(count, max(len(sample) // FEWEST_SAMPLED, 1))
-    if (needed := rows / count / readable * pilot.budget) > LEEWAY * pilot.budget:
-        raise InputError(
-            f"A patch of this table needs {needed / 1e6:,.0f} MB, and a worker can spare "
-            f"{pilot.budget / 1e6:,.0f} MB. Give the workers more memory, or raise max_memory."
-        )
+    needed = rows / count / readable * pilot.budget / LEEWAY
+    require_budget("A patch of this table needs", needed, pilot.budget)
     cells: tuple[Cell, ...] = ()
     if count > 1:
         cells = tuple(cell for cell, _ in local.cut(coordinates_of(sample), count, rows / size))
@@ -135,7 +133,7 @@ def planned(pilot: Pilot, sample: Problem, width: int) -> Plan | None:
 
 
 def fit_patches(table: Table, plan: Plan) -> tuple[Fit, Part]:
-    """Return the joined fit, whose `probable` is a ridge, and the rows of its held residuals."""
+    """Return the joined fit, and the rows of its held residuals."""
     shape = len(plan.cells) or 1, plan.width
     fits, held, missed = zip(*table.regroup(plan.route, shape, plan.fit), strict=True)
     if np.mean(missed) > MOST_MISSED:

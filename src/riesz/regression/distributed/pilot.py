@@ -10,8 +10,9 @@ from riesz.checks import Array
 from riesz.filters import Filter, as_filter
 from riesz.gram.sites import Sites
 from riesz.progress import Bar
+from riesz.regression.distributed.encoder import Encoder
+from riesz.regression.distributed.schedule import budget_on
 from riesz.regression.distributed.table import Part, Table
-from riesz.regression.inputs import Inputs
 from riesz.solvers.fitting.entry import Units
 from riesz.solvers.fitting.problem import Problem
 from riesz.solvers.learning.target import TargetWarp
@@ -25,7 +26,7 @@ ROWS_FOR_UNITS = 2000
 class Pilot:
     """The encoding, the kernel and the units, and how λ is to be chosen for the whole table."""
 
-    inputs: Inputs
+    encoder: Encoder
     warp: TargetWarp
     units: Units
     filter: Filter
@@ -35,6 +36,7 @@ class Pilot:
     ridge: float  # the noise over the kernel's amplitude, for a row of mean weight
     level: float  # the sample's λ, which stands for a number of steps once rows are divided
     size: int
+    distinct: float  # the rows that are no copies, as the sample suggests
     weight: float
     budget: int
 
@@ -42,9 +44,10 @@ class Pilot:
     def of(
         cls,
         model: Any,
-        inputs: Inputs,
+        encoder: Encoder,
         table: Table,
         sample: Part,
+        distinct: float,
         rng: np.random.Generator,
         bar: Bar,
     ) -> Self:
@@ -56,7 +59,7 @@ class Pilot:
         trial._solve(*some[:3], hint and hint * len(sample.y) / len(some.y), rng, bar)
         fit = trial.expansion_
         return cls(
-            inputs=inputs,
+            encoder=encoder,
             warp=model.readout_.warp,
             units=Units(fit.kernel, fit.has_intercept, fit.origin, fit.offset, fit.scale),
             filter=as_filter(model.filter),
@@ -66,13 +69,10 @@ class Pilot:
             ridge=fit.spread.ridge,
             level=fit.regularization,
             size=table.size,
+            distinct=distinct,
             weight=table.weight,
-            budget=table.schedule.budget(model.max_memory),
+            budget=budget_on(table.schedule.client, model.max_memory),
         )
-
-    def encoded(self, part: Part) -> Part:
-        """Return the rows with points that the kernel takes."""
-        return part._replace(X=self.inputs.convert(part.X, "the model"))
 
     def scaled(self, y: Array) -> Array:
         return (self.warp(y) - self.units.offset) / self.units.scale

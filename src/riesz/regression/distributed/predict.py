@@ -8,6 +8,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.regression.distributed.table import require_rows
 
 
 def lazily(
@@ -27,16 +28,17 @@ def lazily(
 
     # A copy, so that a later fit cannot change predictions that have not been computed yet.
     shared = delayed(copy.copy(model), traverse=False, pure=False)
+    columns = require_rows(X)[1]
     width = count * int(np.prod(shape))
     options: dict[str, Any] = {"predict": predict, "empty": np.empty((0, width), dtype)}
     if hasattr(X, "columns"):
         meta = _framed(X._meta, None, **options)
         joined = X.map_partitions(_framed, shared, meta=meta, **options)
         groups = np.arange(width).reshape(count, *shape).tolist()
-        return [joined[columns] for columns in groups]
-    if X.ndim != 2 or X.shape[1] != model.n_features_in_:
+        return [joined[group] for group in groups]
+    if columns != model.n_features_in_:
         raise InputError(
-            f"X has shape {X.shape}, but the model was fitted on {model.n_features_in_} features. "
+            f"X has {columns} features, but the model was fitted on {model.n_features_in_}. "
             "Pass rows with those columns."
         )
     X = X.rechunk({1: -1})

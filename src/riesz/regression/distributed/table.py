@@ -1,6 +1,7 @@
 """A table that is read part by part, wherever its parts are."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -38,6 +39,13 @@ def is_lazy(values: Any) -> bool:
     return hasattr(values, "to_delayed")
 
 
+def require_rows(X: Any) -> tuple[Any, ...]:
+    """Return the shape of X, whose length may be unknown."""
+    if len(shape := np.shape(X)) != 2:
+        raise InputError(f"X has {len(shape)} axes. Pass rows, shape (n, d), or a data frame.")
+    return shape
+
+
 class Table:
     """X, y and weights, of which any may be Dask collections, cut at the same rows.
 
@@ -60,28 +68,24 @@ class Table:
             [start, *(self._cut(parts[name], lengths[name], start, stop) for name in columns)]
             for start, stop in pairwise(ends)
         ]
-        self._counts, self.weight = np.diff(ends), float(self.length)
+        self.counts, self.weight = np.diff(ends), float(self.length)
         if np.ndim(weights):
             totals = [self.schedule.call(_totals, part[-1]) for part in self._parts]
-            self._counts, sums = map(np.array, zip(*self.schedule.gather(totals), strict=True))
+            self.counts, sums = map(np.array, zip(*self.schedule.gather(totals), strict=True))
             weights = self.weight = sums.sum()
         as_weights(weights, 1)
-        self.size = int(self._counts.sum())
+        self.size = int(self.counts.sum())
 
-    def sample(self, count: int, rng: np.random.Generator) -> Part:
-        """Check every part, and fetch this many random rows, or all, in the table's order."""
-        chosen = np.sort(rng.choice(self.size, min(count, self.size), replace=False))
-        starts = np.cumsum(self._counts) - self._counts
-        wanted = np.split(chosen, np.searchsorted(chosen, starts[1:]))
-        picks = [
-            self.schedule.call(self._reading(partial(Part.take, rows=rows - start)), part)
-            for rows, start, part in zip(wanted, starts, self._parts, strict=True)
-        ]
-        return Part.stacked(*self.schedule.gather(picks))
+    def each(self, functions: Sequence[Callable[[Part], Any]]) -> list[Any]:
+        """Check every part, and return the result of its own function."""
+        pairs = zip(functions, self._parts, strict=True)
+        return self.schedule.gather(
+            [self.schedule.call(self._reading(f), rows) for f, rows in pairs]
+        )
 
-    def sum(self, function: Callable[[Part], Array]) -> Array:
+    def sum(self, function: Callable[[Part], Any], add: Callable[..., Any] = operator.add) -> Any:
         """Add up a function of each part."""
-        return self.schedule.sum(self._reading(function), self._parts)
+        return self.schedule.sum(self._reading(function), self._parts, add)
 
     def regroup(
         self, route: Callable[[Part], Array], shape: tuple[int, int], function: Callable[..., Any]
@@ -130,10 +134,11 @@ def _partitions(values: Any) -> list[tuple[Any, float]]:
         if not whole.ndim:
             raise InputError(f"Rows were expected, not {values!r}. Pass one target for each row.")
         return [(whole, len(whole))]
+    # Optimised apart, X and y would each get a shuffle of their own, in a different order.
     if not hasattr(values, "chunks"):
-        return [(part, np.nan) for part in values.to_delayed()]
+        return [(part, np.nan) for part in values.to_delayed(optimize_graph=False)]
     values = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
-    return list(zip(values.to_delayed().ravel(), values.chunks[0], strict=True))
+    return list(zip(values.to_delayed(optimize_graph=False).ravel(), values.chunks[0], strict=True))
 
 
 def _delayed(part: Any) -> bool:

@@ -43,6 +43,13 @@ class Categories:
         marked = min(int((counts >= FEWEST_ROWS).sum()), MOST_MARKED, MOST_ENTRIES // len(text))
         return cls(labels, marked, _means(_codes(text, labels), len(labels), y, weights))
 
+    def with_means(self, text: pd.Series, y: Array, weights: Array) -> Self:
+        """The same marks, with the labels of these rows too, and with their mean targets."""
+        labels = tuple(dict.fromkeys([*self.labels, *text]))
+        return type(self)(
+            labels, self.marked, _means(_codes(text, labels), len(labels), y, weights)
+        )
+
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
         codes = _codes(column, self.labels)

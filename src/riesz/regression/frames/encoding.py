@@ -50,9 +50,9 @@ class Encoding:
     @classmethod
     def learn(cls, frame: pd.DataFrame, y: Array, weights: Array) -> tuple[Self, Array]:
         """The encoding of these training rows, and their features."""
-        frame = _tidied(frame)
+        frame = tidied(frame)
         # Copies of a row must count as one: they would hide an identifier, or leak across folds.
-        keys = _row_keys(frame, y)
+        keys = row_keys(frame, y)
         distinct = np.unique(keys, return_index=True)[1]
         columns = {name: _recognise(frame[name], distinct, y, weights) for name in frame}
         features = [
@@ -73,7 +73,7 @@ class Encoding:
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """The features of new rows. Columns are matched by name, and others are ignored."""
-        frame = _tidied(frame)
+        frame = tidied(frame)
         used = {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
         if missing := [name for name in used if name not in frame]:
             raise InputError(
@@ -91,14 +91,16 @@ class Encoding:
         return {name: column.describe() for name, column in self.columns.items()}
 
 
-def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
+def tidied(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with text for names, and with the types that its values have."""
     names = pd.Index(map(str, frame.columns))
     if names.has_duplicates:
         raise InputError(f"X has two columns named {names[names.duplicated()][0]!r}. Rename one.")
     return frame.set_axis(names, axis=1).infer_objects()
 
 
-def _row_keys(frame: pd.DataFrame, y: Array) -> Array:
+def row_keys(frame: pd.DataFrame, y: Array) -> Array:
+    """A hash of each row and its targets."""
     try:
         keys = pd.util.hash_pandas_object(frame, index=False).to_numpy()
     except TypeError as error:

@@ -76,8 +76,7 @@ def solve_local(problem: Problem) -> Fit:
     if not neighbours_agree(to_host(problem.root * residuals), points):
         return overall
     local = _solve_patches(_reporting(problem, 0.25, 1), points, *first)
-    left_out = residuals[local.held_rows] / (1 - overall.effective_dimension / len(problem))
-    return _thinned(blend(problem, overall, local, left_out), problem)
+    return _thinned(blend(problem, overall, local, len(problem)), problem)
 
 
 def neighbours_agree(residuals: Array, points: Array) -> bool:
@@ -165,8 +164,15 @@ def _cut(
         yield from _cut(points, replace(child, margin=margin), side, near[nearest], size, overlap)
 
 
-def blend(problem: Problem, overall: Fit, local: Fit, left_out: Array) -> Fit:
-    """Average the two fits with the shares that leave the least leave-one-out error."""
+def left_out_of(overall: Fit, size: float, problem: Problem, rows: Array) -> Array:
+    """Return residuals of a low-rank fit to `size` rows, freed of the mean leverage of one."""
+    residuals = problem.y[rows] - overall.mean(problem.embed(rows))
+    return residuals / (1 - overall.effective_dimension / size)
+
+
+def blend(problem: Problem, overall: Fit, local: Fit, size: float) -> Fit:
+    """Average two fits to `size` rows, with the shares that leave the least leave-one-out error."""
+    left_out = left_out_of(overall, size, problem, local.held_rows)
     weights, gain = problem.weights[local.held_rows], left_out - local.held_residuals
     share = np.clip(weights @ (gain * left_out) / (weights @ gain**2 + 1e-290), 0, 1)
     assert isinstance(overall.mean, KernelSum)
