@@ -57,7 +57,7 @@ def test_bad_input_is_status_2_with_one_message(riesz, line, message):
 def test_a_program_resumes_from_its_checkpoint(riesz):
     script('echo run >> calls; echo starting; awk "BEGIN {print $1 * ($2)^2}"')
     line = f"integrate --run './model {{x}} {{y}}' {INPUTS} -j 2 --checkpoint runs.ckpt --json"
-    first = riesz(line).data
+    first = riesz(line + " --seed 5").data
     assert first["estimate"] == pytest.approx(TRUTH, rel=1e-3)
     assert riesz(line).data == first
     assert len(Path("calls").read_text().split()) == first["n_evals"]

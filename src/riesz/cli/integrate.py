@@ -14,7 +14,7 @@ from riesz.cli.formula import formula
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
 from riesz.cli.messages import library_call
-from riesz.cli.options import Confidence, Inputs, Plot, Seed, command
+from riesz.cli.options import Confidence, Inputs, Plot, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.program import Program
 from riesz.cli.report import Report
@@ -62,7 +62,9 @@ def integrate(
         Path | None, Option("--output", "-o", metavar="FILE", help="Write the runs as a table.")
     ] = None,
     plot: Plot = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, Option(min=0, metavar="N", help="By default the checkpoint's, or else 0.")
+    ] = None,
 ) -> Report:
     """Find the mean of a formula, or of a program's result, over random inputs.
 
@@ -78,6 +80,7 @@ def integrate(
     program = None if run is None else Program(run, names, limit)
     used = tuple(word for word in program.words if Path(word[:255]).is_file()) if program else ()
     check_outputs(checkpoint, output, plot=plot, inputs=used)
+    resuming = checkpoint is not None and checkpoint.is_file() and checkpoint.stat().st_size > 0
     integral = partial(
         riesz.integrate,
         over=measure,
@@ -88,7 +91,7 @@ def integrate(
         confidence=confidence,
         method=method,
         log=log,
-        rng=seed,
+        rng=seed if resuming else seed or 0,
         checkpoint=checkpoint,
     )
     solve = library_call()(integral)

@@ -36,6 +36,17 @@ def path(tmp_path):
     return tmp_path / "runs.ckpt"
 
 
+def test_a_new_label_refuses_an_unlabelled_checkpoint_and_any_label_resumes_its_own(path):
+    integrate(Counted(label=None), SQUARE, checkpoint=path, **BUDGET)
+    with pytest.raises(InputError, match="it has no label"):
+        integrate(Counted(), SQUARE, checkpoint=path, **BUDGET)
+    path.unlink()
+    runs = [Counted(label=("mesh", np.int64(3))) for _ in range(2)]
+    for f in runs:
+        integrate(f, SQUARE, checkpoint=path, **BUDGET)
+    assert [f.count for f in runs] == [300, 0]
+
+
 def same(first, second):
     return (first.estimate, first.error, first.n_evals) == (
         second.estimate,
@@ -196,7 +207,7 @@ def test_a_killed_run_resumes_though_its_workers_live_on(path):
             time.sleep(0.005)
         run.kill()
         assert run.wait() == -signal.SIGKILL
-        f, recorded = Counted(), len(read_checkpoint(path)[1])
+        f, recorded = Counted(label=None), len(read_checkpoint(path)[1])
         resumed = integrate(f, SQUARE, checkpoint=path, **BUDGET)
     finally:
         os.killpg(run.pid, signal.SIGKILL)

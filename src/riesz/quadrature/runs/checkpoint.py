@@ -21,6 +21,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, require_writable
+from riesz.quadrature.runs.failure import Failure
 
 MAGIC = b"riesz checkpoint "
 VERSION = 1
@@ -62,44 +63,45 @@ class Checkpoint:
 
     def agree(self, integral: dict[str, Any], seed: list[int], *, seed_given: bool) -> list[int]:
         """Begin a new checkpoint, or refuse one from another integral. Return the seed to use."""
-        stored = self._header
+        # Tuples and NumPy's numbers must compare equal to what the file makes of them.
+        stored, integral = self._header, json.loads(json.dumps(integral, default=str))
         if stored is None:
             header = {"version": VERSION, "seed": seed, **integral}
             self._file.truncate(0)
-            self._append(MAGIC + json.dumps(header).encode() + b"\n")
+            if failure := self._append(MAGIC + json.dumps(header).encode() + b"\n"):
+                raise InputError(f"{failure.problem}. {failure.remedy}") from failure.cause
             return seed
         refusal = f"The checkpoint {self.path} was made with another"
         for name, value in integral.items():
-            # What one of the two runs leaves unsaid is no conflict.
-            if None not in (value, stored.get(name)) and value != stored[name]:
-                raise InputError(f"{refusal} {name}: {stored[name]!s:.200}. {START_AFRESH}")
+            if value not in (None, stored.get(name)):
+                was = stored.get(name) if stored.get(name) is not None else "it has no label"
+                raise InputError(f"{refusal} {name}: {was!s:.200}. {START_AFRESH}")
         if seed_given and stored["seed"] != seed:
             raise InputError(f"{refusal} seed. Give that seed, or none. {START_AFRESH}")
         return stored["seed"]
 
-    def record(self, points: Array, values: Array) -> None:
-        """Hand finished runs to the system, after which no kill can lose them."""
+    def record(self, points: Array, values: Array) -> Failure | None:
+        """Hand finished runs to the system, after which no kill can lose them, or say why not."""
         kind = "<c16" if values.dtype.kind == "c" else "<f8"
         layout = json.dumps([points.shape, values.shape, kind], separators=(",", ":")).encode()
         numbers = points.astype("<f8").tobytes() + values.astype(kind).tobytes()
         body = layout + b" " + base64.b64encode(numbers)
         # The line break comes first, to part this line from one that was cut short.
-        self._append(b"\n%08x %b" % (zlib.crc32(body), body))
+        return self._append(b"\n%08x %b" % (zlib.crc32(body), body))
 
     def close(self) -> None:
         """Release the file."""
         self._file.close()
 
-    def _append(self, line: bytes) -> None:
+    def _append(self, line: bytes) -> Failure | None:
         rest = memoryview(line)
         try:
             while rest:
                 rest = rest[self._file.write(rest) :]
         except OSError as error:
-            raise InputError(
-                f"Cannot write the checkpoint {self.path}: {error.strerror}. Make room and run "
-                "again; what it holds is safe."
-            ) from error
+            problem = f"Cannot write the checkpoint {self.path}: {error.strerror}"
+            return Failure(problem, "Make room and run again; what it holds is safe.", True, error)
+        return None
 
     def _lock(self) -> None:
         try:

@@ -10,7 +10,6 @@ import numpy as np
 
 from riesz.checks import Array, as_rng
 from riesz.engines.executors import Lost, Workers
-from riesz.errors import InputError
 from riesz.files.atomic import PathLike
 from riesz.measures import Measure
 from riesz.quadrature.runs.checkpoint import START_AFRESH, Checkpoint
@@ -129,16 +128,12 @@ class Runs:
         if isinstance(values, Failure):
             yield rows, values
             return
-        try:
-            if self.checkpoint:
-                self.checkpoint.record(X[rows], values)
-        except InputError as error:
-            problem, _, remedy = str(error).rpartition(". ")
-            yield rows, values
-            yield rows[:0], Failure(problem, remedy, True, error.__cause__)
-        else:
+        unwritten = self.checkpoint and self.checkpoint.record(X[rows], values)
+        if not unwritten:
             self.advance(len(rows))
-            yield rows, values
+        yield rows, values
+        if unwritten:
+            yield rows[:0], unwritten
 
     def _changed_shape(self, shape: tuple[int, ...]) -> Failure:
         problem = f"f returned a value of shape {shape}, after values of shape {self.shape}"
