@@ -32,9 +32,7 @@ def terrain(t):
 IMAGES = {
     "star": lambda t: 1.0 * (polar(t)[0] < 0.55 + 0.25 * np.cos(5 * polar(t)[1])),
     "rings": lambda t: np.cos(7 * np.hypot(*(t - 0.1).T) ** 1.5) ** 2,
-    "cone on a slope": lambda t: (
-        np.maximum(1 - 2.5 * np.hypot(*(t + 0.2).T), 0) + t[:, 0] / 4 + 0.3
-    ),
+    "cone on a slope": lambda t: (1 - 2.5 * np.hypot(*(t + 0.2).T)).clip(0) + t[:, 0] / 4 + 0.3,
     "vessel": lambda t: np.exp(-(((t[:, 1] - 0.4 * np.sin(4 * t[:, 0])) / 0.03) ** 2)),
     "terrain": terrain,
 }

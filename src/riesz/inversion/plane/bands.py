@@ -93,11 +93,10 @@ class Bands:
     @cached_property
     def _profiles(self) -> list[Newton]:
         """Solvers for the range of a functional over the plausible f ≥ 0, if that is cheap."""
-        freed = self._posterior(self.estimate.account.best).loosened(1 / LOOSER)
-        posteriors = [freed]
-        if self.nuisance:
-            # Where only the prior tells a fitted number from f, it must be given less say still.
-            posteriors = [replace(freed, system=self.estimate.system), freed.loosened(1 / LOOSER)]
+        estimate, best = self.estimate, self._posterior(self.estimate.account.best)
+        loose, looser = (best.loosened(min(LOOSER**-k / estimate.relief, 1)) for k in (1, 2))
+        # Where only the prior tells a fitted number from f, it must be given less say still.
+        posteriors = [replace(loose, system=estimate.system), looser] if self.nuisance else [loose]
         solvers = [solver for each in posteriors if (solver := Newton.of(each))]
         return solvers if len(solvers) == len(posteriors) else []
 

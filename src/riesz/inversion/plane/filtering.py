@@ -11,7 +11,9 @@ from functools import partial
 import numpy as np
 
 from riesz.checks import Array
+from riesz.engines import memory
 from riesz.engines.threads import parallel_map, slices
+from riesz.filters import Steps
 from riesz.gram.krylov import Lanczos
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.measurement import as_table, measure
@@ -20,11 +22,14 @@ from riesz.inversion.plane.spectrum import MOST_LISTED, Decomposition, Pooled, d
 from riesz.inversion.plane.system import BATCH
 from riesz.inversion.problem import Options, Problem
 from riesz.solvers.path import Sweep
+from riesz.solvers.search import whole_range
 from riesz.solvers.spectral import Solution, solve
 from riesz.solvers.validation import HOLDOUT_PERIOD
 
 # Leverages beyond a table's are estimated from this many random probes.
 PROBES = 6
+# A rule holds about this much for each measurement and λ.
+BYTES_A_LEVEL = 64
 # Lanczos first reaches this far below the most probable λ, and then as far again while the rule
 # chooses a λ this near to the end.
 HEADROOM, NEAR, MOST_ROUNDS = 16, 2, 5
@@ -44,6 +49,10 @@ def filtered(
         found = decompose(gram, penalty, options.seed)
         spectrum = found.spectrum
         if not listed:
+            if not isinstance(request, float | Steps):
+                levels = len(filter.levels(spectrum.eigenvalues, whole_range(spectrum)))
+                what = f"Comparing {levels} values of λ on {count:,} measurements"
+                memory.require(BYTES_A_LEVEL * levels * count, what, "Give λ, or use the defaults.")
             left_out = partial(_left_out, found, options.seed)
             held_out = partial(_held_out, problem, gram, penalty)
             spectrum = replace(spectrum, left_out=left_out, held_out=held_out)

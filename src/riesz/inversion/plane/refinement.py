@@ -36,15 +36,16 @@ class Refined(NamedTuple):
 def refined(problem: Problem, options: Options) -> Refined:
     """Double the nodes along each axis until the grid's error is small beside the band."""
     operator, nodes, estimate = problem.operator, options.nodes or _first_nodes(problem), None
+    grid, count = operator.grid(nodes, degree=1), len(problem.x)
+    what = f"A plane of {grid.size:,} nodes with {count:,} measurements"
+    memory.require(BYTES_EACH * (grid.size + count), what, "Use fewer of either.")
     while True:
-        grid = operator.grid(nodes, degree=1)
-        what = f"A plane of {grid.size:,} nodes with {len(problem.x):,} measurements"
-        memory.require(BYTES_EACH * (grid.size + len(problem.x)), what, "Use fewer of either.")
-        estimate = most_probable(problem, grid, options, estimate)
+        estimate = most_probable(problem, operator.grid(nodes, degree=1), options, estimate)
         error, size = _grid_error(problem, estimate, operator.grid(nodes // 2, degree=1), options)
         direct = estimate.posterior.gram.tabular and not options.nonnegative
         finer = min(2 * nodes, MOST_NODES if direct else MOST_NODES_TO_ITERATE)
-        if size <= TOLERATED or options.nodes or finer <= nodes:
+        room = finer > nodes and BYTES_EACH * (finer**2 + count) <= memory.available()
+        if size <= TOLERATED or options.nodes or not room:
             return Refined(estimate, error, size)
         nodes = finer
 
