@@ -179,3 +179,19 @@ def test_near_copies_of_a_few_rows_do_no_harm(jitter):
 def test_a_linear_fit_to_a_frame_takes_sparse_rows():
     model = SpectralRegressor(Linear()).fit(pd.DataFrame(X), Y)
     np.testing.assert_allclose(model.predict(sparse.csr_array(X)), model.predict(X))
+
+
+def test_precise_replicates_are_measurements_and_not_copies():
+    rng = np.random.default_rng(0)
+    sites, values = np.mgrid[:7, :7].reshape(2, -1).T, rng.standard_normal(49)
+    rows = np.repeat(np.arange(49), 4)
+    model = SpectralRegressor(Matern(0.5)).fit(sites[rows], rng.normal(values[rows], 0.01))
+    assert rms(model.predict(sites) - values) < 0.01
+
+
+def test_the_iterative_solver_has_the_dense_one_s_intervals_on_a_small_table():
+    fits = [
+        SpectralRegressor(Matern(2.5), solver=s).fit(X[:60], Y[:60]) for s in ("dense", "iterative")
+    ]
+    dense, iterative = (np.diff(fit.predict_interval(X_NEW), axis=0).mean() for fit in fits)
+    assert iterative == pytest.approx(dense, rel=0.3)

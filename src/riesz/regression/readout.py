@@ -67,11 +67,7 @@ class Readout:
         cls, warp: TargetWarp, y: Array, held_y: Array, outputs: Array, weights: Array
     ) -> Self:
         """With the limits of the targets y, and the shift that gives held-out rows their mean."""
-        shift = 0.0
-        if warp.rate:
-            pair = (held_y, warp.inverse(outputs))
-            wanted, found = (weights @ np.exp(warp.log_stretch(each[:, 0])) for each in pair)
-            shift = float(np.log(wanted / found) / warp.rate)
+        shift = warp.shift_to_mean(held_y[:, 0], outputs[:, 0], weights)
         means, limits = warp.inverse(outputs + shift), []
         for side, end in ((-1, float(y.min())), (1, float(y.max()))):
             overshoots = (side * (means - end)).max() > EXACT * np.ptp(y)

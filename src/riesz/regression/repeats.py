@@ -24,6 +24,8 @@ GAP, FEWEST_WITH_GAP, FEWEST_ROWS = 8.0, 0.33, 24
 # Fewer copies mislead a rule only if they are very close. They count where this share of the probes
 # have a gap this wide, and lie as far inside the usual distance to a nearest row.
 WIDE_GAP, FEWEST_WITH_WIDE_GAP = 25.0, 0.06
+# Targets that differ by less than this many standard deviations differ only by rounding.
+ROUNDING = 1e-5
 # Wider tables are projected to this many random directions, which keeps the gap.
 DIRECTIONS = 12
 # Entries handled at once.
@@ -51,7 +53,12 @@ def merge_repeats(X: Any, y: Array, weights: Array, *, near: bool) -> tuple[Arra
         return rows, weights[rows]
     if near and distinct >= FEWEST_ROWS:
         points = np.hstack([_standardised(X, merged[0]), _standardised(y, merged[0])])
-        if radius := _radius_of_copies(points):
+        radius = _radius_of_copies(points)
+        if radius > ROUNDING and places < distinct:
+            # Rows with the very same inputs and other targets are measurements, however precise.
+            first = np.unique(_fingerprints(X)[merged[0]], return_index=True)[1]
+            radius = _radius_of_copies(points[np.sort(first)]) if places >= FEWEST_ROWS else 0
+        if radius:
             return _merge(*merged, _families(points, radius))
     return merged
 

@@ -26,6 +26,8 @@ from riesz.solvers.path import Path
 
 # One row in each compact group of this many is probed.
 PROBE_SPACING = 16
+# A small table gets more probes, up to this many, until intervals rest on this many rows.
+MOST_PROBES, FEWEST_HELD = COLUMNS_AT_ONCE - 1, 300
 # A fit that misses its tolerance by this factor may be measurably worse than the exact one.
 MISSED = 5
 # MacKay's update goes about 60% of the way to the most probable λ, so it is raised to this power.
@@ -64,6 +66,7 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
     """Fit at the problem's λ or number of steps."""
     size, root, free = len(problem), problem.root, problem.free
     rows, probe = _probe(problem)
+    count = probe.shape[1]
     filtered = partial(matrix_free.apply_filter, problem)
     if problem.is_ridge:
         assert isinstance(problem.request, float)
@@ -72,16 +75,16 @@ def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
         )
 
     coefficients, of_free, residuals, unfitted, worst = [], [], [], [], 0.0
-    for outputs in slices(problem.y.shape[1], COLUMNS_AT_ONCE - 1):
+    for outputs in slices(problem.y.shape[1], COLUMNS_AT_ONCE - count):
         b = np.hstack([root * problem.y[:, outputs], probe])
         result = filtered(b)
         worst = max(worst, result.excess)
-        coefficients.append(root * result.dual[:, :-1])
-        of_free.append(free.fit(b - result.image)[:, :-1])
-        residuals.append(free.remove(b - result.image)[rows, :-1])
-        unfitted.append(result.unfitted[rows, :-1])
+        coefficients.append(root * result.dual[:, :-count])
+        of_free.append(free.fit(b - result.image)[:, :-count])
+        residuals.append(free.remove(b - result.image)[rows, :-count])
+        unfitted.append(result.unfitted[rows, :-count])
 
-    slack = (result.unfitted * probe)[rows, -1]
+    slack = (result.unfitted[rows, -count:] * probe[rows]).sum(axis=1)
     dimension = max(size * (1 - result.slack) - free.rank, 0.0)
     mean = KernelSum.dual(problem.sites, np.hstack(coefficients), np.hstack(of_free))
     # Rarely two probed rows are twins, and one's sign cancels the other's.
@@ -98,16 +101,17 @@ def _apply_ridge(system: RidgeSystem, level: float, b: Array) -> matrix_free.Fil
 
 
 def _probe(problem: Problem) -> tuple[Array, Array]:
-    """Return scattered rows, and a column that is ±1 on them."""
+    """Return scattered rows, and columns that are each ±1 on some of them."""
     order = np.arange(min(len(problem), HELD_ROWS * PROBE_SPACING))
     if problem.sites.spatial:
         order = grouped_order(to_host(problem.sites[: len(order)].coordinates()), PROBE_SPACING)
-    # The lowest number in a group is a random member of it.
+    # The lowest numbers in a group are random members of it.
     groups = np.array_split(order, -(-len(order) // PROBE_SPACING))
-    rows = problem.xp.asarray(np.array([group.min() for group in groups]))
-    probe = problem.xp.zeros((len(problem), 1))
-    probe[rows, 0] = problem.xp.asarray(problem.rng.choice([-1.0, 1.0], len(rows)))
-    return rows, probe
+    count = min(MOST_PROBES, len(groups[-1]), -(-FEWEST_HELD // len(groups)))
+    rows = np.array([np.sort(group)[:count] for group in groups])
+    probe = np.zeros((len(problem), count))
+    probe[rows, np.arange(count)] = problem.rng.choice([-1.0, 1.0], rows.shape)
+    return problem.xp.asarray(rows.ravel()), problem.xp.asarray(probe)
 
 
 def warn_if_unsolved(problem: Problem, fit: Fit) -> None:

@@ -24,6 +24,11 @@ POINTS_EVERY, CURVATURE_EVERY = 10, 3
 # How much of the amplitudes' running mean a step keeps. Blocks must share one amplitude, or a
 # flat neighbourhood would pass for a perfectly predictable one.
 AMPLITUDE_MEMORY = 0.8
+# The targets are left as they are unless their skew is this many standard errors from none,
+# or is this strong. At its limit it has no standard error.
+CLEAR_SKEW, STRONG_SKEW = 2.5, 1.0
+# A warp is tried against the plain targets on the blocks of this many steps.
+TRIAL_STEPS = 4
 
 
 class Ascent:
@@ -32,10 +37,10 @@ class Ascent:
     def __init__(self, family: Family, targets: Targets, rng: np.random.Generator) -> None:
         self.parameters = Parameters(family.groups | targets.groups)
         self.family, self._targets, self._rng = family, targets, rng
-        self.whole = len(family) <= MOST_WHOLE
+        self.whole, self.warps = len(family) <= MOST_WHOLE, False
         self._amplitudes: Array | None = None
         self._points: Array | None = None
-        if targets.groups:
+        if targets.warped:
             self._start_skew()
 
     def step(self, pace: float) -> None:
@@ -43,9 +48,7 @@ class Ascent:
         parameters, number = self.parameters, self.parameters.steps
         if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
             self._points = self.family.points(parameters.values)
-        blocks = draw_blocks(
-            len(self.family), number, self._points, self._rng, on_gpu=self.family.xp is not np
-        )
+        blocks = self._blocks(number)
         probing = number % CURVATURE_EVERY == 0
         # Where blocks are sampled, the draws add to a noise that the last steps must be rid of.
         jitter = 1 if self.whole else pace
@@ -71,6 +74,42 @@ class Ascent:
         """The targets of these rows, and their residuals when each is predicted from the others."""
         y = self.family.xp.asarray(self._targets.at(values, rows)[0])
         return y, BlockEvidence(self.family.covariance(values, rows)[0], y).residuals
+
+    def judge_warp(self) -> None:
+        """Settle whether the targets are to be fitted through their warp.
+
+        If not, the search goes on without it, unless it keeps a few huge targets from ruling.
+        """
+        values = self.parameters.values
+        self.warps = self._targets.warped and self._warp_pays(values)
+        self._targets.warped = self.warps or bool(abs(values.get("skew", 0)) > STRONG_SKEW)
+
+    def _warp_pays(self, values: Values) -> bool:
+        """Whether the targets are clearly skewed, and their means are predicted no worse so.
+
+        Where the noise is large and not normal, the evidence can favour a warp that biases them.
+        """
+        doubt = min(CLEAR_SKEW * self.parameters.spreads["skew"], STRONG_SKEW)
+        if abs(values["skew"]) <= doubt:
+            return False
+        warp, plain, xp = self._targets.warp(values), self._targets.y, self.family.xp
+
+        def predict(rows: Array) -> Array:
+            both = np.hstack([plain[rows], warp(plain[rows])])
+            evidence = BlockEvidence(self.family.covariance(values, rows)[0], xp.asarray(both))
+            return np.hstack([plain[rows], both - to_host(evidence.residuals)])
+
+        blocks = [
+            rows for step in range(1 if self.whole else TRIAL_STEPS) for rows in self._blocks(step)
+        ]
+        y, direct, z = np.vstack(parallel_map(predict, blocks)).T
+        through = warp.inverse(z + warp.shift_to_mean(y, z, np.ones_like(y)))
+        losses = (y - through) ** 2 - (y - direct) ** 2
+        return bool(losses.sum() <= np.linalg.norm(losses))
+
+    def _blocks(self, step: int) -> list[Array]:
+        on_gpu = self.family.xp is not np
+        return draw_blocks(len(self.family), step, self._points, self._rng, on_gpu=on_gpu)
 
     def _start_skew(self) -> None:
         """Choose the warp of the targets before the kernel has adapted itself to a poor one."""

@@ -54,7 +54,7 @@ class Plan:
 # the evidence finds in indicators moves no boundary, so there the search must prove its worth.
 PLANS = {
     (True, False): Plan(30, 1.02, 0.7, CLEARLY_BETTER),
-    (False, False): Plan(60, 1.02, 1.4, CLEARLY_BETTER),
+    (False, False): Plan(50, 1.02, 1.2, CLEARLY_BETTER),
     (True, True): Plan(10, 1.1, 0.5, 1 / CLEARLY_BETTER),
     (False, True): Plan(30, 1.04, 0.7, 1 / CLEARLY_BETTER),
 }
@@ -90,6 +90,7 @@ def climb(
         if parameters.steps == WARM_UP:
             leaps = map(check, ascent.family.leaps(parameters.values))
             parameters.move_to(_best(checks[-1], leaps, CLEARLY_BETTER).values)
+    ascent.judge_warp()
     cooling = round(plan.cooling * parameters.steps)
     for left in range(cooling, 0, -1):
         ascent.step(left / cooling)

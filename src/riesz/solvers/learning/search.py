@@ -19,9 +19,6 @@ from riesz.solvers.learning.target import Targets, TargetWarp
 MOST_ROWS, MOST_ENTRIES, FEWEST_ROWS = 2**16, 2**22, 1500
 # A larger constant feature would round away the rest of the kernel.
 LARGEST_CONSTANT = 1e3
-# The targets are left as they are unless their skew is this many standard errors from none,
-# or is this strong. At its limit it has no standard error.
-CLEAR_SKEW, STRONG_SKEW = 2.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -73,8 +70,7 @@ def learn_kernel(
         level = np.full((1, 2), min(np.abs(centres / units).max(), LARGEST_CONSTANT))
         kernel += Warped(Linear(), AxisWarp(columns[:1], np.array([[0.0, 1.0]]), level))
     warp = TargetWarp()
-    doubt = min(CLEAR_SKEW * ascent.parameters.spreads.get("skew", 0), STRONG_SKEW)
-    if abs(best.values.get("skew", 0)) > doubt:
+    if ascent.warps:
         warp = targets.warp(best.values, float(centres[0]), float(units[0]))
     return Learned(kernel, noise / total, best.optimism, warp)
 

@@ -61,6 +61,13 @@ class TargetWarp:
         """The logarithm of the inverse's slope, where it gives y."""
         return np.log1p(self.rate * (np.clip(y, self.low, self.high) - self._edge))
 
+    def shift_to_mean(self, y: Array, z: Array, weights: Array) -> float:
+        """What to add to predictions z of warped targets y (n,), so that they have the mean of y."""
+        if not self.rate:
+            return 0.0
+        wanted, found = (weights @ np.exp(self.log_stretch(each)) for each in (y, self.inverse(z)))
+        return float(np.log(wanted / found) / self.rate)
+
     @property
     def _edge(self) -> float:
         return self.low if self.rate > 0 else self.high
@@ -70,10 +77,11 @@ class Targets:
     """Standardised targets (n, r) on the host, and the warps that the search may give them."""
 
     def __init__(self, y: Array, warped: bool) -> None:
-        self._y, self._low, self._high = y, float(y.min()), float(y.max())
+        self.y, self._low, self._high = y, float(y.min()), float(y.max())
         tied = max(np.mean(y == self._low), np.mean(y == self._high))
-        self.groups = {"skew": Group((), 0.15, 0.7)} if warped and tied < MOST_TIED else {}
-        if self.groups:
+        self.warped = warped and bool(tied < MOST_TIED)
+        self.groups = {"skew": Group((), 0.15, 0.7)} if self.warped else {}
+        if self.warped:
             self._quantiles = np.quantile(y, (np.arange(QUANTILES) + 0.5) / QUANTILES)
 
     def warp(self, values: Values, centre: float = 0.0, unit: float = 1.0) -> TargetWarp:
@@ -88,8 +96,8 @@ class Targets:
 
         The warp is scaled to a geometric mean slope of 1, so that errors under two warps compare.
         """
-        y = self._y[rows]
-        if not self.groups:
+        y = self.y[rows]
+        if not self.warped:
             return y, np.zeros_like(y)
         warp = self.warp(values)
         usual = warp.log_stretch(self._quantiles).mean()
@@ -97,8 +105,8 @@ class Targets:
 
     def gradients(self, values: Values, rows: Array, by_target: Array) -> tuple[Values, Values]:
         """The gradient of minus the log evidence, and one of the size that chance would give."""
-        if not self.groups:
-            return {}, {}
+        if not self.warped:
+            return (dict.fromkeys(self.groups, 0.0),) * 2
         above, below = (self.at({"skew": values["skew"] + step}, rows) for step in (NUDGE, -NUDGE))
         by_row = (by_target * (above[0] - below[0]) + above[1] - below[1]) / (2 * NUDGE)
         return {"skew": by_row.sum()}, {"skew": by_row.std() * len(rows) ** 0.5}
