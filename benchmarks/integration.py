@@ -12,6 +12,7 @@ import riesz
 from benchmarks import integration_problems as models
 from benchmarks.harness import geometric_mean, peer, run_parts, shared_module, table
 from benchmarks.integration_peers import CAP, cubature_run, qmcpy_run
+from benchmarks.integration_unseen import UNSEEN
 
 TOLERANCES = (1e-3, 1e-5)
 BUDGETS = (32, 100, 1000)
@@ -30,12 +31,13 @@ class Problem(NamedTuple):
     uncertainty: float = 0.0  # of `exact`
 
 
-def synthetic(group):
-    def converted(p):
-        over = (riesz.Normal if p.gauss else riesz.Uniform)(np.zeros(p.d), 1)
-        return Problem(p.name, p.f, p.d, p.gauss, p.exact, (p.f, over))
+def standard(name, f, d, gauss, exact):
+    over = (riesz.Normal if gauss else riesz.Uniform)(np.zeros(d), 1)
+    return Problem(name, f, d, gauss, exact, (f, over))
 
-    return [converted(p) for p in getattr(shared_module("sketches/integrands.py"), group)]
+
+def synthetic(group):
+    return [standard(*p[:5]) for p in getattr(shared_module("sketches/integrands.py"), group)]
 
 
 def engineering(model):
@@ -45,6 +47,8 @@ def engineering(model):
 
 
 def group(name):
+    if name == "unseen":
+        return [standard(*row) for row in UNSEEN]
     return list(map(engineering, models.HELD_OUT)) if name == "held out" else synthetic(name)
 
 
@@ -116,10 +120,10 @@ def outcomes(problem, setting, seeds):
     return np.array([(abs(r.estimate - problem.exact), r.error, r.n_evals) for r in results]).T
 
 
-def coverage(seeds=range(10)):
-    for name in GROUPS:
+def coverage(seeds=range(10), groups=GROUPS, settings=(*TOLERANCES, *BUDGETS)):
+    for name in groups:
         rows, problems = [], group(name)
-        for setting in (*TOLERANCES, *BUDGETS):
+        for setting in settings:
             errors, bars, _ = np.stack([outcomes(p, setting, seeds) for p in problems], axis=1)
             slack = np.array([[p.uncertainty] for p in problems])
             shares = (errors <= bars + slack).mean(1)
@@ -128,6 +132,10 @@ def coverage(seeds=range(10)):
             rows.append([setting, shares.mean(), worst, np.median(widths), np.isinf(bars).mean()])
         header = ["rtol or budget", "pooled", "worst", "half-width / RMSE", "infinite"]
         table(f"{name}: coverage of the 95% interval over {len(seeds)} seeds", header, rows)
+
+
+def unseen():
+    coverage(range(100), ["unseen"], (3e-3, 12, 32, 100))
 
 
 def hard_cases(seeds=range(100)):
@@ -243,8 +251,8 @@ def evidence():
 
 
 def main(parts=()):
-    every = (evaluations, bayesian, cubature, coverage, hard_cases, own_time, borehole, evidence)
-    named = {part.__name__: part for part in every}
+    every = (evaluations, bayesian, cubature, coverage, unseen, hard_cases, own_time, borehole)
+    named = {part.__name__: part for part in (*every, evidence)}
     if "coverage100" in parts:  # most of an hour, so only on request
         named["coverage100"] = lambda: coverage(range(100))
     run_parts(named, parts)

@@ -20,7 +20,7 @@ FREEDOM = 8
 # the narrowest of several bars wins, and a run stops at the first that is narrow enough.
 CONTRAST_FACTOR, SKEW_FACTOR = 2.9, 34
 INDEPENDENT_FACTOR, BLOCK_FACTOR, TYPICAL_FACTOR = 2.75, 2.1, 2.85
-KERNEL_FACTOR, KERNEL_SURCHARGE, KERNEL_BIAS = 0.92, 0.1, 2.3
+KERNEL_SURCHARGE, KERNEL_BIAS = 0.1, 2.3
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
@@ -152,8 +152,8 @@ def kernel_bar(weights: Array, left_out: Array, ordered: bool) -> Array:
     explains some values away as noise shows in the residuals' mean.
     """
     unevenness = min(len(weights) * (weights @ weights), 100) ** KERNEL_SURCHARGE
-    jackknife = KERNEL_FACTOR * unevenness * jackknife_bar(weights * left_out, ordered)
-    jackknife *= 1 + 13 / len(weights)  # the spectrum was learned from these very points
+    jackknife = unevenness * jackknife_bar(weights * left_out, ordered)
+    jackknife *= 1 + 16 / len(weights)  # the spectrum was learned from these very points
     return combined(jackknife, KERNEL_BIAS * left_out.mean(-1))
 
 

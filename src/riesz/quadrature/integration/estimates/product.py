@@ -18,7 +18,7 @@ PROGRESS = 0.5  # another round or term must cut the mean square error to this s
 PRICE = 4  # of a parameter, in units of 1/n of the logarithm of that error
 DOUBT = 2.4  # times the change in the integral when the degrees are raised
 EXTREMES = 2.5  # products err most at their corners, where the extreme values lie
-UNBOUNDED = 1.4  # on a normal axis, the errors in the far tails show in no residual
+UNBOUNDED = 1.7  # on a normal axis, the errors in the far tails show in no residual
 
 
 @dataclass
@@ -74,8 +74,10 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     # to it. One more degree in each factor shows its size.
     richer = replace(best, sizes=np.minimum(best.sizes + (best.sizes > 1), MOST_DEGREE + 1))
     doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
-    bar = bars.eased_bar(found.bar, found.residuals) if design.ordered else found.bar
-    bar *= UNBOUNDED if design.polynomials.normal.any() else 1
+    if design.polynomials.normal.any():
+        bar = UNBOUNDED * found.bar
+    else:
+        bar = bars.eased_bar(found.bar, found.residuals) if design.ordered else found.bar
     size = best.sizes.max()
     effects = (best.coefficients[..., :size] * _others(best.coefficients[..., :1])).sum(0)
     edges = bars.edge_bar(effects[None], design.at_edges(size - 1), design.gaps(), found.residuals)
