@@ -120,3 +120,11 @@ def test_a_design_never_loses_what_a_file_holds(riesz, change):
     before = Path("runs.csv").read_text()
     assert riesz(f"design {INPUTS} -n 16 -o runs.csv {change.replace('title', '')}").status == 2
     assert Path("runs.csv").read_text() == before
+
+
+@posix
+def test_an_argument_may_be_longer_than_any_file_name(riesz):
+    script("echo 3")
+    run = f"./model {{x}} {'é' * 200}"
+    result = riesz(f"integrate --run '{run}' -i 'x=uniform(0,1)' --max-evals 16 --json")
+    assert result.data["estimate"] == pytest.approx(3)

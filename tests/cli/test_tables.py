@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from riesz import rules
+from riesz import SpectralRegressor, kernels, rules
 from riesz.cli.app import COMMANDS
 
 
@@ -209,3 +209,11 @@ def test_the_help_loads_no_numerical_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "demo" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_row_numbers_are_no_feature_of_a_model_fitted_on_an_array(riesz):
+    X = np.random.default_rng(0).random((20, 2))
+    SpectralRegressor(kernels.Linear()).fit(X, X @ [1, 2]).save("model.riesz")
+    pd.DataFrame(X, columns=["a", "b"]).to_csv("new.csv")
+    predicted = riesz("predict model.riesz new.csv --json").data["y_predicted"]
+    np.testing.assert_allclose(predicted, X @ [1, 2], atol=1e-3)

@@ -2,10 +2,11 @@
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from riesz import InputError
-from riesz.files import read_table, write_table
+from riesz.files import Hints, read_table, write_table
 from riesz.files.atomic import replacing
 
 LABELS = ["=1+1", "@home", "-x", "'=quoted", "Zürich, ZH", "+41 44"]
@@ -16,8 +17,17 @@ def test_round_trip(tmp_path, name):
     values = np.random.default_rng(0).normal(size=len(LABELS))
     write_table({"=label": LABELS, "x": values}, tmp_path / name)
     table = read_table(tmp_path / name)
-    np.testing.assert_allclose(table.numbers("x"), values, rtol=1e-15 * name.endswith("xlsx"))
+    np.testing.assert_array_equal(table.numbers("x"), values)
     assert table.text("=label").tolist()[:3] == LABELS[:3]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_infinities_and_names_that_repeat_or_are_numbers(tmp_path, name):
+    frame = pd.DataFrame([["=a", "b", -np.inf], ["c", None, 0.5]], columns=["n", "n", 7])
+    write_table(frame, tmp_path / name)
+    table = read_table(tmp_path / name, Hints(header=1))
+    cells = {column: table.text(column).tolist() for column in table.names}
+    assert cells == {"n": ["=a", "c"], "n #2": ["b", ""], "7": ["-inf", "0.5"]}
 
 
 def test_text_is_not_a_formula(tmp_path):

@@ -35,7 +35,7 @@ def test_scikit_learns_conventions():
 
 
 def test_a_kernel_without_a_spectral_law_is_refused():
-    with pytest.raises(InputError, match="Gaussian, Matern"):
+    with pytest.raises(InputError, match=r"Fourier transform.* Use Gaussian, Matern"):
         QuadratureFeatures(kernels.Linear()).fit(np.eye(3))
 
 

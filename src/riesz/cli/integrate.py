@@ -1,5 +1,6 @@
 """riesz integrate"""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -78,7 +79,7 @@ def integrate(
     names, measure = parse_inputs(inputs)
     limit = None if timeout is None else as_positive(timeout, "--timeout")
     program = None if run is None else Program(run, names, limit)
-    used = tuple(word for word in program.words if Path(word[:255]).is_file()) if program else ()
+    used = tuple(filter(os.path.isfile, program.words)) if program else ()
     check_outputs(checkpoint, output, plot=plot, inputs=used)
     resuming = checkpoint is not None and checkpoint.is_file() and checkpoint.stat().st_size > 0
     integral = partial(

@@ -65,7 +65,7 @@ def predict(
 def _features(model: Any, notes: dict[str, Any], table: "files.Table") -> Any:
     """The model's columns, each read as it was for the fit."""
     if not hasattr(model, "feature_names_in_"):  # It was fitted in Python, on a plain array.
-        return np.column_stack([table.numbers(name) for name in table.names])
+        return np.column_stack([table.numbers(name) for name in table.variables])
     if "kinds" in notes:
         kinds = notes["kinds"]
     else:  # It was fitted in Python, on a data frame.

@@ -103,8 +103,9 @@ def _flatten(value: Any, arrays: list[np.ndarray], lookup: Lookup) -> Any:
     if family is not None and type(family) is type(_scipy_family(getattr(family, "name", ""))):
         return {"law": family.name, "given": _flatten((value.args, value.kwds), arrays, lookup)}
     raise InputError(
-        f"Cannot save {value!r}: an archive holds no code, only data and riesz's own kernels and "
-        "filters. Use pickle or joblib for a model that has parts of your own."
+        f"Cannot save {value!r:.200}: an archive holds no code, only data and riesz's own kernels "
+        "and filters. For a model with parts of your own, use pickle or joblib, which need each "
+        "class or function to be defined at the top level of a module."
     )
 
 

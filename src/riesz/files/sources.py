@@ -10,7 +10,8 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import BinaryIO
+from pathlib import Path
+from typing import IO
 
 from bs4 import UnicodeDammit
 
@@ -26,10 +27,11 @@ MEMORY_PER_BYTE = 10
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 # Bytes unpacked between two checks of the size.
 _PIECE = 2**24
-# How .xls, Parquet, NumPy, HDF5 or PNG, and PDF files start; and compressed ones.
+# How .xls, Parquet, NumPy, HDF5 or PNG, and PDF files start.
 _BINARY = (b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF")
+# How compressed files start.
 _PACKED = {".gz": b"\x1f\x8b", ".bz2": b"BZh91AY", ".xz": b"\xfd7zXZ"}
-OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
     return [Page(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"))]
 
 
+def open_packed(path: Path, mode: str) -> IO:
+    """Open a file, through the compression that its last suffix names, if any."""
+    return _OPENERS.get(path.suffix.lower(), open)(path, mode)
+
+
 def _decode(data: bytes, encoding: str | None, path: PathLike) -> str:
     if data and not encoding:
         return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
@@ -70,17 +77,16 @@ def _read_bytes(path: PathLike) -> bytes:
         if path == "-":
             return _read_stream(sys.stdin.buffer, path)
         _require_room(source.stat().st_size, path)
-        opener = OPENERS.get(source.suffix.lower(), open)
-        if opener is open and source.is_file():
+        if source.is_file() and source.suffix.lower() not in _OPENERS:
             return source.read_bytes()
-        with opener(source, "rb") as file:
+        with open_packed(source, "rb") as file:
             return _read_stream(file, path)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}.") from error
 
 
-def _read_stream(file: BinaryIO, path: PathLike) -> bytes:
+def _read_stream(file: IO[bytes], path: PathLike) -> bytes:
     """All of a pipe or a compressed file, whose size is not known beforehand."""
     data = io.BytesIO()
     while data.write(file.read(_PIECE)):

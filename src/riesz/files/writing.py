@@ -1,5 +1,6 @@
 """Writing tables that a spreadsheet opens as they were meant."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ from riesz.errors import InputError
 from riesz.files.atomic import PathLike, replacing
 from riesz.files.columns import Table
 from riesz.files.guarding import guard
-from riesz.files.sources import OPENERS
+from riesz.files.sources import open_packed
 
 # The size of a worksheet, less the row of names.
 MOST_ROWS, MOST_COLUMNS = 2**20 - 1, 2**14
+# A workbook cannot hold these.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_table(columns: Any, path: PathLike, *, like: Table | None = None) -> None:
@@ -30,7 +33,7 @@ def write_table(columns: Any, path: PathLike, *, like: Table | None = None) -> N
             return
         text = format_table(frame, like=like, tabs=".tsv" in map(str.lower, draft.suffixes))
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.
-        with OPENERS.get(draft.suffix.lower(), open)(draft, "wb") as file:
+        with open_packed(draft, "wb") as file:
             file.write(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
@@ -38,13 +41,14 @@ def format_table(frame: pd.DataFrame, *, like: Table | None = None, tabs: bool =
     """Return the text that `write_table` writes."""
     decimal = like.decimal if like else "."
     semicolons = decimal == "," or (like and like.separator == ";")
-    safe = frame.rename(columns=guard)
-    for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
-        safe[name] = safe[name].map(
-            {cell: guard(str(cell)) for cell in safe[name].dropna().unique()}
-        )
     separator = "\t" if tabs else ";" if semicolons else ","
-    return safe.to_csv(index=False, sep=separator, decimal=decimal, lineterminator="\n")
+    names = [guard(str(name)) for name in frame.columns]
+    safe = frame.set_axis(range(len(names)), axis=1)  # Names may repeat.
+    for place, text in safe.select_dtypes(exclude=["number", "bool", "datetime"]).items():
+        safe[place] = text.map({cell: guard(str(cell)) for cell in text.dropna().unique()})
+    return safe.to_csv(
+        index=False, header=names, sep=separator, decimal=decimal, lineterminator="\n"
+    )
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
@@ -56,13 +60,23 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Table")
 
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return None if pd.isna(value) else value
-        text = WriteOnlyCell(sheet, re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", value))
-        text.data_type = "s"
-        return text
+    def spelt(text: str, kind: str) -> object:
+        written = WriteOnlyCell(sheet, text)
+        written.data_type = kind
+        return written
 
-    for row in (frame.columns, *frame.astype(object).itertuples(index=False)):
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return spelt(_CONTROL_CHARACTERS.sub("", value), "s")
+        if pd.isna(value):
+            return None
+        # openpyxl leaves an infinity blank, and writes 16 digits where a number may need 17.
+        if isinstance(value, float) and math.isinf(value):
+            return spelt(str(value), "s")
+        if isinstance(value, float) and float(f"{value:.16g}") != value:
+            return spelt(str(value), "n")
+        return value
+
+    for row in (map(str, frame.columns), *frame.astype(object).itertuples(index=False)):
         sheet.append([cell(value) for value in row])
     book.save(path)

@@ -13,7 +13,7 @@ from riesz.engines import linalg, memory
 from riesz.engines.threads import parallel_map, serial_blas, slices
 from riesz.errors import InputError
 from riesz.kernels.algebra import Scaled
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import as_kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import MAX_DIM, sobol
@@ -131,9 +131,11 @@ def _generator(seed: Any) -> np.random.Generator:
 
 def _as_mixture(kernel: Any) -> tuple[Any, float]:
     radial, amplitude = (kernel.kernel, kernel.scale) if isinstance(kernel, Scaled) else (kernel, 1)
-    if not isinstance(radial, Kernel) or not hasattr(radial, "gaussian_mixture"):
+    if not hasattr(as_kernel(radial), "gaussian_mixture"):
         raise InputError(
-            f"kernel must be 'auto', Gaussian, Matern or InverseQuadratic, not {kernel!r}."
+            f"The features come from a kernel's Fourier transform, and that of {kernel!r:.200} is "
+            "not known. Use Gaussian, Matern or InverseQuadratic, or give your kernel to "
+            "SpectralRegressor or SpectralClassifier, which need no features."
         )
     return radial, amplitude
 

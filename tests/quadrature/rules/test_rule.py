@@ -187,8 +187,17 @@ def test_a_numbered_vector_is_not_taken_for_a_net(tmp_path):
         rules.read(tmp_path / "saved")
 
 
-def test_a_table_may_have_a_title(tmp_path):
-    (tmp_path / "saved").write_text("# Gauss\nx,weight\n0.21,0.5\n0.79,0.5\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Gauss\nx,weight\n0.21,0.5\n0.79,0.5\n",
+        ",x,weight\n0,0.21,0.5\n1,0.79,0.5\n",
+        "# x weight\n2.1e-01 5.0e-01\n7.9e-01 5.0e-01\n",
+    ],
+    ids=["with a title", "from pandas", "from numpy"],
+)
+def test_tables_that_other_programs_write(tmp_path, text):
+    (tmp_path / "saved").write_text(text)
     assert rules.read(tmp_path / "saved").points.tolist() == [[0.21], [0.79]]
 
 

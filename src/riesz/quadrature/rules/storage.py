@@ -18,16 +18,20 @@ from riesz.quadrature.rules.uniform import GeneratedRule
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
 _WEIGHT = "weight"
+# A table names its weights outside a comment or, as `numpy.savetxt` has it, in the comment just
+# above its numbers. The comments of a lattice may speak of weights too.
+_NAMES_WEIGHTS = re.compile(
+    rf"^[^#\n]*{_WEIGHT}|^#.*\b{_WEIGHT} *\n[^#\n]*\.", re.MULTILINE | re.IGNORECASE
+)
 
 
 def write(rule: Rule, path: PathLike) -> None:
     """Write the file whole or not at all."""
     as_table = _TABLE_SUFFIXES & set(map(str.lower, as_path(path).suffixes))
     if isinstance(rule.generator, Lattice | DigitalSequence) and len(rule) > 1 and not as_table:
-        from riesz.files.sources import OPENERS
+        from riesz.files.sources import open_packed
 
-        opener = OPENERS.get(as_path(path).suffix.lower(), open)
-        with replacing(path) as draft, opener(draft, "wt") as file:
+        with replacing(path) as draft, open_packed(draft, "wt") as file:
             file.write(formats.render(rule.generator))
         return
     import pandas as pd
@@ -74,7 +78,7 @@ def read(
 
     n, shift = None if n is None else as_count(n, "n"), as_flag(shift, "shift")
     text = "".join(page.text for page in read_pages(path)[:1])
-    if re.search(f"^[^#\n]*{_WEIGHT}", text, re.MULTILINE | re.IGNORECASE):
+    if _NAMES_WEIGHTS.search(text):
         if n is not None or dim is not None or shift:
             raise InputError(
                 f"{path} is a table, so n, dim and shift do not apply. Leave them out."
@@ -102,7 +106,7 @@ def _read_table(path: PathLike, over: Any) -> Rule:
 
     table = read_table(path)
     weight = table.find(_WEIGHT)
-    columns = [table.numbers(name) for name in table.names if name != weight]
+    columns = [table.numbers(name) for name in table.variables if name != weight]
     if not columns:
         raise InputError(f"{path} has weights but no points. Add a column for each coordinate.")
     points, weights = np.column_stack(columns), table.numbers(weight)
