@@ -58,6 +58,8 @@ PLANS = {
     (True, True): Plan(10, 1.1, 0.5, 1 / CLEARLY_BETTER),
     (False, True): Plan(30, 1.04, 0.7, 1 / CLEARLY_BETTER),
 }
+# Beyond this many rows the solve is the main cost, so real targets get a longer search.
+MANY_ROWS, LONG_PLAN = 10_000, Plan(60, 1.02, 1.4, CLEARLY_BETTER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,8 @@ def climb(
 ) -> Check:
     """Run the ascent, checking the first rows of this random order, and return the best values."""
     parameters, plan, rows = ascent.parameters, PLANS[ascent.whole, indicators], order[:MOST_WHOLE]
+    if len(order) > MANY_ROWS and not indicators:
+        plan = LONG_PLAN
 
     def check(values: Values, rows: Array = rows) -> Check:
         error = _error(*ascent.held_out(values, rows), indicators)

@@ -62,7 +62,7 @@ class TargetWarp:
         return np.log1p(self.rate * (np.clip(y, self.low, self.high) - self._edge))
 
     def shift_to_mean(self, y: Array, z: Array, weights: Array) -> float:
-        """What to add to predictions z of warped targets y (n,), so that they have the mean of y."""
+        """What to add to predictions z of warped targets y (n,), to give them the mean of y."""
         if not self.rate:
             return 0.0
         wanted, found = (weights @ np.exp(self.log_stretch(each)) for each in (y, self.inverse(z)))
