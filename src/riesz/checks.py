@@ -88,6 +88,13 @@ def as_confidence(value: Any) -> float:
     return float(value)
 
 
+def as_flag(value: Any, name: str) -> bool:
+    """Return True or False. Anything else, such as a vector for `shift`, was meant otherwise."""
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, not {value!r:.60}.")
+    return bool(value)
+
+
 def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
     """Return one of the named choices."""
     if not isinstance(value, str) or value not in choices:

@@ -49,14 +49,10 @@ class DoubleDouble(NDArrayOperatorsMixin):
 
     def sum(self, axis: int = 0) -> "DoubleDouble":
         """Add along one axis, in pairs."""
-        parts = [np.moveaxis(part, axis, 0) for part in (self.high, self.low)]
-        while len(parts[0]) > 1:
-            half = len(parts[0]) // 2
-            first, second = (DoubleDouble(*(p[i : i + half] for p in parts)) for i in (0, half))
-            total = first + second
-            odd = [part[2 * half :] for part in parts]
-            parts = [np.concatenate([total.high, odd[0]]), np.concatenate([total.low, odd[1]])]
-        return DoubleDouble(parts[0][0], parts[1][0])
+        terms = DoubleDouble(np.moveaxis(self.high, axis, 0), np.moveaxis(self.low, axis, 0))
+        while half := len(terms) // 2:
+            terms = concatenate([terms[:half] + terms[half : 2 * half], terms[2 * half :]])
+        return terms[0]
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         # The result is always new: `x += y` rebinds x, and other views keep their values.
@@ -82,6 +78,12 @@ def lift(x: Any) -> DoubleDouble:
 def nearest_float(x: Any) -> Array:
     """Return double-doubles as floats, and floats as they are."""
     return x.high if isinstance(x, DoubleDouble) else x
+
+
+def concatenate(parts: list[DoubleDouble]) -> DoubleDouble:
+    """Join arrays along their first axis."""
+    highs, lows = [part.high for part in parts], [part.low for part in parts]
+    return DoubleDouble(np.concatenate(highs), np.concatenate(lows))
 
 
 def where(condition: Array, x: Any, y: Any) -> DoubleDouble:

@@ -37,7 +37,9 @@ def render(points: Lattice | DigitalSequence) -> str:
     shift = [] if points.shift is None else points.shift.tolist()
     notes = [f"# shift: {' '.join(map(repr, shift))}"] if any(shift) else []
     if isinstance(points, Lattice):
-        lines = ["# lattice", *notes, *[_TENT] * points.tent, f"{points.dim} # dimensions"]
+        if points.tent:
+            notes.append(_TENT)
+        lines = ["# lattice", *notes, f"{points.dim} # dimensions"]
         lines += [f"{points.size} # points", *map(str, points.vector)]
     else:
         lines = ["# dnet", *notes, "2 # base", f"{points.dim} # dimensions"]
@@ -52,7 +54,7 @@ def parse(text: str, name: str, size: int | None = None) -> Lattice | DigitalSeq
     `size` is that of a lattice whose file has no header.
     """
     rows = _whole_numbers(text, name)
-    numbers, first = [number for row in rows for number in row], [row[0] for row in rows[:4]]
+    numbers = [number for row in rows for number in row]
     note = re.search(r"^# shift:(.*)$", text, re.MULTILINE)
     shift = note[1].split() if note else None
     tent = _TENT in text.splitlines()
@@ -62,12 +64,14 @@ def parse(text: str, name: str, size: int | None = None) -> Lattice | DigitalSeq
     try:
         if vector and size:
             return _lattice(vector, size, shift, tent)
-        if len(numbers) > 2 and len(numbers) == numbers[0] + 2:
-            return _lattice(numbers[2:], numbers[1], shift, tent)
-        if len(rows) > 4 and len(rows[3]) == 1 and first[0] == 2 and len(rows) == first[1] + 4:
-            return _net(rows[4:], first[2], first[3], shift)
-        if len(rows) > 3 and len(rows) == first[0] + 3:
-            return _net(rows[3:], first[1], first[2], shift)
+        match numbers:
+            case [dim, length, *components] if len(components) == dim > 0:
+                return _lattice(components, length, shift, tent)
+        match rows:
+            case [[2], [dim], [length], [digits], *matrices] if len(matrices) == dim > 0:
+                return _net(matrices, length, digits, shift)
+            case [[dim], [length], [digits], *matrices] if len(matrices) == dim > 0:
+                return _net(matrices, length, digits, shift)
         raise ValueError(f"its {len(rows)} lines of numbers do not match its header")
     except (ValueError, OverflowError) as error:
         raise InputError(

@@ -52,7 +52,7 @@ def stand_ins(kernel: Kernel, over: Measure) -> StandIns:
 
     nets = compared(net_rule(over, most, seed=0), net_rule(over, most // 2, seed=1))
     products = nets
-    largest = int(most ** (1 / over.unit_dim) + 1e-9)
+    largest = largest_order(over, most)
     for order in (order for order in (largest // 4, largest // 2, largest) if order > 2):
         fine = product_rule(over, order)
         if len(fine[0]) > most:
@@ -61,6 +61,11 @@ def stand_ins(kernel: Kernel, over: Measure) -> StandIns:
         if products.gap < _CONVERGED:
             break
     return products if products.gap < max(nets.gap, _CONVERGED) else nets
+
+
+def largest_order(over: Measure, most: int) -> int:
+    """Return the nodes on each axis of the largest product rule that has at most `most` in all."""
+    return int(most ** (1 / over.unit_dim) + 1e-9)  # A whole root may be rounded down.
 
 
 def net_rule(over: Measure, n: int, *, seed: int) -> Nodes:
@@ -86,7 +91,7 @@ def product_rule(over: Measure, order: int) -> Nodes:
 
 def function_means(function: Callable[[Array], Array], over: Measure) -> Array:
     """Return the integrals of the columns of a smooth function, such as low-order polynomials."""
-    order = min(int(_MOST_NODES ** (1 / over.unit_dim)), _FINEST_ORDER)
+    order = min(largest_order(over, _MOST_NODES), _FINEST_ORDER)
     if isinstance(over, Empirical):
         nodes, weights = over.points, over.weights
     elif order > 1:

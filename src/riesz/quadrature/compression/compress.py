@@ -14,8 +14,8 @@ from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.measures import Empirical
 from riesz.quadrature.compression.selection import select
-from riesz.quadrature.rules.optimal import best_weights, require_definite
 from riesz.quadrature.rules.rule import Rule
+from riesz.quadrature.rules.weights import best_weights, require_definite
 
 # The search costs n² times the pool, and takes minutes at this size.
 MOST_POINTS = 2**12
@@ -23,6 +23,8 @@ MOST_POINTS = 2**12
 _POOL, _POOL_PER_POINT = 2**14, 4
 # As multiples of n: the rows whose kernel mean is exact, and the subsample that gives the rest.
 _LANDMARKS, _SUBSAMPLE = 4, 32
+# No row counts as further out than this, in mean squares of standard units.
+_FURTHEST = 1e6
 # The landmarks' equations are solved to this share of the kernel's size.
 _RIDGE = 1e-12
 
@@ -30,14 +32,15 @@ _RIDGE = 1e-12
 class Coreset(Rule):
     """A rule made of rows of a sample, whose numbers are `indices`, with positive weights."""
 
+    over: Empirical
+
     def __init__(self, over: Empirical, indices: Array, weights: Array) -> None:
         order = np.argsort(indices)
         self.indices = indices[order]
         super().__init__(over.points[self.indices], weights[order], over)
-        self._rows = len(over.points)
 
     def __repr__(self) -> str:
-        return f"<Coreset of {len(self):,} of {self._rows:,} rows>"
+        return f"<Coreset of {len(self):,} of {len(self.over.points):,} rows>"
 
 
 def compress(
@@ -85,24 +88,31 @@ def compress(
     rows = kernel.checked(to_device(standard if default else over.points, device), "X")
     size = max(_POOL, _POOL_PER_POINT * n)
     memory.require(8 * n * (size + 3 * _LANDMARKS**2 * n), f"Choosing {n:,} rows", "Lower n.")
-    # Outlying rows are favoured, since no other row can stand for them.
-    importance = over.weights * (1 + np.minimum(spread, 1e6)) ** 2
-    priority = importance / (1 - rng.random(len(importance)))
-    ranked = _highest(priority, max(_SUBSAMPLE * n + 1, 2 * size))
-    pool = _distinct(over.points, ranked, size)
-    # Priority sampling (Duffield, Lund and Thorup) gives the first rows unbiased weights.
-    first, rest = np.split(ranked, [max(_SUBSAMPLE * n, size // 4)])
-    threshold = priority[rest].max(initial=0)
-    subsample = first, over.weights[first] * np.maximum(1, threshold / importance[first])
-    if len(pool) < size:
-        pool = _distinct(over.points, np.r_[pool, np.flatnonzero(over.weights)], size)
+    pool, subsample = _sample(over, spread, size, n, rng)
     if len(pool) <= n:
         return _merged(over)
     with serial_blas():
-        means = _means(kernel, rows, over.weights, pool, *subsample, _LANDMARKS * n)
+        means = _means(kernel, rows, over.weights, pool, subsample, _LANDMARKS * n)
         chosen, found = select(kernel, to_host(rows[pool]), means, n)
         best = _exact_weights(kernel, rows[pool[chosen]], rows, over.weights)
     return Coreset(over, pool[chosen], best if best.min() > 0 else found)
+
+
+def _sample(
+    over: Empirical, spread: Array, size: int, n: int, rng: np.random.Generator
+) -> tuple[Array, tuple[Array, Array]]:
+    """Return a pool of up to `size` distinct rows, and a subsample's rows and weights."""
+    # Outlying rows are favoured, since no other row can stand for them.
+    importance = over.weights * (1 + np.minimum(spread, _FURTHEST)) ** 2
+    priority = importance / (1 - rng.random(len(importance)))
+    ranked = _highest(priority, max(_SUBSAMPLE * n + 1, 2 * size))
+    pool = _distinct(over.points, ranked, size)
+    if len(pool) < size:
+        pool = _distinct(over.points, np.r_[pool, np.flatnonzero(over.weights)], size)
+    # Priority sampling (Duffield, Lund and Thorup) gives the first rows unbiased weights.
+    first, rest = np.split(ranked, [max(_SUBSAMPLE * n, size // 4)])
+    threshold = priority[rest].max(initial=0)
+    return pool, (first, over.weights[first] * np.maximum(1, threshold / importance[first]))
 
 
 def _exact_weights(kernel: Kernel, chosen: Array, rows: Array, weights: Array) -> Array:
@@ -132,6 +142,7 @@ def _highest(priority: Array, count: int) -> Array:
 
 def _distinct(points: Array, rows: Array, most: int) -> Array:
     """Return the first of these rows that differ from all before them."""
+    # Rows are compared by their bytes, so adding 0 turns −0 into 0.
     records = np.ascontiguousarray(points[rows] + 0.0).view(f"V{8 * points.shape[1]}").ravel()
     if len(np.unique(records[:most])) == most:
         return rows[:most]
@@ -149,18 +160,18 @@ def _means(
     rows: Array,
     weights: Array,
     pool: Array,
-    ranked: Array,
-    shares: Array,
+    subsample: tuple[Array, Array],
     most: int,
 ) -> Array:
     """Return the kernel mean at the pool, without pairing all of the pool with all rows.
 
     A subsample gives it roughly. Its error is found exactly at a few landmarks, and interpolated.
     """
+    sampled, shares = subsample
     candidates, landmarks = rows[pool], rows[pool[:most]]
-    if len(pool) * len(ranked) + len(landmarks) * len(rows) >= len(pool) * len(rows):
+    if len(pool) * len(sampled) + len(landmarks) * len(rows) >= len(pool) * len(rows):
         return to_host(kernel.matvec(candidates, rows, weights))
-    rough = to_host(kernel.matvec(candidates, rows[ranked], shares))
+    rough = to_host(kernel.matvec(candidates, rows[sampled], shares))
     missed = to_host(kernel.matvec(landmarks, rows, weights)) - rough[:most]
     correction = best_weights(to_host(kernel(landmarks)), missed, ridge=_RIDGE)
     return rough + to_host(kernel.matvec(candidates, landmarks, correction))

@@ -11,8 +11,9 @@ from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.from_function import calls_python
 from riesz.measures import Empirical, Measure, as_measure
 from riesz.points.sobol import sobol
-from riesz.quadrature.rules.optimal import bayesian, require_definite, require_room_to_weight
+from riesz.quadrature.rules.optimal import bayesian
 from riesz.quadrature.rules.rule import Rule
+from riesz.quadrature.rules.weights import require_definite, require_room_to_weight
 
 # Each step searches a pool of points. It has this many for each one chosen, within these limits.
 _POOL_PER_POINT, _SMALLEST_POOL, _LARGEST_POOL = 32, 2**12, 2**17
@@ -100,7 +101,8 @@ class _Search:
         """Choose the best candidate, and return the kernel between it and the pool."""
         best = int(np.argmax(merits if repeat else np.where(self._unused, merits, -np.inf)))
         self._unused[best] = False
-        self._unused |= not self._unused.any()
+        if not self._unused.any():  # A small sample has fewer rows than the rule has points.
+            self._unused[:] = True
         self.chosen.append(best)
         return self.kernel.matrix(self._checked[best : best + 1], self._checked)[0]
 

@@ -6,25 +6,33 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_count, as_rng
-from riesz.engines import linalg, memory
-from riesz.engines.threads import serial_blas
+from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.filters.tikhonov import Tikhonov
 from riesz.gram.spectrum import from_gram
 from riesz.kernels.algebra import Scaled
 from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
+from riesz.kernels.means.cubature import function_means
 from riesz.kernels.stein import Stein
 from riesz.measures import Unnormalized, as_measure
 from riesz.quadrature.rules import worst_case
 from riesz.quadrature.rules.groups import group_of
 from riesz.quadrature.rules.rule import Rule, as_nodes
 from riesz.quadrature.rules.uniform import monte_carlo
+from riesz.quadrature.rules.weights import (
+    best_exact_weights,
+    best_weights,
+    checked_gram,
+    require_definite,
+)
 
 # Bach's bound on Σw², as a multiple of what equal weights have.
 BOUND = 4
 # The ridge of a control functional, as a share of the mean diagonal. It keeps the weights small.
 _CONTROL_RIDGE = 1e-8
+# Its default kernel is this many standard deviations wide for each √dimension.
+_CONTROL_WIDTH = 3
 # An eigendecomposition of this size takes a minute.
 MOST_FOR_BACH = 2**13
 
@@ -72,16 +80,16 @@ def bayesian(points: Any, kernel: Kernel, over: Any) -> BayesianRule:
     plain.generator = getattr(points, "generator", None)
     if elements := group_of(plain, kernel):
         # The constant kernel mean is an eigenvector of the Gram matrix.
-        excess = max(worst_case.group_square(kernel, elements, n, over.dim))
+        excess = worst_case.group_square(kernel, elements, n, over.dim).visible
         return BayesianRule(X, np.full(n, 1 / (n * (1 + excess))), over, excess / (1 + excess))
-    gram, means = _gram(kernel, X), kernel.mean(X, over)
-    exact = kernel.null_space(X)
-    if exact is None:
+    gram, means = checked_gram(kernel, X), kernel.mean(X, over)
+    if (free := kernel.null_space(X)) is None:
         plain.weights = best_weights(gram, means)
     else:
-        plain.weights = _constrained(gram, means, exact, worst_case.null_space_means(kernel, over))
+        integrals = function_means(kernel.null_space, over)
+        plain.weights = best_exact_weights(gram, means, free, integrals)
     square = worst_case.plain_square(kernel, plain, linalg.matmul(gram, plain.weights), means)
-    return BayesianRule(X, plain.weights, over, max(square))
+    return BayesianRule(X, plain.weights, over, square.visible)
 
 
 def bach(n: int, kernel: Kernel, over: Any, *, constrained: bool = True, rng: Any = None) -> Rule:
@@ -103,7 +111,7 @@ def bach(n: int, kernel: Kernel, over: Any, *, constrained: bool = True, rng: An
     if not constrained:
         return bayesian(X, kernel, over)
     require_definite(kernel, X, "Bach's bound")
-    spectrum = from_gram(_gram(kernel, X), kernel.mean(X, over)[:, None])
+    spectrum = from_gram(checked_gram(kernel, X), kernel.mean(X, over)[:, None])
 
     def weights(log_regularization: float) -> Array:
         gains = Tikhonov().gain(spectrum.eigenvalues, math.exp(log_regularization))
@@ -112,7 +120,8 @@ def bach(n: int, kernel: Kernel, over: Any, *, constrained: bool = True, rng: An
     def surplus(log_regularization: float) -> float:
         return (weights(log_regularization) ** 2).sum() - BOUND * plain.sum_of_squared_weights
 
-    # Σw² falls as λ rises. The least λ is the rounding error of the eigenvalues.
+    # Σw² falls as λ rises from the rounding error of the eigenvalues. Bisection, unlike a root
+    # finder, ends on the side where the bound holds.
     low = high = math.log(worst_case.EPSILON * spectrum.eigenvalues[0])
     while surplus(high) > 0:
         low, high = high, high + 4
@@ -152,77 +161,8 @@ def control_functional(points: Any, over: Any, *, kernel: Kernel | None = None) 
     distinct, which, counts = np.unique(X, axis=0, return_inverse=True, return_counts=True)
     # In standard units a Stein kernel treats all coordinates alike.
     unit = np.where(X.std(axis=0) > 0, X.std(axis=0), 1) if kernel is None else 1.0
-    base = InverseQuadratic(3 * math.sqrt(X.shape[1])) if kernel is None else as_kernel(kernel)
-    gram = _gram(Stein(base, lambda Z: over.scores(Z * unit) * unit), distinct / unit)
+    width = _CONTROL_WIDTH * math.sqrt(X.shape[1])
+    base = InverseQuadratic(width) if kernel is None else as_kernel(kernel)
+    gram = checked_gram(Stein(base, lambda Z: over.scores(Z * unit) * unit), distinct / unit)
     weights = best_weights(gram, np.ones(len(distinct)), ridge=_CONTROL_RIDGE)
     return Rule(X, (weights / weights.sum() / counts)[which.ravel()], over)
-
-
-def best_weights(gram: Array, means: Array, *, ridge: float = 0.0) -> Array:
-    """Solve gram @ w = means, with this ridge or the least that rounding needs, whichever is more.
-
-    The ridge is a share of each diagonal entry.
-    """
-    ridge, diagonal = max(ridge, len(gram) * worst_case.EPSILON), gram.diagonal().copy()
-    diagonal[diagonal <= 0] = diagonal.max() or 1
-    while ridge < 1e-3:
-        shifted = gram.copy()
-        shifted.flat[:: len(gram) + 1] += ridge * diagonal
-        try:
-            return linalg.cho_solve(linalg.cholesky(shifted, overwrite=True), means)
-        except np.linalg.LinAlgError:
-            ridge *= 10
-    raise InputError("The kernel is not positive definite here. Try it with kernels.check_kernel.")
-
-
-def require_definite(kernel: Kernel, X: Array, method: str) -> None:
-    """Refuse a kernel that leaves functions unpenalised, or overflows on these points."""
-    _require_in_range(kernel, X)
-    if kernel.null_space(X[:1]) is not None:
-        raise InputError(
-            f"{method} needs a positive definite kernel, and {kernel!r} leaves polynomials free. "
-            "Use Matern, or rules.bayesian."
-        )
-
-
-@serial_blas()
-def _constrained(gram: Array, means: Array, columns: Array, integrals: Array) -> Array:
-    """The best weights among those that integrate the columns exactly."""
-    sizes = np.abs(columns).max(axis=0).clip(1e-300)
-    span, singular, rotation = np.linalg.svd(columns / sizes, full_matrices=False)
-    # Columns may repeat, as in a sum of splines. That is harmless if their integrals do too.
-    rank = np.count_nonzero(singular > 1e-13 * singular[0])
-    span, singular, rotation = span[:, :rank], singular[:rank], rotation[:rank]
-    targets = integrals / sizes
-    if np.abs(targets - rotation.T @ (rotation @ targets)).max() > 1e-10 * np.abs(targets).max():
-        raise InputError(
-            f"These {len(gram)} points do not determine the kernel's {columns.shape[1]} free "
-            "polynomials. Add points, centre them, or use a lower order."
-        )
-    exact = span @ (rotation @ targets / singular)
-
-    def off_span(A: Array) -> Array:
-        return A - span @ (span.T @ A)
-
-    # The span itself gets a typical eigenvalue, and no share of the right-hand side.
-    projected = off_span(off_span(gram).T)
-    projected += projected.diagonal().mean() * (span @ span.T)
-    return exact + off_span(best_weights(projected, off_span(means - gram @ exact)))
-
-
-def require_room_to_weight(n: int) -> None:
-    """Refuse at once a Gram matrix that does not fit in memory beside its factor."""
-    remedy = "Use fewer points, or a lattice with a Korobov kernel."
-    memory.require(24 * n**2, f"Weighting {n:,} points", remedy)
-
-
-def _gram(kernel: Kernel, X: Array) -> Array:
-    require_room_to_weight(len(X))
-    _require_in_range(kernel, X)
-    return kernel(X)
-
-
-def _require_in_range(kernel: Kernel, X: Array) -> None:
-    with np.errstate(over="ignore"):
-        if not np.isfinite(kernel.diagonal(X)).all():
-            raise worst_case.overflow(kernel)

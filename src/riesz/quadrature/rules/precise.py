@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.doubledouble import EPSILON, DoubleDouble, lift
+from riesz.engines.doubledouble import EPSILON, concatenate, lift
 from riesz.engines.threads import parallel_stream, slices
 from riesz.kernels.base import Kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.kernels.means.choice import constant_mean, factorise
-from riesz.kernels.means.cubature import product_rule
+from riesz.kernels.means.cubature import largest_order, product_rule
 from riesz.kernels.paired import paired
 from riesz.measures import Box, Empirical, Measure, Normal, Uniform
 from riesz.quadrature.rules.rule import Rule
@@ -27,6 +27,8 @@ from riesz.quadrature.rules.rule import Rule
 _TILE = 2**14
 # The means are refined until the square changes by less than this share.
 _SETTLED = 1e-6
+# Rounding errors in a term of the sum, which no refinement removes.
+_ROUNDINGS = 16
 # The refinements: nodes on each side of a kink, or along each axis, double from the first number.
 _FEWEST_NODES, _LEVELS = 32, 6
 # A product rule or a sample with more nodes than this would take minutes.
@@ -38,7 +40,8 @@ _REACH, _WIDEST_SCORE = 4.0, 12.5
 def precise_square(kernel: Kernel, rule: Rule, magnitude: float) -> tuple[float, float]:
     """Return the square and its uncertainty, which is infinite where no means could be had."""
     points, weights = lift(kernel.checked(rule.points, "points")), lift(rule.weights)
-    floor, value, doubt, energy = 16 * EPSILON * magnitude, math.inf, math.inf, None
+    floor = _ROUNDINGS * EPSILON * magnitude
+    value, doubt, energy = math.inf, math.inf, None
     for means, whole, exact in _refinements(kernel, points, rule.over):
         energy = _energy(kernel, points, weights) if energy is None else energy
         previous, value = value, float(whole - 2 * (weights * means).sum() + energy)
@@ -63,7 +66,7 @@ def _refinements(kernel: Kernel, points: Any, over: Measure) -> Iterator[tuple[A
                 means, whole = means * own[0], whole * own[1]
             yield means, whole, False
     else:
-        largest = int(_MOST_NODES ** (1 / over.unit_dim) + 1e-9)
+        largest = largest_order(over, _MOST_NODES)
         for order in sorted({largest // 4, largest // 2, 3 * largest // 4, largest} - {0}):
             yield *_under_nodes(kernel, points, *product_rule(over, order)), False
 
@@ -135,6 +138,4 @@ def _by_rows(function: Any, X: Any, cost_of_row: int) -> Any:
     parts = list(
         parallel_stream(lambda rows: function(X[rows]), slices(len(X), _TILE // cost_of_row))
     )
-    return DoubleDouble(
-        *(np.concatenate(half) for half in zip(*((p.high, p.low) for p in parts), strict=True))
-    )
+    return concatenate(parts)

@@ -173,13 +173,6 @@ def as_nodes(points: Any, over: Measure) -> Array:
     return points
 
 
-def as_flag(value: Any, name: str) -> bool:
-    """Return True or False. Anything else, such as a vector for `shift`, was meant otherwise."""
-    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
-        raise InputError(f"{name} must be True or False, not {value!r:.60}.")
-    return bool(value)
-
-
 def require_room(n: int, dim: int, *, copies: int = 1) -> None:
     """Refuse at once work that holds more copies of a rule than fit in memory."""
     what = f"Working with a rule of {n:,} × {dim:,} coordinates"

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from riesz.checks import Array, as_count, as_rng
+from riesz.checks import Array, as_count, as_flag, as_rng
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, replacing
 from riesz.measures import Measure
 from riesz.points import formats, nets
 from riesz.points.base2 import DigitalSequence
 from riesz.points.lattice import Lattice
-from riesz.quadrature.rules.rule import Rule, as_flag, unit_cube
+from riesz.quadrature.rules.rule import Rule, unit_cube
 from riesz.quadrature.rules.uniform import GeneratedRule
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}

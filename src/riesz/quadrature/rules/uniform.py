@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riesz.checks import Array, as_choice, as_count, as_rng
+from riesz.checks import Array, as_choice, as_count, as_flag, as_rng
 from riesz.engines.formula import X
 from riesz.engines.numpy_engine import evaluate
 from riesz.engines.program import Program
@@ -15,7 +15,7 @@ from riesz.measures import as_measure
 from riesz.points import nets
 from riesz.points.lattice import MAX_SIZE, Lattice
 from riesz.points.sobol import MAX_DIM, sobol
-from riesz.quadrature.rules.rule import Rule, as_flag, require_room, unit_cube
+from riesz.quadrature.rules.rule import Rule, require_room, unit_cube
 
 SCRAMBLES = ("linear", "nested", "shift", "none")
 # A float64 has 52 digits, so a higher order would leave each coordinate fewer than 7 of them.
@@ -88,9 +88,9 @@ def lattice(
     extensible = as_flag(extensible, "extensible")
     # Where errors in this space are lost in rounding, its rougher powers can still tell them apart.
     orders = np.arange(smoothness, 0.99, -1).tolist() or [smoothness]
-    spaces = [(order, np.power(kernel.importance, order / smoothness)) for order in orders]
-    criteria = [(partial(_series, a), for_each_coordinate(g, "importance", dim)) for a, g in spaces]
-    points = Lattice(search(n, criteria, extensible=extensible), n, tent=tent)
+    importance = for_each_coordinate(kernel.importance, "importance", dim)
+    spaces = [(partial(_series, order), importance ** (order / smoothness)) for order in orders]
+    points = Lattice(search(n, spaces, extensible=extensible), n, tent=tent)
     return GeneratedRule(points.shifted(rng) if shift else points, n, dim)
 
 

@@ -22,19 +22,21 @@ from riesz.kernels.means.choice import is_approximate, weighted_sum
 from riesz.kernels.means.cubature import function_means, stand_ins
 from riesz.kernels.paired import can_pair, paired
 from riesz.kernels.walsh import Walsh
-from riesz.measures import Measure
 from riesz.quadrature.rules.groups import Elements, group_of
 from riesz.quadrature.rules.rule import Rule
 
 EPSILON = float(np.finfo(float).eps)
 # Rounding errors in a term of the sum: those of the kernel, its mean and the summation.
 ROUNDINGS = 16
-# A square this many times its rounding error has the digits that anyone compares.
-_TRUSTED = 1e5
+# A square this many times its rounding error has the digits that anyone compares. A group is
+# cheap to sum again in double-double, so more is asked of it.
+_TRUSTED, _TRUSTED_IN_GROUP = 1e5, 1e7
 # Below this many times its uncertainty, a square is reported as a bound.
 _RESOLVED = 10
-# Coordinates in one task of a group's sum.
-_GROUP_TASK = 2**17
+# A doubt within this many double-double roundings is that of the weights, and needs no warning.
+_HARMLESS = 1e6
+# Coordinates in one task of a group's sum, and its fewest points.
+_GROUP_TASK, _FEWEST_IN_TASK = 2**17, 2**11
 # A rule that misses an unpenalised function by more than this share of its size is not exact.
 _EXACT = 1e-9
 
@@ -44,6 +46,11 @@ class Square(NamedTuple):
 
     value: float
     doubt: float
+
+    @property
+    def visible(self) -> float:
+        """The value or, where rounding hides it, the rounding error."""
+        return max(self.value, self.doubt)
 
 
 def worst_case_error(rule: Rule, kernel: Kernel) -> float:
@@ -56,8 +63,7 @@ def worst_case_error(rule: Rule, kernel: Kernel) -> float:
     if value >= _RESOLVED * doubt:
         return math.sqrt(value)
     bound = math.sqrt(max(value, 0) + doubt)
-    # An error as small as the rounding of the weights themselves needs no excuse.
-    if doubt > 1e6 * doubledouble.EPSILON * _magnitude(kernel, rule.points, rule.weights):
+    if doubt > _HARMLESS * doubledouble.EPSILON * _magnitude(kernel, rule.points, rule.weights):
         message = (
             "The worst-case error is too small to resolve for this kernel and measure. "
             f"It is at most {bound:.1e}."
@@ -130,19 +136,16 @@ def group_square(kernel: Kernel, elements: Elements, n: int, dim: int) -> Square
                 return (values - 1).sum(), np.abs(doubledouble.nearest_float(values)).sum()
 
         total, size = doubledouble.DoubleDouble(0.0), 0.0
-        for part, part_size in parallel_stream(sums, slices(n, max(_GROUP_TASK // dim, 2**11))):
-            if not np.isfinite(size := size + part_size):
+        tasks = slices(n, max(_GROUP_TASK // dim, _FEWEST_IN_TASK))
+        for part, part_size in parallel_stream(sums, tasks):
+            size += part_size
+            if not np.isfinite(size):
                 raise overflow(kernel)
             total += part
         return Square(float(total) / n, (doubledouble.EPSILON if precise else EPSILON) * size / n)
 
     rough = square(precise=False)
-    return square(precise=True) if rough.value < 100 * _TRUSTED * rough.doubt else rough
-
-
-def null_space_means(kernel: Kernel, over: Measure) -> Array:
-    """Return the integral of each function that the kernel leaves unpenalised."""
-    return function_means(kernel.null_space, over)
+    return square(precise=True) if rough.value < _TRUSTED_IN_GROUP * rough.doubt else rough
 
 
 def _is_exact_on_null_space(rule: Rule, kernel: Kernel) -> bool:
@@ -150,7 +153,7 @@ def _is_exact_on_null_space(rule: Rule, kernel: Kernel) -> bool:
     if isinstance(kernel, Korobov | Walsh) or kernel.null_space(rule.points[:1]) is None:
         return True
     terms = rule.weights[:, None] * kernel.null_space(rule.points)
-    missed = np.abs(terms.sum(axis=0) - null_space_means(kernel, rule.over))
+    missed = np.abs(terms.sum(axis=0) - function_means(kernel.null_space, rule.over))
     return bool((missed <= _EXACT * np.abs(terms).sum(axis=0)).all())
 
 
