@@ -16,19 +16,20 @@ def derivative(expression: Expr, variable: Expr) -> Expr:
         if node is variable:
             return as_expr(1)
         if node.op == "special":
-            inner = slope(node.args[1])
-            return slope(node.args[0]) if inner.equals(0) else node.value() * inner
+            (value, argument), own_slope = node.args, node.value
+            inner = slope(argument)
+            return slope(value) if inner.equals(0) else own_slope() * inner
         slopes = [slope(operand) for operand in node.args]
         if node.op in ("floor", "lookup") or all(each.equals(0) for each in slopes):
             return as_expr(0)
-        return _chain_rule(node, node.args[0], node.args[-1], *slopes)
+        return _chain_rule(node, slopes)
 
     return slope(expression)
 
 
-def _chain_rule(node: Expr, a: Any, b: Any, da: Any, *rest: Any) -> Expr:
-    """The derivative of a node from its first and last operands and all their derivatives."""
-    db: Any = rest[-1] if rest else None
+def _chain_rule(node: Any, slopes: list[Any]) -> Expr:
+    """The derivative of an operation on a, or on a and b, from those of its operands."""
+    a, b, da, db = node.args[0], node.args[-1], slopes[0], slopes[-1]
     rules = {
         "add": lambda: da + db,
         "subtract": lambda: da - db,
@@ -44,6 +45,6 @@ def _chain_rule(node: Expr, a: Any, b: Any, da: Any, *rest: Any) -> Expr:
         "log": lambda: da / a,
         "sin": lambda: np.cos(a) * da,
         "cos": lambda: -np.sin(a) * da,
-        "where_positive": lambda: where_positive(a, *rest),
+        "where_positive": lambda: where_positive(a, *slopes[1:]),
     }
     return rules[node.op]()

@@ -8,6 +8,7 @@ from riesz.engines.devices import namespace
 from riesz.engines.formula import FOLDED, Formula, X, Y
 from riesz.engines.numpy_engine import evaluate
 from riesz.engines.program import Program
+from riesz.engines.trace import Expr
 
 
 def gradient(formula: Formula, left: Array, right: Array) -> Array:
@@ -27,7 +28,7 @@ def mixed_partials(formula: Formula, left: Array, right: Array) -> Array:
     return curvature * along_x * along_y + slope * along_both
 
 
-def _fold_slopes(formula: Formula, left: Array, right: Array, *slopes: Array) -> tuple[Array, list]:
+def _fold_slopes(formula: Formula, left: Array, right: Array, *slopes: Expr) -> tuple[Array, list]:
     """The folded value, and its derivatives given those of one term."""
     p = namespace(left).asarray(formula.coordinate_parameter, left.dtype)
     terms, *values = evaluate(Program(formula.term, *slopes), x=left[:, None], y=right[None], p=p)

@@ -14,6 +14,9 @@ from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.errors import InputError
 from riesz.kernels import differences
 
+# A diagonal is read off square blocks of this side: few calls, and little work wasted in each.
+_DIAGONAL_BLOCK = 32
+
 
 class Kernel:
     """A positive definite function of two points.
@@ -63,7 +66,7 @@ class Kernel:
         """k(x, x) for each row."""
         X = self.checked(X, "X")
         out = namespace(X).empty(len(X))
-        for rows in slices(len(X), 32):
+        for rows in slices(len(X), _DIAGONAL_BLOCK):
             out[rows] = self.block(X[rows], X[rows]).diagonal()
         return out
 

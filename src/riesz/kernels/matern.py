@@ -88,6 +88,7 @@ def _log_scale(nu: float) -> float:
 
 
 def half_integer_coefficients(p: int) -> list[Fraction]:
+    """The polynomial in z that multiplies exp(−z) at order p + 1/2, lowest power first."""
     return [Fraction(2**k * math.comb(p, k), math.perm(2 * p, k)) for k in range(p + 1)]
 
 

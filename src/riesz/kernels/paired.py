@@ -35,10 +35,12 @@ def paired(kernel: Kernel, x: Any, y: Any) -> Any:
 
 
 def can_pair(kernel: Kernel, dim: int) -> bool:
-    """Whether the kernel is made of formulas that run in any precision, with no table."""
+    """Whether the kernel is made of formulas that run in any precision. A `dim` of 0 is unknown."""
     match kernel:
-        case Scaled() | Warped():
-            return can_pair(kernel.kernel, dim if isinstance(kernel, Scaled) else 0)
+        case Scaled():
+            return can_pair(kernel.kernel, dim)
+        case Warped():
+            return can_pair(kernel.kernel, 0)
         case Sum() | Product():
             return can_pair(kernel.left, dim) and can_pair(kernel.right, dim)
         case Folded():

@@ -86,8 +86,9 @@ class Polynomials:
         return self._recur(T, degree, self.values(T, degree))
 
     def _recur(self, T: Array, degree: int, values: Array | None) -> Array:
+        """Run the recurrence or, given its values, the derivative of it."""
         table = np.empty((degree + 1, *T.shape))
-        table[0] = values is None
+        table[0] = 1 if values is None else 0
         a, b = self._a.T[..., None], self._b.T[..., None]
         # A law with few atoms runs out of polynomials; b is then 0, and so are the later ones.
         scale = np.divide(1, b, out=np.zeros_like(b), where=b > 0)

@@ -28,6 +28,11 @@ def label(ax: Axes, x: str = "", y: str = "", title: str = "") -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+def shade(ax: Axes, t: Array, low: Array, high: Array, colour: Any) -> None:
+    """Draw the band of one curve."""
+    ax.fill_between(t, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+
+
 def real_columns(values: Array) -> Array:
     """One column for each real curve (a complex one gives two), with gaps for infinities."""
     columns = np.asarray(values).reshape(len(values), -1)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from riesz.checks import Array
-from riesz.plots.canvas import BAND_OPACITY, axes_or_new, label, real_columns
+from riesz.plots.canvas import axes_or_new, label, real_columns, shade
 
 
 def convergence(
@@ -27,9 +27,7 @@ def convergence(
     for estimate, below, above in zip(estimates.T, low.T, high.T, strict=True):
         (line,) = ax.plot(n_evals, estimate, "o-", markersize=3)
         ax.vlines(n_evals, below, above, color=line.get_color(), linewidth=1)
-        ax.fill_between(
-            n_evals, below, above, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0
-        )
+        shade(ax, n_evals, below, above, line.get_color())
     # A stage without a finite bar must not look like one without error.
     unbounded = np.asarray(n_evals)[np.isnan(high - low).any(axis=1)]
     ax.vlines(unbounded, 0, 1, transform=ax.get_xaxis_transform(), color="0.5", linestyle=":")

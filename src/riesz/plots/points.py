@@ -47,9 +47,11 @@ def weighted_points(
         ax.scatter(
             points[:, 0], points[:, 1], s=np.maximum(areas, SMALLEST), c=colours, linewidths=0
         )
-    summary = f"{count:,} points in {dim} dimension{'s' * (dim > 1)}"
-    summary += f", {len(points):,} shown" * (len(points) < count)
-    summary += "; red weights are negative" * bool(negative.any())
+    summary = f"{count:,} points in {dim} dimension{'s' if dim > 1 else ''}"
+    if len(points) < count:
+        summary += f", {len(points):,} shown"
+    if negative.any():
+        summary += "; red weights are negative"
     label(ax, names[0], "weight" if dim == 1 else names[1], title or summary)
     return ax
 

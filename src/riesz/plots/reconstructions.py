@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from riesz.checks import Array
-from riesz.plots.canvas import BAND_OPACITY, axes_or_new, label, real_columns
+from riesz.plots.canvas import axes_or_new, label, real_columns, shade
 
 
 def curve(
@@ -24,11 +24,10 @@ def curve(
 ) -> Axes:
     """Draw a curve, or one for each column, with its band."""
     ax = axes_or_new(ax)
-    for value, below, above in zip(
-        *(real_columns(part).T for part in (values, low, high)), strict=True
-    ):
+    values, low, high = (real_columns(part) for part in (values, low, high))
+    for value, below, above in zip(values.T, low.T, high.T, strict=True):
         (line,) = ax.plot(t, value)
-        ax.fill_between(t, below, above, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
+        shade(ax, t, below, above, line.get_color())
     ax.set_xscale("log" if log else "linear")
     ax.margins(x=0)
     label(ax, xlabel, ylabel, title)
@@ -45,15 +44,13 @@ def reconstruction(
     y: Array,
     fitted: Array,
     log: bool = False,
-    xlabel: str = "t",
-    ylabel: str = "f",
-    title: str = "",
     ax: Axes | None = None,
+    **labels: str,
 ) -> Axes:
-    """Draw a curve with its band. A new figure also shows the data, the fit and the residuals."""
+    """Like `curve`, but a new figure also shows the data, the fit and the residuals."""
     if ax is None:
         ax = _beside_the_fit(x, y, fitted, log)
-    return curve(t, values, low, high, log=log, xlabel=xlabel, ylabel=ylabel, title=title, ax=ax)
+    return curve(t, values, low, high, log=log, ax=ax, **labels)
 
 
 def density_map(
@@ -101,6 +98,6 @@ def _beside_the_fit(x: Array, y: Array, fitted: Array, log: bool) -> Axes:
     if log and x[0] > 0:
         fit.set_xscale("log")
     fit.tick_params(labelbottom=False)
-    label(fit, y="data and fit" + " (real and imaginary)" * np.iscomplexobj(y))
+    label(fit, y="data and fit (real and imaginary)" if np.iscomplexobj(y) else "data and fit")
     label(residuals, "x" if on_line else "row", "residuals")
     return panels["curve"]

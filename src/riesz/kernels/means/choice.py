@@ -74,8 +74,9 @@ def _route(kernel: Kernel, over: Measure) -> Callable[[Any, Array | None, Any], 
 def constant_mean(kernel: Kernel, over: Measure) -> float | None:
     """Return the mean of a kernel that knows it to be the same everywhere under this measure."""
     known = getattr(kernel, "constant_mean", None)
-    if isinstance(kernel, Separable | Walsh):
-        for_each_coordinate(kernel.importance, "importance", over.dim or np.size(kernel.importance))
+    if isinstance(kernel, Separable | Walsh) and over.dim:
+        # No point is ever evaluated on this route, so nothing else would notice a wrong length.
+        for_each_coordinate(kernel.importance, "importance", over.dim)
     return known(over) if known else None
 
 
@@ -132,8 +133,8 @@ def _on_line(kernel: Kernel, X: Array | None, over: Measure) -> Any:
         if can_pair(kernel, 1):
             return paired(kernel, x[:, None, None], y[..., None])[..., None]
         # Panels that share a point make one call.
-        result = np.empty_like(y)
-        for rows in np.split(order := np.argsort(x), np.flatnonzero(np.diff(x[order])) + 1):
+        result, order = np.empty_like(y), np.argsort(x)
+        for rows in np.split(order, np.flatnonzero(np.diff(x[order])) + 1):
             result[rows] = kernel(x[rows[:1], None], y[rows].reshape(-1, 1)).reshape(len(rows), -1)
         return result[..., None]
 

@@ -28,12 +28,9 @@ def mean(kernel: Linear | Polynomial, X: Array | None, over: Measure) -> Any:
         X, over = X if X is None else X @ axes, Normal(over.mean @ axes, variances.clip(0))
     if isinstance(over, Sphere):
         radii = 1.0 if X is None else np.linalg.norm(X, axis=1)[:, None]
-        terms = [
-            radii**powers
-            * poch(0.5, powers / 2)
-            / poch(over.dim / 2, powers / 2)
-            * (1 - powers % 2)
-        ]
+        # By symmetry x · y is |x| times one coordinate of y, whose odd moments are zero.
+        even = poch(0.5, powers / 2) / poch(over.dim / 2, powers / 2)
+        terms = [radii**powers * np.where(powers % 2, 0, even)]
     else:
         own = [_moments(marginal, powers) for marginal in over.marginals or ()]
         terms = [m * m if X is None else m * X[:, j, None] ** powers for j, m in enumerate(own)]
