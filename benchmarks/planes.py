@@ -79,8 +79,8 @@ def deblurring():
         side, operator = np.linspace(-1, 1, size), blur(3 / size)
         y = measured(operator, phantom, all_pairs(side, side), 0.01, rng).reshape(size, size)
         tracemalloc.start()
-        fit, s = timed(lambda: riesz.invert(operator, (side, side), y), 1, warm=False)  # noqa: B023
-        band, _ = timed(lambda s=s: s.band([0, 0]), 1, warm=False)
+        fit, s = timed(lambda: riesz.invert(operator, (side, side), y), repeats=1, warm=False)  # noqa: B023
+        band, _ = timed(lambda s=s: s.band([0, 0]), repeats=1, warm=False)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         rows.append([f"{size} × {size}", s.grid.shape[0], fit, band, peak])

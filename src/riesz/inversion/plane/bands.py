@@ -39,7 +39,7 @@ REACH, UNDERSTATED = 0.7, 1.5
 # A profile stands for all the plausible kernels by this many times the variance of the best.
 LOOSER = 30
 # Noise that can be fitted only upwards lowers the least cost, as a few more unknowns would.
-BOUNDARY_FREEDOM = 3
+BOUNDARY_FREEDOM = 6
 
 # Maps f to the effects on the data of numbers that were fitted beforehand.
 Nuisance = Callable[[Grid, Array], Array]

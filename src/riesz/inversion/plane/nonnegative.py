@@ -1,5 +1,6 @@
 """Fits on a plane under f ≥ 0, by splitting the constraint from the prior."""
 
+from collections import deque
 from itertools import islice
 from typing import Any
 
@@ -8,7 +9,7 @@ from scipy.special import ndtri
 
 from riesz.checks import Array
 from riesz.inversion.plane.gram import Gram
-from riesz.inversion.plane.newton import DRAW_TOLERANCE, MOST_STEPS, TOLERANCE, Newton
+from riesz.inversion.plane.newton import DRAW_TOLERANCE, TOLERANCE, Newton
 from riesz.inversion.plane.posterior import Posterior
 from riesz.inversion.plane.prior import Prior
 from riesz.inversion.plane.system import Map
@@ -18,6 +19,8 @@ from riesz.solvers.nonnegative_splitting import split
 INNER_ITERATIONS = 2
 # Clipping converges fastest when nodes are held with this many times their posterior precision.
 FIRMNESS = 3
+# That is a first guess. After each stage of so many steps, it changes by at most this factor.
+STAGE, MOST_STAGES, BOLDEST = 20, 30, 5
 # Its tolerance tightens once the posterior is narrower than f by this factor.
 PRECISE = 4
 # While the misfit exceeds that of the noise by this share, and it helps, λ is lowered so far.
@@ -64,29 +67,45 @@ def _by_clipping(
     posterior: Posterior, targets: Array, centres: Array, tolerance: float
 ) -> tuple[Array, bool]:
     """Keep the data with the prior, which needs only products with the operator."""
-    system, prior = posterior.system, posterior.belief.prior
+    prior = posterior.belief.prior
     # One draw beside the fit shows the posterior's variance.
     drawn = posterior.perturbed(1, np.random.default_rng(0))
     free = posterior.fit(np.hstack([drawn[0], targets]), np.hstack([drawn[1], centres]))
     variance = (np.median(abs(free[:, 0] - free[:, 1])) / ndtri(0.75)) ** 2 + 1e-290
     tolerance *= min(PRECISE * np.sqrt(variance / (np.mean(free**2) + 1e-290)), 1)
-    held, mean = prior.held(
-        FIRMNESS * posterior.belief.signal / variance, centres * prior.precisions
-    )
-    if system.few:
-        gram = Gram(system, held)
+    stiffness, states = FIRMNESS * posterior.belief.signal / variance, deque([free[:, 1:]], 2)
 
-        def smooth(v: Array) -> Array:
-            start = held.images(mean(v))
-            return start + gram.fit(targets - system.forward(start), posterior.penalty)
+    def clipped(state: Array) -> Array:
+        states.append(state)
+        return state.clip(0)
 
-    else:
-        smooth = _follower(posterior, held, mean, targets, held.modes(free[:, 1:]))
-    return split(lambda v: v.clip(0), smooth, free[:, 1:], tolerance, MOST_STEPS)
+    for _ in range(MOST_STAGES):
+        held, mean = prior.held(stiffness, centres * prior.precisions)
+        smooth = _follower(posterior, held, mean, targets, held.modes(states[-1].clip(0)))
+        values, settled = split(clipped, smooth, states[-1], tolerance, STAGE)
+        if settled:
+            break
+        # A state is f where positive, and elsewhere the constraint's force over the stiffness.
+        # The splitting is quickest when both parts move alike.
+        moved = values - states[0].clip(0)
+        imbalance = np.linalg.norm(states[1] - states[0] - moved) / (np.linalg.norm(moved) + 1e-290)
+        factor = np.clip(imbalance, 1 / BOLDEST, BOLDEST)
+        stiffness *= factor
+        states.append(values + (states[1] - values) / factor)
+    return values, settled
 
 
 def _follower(posterior: Posterior, held: Prior, mean: Map, targets: Array, modes: Array) -> Any:
-    """Return a rough fit about mean(v) that starts from its last answer, and so catches up."""
+    """Return the fit about mean(v). With many rows it starts from the last, and so catches up."""
+    system = posterior.system
+    if system.few:
+        gram = Gram(system, held)
+
+        def exact(v: Array) -> Array:
+            start = held.images(mean(v))
+            return start + gram.fit(targets - system.forward(start), posterior.penalty)
+
+        return exact
     normal, penalties = posterior.normal, posterior.penalty * held.precisions
     flatten = normal.preconditioner(penalties)
     slope = normal.slope(targets, modes) - penalties * modes
