@@ -40,8 +40,9 @@ SMOOTH_MEAN = 1.3179021514544038  # Ei(1) − γ
         (lambda x: x.prod(1) ** -0.4, SQUARE, 1 / 0.36, 3e-3),
         (lambda x: -np.log(x[:, 0]), LINE, 1, 1e-3),
         (lambda x: -np.log(x[:, 0]) * (0.5 + x[:, 1]), SQUARE, 1, 3e-3),
+        (lambda x: 1 / (1 - x.prod(1)), riesz.Uniform(np.zeros(3), 1), special.zeta(3), 3e-3),
     ],
-    ids=["triangle", "step", "fine step", "rare", "nearly sure", "singular", "log", "log edge"],
+    ids=["triangle", "step", "fine step", "rare", "nearly sure", "singular", "log", "edge", "pole"],
 )
 def test_rough_integrands_converge_and_cover(f, over, exact, rtol):
     results = assert_covers(lambda seed: riesz.integrate(f, over, rtol=rtol, rng=seed), exact)

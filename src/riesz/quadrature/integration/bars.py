@@ -22,6 +22,7 @@ CONTRAST_FACTOR, SKEW_FACTOR = 2.9, 34
 INDEPENDENT_FACTOR, BLOCK_FACTOR, TYPICAL_FACTOR = 2.75, 2.1, 2.85
 KERNEL_SURCHARGE, KERNEL_BIAS = 0.1, 2.3
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
+POLE_TAILS, POLE_FACTOR = (0.35, 0.5), 200  # fitted to 1/(1 − xyz) and (x(1 − x))^(−1/3)
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
@@ -162,6 +163,16 @@ def extreme_bar(values: Array, left_out: Array) -> Array:
     distances = np.abs(values - values.mean(-1, keepdims=True))
     extreme = np.argpartition(distances, -3)[..., -3:]
     return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1]
+
+
+def pole_bar(miss: Array, largest: Array, tail: Array, count: int) -> Array:
+    """What polynomials miss at a pole, which they follow well up to the last point and no farther.
+
+    A long tail is the only sign. A model must then predict every value all but exactly, or else
+    allow for as much beyond the most extreme one as the mean does.
+    """
+    suspicion = np.interp(tail, POLE_TAILS, (0, 1))
+    return suspicion * np.minimum(POLE_FACTOR * miss, far_tail(largest, tail)) / count
 
 
 def edge_bar(effects: Array, at_edges: Array, gaps: Array, left_out: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.threads import slices
 from riesz.kernels.polynomials import Polynomials
+from riesz.quadrature.integration import bars
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.extremes import HEAVY
 from riesz.quadrature.integration.tally import Estimate, Tally
@@ -81,6 +82,11 @@ class Entry:
             return
         if fit and np.isfinite(fit.value + fit.bar).all():
             bar = fit.bar + SOLVED
+            if self.contestant.rigid:
+                largest, _, tail = (part[self.rows] for part in self.tally.tail)
+                miss = np.abs(fit.residuals).max(1)
+                pole = bars.pole_bar(miss, largest / self.unit, tail, design.count)
+                bar = bars.combined(bar, pole)
             # Repeats predict one another, which says nothing of the atoms that never came up.
             bar += design.polynomials.unseen_mass(design.coordinates)
             self.fit = fit._replace(bar=np.where(informative < FEWEST_INFORMATIVE, np.inf, bar))
