@@ -9,12 +9,12 @@ from typer import Option
 import riesz
 from riesz import files, plots
 from riesz.cli.app import say
-from riesz.cli.options import Plot, Seed, command
+from riesz.cli.options import Column, Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
-from riesz.files.names import listing, unused
+from riesz.files.names import IDENTIFIER_NAME, listing, unused
 
 
 @command
@@ -22,16 +22,11 @@ def compress(
     path: TableFile,
     size: Annotated[int, Option("-n", "--size", min=1, metavar="N", help="The rows to keep.")],
     reading: Reading,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write the rows here, not to the screen."),
-    ] = None,
+    output: Annotated[Path | None, Output(help="Write the rows here, not to the screen.")] = None,
     ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Carry this along, but do not match it.")
+        list[str] | None, Column(help="Carry this along, but do not match it.")
     ] = None,
-    weights: Annotated[
-        str | None, Option(metavar="COLUMN", help="The weights that the rows have already.")
-    ] = None,
+    weights: Annotated[str | None, Column(help="The weights that the rows have already.")] = None,
     plot: Plot = None,
     seed: Seed = 0,
 ) -> Report:
@@ -55,8 +50,7 @@ def compress(
     if size > len(X):
         raise InputError(f"-n is {size:,}, but {path} has {count(len(X), 'row')}. Ask for fewer.")
     rule = riesz.compress(X, size, weights=prior, rng=seed)
-    order = np.argsort(rule.indices)
-    indices, shares = rule.indices[order], rule.weights[order]
+    indices, shares = rule.indices, rule.weights
     few = table.verbatim().iloc[indices]
     heading = unused("weight", few)
     few = few.assign(**{heading: shares})
@@ -65,12 +59,9 @@ def compress(
         files.write_table(few, output, like=table)
         spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
         gap = np.max(np.abs(shares @ X[indices] - np.average(X, 0, prior)) / spread)
-        report.add(
-            "Kept", f"{len(few):,} of {count(len(X), 'row')}, with a {heading!r}, in {output}"
-        )
-        report.add(
-            "Means", f"of {count(len(names), 'column')}, within {gap:.2g} standard deviations"
-        )
+        rows, columns = count(len(X), "row"), count(len(names), "column")
+        report.add("Kept", f"{len(few):,} of {rows}, with a {heading!r}, in {output}")
+        report.add("Means", f"of {columns}, within {gap:.2g} standard deviations")
     else:
         report.table = files.format_table(few, like=table)
     draw(lambda: plots.weighted_points(X[indices], shares, background=X, names=names), plot, report)
@@ -79,8 +70,6 @@ def compress(
 
 def _is_measured(table: "files.Table", name: str) -> bool:
     """Whether a column holds numbers, and not such as only tell the rows apart."""
-    from riesz.regression.frames.encoding import IDENTIFIER_NAME
-
     if table.kind(name) != "numbers":
         return False
     values = table.numbers(name, blanks_ok=True)

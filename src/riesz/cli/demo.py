@@ -16,6 +16,7 @@ from riesz.cli.report import Report, attributes, with_error, with_interval
 TRAINING_ROWS, NOISE = 150, 0.1
 # The position, width in ln T, and area of each peak of the relaxation spectrum.
 PEAKS = ((3.0, 0.45, 0.4), (60.0, 0.45, 0.6))
+_TRUTH = {"color": "black", "linestyle": "--", "linewidth": 1, "label": "truth"}
 
 
 @command
@@ -107,9 +108,6 @@ def _invert(report: Report, rng: np.random.Generator) -> Any:
         ax.set_title("Invert")
 
     return panel
-
-
-_TRUTH = {"color": "black", "linestyle": "--", "linewidth": 1, "label": "truth"}
 
 
 def _figure(panels: list[Any]) -> Any:

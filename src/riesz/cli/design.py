@@ -9,7 +9,7 @@ from typer import Option
 from riesz import files, plots
 from riesz.checks import Array, as_count, as_rng
 from riesz.cli.inputs import parse_inputs
-from riesz.cli.options import Inputs, Plot, Seed, command
+from riesz.cli.options import Inputs, Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading
 from riesz.cli.report import Report, count
@@ -26,7 +26,7 @@ SAME_POINT = 5e-3
 @command
 def design(
     size: Annotated[float, Option("-n", "--size", metavar="N", help="The number of runs in all.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The table to write.")],
+    output: Annotated[Path, Output(help="The table to write.")],
     reading: Reading,
     inputs: Inputs = None,
     extend: Annotated[
@@ -96,6 +96,7 @@ def _unused(candidates: Array, old: Array, table: "files.Table") -> Array:
             "design. To extend it, give the same inputs, order and --seed. To start afresh, "
             "choose another name."
         )
+    # The k-th candidate at a point is unused if fewer than k old rows are there.
     order = np.argsort(group, kind="stable")
     repeat = np.empty(len(group), int)
     repeat[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])

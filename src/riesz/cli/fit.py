@@ -11,7 +11,16 @@ import riesz
 from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
-from riesz.cli.options import Filter, Plot, Regularization, Seed, command, number_or_name
+from riesz.cli.options import (
+    Column,
+    Filter,
+    Output,
+    Plot,
+    Regularization,
+    Seed,
+    command,
+    number_or_name,
+)
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report, attributes, count
@@ -30,15 +39,13 @@ def fit(
     path: TableFile,
     target: Annotated[
         list[str],
-        Option("--target", "-t", metavar="COLUMN", help="What to predict; repeat for several."),
+        Column("--target", "-t", help="What to predict; repeat for several."),
     ],
     reading: Reading,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Save the model here.")
-    ] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave this out.")] = None,
+    output: Annotated[Path | None, Output(help="Save the model here.")] = None,
+    ignore: Annotated[list[str] | None, Column(help="Leave this out.")] = None,
     categories: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Take these cells as labels, not numbers.")
+        list[str] | None, Column(help="Take these cells as labels, not numbers.")
     ] = None,
     holdout: Annotated[
         float,
@@ -85,11 +92,8 @@ def fit(
     )
     model.fit(X, y)
     scores = held_out_scores(model, X, y, holdout, seed)
-    used = {name: kinds[name] for name in kinds if not model.columns_[name].startswith("left out")}
-    labels = {name: X[name].unique().tolist() for name in used if X[name].dtype.kind == "O"}
-    layout = {"names": table.names, "has_header": table.has_header, "targets": targets}
-    known = {name: seen for name, seen in labels.items() if len(seen) <= MOST_LABELS}
-    _mention_twins(known)
+    notes = _notes(model, table, targets, kinds, X)
+    _mention_twins(notes["labels"])
 
     fitted = attributes(model, "columns_", "regularization_", "effective_dimension_", "solver_")
     report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
@@ -103,12 +107,26 @@ def fit(
     elif holdout:
         report.add("Held out", "too few rows for a score")
     if output:
-        model.save(
-            output, notes={**layout, "kinds": used, "labels": known, "dates": table.date_order}
-        )
+        model.save(output, notes=notes)
     report.add("Model", str(output or "not saved; add -o model.riesz"))
     draw(model.plot, plot, report)
     return report
+
+
+def _notes(
+    model: Any, table: "files.Table", targets: list[str], kinds: dict[str, str], X: Any
+) -> dict[str, Any]:
+    """What `riesz predict` needs, to read new rows as these were read."""
+    used = {name: kinds[name] for name in kinds if not model.columns_[name].startswith("left out")}
+    labels = {name: X[name].unique().tolist() for name in used if X[name].dtype.kind == "O"}
+    return {
+        "names": table.names,
+        "has_header": table.has_header,
+        "targets": targets,
+        "kinds": used,
+        "labels": {name: seen for name, seen in labels.items() if len(seen) <= MOST_LABELS},
+        "dates": table.date_order,
+    }
 
 
 def _targets(table: "files.Table", targets: list[str], labelled: list[str]) -> tuple[Array, Array]:
@@ -158,10 +176,11 @@ def _add_columns(report: Report, done: dict[str, str]) -> None:
 def _add_scores(report: Report, scores: dict[str, Any], targets: list[str]) -> None:
     report.add("Held out", count(scores["n_rows"], "row") + ", unseen by the fits that are scored")
     for index, name in enumerate(targets):
+        which = f" ({name})" if len(targets) > 1 else ""
         for label, key in (("riesz", "model"), ("linear baseline", "linear")):
             score = scores[key]
             if "accuracy" in score:
                 text = f"accuracy {score['accuracy']:.1%}"
             else:
                 text = f"RMSE {score['rmse'][index]:<10.4g} R² {score['r2'][index]:.4f}"
-            report.add(f"  {label}" + f" ({name})" * (len(targets) > 1), text)
+            report.add(f"  {label}{which}", text)

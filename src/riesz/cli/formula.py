@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
+from riesz.cli.report import count
 from riesz.errors import InputError
 
 Term = Callable[[Array], Any]
@@ -75,8 +76,8 @@ def formula(text: str, names: Sequence[str]) -> Callable[[Array], Array]:
     tree = parse(text)
     # Python folds the names in a formula in this way, so that µ and μ are one letter.
     columns = {unicodedata.normalize("NFKC", name): i for i, name in enumerate(names)}
-    several = isinstance(tree, ast.Tuple) and bool(tree.elts)
-    outputs = [_whole(part, columns) for part in (tree.elts if several else [tree])]  # type: ignore[attr-defined]
+    several = tree.elts if isinstance(tree, ast.Tuple) else []
+    outputs = [_whole(part, columns) for part in several or [tree]]
 
     def f(X: Array) -> Array:
         with np.errstate(all="ignore"):  # integrate reports a NaN, with its point.
@@ -116,6 +117,7 @@ def _term(node: ast.expr, columns: Mapping[str, int]) -> Term:
 
     match node:
         case ast.Constant(value=int() | float() | complex() as number):
+            # By way of text, a whole number too large for a float is inf. The + makes True a 1.
             scalar = number if isinstance(number, complex) else float(str(+number))
             return lambda X: scalar
         case ast.Name(id=name) if name in columns:
@@ -164,6 +166,7 @@ def _function(name: str, given: int) -> Callable:
     function = getattr(special if name in _SPECIAL else np, _ALIASES.get(name, name))
     if function in (np.minimum, np.maximum) and given >= 2:
         return lambda *parts: functools.reduce(function, parts)
-    if given != (needed := getattr(function, "nin", 3)):
-        raise InputError(f"{name} takes {needed} argument{'s' * (needed > 1)}, not {given}.")
+    needed = 3 if function is np.where else function.nin
+    if given != needed:
+        raise InputError(f"{name} takes {count(needed, 'argument')}, not {given}.")
     return function

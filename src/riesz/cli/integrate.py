@@ -15,7 +15,7 @@ from riesz.cli.formula import formula
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
 from riesz.cli.messages import library_call
-from riesz.cli.options import Confidence, Inputs, Plot, command
+from riesz.cli.options import Confidence, Inputs, Output, Plot, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.program import Program
 from riesz.cli.report import Report
@@ -59,9 +59,7 @@ def integrate(
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="Record each run here, and resume from here.")
     ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write the runs as a table.")
-    ] = None,
+    output: Annotated[Path | None, Output(help="Write the runs as a table.")] = None,
     plot: Plot = None,
     seed: Annotated[
         int | None, Option(min=0, metavar="N", help="By default the checkpoint's, or else 0.")

@@ -1,6 +1,5 @@
 """riesz invert"""
 
-import functools
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,8 +13,10 @@ from riesz.cli.curves import find_curve
 from riesz.cli.messages import library_call, translate
 from riesz.cli.operators import OperatorName, make_operator
 from riesz.cli.options import (
+    Column,
     Confidence,
     Filter,
+    Output,
     Plot,
     Regularization,
     Seed,
@@ -24,11 +25,9 @@ from riesz.cli.options import (
 )
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile
-from riesz.cli.report import Report, attributes, percent, with_interval
+from riesz.cli.report import Report, attributes, with_interval
 from riesz.errors import InputError
 from riesz.files.names import listing
-
-Column = functools.partial(Option, metavar="COLUMN")
 
 
 @command
@@ -61,9 +60,7 @@ def invert(
     filter: Filter = "tikhonov",
     regularization: Regularization = "auto",
     confidence: Confidence = 0.95,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write f and its band.")
-    ] = None,
+    output: Annotated[Path | None, Output(help="Write f and its band.")] = None,
     plot: Plot = None,
     seed: Seed = 0,
 ) -> Report:
@@ -128,16 +125,16 @@ def invert(
 
 def _summary(s: Any, source: str, symbol: str, confidence: float) -> Report:
     low, high = s.operator.domain
-    quantities = {"Area": s.integral()}
-    quantities |= {"Log mean": s.log_mean()} if s.operator.log else {}
-    keys = "peaks noise regularization baseline phase"
-    report = Report({"domain": [low, high], **attributes(s, *keys.split())})
+    quantities = [("Area", "integral", s.integral())]
+    if s.operator.log:
+        quantities.append(("Log mean", "log_mean", s.log_mean()))
+    found = attributes(s, "peaks", "noise", "regularization", "baseline", "phase")
+    report = Report({"domain": [low, high], **found})
     report.add("Data", source)
     report.add("Domain", f"{symbol} from {low:.4g} to {high:.4g}")
-    for (label, quantity), key in zip(quantities.items(), ("integral", "log_mean"), strict=False):
+    for label, key, quantity in quantities:
         report.data[key] = attributes(quantity, "estimate", "interval")
-        text = with_interval(quantity.estimate, quantity.interval)
-        report.add(label, text.replace("(", f"({percent(confidence)} interval: "))
+        report.add(label, with_interval(quantity.estimate, quantity.interval, confidence))
     for number, peak in enumerate(s.peaks, 1):
         report.add(f"Peak {number}", f"{symbol} = {peak.position:.4g}, area {peak.area:.5g}")
     if s.baseline is not None:

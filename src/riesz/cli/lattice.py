@@ -9,10 +9,11 @@ from typer import Option
 from riesz import kernels, rules
 from riesz.checks import as_count
 from riesz.cli.formula import formula
-from riesz.cli.options import Plot, Seed, command
+from riesz.cli.options import Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
+from riesz.files.names import listing
 from riesz.points.sobol import MAX_DIM
 
 # The summary shows this many components of the vector when a file holds them all.
@@ -40,9 +41,7 @@ def lattice(
         bool, Option("--extensible", help="Make the first 2^k points a good rule for every k.")
     ] = False,
     shift: Annotated[bool, Option("--shift", help="Add a random shift, from --seed.")] = False,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write the generating vector.")
-    ] = None,
+    output: Annotated[Path | None, Output(help="Write the generating vector.")] = None,
     plot: Plot = None,
     seed: Seed = 0,
 ) -> Report:
@@ -60,16 +59,14 @@ def lattice(
             f"--importance lists {weights.shape[1]} numbers for {count(dim, 'dimension')}. "
             "Give one for each, with decimal points."
         )
-    space = {
-        "smoothness": smoothness,
-        "importance": weights.diagonal() if weights.ndim > 1 else weights,
-    }
+    if weights.ndim > 1:  # A list of formulas: coordinate j takes the j-th.
+        weights = weights.diagonal()
+    space = {"smoothness": smoothness, "importance": weights}
     rule = rules.lattice(size, dim, **space, extensible=extensible, shift=shift, rng=seed)
     vector, error = rule.generator.vector, rule.worst_case_error(kernels.Korobov(**space))
     report = Report({"size": size, "dim": dim, "vector": vector, "worst_case_error": error})
-    shown = vector[:SHOWN] if output else vector
     report.add("Lattice", f"{count(size, 'point')} in {count(dim, 'dimension')}")
-    report.add("Vector", " ".join(map(str, shown)) + " …" * (len(shown) < dim))
+    report.add("Vector", listing(vector, SHOWN if output else dim, " "))
     report.add("Worst-case error", f"{error:.4g}, in the Korobov space of order {smoothness:g}")
     if output:
         rule.write(output)

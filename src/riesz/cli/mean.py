@@ -3,13 +3,12 @@
 from typing import Annotated
 
 import numpy as np
-from typer import Option
 
 import riesz
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
 from riesz.cli.messages import library_call
-from riesz.cli.options import Confidence, Inputs, Plot, Seed, command
+from riesz.cli.options import Column, Confidence, Inputs, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report
@@ -23,10 +22,9 @@ def mean(
     inputs: Inputs = None,
     target: Annotated[
         list[str] | None,
-        Option(
+        Column(
             "--target",
             "-t",
-            metavar="COLUMN",
             help="The results; repeat for several. By default, the one column that is no input.",
         ),
     ] = None,

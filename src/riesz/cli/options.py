@@ -12,6 +12,8 @@ from typer import Option
 from riesz.cli.reading import Reading
 from riesz.cli.report import Report
 
+Column = functools.partial(Option, metavar="COLUMN")
+Output = functools.partial(Option, "--output", "-o", metavar="FILE")
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Confidence = Annotated[float, Option(metavar="LEVEL", help="The level of the intervals.")]

@@ -1,7 +1,6 @@
 """The files that a command writes."""
 
 import itertools
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,14 +22,13 @@ def check_outputs(*outputs: Path | None, plot: Path | None = None, inputs: tuple
         if output.name == "-":
             raise InputError("- is not a file. Name one, or /dev/stdout.")
         for other in taken:
-            both_exist = output.exists() and other.exists()
-            if (
-                os.path.samefile(output, other)
-                if both_exist
-                else output.resolve() == other.resolve()
-            ):
+            if _is_same_file(output, other):
                 raise InputError(f"Writing {output} would replace {other}. Choose another name.")
         taken.append(output)
+
+
+def _is_same_file(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
 def unused_name(name: str) -> Path:

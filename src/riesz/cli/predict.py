@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from typer import Argument, Option
+from typer import Argument
 
 import riesz
 from riesz import files
 from riesz.checks import Array, as_confidence
 from riesz.cli.app import say
-from riesz.cli.options import Confidence, Seed, command
+from riesz.cli.options import Confidence, Output, Seed, command
 from riesz.cli.outputs import check_outputs
 from riesz.cli.reading import Reading, TableFile
 from riesz.cli.report import Report, count, percent
@@ -24,10 +24,7 @@ def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file from riesz fit.")],
     path: TableFile,
     reading: Reading,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write the table here, not to the screen."),
-    ] = None,
+    output: Annotated[Path | None, Output(help="Write the table here, not to the screen.")] = None,
     confidence: Confidence = 0.95,
     seed: Seed = 0,
 ) -> Report:
@@ -43,7 +40,7 @@ def predict(
     as_confidence(confidence)
     model, table = riesz.load(model_file), reading.read(path)
     notes = getattr(model, "notes_", {})
-    table.date_order = table.date_order or notes.get("dates")
+    table.conventions.last_order = notes.get("dates")
     X = _features(model, notes, table)
     added = _predictions(model, X, notes.get("targets"), confidence)
     frame = table.verbatim()

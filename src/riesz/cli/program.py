@@ -1,6 +1,7 @@
 """An external program as an integrand. No shell ever sees its arguments."""
 
 import contextlib
+import math
 import os
 import re
 import shlex
@@ -128,7 +129,10 @@ def _check(words: list[str], names: Sequence[str]) -> None:
 
 def _kill(process: subprocess.Popen) -> None:
     with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+        if os.name == "posix":
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
 
 
 def _last_lines(file: IO[bytes]) -> list[str]:
@@ -146,6 +150,6 @@ def _result(lines: list[str]) -> float | list[float]:
         numbers = [float(re.sub(r"(?<=[\d.])[dD]", "e", part)) for part in parts]
     except ValueError:
         raise RunFailed(f"printed {last[:80]!r} last, where it must print only numbers") from None
-    if not all(abs(number) < float("inf") for number in numbers):
+    if not all(map(math.isfinite, numbers)):
         raise RunFailed(f"printed {last[:80]!r}, which is not finite")
     return numbers[0] if len(numbers) == 1 else numbers

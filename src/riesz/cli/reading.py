@@ -65,6 +65,6 @@ def rows_with_values(table: "files.Table", filled: Array, what: str) -> Array:
     if not filled.any():
         raise InputError(f"{table.source} has no row with a value of {what}. Fill that column in.")
     if len(lines := table.lines[~filled]):
-        place = f"line{'s' * (len(lines) > 1)} {listing(lines, 5)}"
+        place = f"{'lines' if len(lines) > 1 else 'line'} {listing(lines, 5)}"
         say(f"note: Left out {count(len(lines), 'row')} with no value of {what} ({place}).")
     return filled

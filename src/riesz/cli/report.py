@@ -71,11 +71,12 @@ def with_error(value: Any, error: float) -> str:
     return f"{rounded(value, error)} ± {rounded(error, error)}"
 
 
-def with_interval(value: float, interval: tuple[float, float]) -> str:
+def with_interval(value: float, interval: tuple[float, float], level: float | None = None) -> str:
     """The value and an interval that need not be centred on it."""
     low, high = map(float, interval)
     half = (high - low) / 2
-    return f"{rounded(float(value), half)}  ({rounded(low, half)} to {rounded(high, half)})"
+    title = f"{percent(level)} interval: " if level else ""
+    return f"{rounded(float(value), half)}  ({title}{rounded(low, half)} to {rounded(high, half)})"
 
 
 def percent(confidence: float) -> str:

@@ -57,9 +57,10 @@ def _keep(
 
 
 def write_runs(names: list[str], points: Array, values: Array, path: Path) -> None:
+    """Write a row for each run: its inputs, and then its results."""
     columns = dict(zip(names, points.T, strict=True))
     for index, column in enumerate(values.reshape(len(values), -1).T, 1):
-        name = "result" + f"_{index}" * (values.ndim > 1)
+        name = f"result_{index}" if values.ndim > 1 else "result"
         parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
         for suffix, part in parts.items():
             columns[unused(name + suffix, columns)] = part

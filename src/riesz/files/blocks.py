@@ -62,7 +62,7 @@ def find_blocks(records: Records, header_line: int | None = None) -> list[Block]
     content = content[content > header]
     first = _blocks_in(records, content, named=False)[0]
     rows = _without_remarks(records, content[content <= first.rows[-1]], header, first.pattern)
-    return [replace(first, rows=rows, header=header)] * (len(rows) > 0)
+    return [replace(first, rows=rows, header=header)] if len(rows) else []
 
 
 def _blocks_in(records: Records, content: Array, named: bool) -> list[Block]:
@@ -70,10 +70,11 @@ def _blocks_in(records: Records, content: Array, named: bool) -> list[Block]:
     if not runs:  # Text alone: the first record of the usual width names the rest.
         usual = usual_pattern(records.patterns[content])
         first = [len(pattern) for pattern in records.patterns[content]].index(len(usual))
-        rows = content[first + named :]
-        return [Block(records, rows, content[first] if named else None, usual)] * (len(rows) > 0)
+        header, rows = (content[first], content[first + 1 :]) if named else (None, content[first:])
+        return [Block(records, rows, header, usual)] if len(rows) else []
     blocks, floor = [], 0
-    for (start, stop), (ceiling, _) in zip(runs, [*runs[1:], (len(content), 0)], strict=True):
+    ceilings = [start for start, _ in runs[1:]] + [len(content)]
+    for (start, stop), ceiling in zip(runs, ceilings, strict=True):
         usual = usual_pattern(records.patterns[content[start:stop]])
         header, start = _top(records, content[:stop], start, usual, floor, named)
         rows = content[start : _bottom(records, content[:ceiling], start, stop, usual)]
@@ -116,8 +117,9 @@ def _top(
     # Rows whose values are all missing may come first. A row of dashes is a rule, or the units.
     while start and content[start - 1] > header and _belongs(patterns[content[start - 1]], usual):
         start -= 1
-    dashes = start + 1 < len(content) and _DASHES.fullmatch(records.texts[content[start]])
-    return header, start + bool(dashes)
+    if start + 1 < len(content) and _DASHES.fullmatch(records.texts[content[start]]):
+        start += 1
+    return header, start
 
 
 def _bottom(records: Records, content: Array, start: int, stop: int, usual: str) -> int:

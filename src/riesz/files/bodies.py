@@ -11,7 +11,7 @@ import pandas as pd
 from riesz.checks import Array
 from riesz.files.blocks import Block
 from riesz.files.numbers import decimal_evidence
-from riesz.files.records import COMMENT, EMPTY, SUBTOTAL
+from riesz.files.records import COMMENT, SUBTOTAL, is_filled
 
 # The cells, spread over the table, that show its decimal mark and which columns are plain numbers.
 SAMPLE_CELLS = 5000
@@ -84,12 +84,13 @@ class Body:
             if position in missing:
                 blank = missing[position]
             else:
-                blank = (cells := self.distinct(position)[1]) == ""
+                _, cells = self.distinct(position)
+                blank = cells == ""
                 aside = position == 0 and any(COMMENT.match(c) or SUBTOTAL.match(c) for c in cells)
                 if aside or "\n" in "".join(cells):
                     return False
             # The excerpt must show every column that is in use. Spaces cannot show a gap.
-            unseen = not any(p[position : position + 1].strip(EMPTY) for p in self.patterns)
+            unseen = not is_filled(position, self.patterns)
             if (unseen and not blank.all()) or (self.separator == " " and blank.any()):
                 return False
         return not functools.reduce(np.logical_and, missing.values()).any()

@@ -12,10 +12,11 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
 from riesz.files.bodies import SAMPLE_CELLS, Body
-from riesz.files.dates import find_order, find_pattern, from_serials, is_date, parse_dates
+from riesz.files.conventions import Conventions
+from riesz.files.dates import find_pattern, from_serials, is_date, parse_dates
 from riesz.files.guarding import unguard
 from riesz.files.names import match, name_columns, suggest
-from riesz.files.numbers import decimal_evidence, find_clock, is_blank, is_number, read_numbers
+from riesz.files.numbers import find_clock, is_blank, is_number, read_numbers
 
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
@@ -32,25 +33,17 @@ class Table:
         Distinct names. A column that has none is called "column 3".
     lines : ndarray
         The line of the file on which each row starts.
-    date_order : str or None
-        The order of day and month that was last seen. It settles a column that leaves a doubt.
+    conventions : Conventions
+        What settles a decimal mark or an order of dates that a column leaves in doubt.
     rewritable : bool
         Whether the file is text that holds nothing else, so that writing it again loses nothing.
     """
 
     def __init__(
-        self,
-        source: str,
-        block: Block,
-        body: Body,
-        decimal: str | None,
-        dates: str | None,
-        tell: Callable[[str], object],
-        rewritable: bool,
+        self, block: Block, body: Body, conventions: Conventions, rewritable: bool
     ) -> None:
-        self.source, self._body, self._tell = source, body, tell
-        self._given_decimal, self._given_order = decimal, dates
-        self.date_order = dates
+        self._body, self.conventions = body, conventions
+        self.source, self._tell = conventions.source, conventions.tell
         self.separator, self.decimal = body.separator, body.decimal
         self.has_header, self.rewritable = block.header is not None, rewritable
         self.lines = body.lines
@@ -59,6 +52,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def date_order(self) -> str | None:
+        """The order of day and month that was given, or else last seen."""
+        return self.conventions.given_order or self.conventions.last_order
 
     @functools.cached_property
     def variables(self) -> list[str]:
@@ -99,7 +97,7 @@ class Table:
                 self._tell(f"Read the numbers in {column!r} as a spreadsheet's dates.")
                 return dates
         codes, cells = self._distinct(column)
-        pattern = find_pattern(cells, self._order(column, cells))
+        pattern = find_pattern(cells, self.conventions.date_order(column, cells))
         dates = parse_dates(pd.Series(cells, dtype=object), pattern)
         self._refuse(column, _spoilt(cells, dates.isna())[codes], "is not a date")
         return pd.Series(dates.array[codes])
@@ -169,7 +167,7 @@ class Table:
     def _parse_numbers(self, name: str) -> Array:
         codes, cells = self._distinct(name)
         clock = find_clock(cells[:SAMPLE_CELLS])
-        notation = clock or self._given_decimal or self._decimal_mark(name, cells)
+        notation = clock or self.conventions.decimal_mark(name, cells)
         values, odd, unit = read_numbers(cells, notation)
         self._refuse(name, _spoilt(cells, np.isnan(values))[codes], "is not a number")
         self._refuse(name, odd[codes], "has another unit than the rest")
@@ -179,41 +177,15 @@ class Table:
             self._tell(f"Read {name!r} as numbers, leaving out the unit {unit!r}.")
         return values[codes]
 
-    def _decimal_mark(self, name: str, cells: Array) -> str:
-        """The mark that the column shows, or else the file, or else the separator's custom."""
-        marks, doubtful = decimal_evidence(cells[:SAMPLE_CELLS])
-        for shown in (marks, self._body.marks):
-            if len(shown) == 1:
-                return min(shown)
-        customary = self.separator == "," or (self.separator != ";" and "." in (doubtful or ""))
-        if doubtful and not marks and not customary:
-            raise InputError(
-                f"{self.source}, column {name!r}: {doubtful!r} may have a decimal mark or a "
-                "thousands mark. Say which with --decimal point or --decimal comma."
-            )
-        return "."
-
-    def _order(self, name: str, cells: Array) -> str | None:
-        """The order of day and month that the column shows, or else the one seen before."""
-        shown, doubtful = (self._given_order, None) if self._given_order else find_order(cells)
-        if doubtful and not self.date_order:
-            raise InputError(
-                f"{self.source}, column {name!r}: {doubtful!r} may have the day or the month "
-                "first. Say which with --dates day-first or --dates month-first."
-            )
-        if doubtful:
-            self._tell(f"Read {name!r} {self.date_order}, like earlier dates. If wrong: --dates.")
-        self.date_order = shown or self.date_order
-        return self.date_order
-
     def _refuse(self, name: str, bad: Array, fault: str) -> None:
-        if (count := int(np.sum(bad))) > 0:
+        if count := np.count_nonzero(bad):
             row = int(np.argmax(bad))
             cell = self.text(name)[row]
+            shown = repr(cell[:60]) if cell else "an empty cell"
+            others = f" ({count:,} such cells)" if count > 1 else ""
             raise InputError(
-                f"{self.source}, line {self.lines[row]}, column {name!r}: "
-                f"{repr(cell[:60]) if cell else 'an empty cell'} {fault}"
-                f"{f' ({count:,} such cells)' * (count > 1)}. Correct it, or remove the row."
+                f"{self.source}, line {self.lines[row]}, column {name!r}: {shown} {fault}{others}. "
+                "Correct it, or remove the row."
             )
 
 

@@ -89,7 +89,8 @@ def parse_dates(cells: pd.Series, pattern: str) -> pd.Series:
 
     dates = read(cells, pattern)
     rest = cells[dates.isna() & cells.notna()]
-    if not len(rest := rest[rest.map(is_date).astype(bool)]):
+    rest = rest[rest.map(is_date).astype(bool)]
+    if rest.empty:
         return dates
     parts, order = rest.str.extract(_DAY_AND_MONTH).dropna(), _order_of(pattern)
     first, second = parts[0].astype(int), parts[2].astype(int)

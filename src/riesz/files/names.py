@@ -8,10 +8,12 @@ from collections.abc import Container, Sequence
 from riesz.errors import InputError
 from riesz.files.guarding import unguard
 from riesz.files.headers import UNIT
-from riesz.files.records import EMPTY
+from riesz.files.records import is_filled
 
 # A message lists at most this many names.
 MOST_LISTED = 30
+# A name that says that its column only tells rows apart: "id", "row_id", "userID".
+IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|unnamed: 0)|.*[a-z]I[Dd]")
 
 
 def name_columns(header: list[str], patterns: set[str], width: int) -> dict[str, int]:
@@ -20,7 +22,7 @@ def name_columns(header: list[str], patterns: set[str], width: int) -> dict[str,
     for position in range(width):
         written = header[position] if position < len(header) else ""
         name = unguard(unicodedata.normalize("NFC", " ".join(written.split())))
-        if name or any(pattern[position : position + 1].strip(EMPTY) for pattern in patterns):
+        if name or is_filled(position, patterns):
             name = name or f"column {len(positions) + 1}"
             positions[f"{name} #{len(positions) + 1}" if name in positions else name] = position
     return positions
@@ -53,7 +55,8 @@ def suggest(wanted: str, names: list[str]) -> str:
 
 def listing(items: Sequence[object], most: int = MOST_LISTED, between: str = ", ") -> str:
     """Return the first items, with commas."""
-    return between.join([*map(str, items[:most]), *"…" * (len(items) > most)])
+    shown = between.join(map(str, items[:most]))
+    return f"{shown}{between}…" if len(items) > most else shown
 
 
 def unused(name: str, taken: Container[str]) -> str:

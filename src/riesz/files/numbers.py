@@ -68,7 +68,8 @@ def parse_number(cell: str, decimal: str) -> tuple[float, str] | None:
         return None
     digits = re.sub(rf"[^0-9{decimal}]", "", parts["digits"]).replace(",", ".")
     value = float(f"{digits}e{parts['exponent'] or 0}")
-    return value if signs in "+" else -value, parts["currency"] + (parts["unit"] or "").strip()
+    unit = parts["currency"] + (parts["unit"] or "").strip()
+    return (-value if signs in ("-", "()") else value), unit
 
 
 def is_number(cell: str) -> bool:
@@ -95,7 +96,7 @@ def find_clock(cells: Sequence[str]) -> str | None:
         return None
     # Race times drop the hours when there are none: 58:10 stands beside 1:02:45.
     minutes = any(not time[4] and (time[5] or int(time[2]) > 24) for time in times)
-    return CLOCKS[minutes]
+    return "m:ss" if minutes else "h:mm"
 
 
 def read_numbers(
@@ -119,10 +120,15 @@ def read_numbers(
         if len(units) == 2 and not set("".join(units)) - set(CURRENCIES):
             del units[""]
         unit = max(units, key=units.__getitem__, default="")
-    # People leave out a currency sign, and the unit of a zero. Among percentages, 0.5 is in doubt.
-    optional = unit in CURRENCIES
-    odd = [bool(n and n[1] != unit and (n[1] or (n[0] and not optional))) for n in parsed]
-    return np.array([n[0] if n else np.nan for n in parsed]), np.array(odd, bool), unit
+    odd = [number is not None and number[1] != unit and _is_odd(*number, unit) for number in parsed]
+    values = [number[0] if number else np.nan for number in parsed]
+    return np.array(values), np.array(odd, bool), unit
+
+
+def _is_odd(value: float, written: str, usual: str) -> bool:
+    """Whether a number that lacks the usual unit may mean something else, as 0.5 among 50% does."""
+    # People leave out a currency sign, and the unit of a zero.
+    return bool(written) or (value != 0 and usual not in CURRENCIES)
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -135,7 +141,9 @@ def _parse_clock(cell: str, notation: str) -> tuple[float, str] | None:
     if not (time := _CLOCK.fullmatch(cell)):
         return None
     sign, first, second, third, fraction, half = time.groups("")
-    lead = int(first) % 12 + 12 * (half in "pP") if half else int(first)
+    lead = int(first) % 12 if half else int(first)
+    if half.lower() == "p":
+        lead += 12
     seconds = 60 * lead + int(second)
     if third or half or notation == "h:mm":
         seconds = 60 * seconds + int(third or 0)

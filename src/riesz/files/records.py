@@ -4,6 +4,7 @@ import csv
 import functools
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ ONE_COLUMN = "\x1f"
 VALUE, WORD, BLANK, EMPTY = "v", "w", "b", "_"
 # The stretch that decides the separator: enough to outweigh an instrument's header.
 SAMPLE_CHARACTERS = 40_000
+# Bytes shortened at a time, which bounds the temporaries.
+_PIECE = 2**22
 
 COMMENT = re.compile(r"\s*(?:(?:#+|%+|//|!)(?:\s+|$)|```|;\*)")
 SUBTOTAL = re.compile(r"\W*(?:sub[- ]?total|zwischensumme)\b", re.IGNORECASE)
@@ -62,6 +65,11 @@ def split(record: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def is_filled(position: int, patterns: Iterable[str]) -> bool:
+    """Whether any of these patterns has a cell at this position that is not empty."""
+    return any(pattern[position : position + 1].strip(EMPTY) for pattern in patterns)
+
+
 def find_separator(text: str) -> str:
     """Return the separator under which rows of one width account for the most digits."""
     if declared := re.match(r'"?sep=(.)"?\n', text):
@@ -78,6 +86,7 @@ def find_separator(text: str) -> str:
 
 
 def _merit(lines: list[str], separator: str) -> tuple[int, bool]:
+    """The most digits in rows of one width; and, for ties, whether most rows share a width."""
     digits: Counter[int] = Counter()
     rows: Counter[int] = Counter()
     for line in lines:
@@ -107,8 +116,10 @@ def read_records(text: str, separator: str) -> Records:
     known: dict[str, str | None] = {}
     for shape in set(shapes):
         pattern = "".join(map(kind, split(shape, separator)))
-        aside = COMMENT.match(shape) or (VALUE in pattern and SUBTOTAL.match(shape))
-        known[shape] = "" if aside else pattern if pattern.strip(EMPTY) else None
+        if COMMENT.match(shape) or (VALUE in pattern and SUBTOTAL.match(shape)):
+            known[shape] = ""
+        else:
+            known[shape] = pattern if pattern.strip(EMPTY) else None
     patterns = np.array([known[shape] for shape in shapes], dtype=object)
     filled = np.not_equal(patterns, np.array(None))
     return Records(np.array(texts, object)[filled], starts[filled] + 1, patterns[filled], separator)
@@ -118,11 +129,11 @@ def _shapes(text: str) -> list[str]:
     """Each line with its signed whole numbers cut to one 0, so that few distinct lines remain."""
     zeros = text.encode().translate(bytes.maketrans(b"123456789", b"0" * 9))
     shortened = []
-    for start in range(0, len(zeros), 2**22):
-        piece = np.frombuffer(zeros[start : start + 2**22 + 1].ljust(2**22 + 1, b"\0"), np.uint8)
+    for start in range(0, len(zeros), _PIECE):
+        piece = np.frombuffer(zeros[start : start + _PIECE + 1] + b"\0", np.uint8)[: _PIECE + 1]
         here, following = piece[:-1], piece[1:]
         spare = (following == ord("0")) & ((here == ord("0")) | (here == ord("-")))
-        shortened.append(here[~spare & (here > 0)].tobytes())
+        shortened.append(here[~spare].tobytes())
     return b"".join(shortened).decode().split("\n")
 
 

@@ -12,6 +12,7 @@ from riesz.files.atomic import PathLike
 from riesz.files.blocks import Block, find_blocks
 from riesz.files.bodies import Body
 from riesz.files.columns import Table
+from riesz.files.conventions import Conventions
 from riesz.files.names import listing
 from riesz.files.records import EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
@@ -73,18 +74,25 @@ def read_table(
         notes.append(
             f"Took line {line} as the names, though it holds numbers. If it is data: --header 0."
         )
-    alone = len(block.rows) + (header is not None) == len(records.lines) and not pages[0].sheet
-    sums, line = sum(map(ends_in_its_sum, body.plain.values())), body.lines[-1]
-    # One sum could be chance, unless the row starts with a gap where a label would be.
-    if sums > 1 or (sums and not records.cells(block.rows[-1])[0]):
-        notes.append(f"Not read as data: line {line}, which is the total of the rows above.")
-        body.drop_last()
-        alone = False
-    elif sums:
-        notes.append(f"Line {line} was read as data, but looks like a total. If so, remove it.")
+    alone = len(block.rows) + (header is not None) == len(records.lines)
+    dropped = _drop_total(block, body, notes)
     for note in notes:
         tell(note)
-    return Table(str(path), block, body, hints.decimal, hints.dates, tell, alone)
+    conventions = Conventions(str(path), body, tell, hints.decimal, hints.dates)
+    return Table(block, body, conventions, rewritable=alone and not (dropped or pages[0].sheet))
+
+
+def _drop_total(block: Block, body: Body, notes: list[str]) -> bool:
+    """Leave out a last row that sums the others, and return whether there was one."""
+    sums, line = sum(map(ends_in_its_sum, body.plain.values())), body.lines[-1]
+    # One sum could be chance, unless the row starts with a gap where a label would be.
+    if sums > 1 or (sums and not block.records.cells(block.rows[-1])[0]):
+        notes.append(f"Not read as data: line {line}, which is the total of the rows above.")
+        body.drop_last()
+        return True
+    if sums:
+        notes.append(f"Line {line} was read as data, but looks like a total. If so, remove it.")
+    return False
 
 
 def _read_closely(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[str]]:
@@ -130,18 +138,19 @@ def _choose(blocks: list[Block], wanted: int | None) -> tuple[Block, list[str]]:
         raise InputError("there are no rows of data in it.")
     most = max(block.weight for block in blocks)
     blocks = [b for b in blocks if b.weight == most or (len(b.rows) > 1 and not b.settings)]
-    labels = [
-        f"{number}: {f'{block.title!r}, ' * bool(block.title)}"
-        f"lines {_span(block.records.lines[block.rows])}"
-        for number, block in enumerate(blocks, 1)
-    ]
+    labels = [f"{number}: {_label(block)}" for number, block in enumerate(blocks, 1)]
     choices = listing(labels, MOST_LISTED, "; ")
     if wanted is None:
         wanted = 1 + [block.weight >= SUBSTANTIAL * most for block in blocks].index(True)
     if not 1 <= wanted <= len(blocks):
         raise InputError(f"there is no block {wanted}. The blocks are {choices}.")
     note = f"Took block {wanted} of {len(blocks)} ({choices}). Pick another with --block."
-    return blocks[wanted - 1], [note] * (len(blocks) > 1)
+    return blocks[wanted - 1], [note] if len(blocks) > 1 else []
+
+
+def _label(block: Block) -> str:
+    lines = f"lines {_span(block.records.lines[block.rows])}"
+    return f"{block.title!r}, {lines}" if block.title else lines
 
 
 def _require_rectangle(block: Block) -> None:
@@ -167,15 +176,16 @@ def _skipped(block: Block) -> list[str]:
     used[block.rows] = True
     if block.header is not None:
         used[block.header] = True
-    indices = np.flatnonzero(~used & ((records.patterns != "") | (np.cumsum(used) > 0)))
+    used_so_far = np.cumsum(used)
+    indices = np.flatnonzero(~used & ((records.patterns != "") | (used_so_far > 0)))
     if not len(indices):
         return []
-    stretches = np.split(
-        records.lines[indices], 1 + np.flatnonzero(np.diff(np.cumsum(used)[indices]))
-    )
+    stretches = np.split(records.lines[indices], 1 + np.flatnonzero(np.diff(used_so_far[indices])))
     spans = listing(list(map(_span, stretches)), MOST_LISTED)
     example = records.texts[indices[-1]].strip()[:40]
-    return [f"Not read as data: line{'s' * (len(indices) > 1)} {spans} (last: {example!r})."]
+    return [
+        f"Not read as data: {'lines' if len(indices) > 1 else 'line'} {spans} (last: {example!r})."
+    ]
 
 
 def _span(lines: Array) -> str:

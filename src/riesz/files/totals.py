@@ -25,16 +25,19 @@ _near = functools.partial(math.isclose, rel_tol=1e-3)
 def summary_rows(texts: Array) -> int:
     """How many of the last rows are a total or a mean, and the statistics that go with those."""
     labelled = [_TOTAL.match(text) or _STATISTIC.match(text) for text in texts]
-    count = len(list(takewhile(bool, reversed(labelled)))) % len(texts)
+    count = len(list(takewhile(bool, reversed(labelled))))
     totals = [bool(_TOTAL.match(text)) for text in texts]
-    return count if count and any(totals) and not any(totals[:-count]) else 0
+    at_the_foot = 0 < count < len(texts) and any(totals) and not any(totals[:-count])
+    return count if at_the_foot else 0
 
 
 def ends_in_its_sum(values: Array) -> bool:
     """Whether the last value is the sum of the others."""
     terms = values[:-1]
     terms = terms if np.isfinite(terms).all() else terms[np.isfinite(terms)]
-    if not (_near if terms.min(initial=0) >= 0 else math.isclose)(terms.sum(), values[-1]):
+    # Terms of both signs come near any value by chance, so their sum must match in full.
+    matches = _near if terms.min(initial=0) >= 0 else math.isclose
+    if not matches(terms.sum(), values[-1]):
         return False
     if np.count_nonzero(terms) < 3 or values[-1] == 0:  # A match would too likely be chance.
         return False

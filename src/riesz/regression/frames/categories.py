@@ -39,7 +39,8 @@ class Categories:
         counts = counts.sort_values(ascending=False, kind="stable")
         labels = tuple(counts.index)
         if len(labels) <= FEW_LABELS:
-            return cls(labels, len(labels) - (len(labels) == 2), np.zeros((len(labels) + 1, 0)))
+            marked = 1 if len(labels) == 2 else len(labels)  # Of two, one mark says it all.
+            return cls(labels, marked, np.zeros((len(labels) + 1, 0)))
         marked = min(int((counts >= FEWEST_ROWS).sum()), MOST_MARKED, MOST_ENTRIES // len(text))
         return cls(labels, marked, _means(_codes(text, labels), len(labels), y, weights))
 
@@ -109,7 +110,5 @@ def _places(column: pd.Series, labels: tuple[str, ...]) -> Array:
 def _means(codes: Array, count: int, y: Array, weights: Array) -> Array:
     centre = weights @ y / (weights.sum() or 1)
     sums = [np.bincount(codes, weights * output, count + 1) for output in (y - centre).T]
-    return (
-        centre
-        + np.column_stack(sums) / (np.bincount(codes, weights, count + 1) + PRIOR_ROWS)[:, None]
-    )
+    rows = np.bincount(codes, weights, count + 1) + PRIOR_ROWS
+    return centre + np.column_stack(sums) / rows[:, None]

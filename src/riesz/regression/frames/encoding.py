@@ -1,6 +1,5 @@
 """Decide what each column of a data frame is, and turn frames into arrays accordingly."""
 
-import re
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.files.names import IDENTIFIER_NAME
 from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.numbers import (
@@ -21,8 +21,6 @@ from riesz.regression.frames.numbers import (
 
 # Text is an identifier when more than this share of the rows have a label of their own.
 IDENTIFIER_SHARE = 0.9
-# Whole numbers are one only when they all differ and the name says so: "id", "row_id", "userID".
-IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|unnamed: 0)|.*[a-z]I[Dd]")
 # Text is taken as numbers or dates with marked blanks when its words are few and outnumbered.
 MOST_MARKERS, NUMBERS_PER_MARKER = 5, 4
 
@@ -138,6 +136,7 @@ def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> 
 
 
 def _unless_identifier(numbers: Numbers, column: pd.Series, distinct: Array) -> Column:
+    """Whole numbers are an identifier only when they all differ and the name says so."""
     if IDENTIFIER_NAME.fullmatch(str(column.name)):
         values = numbers.read(column)
         if np.array_equal(values, values.round()) and len(np.unique(values)) == len(distinct):

@@ -74,7 +74,8 @@ class Numbers:
     def complete(self, values: Array) -> Array:
         """Fill the blanks, and mark them."""
         blank = np.isnan(values)
-        return np.column_stack([np.where(blank, self.fill, values), *[blank] * bool(self.blanks)])
+        filled = np.where(blank, self.fill, values)
+        return np.column_stack([filled, blank] if self.blanks else [filled])
 
     def describe(self, kind: str = "numbers") -> str:
         """What is done, in plain words."""
@@ -90,7 +91,7 @@ class Numbers:
         if self.notation in CLOCKS:
             return f" of seconds, written {self.notation} or h:mm:ss"
         unit = f" in {self.unit!r}" if self.unit else ""
-        return unit + " with a decimal comma" * (self.notation == ",")
+        return f"{unit} with a decimal comma" if self.notation == "," else unit
 
 
 def count_words(labels: Iterable[str]) -> int:
@@ -120,10 +121,9 @@ def as_text(column: pd.Series, is_blank: Callable[[str], bool] = operator.not_) 
         str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()
         for label in labels
     ]
-    text = np.array([*(None if is_blank(word) else word for word in words), None], dtype=object)[
-        codes
-    ]
-    return pd.Series(text, dtype=object, name=column.name)
+    # A missing cell has the code −1, which picks the last entry.
+    text = np.array([*(None if is_blank(word) else word for word in words), None], dtype=object)
+    return pd.Series(text[codes], dtype=object, name=column.name)
 
 
 def several_values(error: TypeError) -> InputError:
