@@ -54,3 +54,12 @@ def test_higher_orders_converge_faster(order, scramble):
 def test_bad_requests_are_named(n, options, message):
     with pytest.raises(InputError, match=message):
         rules.digital_net(n, 2, **options)
+
+
+def test_a_nested_scramble_is_the_same_in_any_tiles(monkeypatch):
+    def generator():
+        return rules.digital_net(256, 2, order=2, scramble="nested", rng=0).generator
+
+    whole = generator().coordinates(0, 256)
+    monkeypatch.setattr("riesz.points.nets._TILE", 7)
+    np.testing.assert_array_equal(generator().coordinates(5, 200), whole[:, 5:200])

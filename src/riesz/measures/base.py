@@ -114,7 +114,8 @@ class Measure(ABC):
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         """Return n independent points."""
-        return self.from_unit(inside_cube(rng.random((n, self.unit_dim))))
+        U = rng.random((n, self.unit_dim))
+        return self.carry(inside_cube(U, out=U))
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return about n nodes of a one-dimensional measure, and weights that add up to 1.
@@ -137,9 +138,9 @@ class Measure(ABC):
         return f"{type(self).__name__}({', '.join(listed)})"
 
 
-def inside_cube(U: Array) -> Array:
+def inside_cube(U: Array, out: Array = None) -> Array:
     """Move coordinates of 0 or 1, whose quantiles may be infinite, just inside."""
-    return np.clip(U, 2.0**-53, 1 - 2.0**-53)
+    return np.clip(U, 2.0**-53, 1 - 2.0**-53, out=out)
 
 
 def stretch(X: Array, scale: Array, offset: Array) -> Array:

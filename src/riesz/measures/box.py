@@ -100,3 +100,8 @@ class Box(Measure):
     def _distances(self, X: Array) -> Array:
         """How far each half-line's coordinate lies from its finite end."""
         return (X[:, self._half_lines] - self._ends) * self._directions
+
+
+def is_flat(over: Measure) -> bool:
+    """Whether a measure has one density throughout a finite box."""
+    return isinstance(over, Uniform) or (isinstance(over, Box) and over.bounded)

@@ -6,13 +6,15 @@ from functools import cache
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map
+from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
 from riesz.points.base2 import BITS, DigitalSequence
 from riesz.points.lattice import is_power_of_two, reverse_bits
 
 # Digits that one table look-up spreads out. The table then fits in the first-level cache.
 _DIGITS_PER_LOOKUP = 11
+# Points that are scrambled together, so that the temporaries stay in cache.
+_TILE = 2**16
 
 
 def first_points(sequence: DigitalSequence, n: int) -> DigitalSequence:
@@ -78,25 +80,34 @@ class NestedScramble:
     def coordinates(self, start: int, stop: int) -> Array:
         """Return the points start, ..., stop - 1, with shape (dim, n)."""
         result = np.empty((self.sequence.dim // self.order, stop - start))
+        m = max(stop - 1, 0).bit_length()
 
         def fill(j: int) -> None:
             axes = range(j * self.order, (j + 1) * self.order)
-            digits = np.stack([self._digits(axis, start, stop) for axis in axes])
-            result[j] = (interlace(digits, self.order)[0].view(np.int64) + 0.5) * 2.0**-BITS
+            lookups = [(self._table(axis, m), self._rows(axis, m)) for axis in axes]
+            for part in slices(stop - start, _TILE):
+                ends = start + part.start, start + part.stop
+                digits = [table[rows.digits(*ends)[:, 0].view(np.int64)] for table, rows in lookups]
+                merged = interlace(np.stack(digits), self.order)[0]
+                result[j, part] = (merged.view(np.int64) + 0.5) * 2.0**-BITS
 
         parallel_map(fill, range(len(result)))
         return result
 
-    def _digits(self, axis: int, start: int, stop: int) -> Array:
-        # The first 2^m points have m digits. Read backwards, they number the rows of a table.
-        m = max(stop - 1, 0).bit_length()
+    def _rows(self, axis: int, m: int) -> DigitalSequence:
+        """The first 2^m points have m digits. Read backwards, they number the rows of `_table`."""
         backwards = reverse_bits(self.sequence.columns[:m, axis : axis + 1], BITS)
-        rows = DigitalSequence(backwards, np.zeros(1, np.uint64)).digits(start, stop)[:, 0]
-        table = np.random.PCG64([self.seed, axis]).random_raw(1 << m) >> (64 - BITS)
+        return DigitalSequence(backwards, np.zeros(1, np.uint64))
+
+    def _table(self, axis: int, m: int) -> Array:
+        """What the scramble makes of every coordinate that has m digits."""
+        table = np.random.PCG64([self.seed, axis]).random_raw(1 << m)
+        table >>= 64 - BITS
         for k in range(m):
             # Setting digit k leaves the earlier digits and all their coins, and draws new coins.
             digit = 1 << (BITS - 1 - k)
-            later = table[1 << k : 2 << k]
-            later &= digit - 1
-            later |= (table[: 1 << k] ^ digit) & ((1 << BITS) - digit)
-        return table[rows.view(np.int64)]
+            for part in slices(1 << k, _TILE):
+                later = table[1 << k :][part]
+                later &= digit - 1
+                later |= (table[part] ^ digit) & ((1 << BITS) - digit)
+        return table

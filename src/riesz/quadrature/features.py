@@ -15,6 +15,7 @@ from riesz.errors import InputError
 from riesz.kernels.algebra import Scaled
 from riesz.kernels.base import as_kernel
 from riesz.kernels.gaussian import Gaussian
+from riesz.measures.base import inside_cube
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import MAX_DIM, sobol
 
@@ -153,7 +154,7 @@ def _frequencies(kernel: Any, X: Array, count: int, rng: np.random.Generator) ->
     U = sobol(dim + 1, rng).points(0, count) if dim < MAX_DIM else rng.random((count, dim + 1))
     # Opposite frequencies give the same features, so the net need cover only half of the space.
     U[:, 0] = (1 + U[:, 0]) / 2
-    Z = normal_quantile(U[:, :dim].clip(2.0**-53, 1 - 2.0**-53))
+    Z = normal_quantile(inside_cube(U[:, :dim]))
     if count:
         left, _, right = np.linalg.svd(Z, full_matrices=False)
         Z = left @ right * np.sqrt(max(count, dim))

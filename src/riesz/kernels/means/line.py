@@ -11,6 +11,7 @@ from riesz.checks import Array
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.means.interpolation import interpolated
 from riesz.measures import Box, Measure, Uniform
+from riesz.measures.box import is_flat
 
 # Maps points x of shape (k,) and nodes y of shape (k, m) to values of shape (k, m, outputs).
 Integrand = Callable[[Array, Array], Array]
@@ -102,7 +103,7 @@ def _batch(function: Integrand, x: Array, over: Measure, tolerance: float) -> Ar
         np.add.at(total, rows[done], fine[done])
         settled += np.bincount(rows[done], sizes[done], len(x))
         rows, low, high, coarse = (part[np.tile(~done, 2)] for part in (*both, halves))
-    if not _is_flat(over):
+    if not is_flat(over):
         ends = np.abs(integrand(np.arange(len(x)), cuts[:, [0, -1]])).sum(axis=(1, 2))
         # A point far out has a tiny mean, which is judged beside the function's own size.
         settled += _TOLERANCE * np.abs(function(x, x[:, None])).sum(axis=(1, 2))
@@ -130,10 +131,6 @@ def no_finite_mean(over: Measure) -> InputError:
     )
 
 
-def _is_flat(over: Measure) -> bool:
-    return isinstance(over, Uniform) or (isinstance(over, Box) and over.bounded)
-
-
 def _point_and_density(over: Measure, t: Array) -> tuple[Array, Array]:
     """Boxes are integrated in their unit coordinate, and other laws in their normal score."""
     if isinstance(over, Uniform | Box):
@@ -144,7 +141,7 @@ def _point_and_density(over: Measure, t: Array) -> tuple[Array, Array]:
 
 def _first_cuts(over: Measure, x: Array) -> Array:
     if isinstance(over, Uniform | Box):
-        cuts = np.array([0.0, 1.0] if _is_flat(over) else [_EDGE, 0.5, 1 - _EDGE])
+        cuts = np.array([0.0, 1.0] if is_flat(over) else [_EDGE, 0.5, 1 - _EDGE])
         kinks = over.to_unit(x[:, None])
     else:
         cuts, kinks = _SCORES, over.to_normal(x[:, None])

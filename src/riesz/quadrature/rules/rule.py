@@ -16,6 +16,7 @@ from riesz.files.atomic import PathLike
 from riesz.kernels.base import Kernel, as_kernel
 from riesz.measures import Box, Measure, Uniform, as_measure
 from riesz.measures.base import inside_cube
+from riesz.measures.box import is_flat
 
 # Points whose neighbours one task looks for. Each task starts from the best distance before it.
 _QUERIES = 256
@@ -131,8 +132,7 @@ class Rule:
                 f"{over!r:.200} takes {over.unit_dim} uniform coordinates, and the rule has {dim}. "
                 f"Build the rule with dim={over.unit_dim}."
             )
-        flat = isinstance(over, Uniform) or (isinstance(over, Box) and over.bounded)
-        points = over.from_unit(self.points if flat else self._off_the_faces())
+        points = over.from_unit(self.points if is_flat(over) else self._off_the_faces())
         return Rule(points, over.weigh(points, self.weights), over)
 
     def _off_the_faces(self) -> Array:
