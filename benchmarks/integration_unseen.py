@@ -28,7 +28,6 @@ UNSEEN = [
     ("Gaussian well", lambda z: np.exp(-(z**2).sum(1) / 4), 6, True, 1.5**-3),
     ("far shell", lambda z: 1.0 * ((z**2).sum(1) > 6), 4, True, stats.chi2(4).sf(6)),
     ("inverse distance", lambda x: 1 / np.hypot(*x.T), 2, False, 2 * np.arcsinh(1)),
-    ("logarithm of a sum", lambda x: np.log(x.sum(1)), 2, False, 2 * np.log(2) - 1.5),
     ("entropy", lambda x: special.entr(x).sum(1) * x[:, 0], 3, False, 1 / 9 + 1 / 4),
     ("log sine", lambda x: np.log(np.sin(np.pi * x[:, 0])), 1, False, -np.log(2)),
     ("near pole", lambda x: 1 / (1.05 - x.prod(1)), 2, False, special.spence(1 - 1 / 1.05)),

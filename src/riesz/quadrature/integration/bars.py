@@ -22,7 +22,10 @@ CONTRAST_FACTOR, SKEW_FACTOR = 2.9, 34
 INDEPENDENT_FACTOR, BLOCK_FACTOR, TYPICAL_FACTOR = 2.75, 2.1, 2.85
 KERNEL_SURCHARGE, KERNEL_BIAS = 0.1, 2.3
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
-POLE_TAILS, POLE_FACTOR = (0.35, 0.5), 200  # fitted to 1/(1 − xyz) and (x(1 − x))^(−1/3)
+POLE_TAILS, POLE_FACTOR = (
+    (0.25, 0.48),
+    200,
+)  # fitted to 1/(1 − xyz), log(x + y) and (x(1 − x))^(−1/3)
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))

@@ -154,9 +154,10 @@ class Race:
         shares = np.arange(len(bars))[:, None] == winners
         if not tally.ordered:
             # On random points the models err apart enough that a blend beats the best of them.
-            # Bars are noisy, so the residuals get an equal say in the weights.
+            # Bars are noisy and cautious, so the residuals get the greater say in the weights.
+            closest = np.where(np.isfinite(bars), misses, np.inf).min(0).clip(1e-300)
             with np.errstate(all="ignore"):
-                precisions = np.nan_to_num(bar / bars * misses.min(0).clip(1e-300) / misses)
+                precisions = np.nan_to_num((bar / bars) ** 0.5 * (closest / misses) ** 1.5)
             shares = np.where(precisions.any(0), precisions, shares)
         blend = plain.value + (shares * (values - plain.value)).sum(0) / shares.sum(0)
         best = Estimate(np.where(np.isinf(bar), guess, blend), np.where(spiked, np.inf, bar))

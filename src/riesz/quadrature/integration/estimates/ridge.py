@@ -21,7 +21,7 @@ MOST_KNOTS = 96
 FEWEST_AT_AN_END = 16  # points in a piece that is split, if one half of it must extrapolate
 # Times the change in the integral when the degree is raised. That overstates the error in a normal
 # law's tails, and understates it along one axis of a box, where a whole face may be singular.
-DOUBT, NORMAL_DOUBT, FACE_DOUBT = 4.0, 2.4, 15.0
+DOUBT, NORMAL_DOUBT, FACE_DOUBT = 6.0, 2.4, 15.0
 KNOTTED = 1.3  # knots crowd about a jump, and leave the jackknife few points to go by
 REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
 
