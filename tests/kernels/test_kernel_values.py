@@ -109,6 +109,11 @@ def test_a_used_kernel_pickles_and_compares_by_its_fields():
     np.testing.assert_array_equal(copy(X), expected)
 
 
+def test_a_new_formula_cannot_inherit_the_means_of_another():
+    with pytest.raises(InputError, match=r"formula of Gaussian.*Radial"):
+        type("Cauchy", (kernels.Gaussian,), {"profile": lambda self, r2: 1 / (1 + r2)})
+
+
 class WrongSlope(kernels.Gaussian):
     def gradient(self, X, Y):
         return -super().gradient(X, Y)

@@ -36,6 +36,15 @@ class Kernel:
 
     __array_ufunc__ = None  # A NumPy scalar on the left defers to `__rmul__`.
 
+    def __init_subclass__(cls) -> None:
+        """Refuse a new formula under a finished kernel, whose closed-form means it would inherit."""
+        finished = [base.__name__ for base in cls.__mro__[1:] if "__final__" in vars(base)]
+        if finished and vars(cls).keys() & {"profile", "factor", "block", "formula"}:
+            raise InputError(
+                f"{cls.__name__} changes the formula of {finished[0]}, whose means would then be "
+                "wrong. Subclass kernels.Radial, kernels.Separable or kernels.Kernel instead."
+            )
+
     def block(self, X: Array, Y: Array) -> Array:
         """The matrix between two small sets of checked points."""
         raise NotImplementedError(f"{type(self).__name__} must define block(X, Y).")

@@ -9,6 +9,7 @@ from riesz.engines.trace import parameter
 from riesz.kernels.folded import Folded
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Linear(Folded):
     """k(x, y) = x · y.
@@ -29,6 +30,7 @@ class Linear(Folded):
         return matmul(X, matmul(Y.T, v))
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Polynomial(Folded):
     """k(x, y) = (offset + x · y)^degree.

@@ -1,7 +1,7 @@
 """The Gaussian kernel."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from riesz.checks import Array
 from riesz.kernels.radial import Radial
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Gaussian(Radial):
     """k(r) = exp(−r²/2), for r in length scales.

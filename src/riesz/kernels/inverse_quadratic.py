@@ -1,13 +1,14 @@
 """The inverse quadratic kernel."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, final
 
 from riesz.checks import Array
 from riesz.kernels.mixtures import gamma_nodes
 from riesz.kernels.radial import Radial
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class InverseQuadratic(Radial):
     """k(r) = 1 / (1 + r²), for r in length scales.

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _TERMS = 54
 _NEARLY_EVEN = 0.02
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Korobov(Separable):
     """k(x, y) = Π_j (1 + γ_j Σ_{i≥1} 2cos(2πi(x_j − y_j)) / i^(2α)), with period 1.

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -28,6 +28,7 @@ _FAR = 800
 _TABULATED = (-400, 16)
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Matern(Radial):
     """k = 2^(1−ν)/Γ(ν) · z^ν K_ν(z), where z = √(2ν)·r and r is in length scales.

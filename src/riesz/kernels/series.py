@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from riesz.kernels.polynomials import MOST_DEGREE, Polynomials
 from riesz.measures import Measure, as_measure
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Series(Kernel):
     """k(x, y) = Π_j Σ_k s_jk φ_k(x_j) φ_k(y_j), with the φ_k orthonormal under `over`.

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from riesz.kernels.separable import Separable
 from riesz.measures import Measure
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Sobolev(Separable):
     """The functions on the unit cube with α square-integrable derivatives in each coordinate.

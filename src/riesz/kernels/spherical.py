@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _MARGIN = 0.01
 _HIGHEST_ORDER = 50
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Spherical(Radial):
     """The Sobolev space of order s on the unit vectors of R^dim.

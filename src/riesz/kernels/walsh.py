@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from riesz.measures import Measure
 from riesz.points.base2 import BITS
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Walsh(Kernel):
     """k(x, y) = Π_j (1 + γ_j Σ_{i≥1} wal_i(x_j) wal_i(y_j) / 4^(α⌊log₂ i⌋)), with period 1.
