@@ -100,7 +100,7 @@ def _mostly_alone(indicators: Array) -> bool:
     counts = indicators.sum(axis=0)
     if len(counts) == 1:
         counts = np.r_[counts, len(indicators) - counts]
-    return 2 * np.count_nonzero(counts == 1) > len(indicators)
+    return 2 * int(np.count_nonzero(counts == 1)) > len(indicators)
 
 
 def _indicators(classes: Array, y: Any) -> Array:

@@ -22,7 +22,7 @@ from riesz.kernels import Kernel, Linear
 from riesz.progress import Bar, track
 from riesz.regression import distributed, storage
 from riesz.regression.inputs import Inputs, as_weights
-from riesz.regression.readout import Readout, helpful_trees
+from riesz.regression.readout import Readout, fit_readout
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers import fitting
 from riesz.solvers.fitting.choice import require_room
@@ -202,18 +202,11 @@ class SpectralEstimator(BaseEstimator):
 
     def _refine(self, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> None:
         """Complete the readout from the held-out rows, whose residuals then become its own."""
-        held, warp = self.expansion_.held_out, self.readout_.warp
-        if not len(rows := to_host(held.rows)) or not self._refines(y):
-            return
-        outputs = warp(y[rows]) - to_host(held.residuals)
-        readout = Readout.matching(warp, y, y[rows], outputs, weights[rows])
-        means, budget = readout.of_kernel(outputs), memory.as_budget(self.max_memory)
-        errors = self.optimism_ * (y[rows] - means)[:, 0]
-        if trees := helpful_trees(X, y[:, 0], weights, rows, errors, budget, rng):
-            readout = replace(readout, forest=trees[0], share=trees[1])
-            means = readout.blend(means, trees[2])
-        held = replace(held, residuals=warp(y[rows]) - readout.output_for(means))
-        self.readout_, self.expansion_ = readout, replace(self.expansion_, held_out=held)
+        held, budget = self.expansion_.held_out, memory.as_budget(self.max_memory)
+        if len(held.rows) and self._refines(y):
+            table, warp = (X, y, weights), self.readout_.warp
+            self.readout_, held = fit_readout(table, held, warp, self.optimism_, budget, rng)
+            self.expansion_ = replace(self.expansion_, held_out=held)
 
     def _describe(self, inputs: Inputs, device: str, rows: int) -> None:
         self.inputs_, self.device_, self.rows_used_ = inputs, device, rows

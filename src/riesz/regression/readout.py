@@ -5,7 +5,7 @@ where trees are at their best. So trees get the share of the prediction that hel
 which for most tables is none.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.devices import namespace, to_host
 from riesz.regression.forest import FOLDS, Forest
+from riesz.solvers.fitting.expansion import HeldOut
 from riesz.solvers.learning.target import TargetWarp
 
 # A target that equals its least or greatest value on this share of the rows cannot pass it.
@@ -76,7 +77,29 @@ class Readout:
         return cls(warp, shift, (limits[0], limits[1]))
 
 
-def helpful_trees(
+def fit_readout(
+    table: tuple[Array, Array, Array],
+    held: HeldOut,
+    warp: TargetWarp,
+    optimism: float,
+    budget: int,
+    rng: np.random.Generator,
+) -> tuple[Readout, HeldOut]:
+    """The readout for rows, targets (n, 1) and weights, and its own residuals on the held rows."""
+    (X, y, weights), rows = table, to_host(held.rows)
+    outputs = warp(y[rows]) - to_host(held.residuals)
+    readout = Readout.matching(warp, y, y[rows], outputs, weights[rows])
+    means = readout.of_kernel(outputs)
+    # The kernel was learned on these rows, which flatters it beside the trees.
+    errors = optimism * (y[rows] - means)[:, 0]
+    if trees := _helpful_trees(X, y[:, 0], weights, rows, errors, budget, rng):
+        forest, share, guesses = trees
+        readout = replace(readout, forest=forest, share=share)
+        means = readout.blend(means, guesses)
+    return readout, replace(held, residuals=warp(y[rows]) - readout.output_for(means))
+
+
+def _helpful_trees(
     X: Array,
     y: Array,
     weights: Array,

@@ -65,7 +65,7 @@ def merge_repeats(X: Any, y: Array, weights: Array, *, near: bool) -> tuple[Arra
 
 def _count_distinct(labels: Array) -> int:
     """Sorting takes a tenth of the time of `np.unique`."""
-    return 1 + np.count_nonzero(np.diff(np.sort(labels)))
+    return 1 + int(np.count_nonzero(np.diff(np.sort(labels))))
 
 
 def _merge(rows: Array, weights: Array, labels: Array) -> tuple[Array, Array]:

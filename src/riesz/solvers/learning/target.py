@@ -103,7 +103,7 @@ class Targets:
         usual = warp.log_stretch(self._quantiles).mean()
         return (warp(y) - warp(self._quantiles).mean()) * np.exp(usual), warp.log_stretch(y) - usual
 
-    def gradients(self, values: Values, rows: Array, by_target: Array) -> tuple[Values, Values]:
+    def gradients(self, values: Values, rows: Array, by_target: Array) -> tuple[dict, dict]:
         """The gradient of minus the log evidence, and one of the size that chance would give."""
         if not self.warped:
             return (dict.fromkeys(self.groups, 0.0),) * 2
