@@ -1,6 +1,7 @@
 """Kernels that depend on the dot product alone."""
 
 from dataclasses import dataclass
+from typing import final
 
 from riesz.checks import Array, as_count, as_positive
 from riesz.engines.formula import FOLDED, PRODUCT, Formula
