@@ -37,15 +37,15 @@ OVERSHOOT, WORTH_MOVING, FURTHEST = 1.6, 1.3, 10
 
 def solve_iterative(problem: Problem) -> Fit:
     chosen, probable, path = survey(problem)
-    fit = solve_at(replace(problem, request=chosen), probable, path)
-    return polished(problem, fit) if seeks_evidence(problem) else fit
+    fit = solve_at(replace(problem, request=chosen), probable, path, FEWEST_HELD)
+    return polished(problem, fit, FEWEST_HELD) if seeks_evidence(problem) else fit
 
 
 def seeks_evidence(problem: Problem) -> bool:
     return problem.is_ridge and problem.request in ("auto", "evidence") and not problem.trusts_hint
 
 
-def polished(problem: Problem, fit: Fit) -> Fit:
+def polished(problem: Problem, fit: Fit, fewest_held: int = 1) -> Fit:
     """Correct a λ from a few blocks by what the fit to all rows shows of noise and amplitude."""
     assert isinstance(fit.mean, KernelSum)
     size, dimension, dual = len(problem), fit.effective_dimension, fit.mean.coefficients
@@ -59,19 +59,19 @@ def polished(problem: Problem, fit: Fit) -> Fit:
     if 1 / WORTH_MOVING < factor < WORTH_MOVING:
         return fit
     level = fit.regularization * factor
-    return solve_at(replace(problem, request=level), level, fit.path)
+    return solve_at(replace(problem, request=level), level, fit.path, fewest_held)
 
 
-def solve_at(problem: Problem, probable: float, path: Path) -> Fit:
+def solve_at(problem: Problem, probable: float, path: Path, fewest_held: int = 1) -> Fit:
     """Fit at the problem's λ or number of steps."""
     size, root, free = len(problem), problem.root, problem.free
-    rows, probe = _probe(problem)
+    rows, probe = _probe(problem, fewest_held)
     count = probe.shape[1]
     filtered = partial(matrix_free.apply_filter, problem)
     if problem.is_ridge:
         assert isinstance(problem.request, float)
         filtered = partial(
-            _apply_ridge, RidgeSystem(problem, size * problem.request), problem.request
+            _apply_ridge, RidgeSystem(problem, size * problem.request, count), problem.request
         )
 
     coefficients, of_free, residuals, unfitted, worst = [], [], [], [], 0.0
@@ -100,14 +100,14 @@ def _apply_ridge(system: RidgeSystem, level: float, b: Array) -> matrix_free.Fil
     return matrix_free.Filtered(dual, image, unfitted, slack, level, excess)
 
 
-def _probe(problem: Problem) -> tuple[Array, Array]:
+def _probe(problem: Problem, fewest: int) -> tuple[Array, Array]:
     """Return scattered rows, and columns that are each ±1 on some of them."""
     order = np.arange(min(len(problem), HELD_ROWS * PROBE_SPACING))
     if problem.sites.spatial:
         order = grouped_order(to_host(problem.sites[: len(order)].coordinates()), PROBE_SPACING)
     # The lowest numbers in a group are random members of it.
     groups = np.array_split(order, -(-len(order) // PROBE_SPACING))
-    count = min(MOST_PROBES, len(groups[-1]), -(-FEWEST_HELD // len(groups)))
+    count = min(MOST_PROBES, len(groups[-1]), -(-fewest // len(groups)))
     rows = np.array([np.sort(group)[:count] for group in groups])
     probe = np.zeros((len(problem), count))
     probe[rows, np.arange(count)] = problem.rng.choice([-1.0, 1.0], rows.shape)

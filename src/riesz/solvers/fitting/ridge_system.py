@@ -53,11 +53,11 @@ def gram_product(problem: Problem, sites: Sites, v: Array) -> Array:
 class RidgeSystem:
     """The weighted system, on vectors orthogonal to the free columns.
 
-    The last column of every b is a probe of random signs. It needs no small residual.
+    The last columns of every b are `probes` of random signs. They need no small residual.
     """
 
-    def __init__(self, problem: Problem, ridge: float) -> None:
-        self.problem, self.ridge, sites = problem, ridge, problem.sites
+    def __init__(self, problem: Problem, ridge: float, probes: int = 1) -> None:
+        self.problem, self.ridge, self.probes, sites = problem, ridge, probes, problem.sites
         self.precondition = preconditioner(problem, ridge)
         self.single = None
         if sites.radial and sites.definite:
@@ -102,7 +102,7 @@ class RidgeSystem:
             # The noise makes up the rest of the leave-one-out error.
             errors = self._leverage(b, a) ** 0.5 * _norms(a) / precision
             goal = np.maximum(goal, STATISTICAL * errors)
-        goal[-1] = np.inf
+        goal[-self.probes :] = np.inf
         return goal
 
     def _image(self, b: Array, trial: Iterate, goal: Array) -> Array:
