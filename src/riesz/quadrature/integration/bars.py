@@ -22,10 +22,9 @@ CONTRAST_FACTOR, SKEW_FACTOR = 2.9, 34
 INDEPENDENT_FACTOR, BLOCK_FACTOR, TYPICAL_FACTOR = 2.75, 2.1, 2.85
 KERNEL_SURCHARGE, KERNEL_BIAS = 0.1, 2.3
 EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
-POLE_TAILS, POLE_FACTOR = (
-    (0.25, 0.48),
-    200,
-)  # fitted to 1/(1 − xyz), log(x + y) and (x(1 − x))^(−1/3)
+# Fitted to 1/(1 − xyz), log(x + y) and (x(1 − x))^(−1/3). Beside a pole, a model misses some value
+# by at least POLE_MISS times the largest.
+POLE_TAILS, POLE_FACTOR, POLE_MISS = (0.25, 0.48), 200, 2e-3
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
@@ -174,7 +173,8 @@ def pole_bar(miss: Array, largest: Array, tail: Array, count: int) -> Array:
     A long tail is the only sign. A model must then predict every value all but exactly, or else
     allow for as much beyond the most extreme one as the mean does.
     """
-    suspicion = np.interp(tail, POLE_TAILS, (0, 1))
+    inexact = np.minimum(miss / (POLE_MISS * largest + 1e-300), 1) ** 2
+    suspicion = np.interp(tail, POLE_TAILS, (0, 1)) * inexact
     return suspicion * np.minimum(POLE_FACTOR * miss, far_tail(largest, tail)) / count
 
 
