@@ -197,3 +197,18 @@ def test_meaningless_regularization_is_refused(regularization, words):
     A, _, y = blurred(0)
     with pytest.raises(InputError, match=words):
         solve(from_features(A, y), "tikhonov", regularization)
+
+
+@pytest.mark.parametrize(
+    ("filter", "decay", "noise", "worst"),
+    [("nu", 1, 1e-4, 3), ("cutoff", 3, 1e-2, 3), ("conjugate_gradient", 1.5, 1e-2, 30)],
+)
+def test_the_l_curve_is_not_misled_by_momentum_or_long_steps(filter, decay, noise, worst):
+    order, rng = np.arange(1, 301.0), np.random.default_rng(0)
+    truth, A = order**-1.5, np.diag(order**-decay)
+    spectrum = from_features(A, rng.normal(A @ truth, noise)[:, None])
+    ours, smooth = (
+        np.linalg.norm(solve(spectrum, each, "lcurve").coefficients[:, 0] - truth)
+        for each in (filter, "tikhonov")
+    )
+    assert ours < worst * smooth

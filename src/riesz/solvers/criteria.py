@@ -26,6 +26,8 @@ SWOLLEN, DECISIVE = 1.5, 3.0
 LEPSKII_MARGIN = 2.0
 # The L-curve's turn is measured over this share of its length, to smooth out single steps.
 CORNER_REACH = 0.05
+# A fit with this many times the most probable norm or noise level is far from the corner.
+OFF_CORNER = 3.0
 
 
 class Context(NamedTuple):
@@ -92,9 +94,15 @@ def l_curve(sweep: Sweep, context: Context) -> Choice:
     for output, norms in enumerate(sweep.squared_norm.T):
         on = spanned & (norms > 0)
         if on.any():
-            curve = np.log(sweep.squared_residual[on, output]) + 1j * np.log(norms[on])
+            # A filter with momentum overshoots, and each of its wiggles would pass for a corner.
+            residuals = np.minimum.accumulate(sweep.squared_residual[on, output])
+            curve = np.log(residuals) + 1j * np.log(np.minimum.accumulate(norms[on][::-1])[::-1])
             scores[:, output] = np.pi
             scores[on, output] = _turns(curve)
+    # A few long steps can hide the corner, and no turn far along either branch is it.
+    expected = sweep.spectrum.freedom * context.evidence.noise**2
+    scores = np.where(sweep.squared_residual > OFF_CORNER**2 * expected, np.pi, scores)
+    scores = np.where(_swollen(sweep, context, OFF_CORNER), np.pi + 1, scores)
     return scores, _pooled(scores, sweep, context).argmin(axis=0)
 
 
@@ -161,20 +169,20 @@ def _guarded(errors: Array, sweep: Sweep, context: Context) -> Choice:
     dips[:-1] = curves[:-1] <= curves[1:]
     overall = _pooled(_log_mean(_generalised(sweep)[0], sweep), sweep, context)
     lost = overall - overall[least, np.arange(len(least))]
-    last_tame = np.diff(_swollen(sweep, context), axis=0, append=False)
+    last_tame = np.diff(_swollen(sweep, context, SWOLLEN), axis=0, append=False)
     accepted = dips & (curves <= curves.min(axis=0) + margin) | last_tame & (
         lost <= DECISIVE * margin
     )
     return scores, accepted.argmax(axis=0)
 
 
-def _swollen(sweep: Sweep, context: Context) -> Array:
-    """Return whether each fit, or a smoother one, has a far larger norm than the most probable."""
+def _swollen(sweep: Sweep, context: Context, factor: float) -> Array:
+    """Return whether each fit, or a smoother one, has so many times the most probable norm."""
     spectrum, t = sweep.spectrum, sweep.t
     probable = spectrum.projections / (t + context.evidence.regularization)
     usual = (t * probable**2).sum(axis=0) / spectrum.count
     growth = np.log(sweep.squared_norm + 1e-290) - np.log(usual + 1e-290)
-    return np.maximum.accumulate(_pooled(growth, sweep, context)) > 2 * np.log(SWOLLEN)
+    return np.maximum.accumulate(_pooled(growth, sweep, context)) > 2 * np.log(factor)
 
 
 def _turns(curve: Array) -> Array:
