@@ -37,7 +37,7 @@ class Kernel:
     __array_ufunc__ = None  # A NumPy scalar on the left defers to `__rmul__`.
 
     def __init_subclass__(cls) -> None:
-        """Refuse a new formula under a finished kernel, whose closed-form means it would inherit."""
+        """Refuse a new formula under a finished kernel, whose means it would inherit."""
         finished = [base.__name__ for base in cls.__mro__[1:] if "__final__" in vars(base)]
         if finished and vars(cls).keys() & {"profile", "factor", "block", "formula"}:
             raise InputError(
