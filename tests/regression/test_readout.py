@@ -71,7 +71,13 @@ def test_a_saturated_target_stays_within_its_limits():
 
 def test_an_exact_line_through_a_grid_is_not_taken_for_saturation():
     grid = np.mgrid[:5, :12].reshape(2, -1).T
-    assert SpectralRegressor().fit(grid, grid[:, 0]).predict([[5, 3]]) > 4.3
+    assert SpectralRegressor().fit(grid, grid[:, 0]).predict([[9, 3]]) == pytest.approx(9, rel=0.02)
+
+
+def test_far_outside_the_data_a_good_line_takes_over_and_an_idle_column_does_not_call_it():
+    model = SpectralRegressor().fit(X, 5 * X[:, 0] + np.sin(4 * X[:, 1]))
+    assert model.predict([[8, 0, 0]]) == pytest.approx(40, rel=0.05)
+    assert model.predict([[0, 0.4, 2]]) == pytest.approx(np.sin(1.6), abs=0.1)
 
 
 def test_trees_join_where_they_beat_the_kernel_and_not_elsewhere(blended):

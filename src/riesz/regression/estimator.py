@@ -239,9 +239,7 @@ class SpectralEstimator(BaseEstimator):
 
     def _outputs(self, points: Any) -> Array:
         """The fitted functions at new points, on the host."""
-        readout = self.readout_
-        means = readout.of_kernel(to_host(self.expansion_.predict(points)))
-        return readout.blend(means, readout.forest(to_host(points))) if readout.forest else means
+        return self.readout_(points, to_host(self.expansion_.predict(points)))
 
 
 def like(X: Any, result: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.devices import namespace, to_host
 from riesz.regression.forest import FOLDS, Forest
+from riesz.regression.trend import Trend
 from riesz.solvers.fitting.expansion import HeldOut
 from riesz.solvers.learning.target import TargetWarp
 
@@ -21,7 +22,7 @@ LEAST_TIED = 0.05
 # A fit to within this share of the targets' range is left alone. It is a formula on a grid, which
 # limits and trees would only keep from extrapolating.
 EXACT = 1e-4
-# Trees are not grown on fewer rows than this, nor kept for a smaller share of the prediction.
+# Trees and trends need this many rows. Trees are not kept for a smaller share of the prediction.
 FEWEST_ROWS, LEAST_SHARE = 32, 0.1
 # The forest sees at most this many rows and entries of the table, and has this many rounds.
 MOST_ROWS, MOST_ENTRIES, ROUNDS = 2**15, 2**21, 16
@@ -36,7 +37,8 @@ BYTES_PER_ROW = 48 * FOLDS * ROUNDS
 class Readout:
     """The prediction `(1 − share) · clip(warp.inverse(output + shift), *limits) + share · forest`.
 
-    The `shift` turns a median of the targets into their mean. The defaults change nothing.
+    The `shift` turns a median of the targets into their mean, and far outside the training rows
+    the `trend` takes over. The defaults change nothing.
     """
 
     warp: TargetWarp = field(default_factory=TargetWarp)
@@ -44,6 +46,16 @@ class Readout:
     limits: tuple[float, float] = (-np.inf, np.inf)
     forest: Forest | None = None
     share: float = 0.0
+    trend: Trend | None = None
+
+    def __call__(self, points: Array, outputs: Array) -> Array:
+        """The prediction at some points, given the kernel's outputs there on the host."""
+        means = self.of_kernel(outputs)
+        if self.forest:
+            means = self.blend(means, self.forest(to_host(points)))
+        if self.trend:
+            means = np.clip(self.trend.blend(to_host(points), means), *self.limits)
+        return means
 
     def of_kernel(self, outputs: Array) -> Array:
         """The kernel's own prediction."""
@@ -96,6 +108,8 @@ def fit_readout(
         forest, share, guesses = trees
         readout = replace(readout, forest=forest, share=share)
         means = readout.blend(means, guesses)
+    if len(y) >= FEWEST_ROWS:
+        readout = replace(readout, trend=Trend.of(X, y[:, 0], weights, rng))
     return readout, replace(held, residuals=warp(y[rows]) - readout.output_for(means))
 
 

@@ -19,6 +19,7 @@ from riesz.regression.frames.encoding import Encoding, Unused
 from riesz.regression.frames.numbers import Numbers
 from riesz.regression.inputs import Inputs
 from riesz.regression.readout import Readout
+from riesz.regression.trend import Trend
 from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread
 from riesz.solvers.fitting.means import Blend, Cell, KernelSum, Patchwork
 from riesz.solvers.fitting.spread import GivenNeighbours, GivenRows, OfFeatures
@@ -35,7 +36,7 @@ PARTS = {
         (AxisWarp, Embedding, AdditiveFeatures, Sites, Term),
         (Expansion, KernelSum, Cell, Patchwork, Blend, Path),
         (HeldOut, Spread, GivenRows, GivenNeighbours, OfFeatures),
-        (Readout, TargetWarp, Forest),
+        (Readout, TargetWarp, Forest, Trend),
     )
     for kind in group
 }

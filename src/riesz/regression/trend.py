@@ -1,0 +1,62 @@
+"""A linear fit that takes over far outside the training rows.
+
+A flexible model levels off out there, or swings wildly, and one such row can outweigh all others.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import namespace, to_host
+from riesz.engines.threads import serial_blas
+
+# A line is trusted only if it explains this share of the variance of rows that are left out.
+LEAST_EXPLAINED = 0.8
+# It makes half the prediction where leaving the data has moved it by this share of their range.
+HALFWAY = 0.2
+# It is fitted to at most this many rows and entries, with the best of these penalties.
+MOST_ROWS, MOST_ENTRIES, PENALTIES = 4096, 2**19, np.logspace(-4, 5, 19)
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """`level + height · ((X − lows) / spans) @ slopes`, where the targets' range is `height`."""
+
+    lows: Array
+    spans: Array
+    slopes: Array
+    level: float
+    height: float
+
+    @classmethod
+    @serial_blas()
+    def of(cls, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> Self | None:
+        """The ridge fit to targets (n,), unless it is a poor one."""
+        from sklearn.linear_model import RidgeCV
+
+        lows, highs, height = to_host(X.min(axis=0)), to_host(X.max(axis=0)), float(np.ptp(y))
+        spans = np.where(highs > lows, highs - lows, np.inf)
+        rows = rng.permutation(len(y))[: min(MOST_ROWS, MOST_ENTRIES // X.shape[1])]
+        if len(rows) < 3 or not np.ptp(y[rows]):
+            return None
+        points = (to_host(X[namespace(X).asarray(rows)]) - lows) / spans
+        targets, weights = (y[rows] - y.min()) / height, weights[rows] / weights[rows].mean()
+        units = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
+        ridge = RidgeCV(PENALTIES).fit(points / units, targets, weights)
+        if -ridge.best_score_ > (1 - LEAST_EXPLAINED) * np.cov(targets, aweights=weights, ddof=0):
+            return None
+        level = float(y.min() + height * ridge.intercept_)
+        return cls(lows, spans, ridge.coef_ / units, level, height)
+
+    def blend(self, X: Array, predictions: Array) -> Array:
+        """Move predictions (n, 1) towards the line. Inside the data's box they stay as they are."""
+        points = (X - self.lows) / self.spans
+        beyond = np.einsum("ij,j->i", points - np.clip(points, 0, 1), self.slopes)
+        shares = (beyond / np.hypot(beyond, HALFWAY))[:, None] ** 2
+        line = self.level + self.height * np.einsum("ij,j->i", points, self.slopes)
+        return predictions + shares * (line[:, None] - predictions)
+
+    def __repr__(self) -> str:
+        return f"Trend({len(self.slopes)} columns)"
