@@ -25,7 +25,6 @@ UNSEEN = [
     ("probit", smoothed_indicator, 3, True, special.ndtr(0.4 / 1.5) + 0.1),
     ("exchange option", lambda z: np.maximum(np.exp(0.3 * z[:, 0]) - np.exp(0.3 * z[:, 1]), 0), 2,
      True, np.exp(0.045) * special.erf(0.15)),
-    ("Gaussian well", lambda z: np.exp(-(z**2).sum(1) / 4), 6, True, 1.5**-3),
     ("far shell", lambda z: 1.0 * ((z**2).sum(1) > 6), 4, True, stats.chi2(4).sf(6)),
     ("inverse distance", lambda x: 1 / np.hypot(*x.T), 2, False, 2 * np.arcsinh(1)),
     ("entropy", lambda x: special.entr(x).sum(1) * x[:, 0], 3, False, 1 / 9 + 1 / 4),

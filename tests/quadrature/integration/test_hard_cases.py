@@ -336,3 +336,11 @@ def test_very_many_outputs_share_a_kernel():
     result = riesz.integrate(lambda x: np.exp(x * rates), LINE, rtol=1e-4, rng=0)
     assert (np.abs(result.estimate - np.expm1(rates) / rates) <= result.error).all()
     assert result.n_evals <= 64
+
+
+def test_an_even_function_of_normal_inputs():
+    def run(seed):
+        over = riesz.Normal(np.zeros(6), 1)
+        return riesz.integrate(lambda z: np.exp(-(z**2).sum(1) / 4), over, rtol=3e-3, rng=seed)
+
+    assert_covers(run, 1.5**-3, seeds=16)

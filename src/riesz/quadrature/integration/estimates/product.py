@@ -71,8 +71,10 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     value, residuals = best.constant + best.coefficients[..., 0].prod(1).sum(), y - best(design)[0]
     found = system.fit(design, best, value, _gradient(best), residuals)
     # Cutting a series short biases the integral alike in every sample, so the jackknife is blind
-    # to it. One more degree in each factor shows its size.
-    richer = replace(best, sizes=np.minimum(best.sizes + (best.sizes > 1), MOST_DEGREE + 1))
+    # to it. One more degree in each factor shows its size, or two on a normal axis, where an even
+    # function has no odd terms and the tails make that bias large.
+    more = (best.sizes > 1) * (1 + design.polynomials.normal)
+    richer = replace(best, sizes=np.minimum(best.sizes + more, MOST_DEGREE + 1))
     doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
     if design.polynomials.normal.any():
         bar = UNBOUNDED * found.bar
