@@ -16,6 +16,7 @@ from benchmarks.harness import peer, run_parts, table
 from benchmarks.regression_tables import standard_split
 from benchmarks.running import local_client
 from riesz.engines.executors import Workers
+from riesz.regression.distributed.fit import SAMPLE_ROWS
 from riesz.regression.distributed.table import Table
 
 
@@ -105,7 +106,20 @@ def fit_traffic(client, workers, method, n, dim=10):
         model.fit(*lazy_table(friedman, n, dim))
     matrix, parts = 8 * len(model.expansion_.mean.centres) ** 2, n // 50_000
     between = parts if workers > 1 else 0
-    return spy.call_count, 2 * 8 * 18_384 * (dim + 2) + matrix * (3 + workers + between)
+    return spy.call_count, sample_traffic(dim) + matrix * (3 + workers + between)
+
+
+def patch_traffic(client, workers, method, n, dim=10):
+    with mock.patch.object(client, "get", wraps=client.get) as spy:
+        model = riesz.SpectralRegressor(riesz.kernels.Matern(0.5), executor=client)
+        model.set_params(regularization=1e-7).fit(*lazy_table(ripples, n, dim, part=10_000))
+    shuffled, held = 2 * 8 * (dim + 4) * (workers > 1), 2 * 8 * (dim + 2)
+    rows = sum(len(patch.centres) for patch in model.expansion_.mean.patches)
+    return spy.call_count, sample_traffic(dim) + rows * (shuffled + held)
+
+
+def sample_traffic(dim):
+    return 2 * 8 * SAMPLE_ROWS * (dim + 4)
 
 
 def traffic():
@@ -113,6 +127,7 @@ def traffic():
         (integral_traffic, "auto", (2**12, 2**15)),
         (integral_traffic, "net", (2**20, 2**23)),
         (fit_traffic, "fit", (100_000, 400_000)),
+        (patch_traffic, "patches", (60_000, 150_000)),
     ]
     rows = []
     for workers in (1, 2):
