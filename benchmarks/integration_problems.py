@@ -1,7 +1,7 @@
 """Engineering test models from the literature on uncertainty quantification, with their inputs.
 
-No constant of the library was tuned on them. Their means come from long runs of SciPy's Sobol'
-sequence, which `reference` repeats.
+Only the product model's bar on unbounded inputs was tuned on one of them, the river. Their means
+come from long runs of SciPy's Sobol' sequence, which `reference` repeats.
 """
 
 from collections.abc import Callable
