@@ -117,7 +117,7 @@ def _notes(
     model: Any, table: "files.Table", targets: list[str], kinds: dict[str, str], X: Any
 ) -> dict[str, Any]:
     """What `riesz predict` needs, to read new rows as these were read."""
-    used = {name: kinds[name] for name in kinds if not model.columns_[name].startswith("left out")}
+    used = {name: kinds[name] for name in model.used_columns_}
     labels = {name: X[name].unique().tolist() for name in used if X[name].dtype.kind == "O"}
     return {
         "names": table.names,

@@ -66,7 +66,7 @@ def _features(model: Any, notes: dict[str, Any], table: "files.Table") -> Any:
     if "kinds" in notes:
         kinds = notes["kinds"]
     else:  # It was fitted in Python, on a data frame.
-        used = [name for name, done in model.columns_.items() if not done.startswith("left out")]
+        used = model.used_columns_
         kinds = {name: table.kind(table.find(name, by_number=False)) for name in used}
     if notes.get("has_header", True):
         found = {n: n if n in table.names else table.find(n, by_number=False) for n in kinds}

@@ -13,8 +13,9 @@ from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.regression import distributed
 from riesz.regression.calibration import Probabilities
-from riesz.regression.estimator import SpectralEstimator, like
+from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_input_errors, as_targets
+from riesz.regression.training import fit_targets, like
 from riesz.solvers.selection import as_regularization
 
 # Each class is an output, which costs memory and time in proportion.
@@ -55,7 +56,7 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         else:
             y = as_targets(y, self)
             classes = _classes_in(y)
-            held, weights = self._fit_targets(X, _indicators(classes, y), sample_weight)
+            held, weights = fit_targets(self, X, _indicators(classes, y), sample_weight)
         self.classes_ = classes
         labels = self._for_each_class(held).argmax(axis=1)
         outputs = self._for_each_class(held - to_host(self.expansion_.held_out.residuals))

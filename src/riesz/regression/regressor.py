@@ -12,8 +12,9 @@ from riesz.errors import InputError
 from riesz.kernels import Linear
 from riesz.regression import distributed
 from riesz.regression.calibration import half_widths
-from riesz.regression.estimator import SpectralEstimator, like
+from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_targets
+from riesz.regression.training import fit_targets, like
 
 # No interval is narrower than the rounding of a solve, as a share of the range of the targets.
 ROUNDING = 1e-8
@@ -103,7 +104,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             held, weights = distributed.fit_in_parts(self, X, y, sample_weight, _as_columns)
         else:
             y = as_targets(y, self)
-            held, weights = self._fit_targets(X, _as_columns(y), sample_weight)
+            held, weights = fit_targets(self, X, _as_columns(y), sample_weight)
         self.output_shape_ = np.shape(y)[1:]
         errors = self.readout_.errors(held, to_host(self.expansion_.held_out.residuals))
         # One row leaves nothing to hold out, and hypot cannot overflow.

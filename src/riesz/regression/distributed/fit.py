@@ -18,6 +18,7 @@ from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.gram.nystrom import Nystrom
 from riesz.progress import Bar, track
+from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.moments import fit_moments
 from riesz.regression.distributed.patches import MOST_MISSED, fit_patches, planned
@@ -54,7 +55,7 @@ def fit_in_parts(
     model: Any, X: Any, y: Any, sample_weight: Any, targets: Callable[[Any], Array]
 ) -> tuple[Array, Array]:
     """Give the model its expansion. Returns the targets and the weights of the held-out rows."""
-    model._check_options()
+    training.check_options(model)
     if obstacle := _obstacle(model):
         raise InputError(f"A Dask table cannot be fitted with {obstacle}. Call .compute() first.")
     shape = require_rows(X)
@@ -64,7 +65,7 @@ def fit_in_parts(
     # A fit that fails must leave the model as it was.
     fitted = copy.copy(model)
     if len(sample.y) == table.size:
-        held = fitted._fit_targets(sample.X, sample.y, sample.weights)
+        held = training.fit_targets(fitted, sample.X, sample.y, sample.weights)
         fitted.rows_used_ = table.length
     else:
         with track("Fitting", model.progress) as bar:
@@ -85,12 +86,13 @@ def _fit_from_sample(
     model: Any, table: Table, random: Part, rare: Part, rng: np.random.Generator, bar: Bar
 ) -> tuple[Array, Array]:
     sample = Part.stacked(random, rare)
-    inputs, _, kept, weights = model._distinct(sample.X, sample.y, sample.weights)
+    inputs, _, kept, weights = training.without_copies(model, sample.X, sample.y, sample.weights)
     encoder, distinct = Encoder.of(inputs, table), float(table.size)
     sample = encoder(sample)
     if len(kept) < len(sample.y):
         random = sample.take(slice(len(random.y)))
-        copies = merge_repeats(random.X, random.y, np.ones(len(random.y)), near=model._chooses)[1]
+        ones, near = np.ones(len(random.y)), training.chooses(model)
+        copies = merge_repeats(random.X, random.y, ones, near=near)[1]
         distinct = distinct_rows(copies, table.size)
     rows = sample.take(kept)._replace(weights=weights).take(rng.permutation(len(kept)))
     pilot = Pilot.of(model, encoder, table, rows, distinct, rng, bar)
@@ -100,8 +102,8 @@ def _fit_from_sample(
     fit = replace(fit, probable=fit.probable * distinct / len(rows.y))
     problem, order = pilot.problem(rows, rng), np.arange(len(rows.y))
     model.expansion_ = expansion_of(problem, fit, pilot.units, order, "distributed")
-    model._refine(rows.X, rows.y, rows.weights, rng)
-    model._describe(encoder.inputs, "cpu", table.length)
+    training.refine(model, rows.X, rows.y, rows.weights, rng)
+    training.describe(model, encoder.inputs, "cpu", table.length)
     return rows.y[fit.held_rows], rows.weights[fit.held_rows]
 
 

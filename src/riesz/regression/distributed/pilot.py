@@ -10,6 +10,7 @@ from riesz.checks import Array
 from riesz.filters import Filter, as_filter
 from riesz.gram.sites import Sites
 from riesz.progress import Bar
+from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.schedule import budget_on
 from riesz.regression.distributed.table import Part, Table
@@ -53,10 +54,10 @@ class Pilot:
     ) -> Self:
         """Let the model learn from a shuffled sample, and fit some of it to see the units."""
         request = as_regularization(model.regularization, model.filter)
-        hint, trial = model._learn(*sample[:3], rng, bar), copy.copy(model)
+        hint, trial = training.learn(model, *sample[:3], rng, bar), copy.copy(model)
         some = sample if hint is None else sample.take(slice(ROWS_FOR_UNITS))
         trial.regularization = _on_share(request, some.weights.sum() / table.weight)
-        trial._solve(*some[:3], hint and hint * len(sample.y) / len(some.y), rng, bar)
+        training.solve(trial, *some[:3], hint and hint * len(sample.y) / len(some.y), rng, bar)
         fit = trial.expansion_
         return cls(
             encoder=encoder,
@@ -65,7 +66,7 @@ class Pilot:
             filter=as_filter(model.filter),
             request=request,
             learned=hint is not None,
-            chooses=model._chooses,
+            chooses=training.chooses(model),
             ridge=fit.spread.ridge,
             level=fit.regularization,
             size=table.size,

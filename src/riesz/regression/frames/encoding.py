@@ -36,7 +36,8 @@ class Unused:
         return f"left out: {self.reason}"
 
 
-Column: TypeAlias = Numbers | Dates | Categories | Grades | Unused
+Feature: TypeAlias = Numbers | Dates | Categories | Grades
+Column: TypeAlias = Feature | Unused
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,14 @@ class Encoding:
             )
         return cls(columns), np.hstack(features, dtype=float)
 
+    @property
+    def used(self) -> dict[str, Feature]:
+        """The columns that give features."""
+        return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
+
     def encode(self, frame: pd.DataFrame) -> Array:
         """The features of new rows. Columns are matched by name, and others are ignored."""
-        frame = tidied(frame)
-        used = {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
+        frame, used = tidied(frame), self.used
         if missing := [name for name in used if name not in frame]:
             raise InputError(
                 f"X lacks {', '.join(map(repr, missing))}, which the model was fitted on. "
