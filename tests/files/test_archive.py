@@ -88,8 +88,8 @@ def test_other_files_are_named(path):
         read_archive(path)
     with pytest.raises(InputError, match="No such file"):
         read_archive(path.with_name("absent"))
-    write_by_hand(path, None, version=2)
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    write_by_hand(path, None, version=99)
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         read_archive(path)
 
 

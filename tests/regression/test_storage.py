@@ -99,6 +99,14 @@ def test_a_file_of_format_1_still_predicts_what_it_did():
     np.testing.assert_allclose(model.predict_interval(rows), model.notes_["interval"], rtol=1e-6)
 
 
+def test_a_file_of_format_2_keeps_its_warp_trees_and_trend():
+    model = riesz.load(Path(__file__).with_name("format-2.riesz"))
+    rows, readout = model.notes_["rows"], model.readout_
+    assert all((readout.warp.rate, readout.forest, readout.trend))
+    np.testing.assert_allclose(model.predict(rows), model.notes_["predictions"], rtol=1e-7)
+    np.testing.assert_allclose(model.predict_interval(rows), model.notes_["interval"], rtol=1e-6)
+
+
 def test_the_parts_that_the_file_of_format_1_lacks_keep_their_stored_names():
     stored = {
         "Blend": "overall local local_share",

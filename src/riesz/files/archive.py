@@ -17,7 +17,8 @@ from scipy import sparse
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, replacing
 
-FORMAT = 1
+# Format 2 added the readout of a regressor. A file of format 1 has none, and needs none.
+FORMAT = 2
 CONTENTS = "contents.json"
 
 # Gives the class that goes by a name, or None. No other class is ever stored or built.
