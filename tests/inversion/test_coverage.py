@@ -7,7 +7,7 @@ import riesz
 from benchmarks.inversion_problems import FURTHER, PROFILES, SPECTRA
 from examples import inverse_minimax
 from riesz import operators as op
-from tests.inversion.test_invert import noisy
+from tests.inversion.test_invert import holds, noisy
 
 
 @pytest.mark.parametrize("name", [*list(FURTHER)[:6], "step", "ring"])
@@ -75,3 +75,35 @@ def test_a_map_allows_for_the_error_of_its_inversion_factor():
 
     fitted, first = width(op.Recovery(domain))
     assert fitted > 1.5 * width(first)[0]
+
+
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_late_waits_leave_room_for_a_factor_far_from_the_usual(nonnegative):
+    x, domain, t = np.geomspace(30, 8000, 32), (1, 3000), np.geomspace(100, 400, 9)
+
+    def hill(T):
+        return np.exp(-(np.log(T / 200) ** 2) / 1.28)
+
+    y = noisy(op.Recovery(domain, 1.0)(hill, x), 5e-3)
+    s = riesz.invert(op.Recovery(domain), x, y, nonnegative=nonnegative, nodes=15)
+    assert holds(s.log_mean(), 200)
+    assert (s.band(t)[1] > hill(t)).all()
+
+
+@pytest.mark.parametrize(("last", "longest", "factor"), [(300, 800, 1.8), (200, 1500, 1.9)])
+def test_a_map_whose_waits_end_early_finds_its_factor_and_holds_its_area(last, longest, factor):
+    waits, echoes = np.geomspace(1, last, 16), np.linspace(1, 600, 100)
+    recovery, decay = op.Recovery((3, 1e4), factor), op.Decay((3, 1e3))
+
+    def peak(operator, centre, x):
+        return (
+            operator(lambda T: np.exp(-(np.log(T / centre) ** 2) / 0.32), x) / (0.32 * np.pi) ** 0.5
+        )
+
+    y = np.outer(peak(recovery, longest, waits), peak(decay, 150, echoes))
+    y += 0.6 * np.outer(peak(recovery, 50, waits), peak(decay, 15, echoes))
+    operator = op.Product(op.Recovery((3, 1e4)), decay)
+    s = riesz.invert(operator, (waits, echoes), noisy(y, 4e-3), nonnegative=True, nodes=32)
+    assert s.operator.first.factor == pytest.approx(factor, abs=0.15)
+    assert s.residuals.std() == pytest.approx(4e-3, rel=0.05)
+    assert holds(s.integral(), 1.6)

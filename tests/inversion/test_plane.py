@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import nnls
-from scipy.sparse.linalg import lsqr
+from scipy.sparse.linalg import aslinearoperator, lsqr
 from threadpoolctl import threadpool_limits
 
 import riesz
@@ -255,3 +256,20 @@ def test_correlated_noise_widens_the_intervals():
     )
     assert "correlated" in wide.message
     assert np.ptp(wide.integral().interval) > 2 * np.ptp(narrow.integral().interval)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, aslinearoperator])
+def test_a_matrix_can_be_one_side_of_a_product(form):
+    t, x = np.linspace(-1, 1, 30), SIDE[::2]
+    blur = op.Convolution(lambda u: np.exp(-u * u / 0.02), (-1, 1))
+    operator = op.Product(op.Matrix(form(blur.psf(x[:, None] - t) * (t[1] - t[0])), t), blur)
+    y = noisy(BLUR(blobs, all_pairs(x, x)), 1e-4).reshape(20, 20)
+    s, at = riesz.invert(operator, (np.arange(20), x), y, nodes=24), all_pairs(x, x)
+    assert np.linalg.norm(s(at) - blobs(at)) < 0.1 * np.linalg.norm(blobs(at))
+
+
+def test_both_inversion_factors_of_an_incomplete_table_are_fitted():
+    first, second = (op.Recovery(TIMES, a)(lambda T: spectrum(T / 10), FULL) for a in (1.9, 1.6))
+    x, y = all_pairs(FULL, FULL)[:-1], noisy(np.outer(first, second).ravel()[:-1], 0.002)
+    s = riesz.invert(op.Product(*[op.Recovery(TIMES)] * 2), x, y, nonnegative=True, nodes=24)
+    assert [side.factor for side in s.operator.factors()] == pytest.approx([1.9, 1.6], abs=0.03)

@@ -7,8 +7,8 @@ import numpy as np
 from riesz import plots
 from riesz.checks import Array
 
-# More curves than this are drawn as a map.
-MOST_CURVES = 8
+# More curves than this are drawn as a map, since their bands would hide one another.
+MOST_WITH_BANDS = 8
 
 
 def draw(f: Any, x: Array, y: Array, fitted: Array, ax: Any) -> Any:
@@ -22,7 +22,7 @@ def draw(f: Any, x: Array, y: Array, fitted: Array, ax: Any) -> Any:
         labels |= {"xlabel": f"{across}₁", "ylabel": f"{up}₂", "log": (first.log, second.log)}
         return plots.density_map(first.nodes, second.nodes, values, **labels)
     (axis,) = axes
-    if y.shape[1] > MOST_CURVES:
+    if y.shape[1] > MOST_WITH_BANDS:
         labels |= {"ylabel": "curve", "log": (axis.log, False)}
         return plots.density_map(t, np.arange(y.shape[1]), f(t), **labels)
     return plots.reconstruction(

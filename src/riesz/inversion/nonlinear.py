@@ -8,6 +8,7 @@ from riesz.checks import Array
 from riesz.gram.free import FreeColumns
 from riesz.inversion.fit import Fit
 from riesz.inversion.problem import Options, Problem, Solver
+from riesz.inversion.rivals import with_rivals
 from riesz.operators import Grid, Operator
 
 MOST_ROUNDS = 15
@@ -103,7 +104,8 @@ def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
             break
     else:
         fit = replace(fit, notes=(UNSETTLED,))
-    return replace(fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=image)
+    fit = replace(fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=image)
+    return with_rivals(fit, problem, options, solver)
 
 
 def _with_prior(problem: Problem, mean: float, weight: float) -> Problem:

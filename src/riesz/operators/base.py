@@ -86,6 +86,11 @@ class Operator(ABC):
         """Where the fit starts, if Af is affine in a positive number that `invert` is to fit."""
         return None
 
+    @property
+    def number(self) -> float | None:
+        """That number, once it is set."""
+        return None
+
     def given(self, value: float) -> "Operator":
         """Return the operator with that number set."""
         return self

@@ -78,6 +78,7 @@ class Matrix(Operator):
         return self.within_reach(x.ravel()).astype(int)
 
     def matrix(self, x: Array, grid: Grid) -> Any:
+        x = x.astype(int)  # A `Product` holds row numbers beside real coordinates.
         if isinstance(self.A, LinearOperator):
             rows = aslinearoperator(sparse_rows(np.ones((len(x), 1)), x, self.A.shape[0])) @ self.A
         else:

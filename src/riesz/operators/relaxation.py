@@ -156,6 +156,10 @@ class Recovery(Relaxation):
     def unknown(self) -> float | None:
         return PERFECT_PULSE if self.factor is None else None
 
+    @property
+    def number(self) -> float | None:
+        return self.factor
+
     def given(self, value: float) -> Self:
         return replace(self, factor=float(value))
 

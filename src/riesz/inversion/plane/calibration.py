@@ -13,6 +13,7 @@ from scipy.optimize import minimize_scalar
 
 from riesz.checks import Array
 from riesz.inversion.fit import Fit
+from riesz.inversion.functionals import integrating
 from riesz.inversion.line import fit_line
 from riesz.inversion.nonlinear import DEVIATION, USUAL, fit_unknown, sensitivity
 from riesz.inversion.plane.fit import fit_plane
@@ -21,6 +22,7 @@ from riesz.inversion.plane.measurement import as_table, measure
 from riesz.inversion.plane.prior import Prior
 from riesz.inversion.plane.search import evidence
 from riesz.inversion.problem import Options, Problem
+from riesz.inversion.rivals import with_rivals
 from riesz.kernels import Matern
 from riesz.operators import Grid, Operator, Product
 
@@ -30,6 +32,8 @@ FEWEST_POINTS = 5
 SCAN, ACCURACY = (-3.0, -1.0, -0.5, -0.2, 0.0, 0.3, 2.0), 1e-4
 # The evidence of a signed f hardly depends on the grid, so this many nodes do.
 NODES = 24
+# A sum of the table is enough if the waits show this share of the recovery, from start to plateau.
+SHOWN = 0.9
 
 
 def fit_calibrated(problem: Problem, options: Options) -> Fit:
@@ -40,7 +44,9 @@ def fit_calibrated(problem: Problem, options: Options) -> Fit:
     if not options.nonnegative:
         fitted = _most_probable(problem, operator)
     elif table and min(table[2].shape) >= FEWEST_POINTS:
-        fitted = _on_lines(operator, table[:2], problem.y[table[2], 0], options)
+        fitted = _on_table(problem, operator, table, options)
+    elif operator.first.unknown and operator.second.unknown:
+        fitted = _on_plane(problem, _most_probable(problem, operator), [0, 1], options)
     else:
         return fit_unknown(problem, options, fit_plane)
 
@@ -48,7 +54,8 @@ def fit_calibrated(problem: Problem, options: Options) -> Fit:
         one_each = Product(operator.first, fitted.second), Product(fitted.first, operator.second)
         return np.hstack([sensitivity(A, problem.x, grid, values) for A in one_each if A.unknown])
 
-    return fit_plane(replace(problem, operator=fitted), options, nuisance)
+    fit = fit_plane(replace(problem, operator=fitted), options, nuisance)
+    return with_rivals(fit, problem, options, fit_plane)
 
 
 def _most_probable(problem: Problem, operator: Product) -> Product:
@@ -85,14 +92,37 @@ def _best(side: Operator, score: Callable[[Operator], float]) -> Operator:
     return trial(minimize_scalar(cost, bounds=bounds, options={"xatol": ACCURACY}).x)
 
 
-def _on_lines(operator: Product, places: tuple[Array, ...], y: Array, options: Options) -> Product:
-    """Fit each number to a weighted sum of the table. On a line, f ≥ 0 is cheap to impose."""
+def _on_table(
+    problem: Problem, operator: Product, table: tuple[Array, ...], options: Options
+) -> Product:
+    """Fit each number to a weighted sum of the table. On a line, f ≥ 0 is cheap to impose.
+
+    Where part of the recovery is missing, a sum confuses the number with mass outside the waits.
+    The whole table is fitted then, since its other axis tells the peaks apart.
+    """
+    *places, rows = table
+    y, found, unsure = problem.y[rows, 0], list(operator.factors()), []
     left, _, right = np.linalg.svd(y, full_matrices=False)
-    sums, found = [y @ abs(right[0]), abs(left[:, 0]) @ y], list(operator.factors())
+    sums = y @ abs(right[0]), abs(left[:, 0]) @ y
     automatic = replace(options, kernel=None, regularization="auto", nodes=None)
     for along, (x, curve) in enumerate(zip(places, sums, strict=True)):
         if found[along].unknown:
             free, weights = np.zeros((len(x), 0)), np.ones(len(x))
             line = Problem(found[along], x, curve[:, None], free, weights, None)
-            found[along] = fit_unknown(line, automatic, fit_line).operator
+            fit = fit_unknown(line, automatic, fit_line)
+            found[along] = fit.operator
+            shown = np.ptp(sensitivity(line.operator, x, fit.grid, fit.values))
+            if shown < SHOWN * (integrating(fit, None) @ fit.values)[0]:
+                unsure.append(along)
+    return _on_plane(problem, Product(*found), unsure, automatic)
+
+
+def _on_plane(problem: Problem, fitted: Product, axes: list[int], options: Options) -> Product:
+    """Fit the number along each of these axes again, together with the whole of f."""
+    asked, options = problem.operator.factors() or (), replace(options, nodes=fitted.plane_nodes)
+    found = list(fitted.factors())
+    for along in axes:
+        found[along] = asked[along]
+        fit = fit_unknown(replace(problem, operator=Product(*found)), options, fit_plane)
+        found = list(fit.operator.factors() or ())
     return Product(*found)
