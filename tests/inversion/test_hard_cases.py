@@ -210,3 +210,18 @@ def test_ringing_does_not_add_to_the_area_of_a_peak():
     x = np.linspace(0.2, 100, 300)
     (peak,) = riesz.invert(op.Decay.around(x), x, noisy(3 * np.exp(-x / 12), 0.003)).peaks
     assert peak.area == pytest.approx(3, rel=0.05)
+
+
+def test_bands_hold_when_there_is_no_noise_at_all():
+    def psf(offset):
+        return np.exp(-0.5 * (offset / 0.03) ** 2)
+
+    def truth(t):
+        return np.sin(5 * t) + t
+
+    nodes, weights = np.polynomial.legendre.leggauss(400)
+    nodes, x = (nodes + 1) / 2, np.random.default_rng(0).random(120)
+    y = psf(x[:, None] - nodes) * truth(nodes) @ weights / 2
+    low, high = riesz.invert(op.Convolution(psf, (0, 1)), x, y).band(X)
+    assert np.mean((low <= truth(X)) & (truth(X) <= high)) > 0.9
+    assert np.median(high - low) < 1e-4

@@ -32,6 +32,10 @@ from riesz.solvers.spectral import Solution, solve
 # Known noise has no degrees of freedom to speak of; this many make Student's law the normal.
 CERTAIN = 1e9
 SAMPLED_CURVES = 32
+# However clean the data, f is known to no more than this share of its peak, which the grid limits.
+FLOOR = 1e-6
+# Noise below this share of the data is rounding. It is not random, so bands are this much wider.
+ROUNDING, NOT_RANDOM = 1e-10, 4.0
 
 
 def fit_line(problem: Problem, options: Options) -> Fit:
@@ -85,6 +89,8 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
     widen = strain(unknowns) if estimated else np.ones(problem.curves)
     if options.averaged:
         widen *= widening(problem.residuals(image, unknowns[nodes:]), problem.x)
+    widen *= np.where(mixture.noise < ROUNDING * np.abs(problem.y).max(axis=0), NOT_RANDOM, 1)
+    floor = FLOOR * np.abs(values).max(axis=0)
     measure = FreeColumns.of(rows.free).remove(rows.features).dot
     blind = blindness(measure, grid, values, mixture.noise)
     unseen = partial(unseen_root, grid, blind * (options.kernel is None), values)
@@ -92,6 +98,7 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
 
     def squared_error(weights: Any) -> Array:
         errors = mixture.squared_error(values, weights) * widen**2
+        errors += np.outer(weights @ np.ones(nodes), floor) ** 2
         for curve in np.flatnonzero(blind.any(axis=0)).tolist():
             errors[:, curve] += ((weights @ unseen(curve)) ** 2).sum(axis=1)
         return errors

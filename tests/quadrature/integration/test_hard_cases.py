@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from scipy.integrate import dblquad
 
 import riesz
 from riesz.measures import as_measure
@@ -344,3 +345,12 @@ def test_an_even_function_of_normal_inputs():
         return riesz.integrate(lambda z: np.exp(-(z**2).sum(1) / 4), over, rtol=3e-3, rng=seed)
 
     assert_covers(run, 1.5**-3, seeds=16)
+
+
+def test_a_root_that_vanishes_in_a_corner_is_covered():
+    def root(x):
+        return np.sqrt(x[:, 0] + x[:, 1] + x[:, 0] * x[:, 1])
+
+    exact = dblquad(lambda u, v: np.sqrt(u + v + u * v), 0, 1, 0, 1, epsabs=1e-10)[0]
+    options = {"rtol": 0, "max_evals": 300}
+    assert_covers(lambda seed: riesz.integrate(root, SQUARE, rng=seed, **options), exact, seeds=30)

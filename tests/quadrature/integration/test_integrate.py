@@ -90,7 +90,7 @@ def test_a_thousand_dimensions():
 def test_many_outputs_share_one_kernel():
     rates = np.linspace(0.1, 2, 200)
     result = riesz.integrate(lambda x: np.exp(np.outer(x.sum(1), rates)), CUBE, rtol=1e-5, rng=0)
-    assert result.n_evals <= 512
+    assert result.n_evals <= 768
     assert np.mean(np.abs(result.estimate - special.exprel(rates) ** 3) <= result.error) > 0.9
 
 

@@ -25,6 +25,8 @@ EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
 # Fitted to 1/(1 − xyz), log(x + y) and (x(1 − x))^(−1/3). Beside a pole, a model misses some value
 # by at least POLE_MISS times the largest.
 POLE_TAILS, POLE_FACTOR, POLE_MISS = (0.25, 0.48), 200, 2e-3
+# Fitted to the powers 1/2 and 3/2 of sums that vanish in a corner.
+CORNER_POINTS, CORNER_FACTOR = 4, 2.0
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
@@ -165,6 +167,19 @@ def extreme_bar(values: Array, left_out: Array) -> Array:
     distances = np.abs(values - values.mean(-1, keepdims=True))
     extreme = np.argpartition(distances, -3)[..., -3:]
     return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1]
+
+
+def corner_bar(values: Array, precision: Array, coefficients: Array) -> Array:
+    """What an interpolant may miss in a corner where f is least or greatest.
+
+    The last few points there predict one another, so they are left out together. Their residuals
+    then solve precision[S, S] r = coefficients[S].
+    """
+    order = np.argsort(values)
+    ends = np.stack([order[:, :CORNER_POINTS], order[:, -CORNER_POINTS:]])
+    own = coefficients[np.arange(len(values))[:, None], ends]
+    residuals = np.linalg.solve(precision[ends[..., None], ends[..., None, :]], own[..., None])
+    return CORNER_FACTOR * np.abs(residuals).max((0, 2, 3)) / values.shape[-1]
 
 
 def pole_bar(miss: Array, largest: Array, tail: Array, count: int) -> Array:

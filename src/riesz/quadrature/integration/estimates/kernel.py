@@ -86,7 +86,8 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     sizes = posterior.amplitudes * (design.count - 1)
     edges = bars.edge_bar(model.effects(), design.at_edges(DEGREE), design.gaps(), left_out)
     bar = bars.kernel_bar(weights, left_out, design.ordered)
-    bar = bars.combined(bar, EDGES * edges, bars.extreme_bar(rows, left_out))
+    corners = bars.corner_bar(rows, posterior.precision, coefficients)
+    bar = bars.combined(bar, EDGES * edges, corners, bars.extreme_bar(rows, left_out))
     if design.polynomials.normal.any():
         # In few dimensions the points predict one another closely, which says nothing of the tails
         # beyond them. The posterior does.
