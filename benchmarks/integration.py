@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
 import riesz
 from benchmarks import integration_problems as models
@@ -160,6 +161,7 @@ def hard_cases(seeds=range(100)):
     table("Hard integrands", ["problem", "rtol or budget", "covered", "flagged"], rows)
 
 
+@threadpool_limits.wrap(1)  # Idle BLAS threads spin, which would count against the prototype.
 def own_time():
     baseline, rows = shared_module("sketches/integrate.py"), []
 
