@@ -1,11 +1,8 @@
 """Lattices, nets, Bayesian quadrature, compression, features and control variates."""
 
 import math
-import runpy
 import warnings
 from functools import partial
-from operator import itemgetter
-from pathlib import Path
 
 import numpy as np
 from scipy import fft
@@ -229,9 +226,7 @@ def features():
 
 
 def chains(runs=100):
-    # By its path, since some peers install a package of their own that is called `tests`.
-    markov = runpy.run_path(str(Path(__file__).parents[1] / "tests/quadrature/markov.py"))
-    TARGETS, metropolis, outputs = itemgetter("TARGETS", "metropolis", "outputs")(markov)
+    from tests.quadrature.markov import TARGETS, metropolis, outputs
 
     rows = []
     for name, dim, length, step in (
