@@ -110,6 +110,7 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
             unknowns = np.hstack([average_fit(first.focused(c)) for c in range(problem.curves)])
             values, image = unknowns[:nodes], design.image(unknowns[:nodes])
         spread = replace(first, values=values)
+    strained = strain(unknowns)
     return Fit(
         operator=problem.operator,
         grid=grid,
@@ -120,12 +121,12 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
         spread=spread,
         kernel=best.kernel,
         regularization=solution.regularization,
-        noise=mixture.noise * (strain(unknowns) if estimated else 1),
+        noise=mixture.noise * (strained if estimated else 1),
         effective_dimension=(mixture if options.averaged else solution).effective_dimension,
         blindness=blind,
         path=lambda: solution.path,
         remarks=remarks(design, mixture),
-        strain=strain(unknowns),
+        strain=strained,
     )
 
 

@@ -120,7 +120,7 @@ class Mixture:
         return sum(weight * candidate.fitted(fit) for candidate, fit, weight in self.central)
 
     def consensus(self) -> Array:
-        """Return the like with the least expected logarithm of the error in f.
+        """Return the unknowns with the least expected logarithm of the error in f.
 
         Where the weighty kernels agree closely, the mean would owe most of its error to the few
         that do not.

@@ -16,7 +16,6 @@ from scipy import sparse
 from riesz.checks import Array, as_rng, on_device
 from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
-from riesz.gram.nystrom import Nystrom
 from riesz.progress import Bar, track
 from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
@@ -120,8 +119,7 @@ def _fit_all(table: Table, pilot: Pilot, rows: Part, rng: np.random.Generator) -
     """Return the fit to the table, and the rows that its held rows refer to."""
     sample, nystrom, missed = pilot.problem(rows, rng), None, 0.0
     if sample.sample.terms:
-        first = sample.embed(slice(local.most_landmarks(pilot.budget))).without_features()
-        nystrom = Nystrom.through(first, local.ENOUGH * pilot.ridge)
+        nystrom = local.landmarks(sample, local.most_landmarks(pilot.budget), pilot.ridge)
         missed = nystrom.missed / pilot.ridge
     width = sample.sample.width + (nystrom.rank if nystrom else 0)
     needed = 8 * MATRICES * width**2

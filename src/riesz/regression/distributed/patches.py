@@ -13,7 +13,6 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.threads import serial_blas, slices
 from riesz.filters import Steps
-from riesz.gram.nystrom import Nystrom
 from riesz.gram.rows import BLOCK_ROWS
 from riesz.regression.distributed.pilot import Pilot
 from riesz.regression.distributed.schedule import require_budget
@@ -82,21 +81,18 @@ class Plan:
         if len(problem) <= self.most_kept:
             fit = solve_iterative(problem)
         else:
-            first = problem.embed(slice(self.landmarks)).without_features()
-            nystrom = Nystrom.through(first, local.ENOUGH * pilot.ridge)
+            nystrom = local.landmarks(problem, self.landmarks, pilot.ridge)
             fit, missed = solve_low_rank(problem, nystrom), nystrom.missed / pilot.ridge
         if self.cells:
             own = np.arange(len(problem))
             fit = local.as_patch(fit, self.cells[number], own, coordinates_of(problem))
-        kept = rng.permutation(len(fit.held_rows))[: -(-HELD_ROWS // (len(self.cells) or 1))]
+        fit = local.thinned(fit, problem, math.ceil(HELD_ROWS / (len(self.cells) or 1)))
         share = rows.weights.sum() / pilot.weight
         fit = replace(
             fit,
             regularization=fit.regularization * share,
             probable=fit.probable * len(problem) * heaviness / pilot.distinct,
             path=replace(fit.path, regularization=fit.path.regularization * share),
-            held_rows=fit.held_rows[kept],
-            held_residuals=fit.held_residuals[kept],
         )
         return fit, rows.take(fit.held_rows), missed
 

@@ -53,6 +53,11 @@ def most_landmarks(budget: int) -> int:
     return min(MOST_RANK, budget // LANDMARK_BYTES)
 
 
+def landmarks(problem: Problem, most: int, ridge: float) -> Nystrom:
+    """Take the first rows as landmarks, as many as a fit with this ridge needs."""
+    return Nystrom.through(problem.embed(slice(most)).without_features(), ENOUGH * ridge)
+
+
 def solve_local(problem: Problem) -> Fit:
     if isinstance(problem.request, Steps):
         raise InputError(
@@ -62,13 +67,12 @@ def solve_local(problem: Problem) -> Fit:
     level, probable, path = survey(problem)
     assert isinstance(level, float)
     ridge = len(problem) * probable
-    rank = most_landmarks(problem.budget)
-    nystrom = Nystrom.through(problem.embed(slice(rank)).without_features(), ENOUGH * ridge)
+    nystrom = landmarks(problem, most_landmarks(problem.budget), ridge)
     if not problem.sample.spatial:
         return solve_low_rank(problem, nystrom)
     points, first = coordinates_of(problem), (level, probable, path)
     if nystrom.missed > HOPELESS * ridge:
-        return _thinned(_solve_patches(problem, points, *first), problem)
+        return thinned(_solve_patches(problem, points, *first), problem)
 
     overall = solve_low_rank(_reporting(problem, 0, 0.25), nystrom)
     parts = slices(len(problem), ROWS_AT_ONCE)
@@ -76,7 +80,7 @@ def solve_local(problem: Problem) -> Fit:
     if not neighbours_agree(to_host(problem.root * residuals), points):
         return overall
     local = _solve_patches(_reporting(problem, 0.25, 1), points, *first)
-    return _thinned(blend(problem, overall, local, len(problem)), problem)
+    return thinned(blend(problem, overall, local, len(problem)), problem)
 
 
 def neighbours_agree(residuals: Array, points: Array) -> bool:
@@ -186,8 +190,9 @@ def blend(problem: Problem, overall: Fit, local: Fit, size: float) -> Fit:
     )
 
 
-def _thinned(fit: Fit, problem: Problem) -> Fit:
-    kept = problem.xp.asarray(problem.rng.permutation(len(fit.held_rows))[:HELD_ROWS])
+def thinned(fit: Fit, problem: Problem, most: int = HELD_ROWS) -> Fit:
+    """Keep a random few of the held rows."""
+    kept = problem.xp.asarray(problem.rng.permutation(len(fit.held_rows))[:most])
     return replace(fit, held_rows=fit.held_rows[kept], held_residuals=fit.held_residuals[kept])
 
 
