@@ -20,6 +20,11 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(TOPIC)
 
+# The proving ground. For example: make report ONLY="integrands --kind peak"
+.PHONY: report calibrate ablate
+report calibrate ablate: $(VENV)/.installed-calibration
+	$(BIN)/python -m calibration $@ $(ONLY)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 

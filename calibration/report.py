@@ -1,0 +1,50 @@
+"""The two-sided report: for each kind, how often intervals hold and how much they waste."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.contract import Job, Kind
+from calibration.scores import summary
+from calibration.trials import Trial, cases, each, solved
+
+COLUMNS = (
+    *("Kind", "Quantity", "Runs", "Coverage", "Half-width / error"),
+    *("Worst miss, in bars", "Infinite bars", "Error", "Seconds"),
+)
+
+
+def report(job: Job, kinds: Sequence[Kind], seeds: range, workers: int) -> None:
+    todo, trials = cases(job, kinds, seeds), defaultdict(list)
+    for case, found in zip(todo, each(solved, todo, workers, job.name), strict=True):
+        trials[case.kind].append(found)
+    for sealed, title in ((False, "open"), (True, "sealed")):
+        if names := [kind.name for kind in kinds if kind.sealed == sealed]:
+            rows = [row for name in names for row in _rows(name, trials[name])]
+            if len(names) > 1:
+                rows += _rows("all", [found for name in names for found in trials[name]])
+            print_table(f"{job.name}, {title} kinds", COLUMNS, rows)
+
+
+def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """As Markdown, with the columns lined up."""
+    widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
+    print(f"\n{title}\n")
+    for cells in (columns, ["-" * width for width in widths], *rows):
+        print("|", " | ".join(map(str.ljust, cells, widths)), "|", flush=True)
+
+
+def _rows(kind: str, trials: Sequence[Trial]) -> list[list[str]]:
+    rows = []
+    for quantity in sorted({name for found in trials for name in found.scores}):
+        asked = [found for found in trials if quantity in found.scores]
+        total = summary([found.scores[quantity] for found in asked])
+        rows.append(
+            [
+                *(kind, quantity, f"{len(asked)}", f"{total.covered:.1%}", f"{total.waste:.2g}"),
+                *(f"{total.miss:.2g}", f"{total.infinite:.1%}", f"{total.error:.1e}"),
+                f"{np.median([found.seconds for found in asked]):.2g}",
+            ]
+        )
+    return rows

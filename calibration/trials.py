@@ -1,0 +1,88 @@
+"""Solving many problems, one to a core."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple, TypeVar
+
+from tqdm import tqdm
+
+from calibration.contract import Answers, Job, Kind
+from calibration.scores import Score, score
+
+JOBS = ("integrands", "inverse", "tables")
+# The fit takes seeds from here on, so that no report meets a problem that it saw.
+FITTED_SEEDS = 1_000_000
+
+Result = TypeVar("Result")
+
+
+class Case(NamedTuple):
+    """The address of a problem, from which any process can generate it."""
+
+    job: str
+    kind: str
+    seed: int
+
+    def problem(self):
+        return next(k for k in load(self.job).kinds if k.name == self.kind).problem(self.seed)
+
+
+class Trial(NamedTuple):
+    """The scores of one problem by quantity, and the processor time that it took."""
+
+    scores: dict[str, Score]
+    seconds: float
+
+
+@cache
+def load(job: str) -> Job:
+    return import_module(f"calibration.{job}").JOB
+
+
+def cases(job: Job, kinds: Sequence[Kind], seeds: range) -> list[Case]:
+    return [Case(job.name, kind.name, seed) for seed in seeds for kind in kinds]
+
+
+def quietly(answer: Callable[[], Result]) -> Result:
+    """A warning excuses nothing here: only the answer counts."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return answer()
+
+
+def trial(answer: Callable[[], Answers]) -> Trial:
+    start = time.process_time()
+    answers = quietly(answer)
+    seconds = time.process_time() - start
+    return Trial({name: score(found) for name, found in answers.items()}, seconds)
+
+
+def solved(case: Case) -> Trial:
+    return trial(case.problem().solve)
+
+
+def progress(items, label: str, total: int | None = None):
+    """A bar at a terminal, and a line now and then in a log."""
+    return tqdm(items, label, total, mininterval=0.2 if sys.stderr.isatty() else 30, leave=False)
+
+
+def each(
+    work: Callable[[Case], Result], todo: Sequence[Case], workers: int, label: str
+) -> Iterator[Result]:
+    """`work` on every case, in order."""
+
+    if workers == 1:
+        yield from progress(map(work, todo), label, len(todo))
+        return
+    with ProcessPoolExecutor(workers, initializer=one_thread) as pool:
+        yield from progress(pool.map(work, todo), label, len(todo))
+
+
+def one_thread() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"
