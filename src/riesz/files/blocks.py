@@ -23,13 +23,17 @@ _DASHES = re.compile(r'[-\s,;|"]*-[-\s,;|"]*')
 
 @dataclass(frozen=True)
 class Block:
-    """One table: the records that are its rows, and the one that holds its names, if any."""
+    """One table: the records that are its rows, and the one that holds its names, if any.
+
+    For a workbook, `stored[line - 1, position]` is a cell with its type: see `cells.Cell`.
+    """
 
     records: Records
     rows: Array
     header: int | None
     pattern: str
     title: str = ""
+    stored: Array | None = None
 
     @property
     def names(self) -> list[str]:

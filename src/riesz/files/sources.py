@@ -15,9 +15,11 @@ from typing import IO
 
 from bs4 import UnicodeDammit
 
+from riesz.checks import Array
 from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path
+from riesz.files.cells import spell
 
 MOST_BYTES = 2**31
 # Reading holds the text, its lines and its cells at once.
@@ -36,11 +38,15 @@ _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma
 
 @dataclass(frozen=True)
 class Page:
-    """The text of a file, or of one sheet of a workbook, with `\\n` for every line end."""
+    """The text of a file, or of one sheet of a workbook, with `\\n` for every line end.
+
+    A sheet also has its cells as they are stored. Line i of its text spells row i of those.
+    """
 
     text: str
     sheet: str = ""
     separator: str | None = None
+    stored: Array | None = None
 
 
 def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
@@ -102,33 +108,26 @@ def _require_room(size: int, path: PathLike) -> None:
 
 
 def _sheets(data: bytes, path: PathLike) -> list[Page]:
-    import openpyxl
+    from riesz.files.workbooks import read_sheets
 
-    pages = []
     try:
         # A sheet's markup takes about five times the room of its cells as text.
         members = zipfile.ZipFile(io.BytesIO(data)).infolist()
         _require_room(sum(member.file_size for member in members) // 5, path)
-        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
-            if sheet.sheet_state != "visible":
-                continue
-            sheet.reset_dimensions()  # Some programs record a size that cuts the data short.
-            rows = [[_spell(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]
-            width = max(map(len, rows), default=0)
-            text = io.StringIO()
-            csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-                row + [""] * (width - len(row)) for row in rows
-            )
-            pages.append(Page(text.getvalue(), sheet.title, "\t"))
+        sheets = read_sheets(data)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Damage shows as any error at all, from zip to the XML's schema.
         raise InputError(
             f"{path} is a zip archive but not a readable workbook. Save it as .csv or .xlsx."
         ) from error
-    return pages
+    return [Page(_as_text(cells), title, "\t", cells) for title, cells in sheets.items()]
 
 
-def _spell(cell: object) -> str:
-    """A cell on one line, so that line numbers are the sheet's row numbers."""
-    return "" if cell is None else " ".join(str(cell).splitlines())
+def _as_text(cells: Array) -> str:
+    """Each row on one line, so that line numbers are the sheet's row numbers."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [" ".join(spell(cell).splitlines()) for cell in row] for row in cells
+    )
+    return text.getvalue()

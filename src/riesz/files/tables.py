@@ -129,7 +129,7 @@ def _blocks_of(page: Page, hints: Hints) -> list[Block]:
     separator = page.separator or hints.separator or find_separator(page.text)
     records = read_records(page.text, separator)
     blocks = find_blocks(records, hints.header) if any(records.patterns) else []
-    return [replace(block, title=page.sheet or block.title) for block in blocks]
+    return [replace(block, title=page.sheet or block.title, stored=page.stored) for block in blocks]
 
 
 def _choose(blocks: list[Block], wanted: int | None) -> tuple[Block, list[str]]:

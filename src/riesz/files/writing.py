@@ -1,22 +1,15 @@
 """Writing tables that a spreadsheet opens as they were meant."""
 
-import math
-import re
-from pathlib import Path
+from datetime import timedelta
 from typing import Any
 
 import pandas as pd
 
-from riesz.errors import InputError
 from riesz.files.atomic import PathLike, replacing
+from riesz.files.cells import spell
 from riesz.files.columns import Table
 from riesz.files.guarding import guard
 from riesz.files.sources import open_packed
-
-# The size of a worksheet, less the row of names.
-MOST_ROWS, MOST_COLUMNS = 2**20 - 1, 2**14
-# A workbook cannot hold these.
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_table(columns: Any, path: PathLike, *, like: Table | None = None) -> None:
@@ -29,7 +22,9 @@ def write_table(columns: Any, path: PathLike, *, like: Table | None = None) -> N
     frame = pd.DataFrame(columns)
     with replacing(path) as draft:
         if draft.suffix.lower() == ".xlsx":
-            _write_workbook(frame, draft)
+            from riesz.files.workbooks import write_sheet
+
+            write_sheet(frame, draft)
             return
         text = format_table(frame, like=like, tabs=".tsv" in map(str.lower, draft.suffixes))
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.
@@ -44,39 +39,19 @@ def format_table(frame: pd.DataFrame, *, like: Table | None = None, tabs: bool =
     separator = "\t" if tabs else ";" if semicolons else ","
     names = [guard(str(name)) for name in frame.columns]
     safe = frame.set_axis(range(len(names)), axis=1)  # Names may repeat.
-    for place, text in safe.select_dtypes(exclude=["number", "bool", "datetime"]).items():
-        safe[place] = text.map({cell: guard(str(cell)) for cell in text.dropna().unique()})
+    for place, column in safe.items():
+        if column.dtype.kind not in "biufcM":
+            safe[place] = _as_text(column.astype(object), decimal)
     return safe.to_csv(
         index=False, header=names, sep=separator, decimal=decimal, lineterminator="\n"
     )
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+def _as_text(column: pd.Series, decimal: str) -> pd.Series:
+    def spelt(cell: object) -> str:
+        text = spell(cell, decimal)
+        return text if isinstance(cell, timedelta) else guard(text)
 
-    if len(frame) > MOST_ROWS or frame.shape[1] > MOST_COLUMNS:
-        raise InputError(f"A table of shape {frame.shape} does not fit in a worksheet. Write .csv.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Table")
-
-    def spelt(text: str, kind: str) -> object:
-        written = WriteOnlyCell(sheet, text)
-        written.data_type = kind
-        return written
-
-    def cell(value: object) -> object:
-        if isinstance(value, str):
-            return spelt(_CONTROL_CHARACTERS.sub("", value), "s")
-        if pd.isna(value):
-            return None
-        # openpyxl leaves an infinity blank, and writes 16 digits where a number may need 17.
-        if isinstance(value, float) and math.isinf(value):
-            return spelt(str(value), "s")
-        if isinstance(value, float) and float(f"{value:.16g}") != value:
-            return spelt(str(value), "n")
-        return value
-
-    for row in (map(str, frame.columns), *frame.astype(object).itertuples(index=False)):
-        sheet.append([cell(value) for value in row])
-    book.save(path)
+    if pd.api.types.infer_dtype(column) == "string":  # Among mixed cells, True would equal 1.
+        return column.map({cell: guard(cell) for cell in column.dropna().unique()})
+    return column.map(spelt, na_action="ignore")
