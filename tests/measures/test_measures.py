@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import sampling
 
 from riesz import Box, Empirical, InputError, Normal, Sphere, Uniform, Unnormalized
 from riesz.measures import as_measure
@@ -25,6 +26,11 @@ LAWS = [
     (stats.poisson(3), [3], [3]),
     ([stats.binom(10, 0.3, loc=0.5)] * 2, [3.5, 3.5], [2.1, 2.1]),
     (LISTED, [1.8125], [0.57421875]),
+    (LISTED(loc=0.1), [1.9125], [0.57421875]),
+    (stats.poisson(3, loc=0.1), [3.1], [3]),
+    (stats.randint(0, 10, 0.1), [4.6], [8.25]),
+    (stats.poisson_binom([0.1, 0.5, 0.7]), [1.3], [0.55]),
+    (stats.poisson_binom([[0.1, 0.5], [1, 0.5]], loc=[0.1, 2]), [0.7, 3.5], [0.34, 0.25]),
     (stats.Normal(mu=1, sigma=2), [1], [4]),
     (stats.Uniform(a=1, b=3), [2], [1 / 3]),
     (2 * stats.Uniform(a=0, b=1) + 1, [2], [1 / 3]),
@@ -141,6 +147,14 @@ def test_normal_and_lognormal_axes_are_gaussian():
         (lambda: as_measure(stats.Normal(sigma=-1)), "parameters"),
         (lambda: as_measure(stats.gamma), r"gamma\(a\)"),
         (lambda: as_measure([(0, 1), (0, 1)]), r"over\[0\]\[0\] must be a measure"),
+        (lambda: as_measure(stats.poisson_binom([0.5, 1.5])), "between 0 and 1"),
+        (lambda: as_measure(stats.poisson_binom([])), "between 0 and 1"),
+        (lambda: as_measure(sampling.DiscreteGuideTable([0.5, 0.5])), "apply its ppf"),
+        (lambda: as_measure(sampling.NumericalInverseHermite(stats.norm())), "apply its ppf"),
+        (lambda: as_measure(sampling.NumericalInversePolynomial(stats.norm())), "apply its ppf"),
+        (lambda: as_measure(sampling.FastGeneratorInversion(stats.norm())), "apply its ppf"),
+        (lambda: as_measure(sampling.DiscreteAliasUrn([0.5, 0.5])), "must be a measure"),
+        (lambda: as_measure(sampling.DiscreteGuideTable), "must be a measure"),
         (lambda: as_measure([]), "must be a measure"),
         (lambda: as_measure(stats.dirichlet([1, 2])), "must be a measure"),
         (lambda: Box([0, 0], [1, 1, 1]), r"shape \(2,\) and upper has shape \(3,\)"),

@@ -4,6 +4,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.measures import Distribution, Independent, Measure
+from riesz.measures.discrete import nearest_index
 from riesz.measures.scores import normal_quantile
 
 MOST_DEGREE = 64
@@ -73,8 +74,9 @@ class Polynomials:
         cells = np.unique(T[list(self._atoms)], axis=1)
         alone, chances = 0.0, np.ones(cells.shape[1])
         for seen, (atoms, masses) in zip(cells, self._atoms.values(), strict=True):
-            alone += masses @ ~np.isin(atoms, seen)
-            chances *= np.interp(seen, atoms, masses)
+            hit = nearest_index(atoms, seen)
+            alone += np.delete(masses, hit).sum()
+            chances *= masses[hit]
         return max(alone, 1 - chances.sum() if 2 * len(chances) < T.shape[1] else 0)
 
     def values(self, T: Array, degree: int) -> Array:

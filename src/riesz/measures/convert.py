@@ -1,12 +1,15 @@
 """From what users pass as `over` to a measure."""
 
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from riesz.checks import as_finite
 from riesz.errors import InputError
 from riesz.measures.base import Measure
+from riesz.measures.discrete import frozen_parameters
 from riesz.measures.distribution import Distribution
 from riesz.measures.independent import Independent
 from riesz.measures.lognormal import LogNormal
@@ -37,16 +40,26 @@ def as_measure(over: Any, name: str = "over") -> Measure:
             if id(part) not in known:
                 known[id(part)] = as_measure(part, f"{name}[{i}]")
         return _side_by_side([known[id(part)] for part in over])
-    if hasattr(over, "ppf"):
+    if _has_methods(over, "ppf", "isf", "cdf", "support"):
         return _from_frozen(over if hasattr(over, "dist") else _freeze(over, name))
-    if hasattr(over, "icdf") and not isinstance(over, type):
+    if _has_methods(over, "icdf", "iccdf", "cdf", "support") and not isinstance(over, type):
         return _from_class(over)
     if type(over).__name__ == "multivariate_normal_frozen":
         return Normal(over.mean, over.cov)
+    if hasattr(over, "ppf") and not isinstance(over, type):
+        raise InputError(
+            f"{name} is a {type(over).__name__}, which has quantiles but is not a whole "
+            "scipy.stats distribution. Pass the distribution that it samples, or use "
+            "riesz.Uniform(0, 1) in its place and apply its ppf to that input."
+        )
     raise InputError(
         f"{name} must be a measure such as riesz.Box(0, 1) or riesz.Normal(0, 1), a scipy.stats "
         f"distribution of one variable, or a list of them, not {over!r}."
     )
+
+
+def _has_methods(over: Any, *names: str) -> bool:
+    return all(hasattr(over, name) for name in names)
 
 
 def _freeze(family: Any, name: str) -> Any:
@@ -57,11 +70,12 @@ def _freeze(family: Any, name: str) -> Any:
 
 def _from_frozen(law: Any) -> Measure:
     """Recognise the laws that have quicker maps and exact kernel means."""
-    checked = Distribution(law)
     if not hasattr(law, "dist"):
-        return checked
-    names = [*(law.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    given = dict(zip(names, law.args, strict=False)) | law.kwds
+        return Distribution(law)
+    given = frozen_parameters(law)
+    if type(law.dist).__name__ == "poisson_binom_gen":
+        return _from_poisson_binomial(**given)
+    checked = Distribution(law)
     if any(np.ndim(value) for value in given.values()):
         columns = np.broadcast_arrays(*given.values())
         each = (dict(zip(given, values, strict=True)) for values in zip(*columns, strict=True))
@@ -75,6 +89,28 @@ def _from_frozen(law: Any) -> Measure:
         case "lognorm_gen":
             return LogNormal(given["s"], loc, scale)
     return checked
+
+
+def _from_poisson_binomial(p: Any, loc: Any = 0) -> Measure:
+    """The number of successes in trials with the chances p, as a law that lists its values.
+
+    Its probabilities are the coefficients of ∏ (1 − p_i + p_i z). SciPy's own object has no
+    quantiles beyond 62 trials, and comes back from a pickle as one variable for each trial.
+    """
+    from scipy import stats
+
+    p = as_finite(p, "The p of poisson_binom")
+    if p.ndim > 2 or np.ndim(loc) > 1 or not p.size or p.min() < 0 or p.max() > 1:
+        raise InputError(
+            f"poisson_binom has p = {p.tolist()!r:.100} and loc = {loc!r:.100}. Give each variable "
+            "a flat list of chances between 0 and 1, and one loc."
+        )
+    laws = []
+    for chances in np.atleast_2d(p):
+        masses = reduce(np.convolve, np.column_stack([1 - chances, chances]))
+        counts = np.flatnonzero(masses)
+        laws.append(stats.rv_discrete(name="poisson_binom", values=(counts, masses[counts])))
+    return as_measure([law(loc=shift) for law, shift in np.broadcast(np.array(laws), loc)])
 
 
 def _from_class(law: Any) -> Measure:

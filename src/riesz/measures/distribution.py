@@ -8,13 +8,11 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.measures.base import Measure, inside_cube
+from riesz.measures.discrete import MOST_ATOMS, Atoms
 from riesz.measures.scores import normal_cdf
 
 # The quantiles by which two distributions are told apart, in a checkpoint.
 _PROBES = np.array([[0.001], [0.03], [0.13], [0.31], [0.5], [0.69], [0.87], [0.97], [0.999]])
-# A discrete law with no more atoms than this is summed, not approximated.
-_MOST_ATOMS = 4096
-_NEGLIGIBLE = 1e-15  # the mass that such a sum leaves out at each end
 # Beyond this normal score, SciPy's search for a quantile in a long tail fails, or fills the memory.
 _FARTHEST_SEARCHED = 6.0
 
@@ -72,31 +70,15 @@ class Distribution(Measure):
     def discrete_axes(self) -> Array:
         return np.full(self.dim, self.discrete)
 
-    def from_unit(self, U: Array) -> Array:
-        if self._steps is None:
-            return np.asarray(self._quantile(U), float)
-        atoms, ends = self._steps
-        places = np.searchsorted(ends, U)
-        X, rare = atoms.take(places, mode="clip"), (places == 0) | (places == len(ends))
-        levels, which = np.unique(U[rare], return_inverse=True)
-        X[rare] = self._quantile(levels)[which]
-        return X
-
     @cached_property
-    def _steps(self) -> tuple[Array, Array] | None:
-        """The common atoms and their cdf, since SciPy searches afresh for each quantile."""
-        listed = hasattr(getattr(self.law, "dist", None), "xk")
-        if not self.discrete or listed or self.dim > self.copies:
-            return None
-        low, high = self._quantile(_PROBES[[0, -1], 0])
-        if not high - low < _MOST_ATOMS:
-            return None
-        atoms = np.arange(low - 1, high + 0.5)
-        return atoms, self.law.cdf(atoms)
+    def _atoms(self) -> Atoms:
+        return Atoms(self.law, single=self.dim == self.copies)
+
+    def from_unit(self, U: Array) -> Array:
+        return np.asarray(self._atoms.quantile(U) if self.discrete else self._quantile(U), float)
 
     def to_unit(self, X: Array) -> Array:
-        below = self.law.cdf(X)
-        return below - self.law.pmf(X) / 2 if self.discrete else below
+        return self._atoms.mid_level(X) if self.discrete else self.law.cdf(X)
 
     def from_normal(self, Z: Array) -> Array:
         if self.discrete:
@@ -110,31 +92,19 @@ class Distribution(Measure):
 
     def contains(self, X: Array) -> Array:
         low, high = self.law.support()
-        possible = self.law.pmf(X) > 0 if self.discrete else (low <= X) & (high >= X)
+        possible = self._atoms.contains(X) if self.discrete else (low <= X) & (high >= X)
         return possible.all(axis=1)
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the atoms of a discrete law, however many nodes are asked for."""
-        return self.atoms or super().quadrature(max(n, _MOST_ATOMS) if self.discrete else n)
+        return self.atoms or super().quadrature(max(n, MOST_ATOMS) if self.discrete else n)
 
     @property
     def all_atoms(self) -> tuple[Array, Array] | None:
         """`atoms`, if none was left out as too rare."""
-        if self.atoms is None or self.dim > 1:
-            return None
-        return self.atoms if np.allclose(self.atoms[0][[0, -1]], self.law.support()) else None
+        return self.atoms if self.discrete and self.dim == 1 and self._atoms.complete else None
 
-    @cached_property
+    @property
     def atoms(self) -> tuple[Array, Array] | None:
         """The values and probabilities of one variable, if it is discrete and they are few."""
-        family: Any = getattr(self.law, "dist", None)
-        if hasattr(family, "xk"):  # a law that lists its values, which need not be whole
-            return family.xk + (self.law.support()[0] - family.xk[0]), family.pk
-        if not self.discrete or self.dim > self.copies:
-            return None
-        atoms = self._quantile(0.5) + np.arange(-_MOST_ATOMS, _MOST_ATOMS + 1.0)
-        masses = self.law.pmf(atoms)
-        kept = np.minimum(masses.cumsum(), masses[::-1].cumsum()[::-1]) > _NEGLIGIBLE
-        if kept.sum() > _MOST_ATOMS or not np.isclose(masses.sum(), 1, rtol=1e-9, atol=0):
-            return None
-        return atoms[kept], masses[kept] / masses[kept].sum()
+        return self._atoms.table if self.discrete else None
