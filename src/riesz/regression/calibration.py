@@ -6,10 +6,16 @@ from typing import Self
 import numpy as np
 from scipy import optimize, special
 
+from riesz import factors
 from riesz.checks import Array
 
 # Least squares estimates a probability to about this, so smaller outputs are all much alike.
 SOFTNESS = 0.05
+
+
+def optimism(determined: float) -> float:
+    """New errors over leave-one-out errors, if each row determined so many kernel parameters."""
+    return 1 + min(factors.OPTIMISM * determined, factors.MOST_OPTIMISM)
 
 
 def half_widths(scores: Array, confidence: float) -> Array:

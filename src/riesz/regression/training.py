@@ -16,6 +16,7 @@ from riesz.errors import InputError
 from riesz.filters import Steps, as_filter
 from riesz.kernels import Kernel
 from riesz.progress import Bar, track
+from riesz.regression.calibration import optimism
 from riesz.regression.inputs import Inputs, as_weights
 from riesz.regression.readout import Readout, fit_readout
 from riesz.regression.repeats import merge_repeats
@@ -95,7 +96,7 @@ def learn(
     show = partial(_show, bar, "learning the kernel")
     options = {"indicators": is_classifier(model), "intercept": bool(model.fit_intercept)}
     learned = learn_kernel(X, y, weights, rng, show, warped=_refines(model, y), vet=vet, **options)
-    model.kernel_, model.optimism_ = learned.kernel, learned.optimism
+    model.kernel_, model.optimism_ = learned.kernel, optimism(learned.determined)
     model.readout_ = Readout(learned.warp)
     return learned.regularization
 

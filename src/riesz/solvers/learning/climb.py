@@ -25,9 +25,9 @@ MOST_STEPS = 160
 CLEARLY_BETTER = 1.05
 # Before an earlier kernel replaces the last one, both are checked again on this many rows.
 APPEAL_ROWS = 1536
-# With p parameters determined by n rows, errors on new rows of small real tables were about
-# 1 + OPTIMISM · p/n times the leave-one-out errors.
-OPTIMISM, MOST_OPTIMISM = 0.8, 1.5
+# Kernels are compared by their leave-one-out error times 1 + PENALTY · p/n, up to MOST_PENALTY,
+# where n rows determined p parameters. It is Akaike's final prediction error with a fitted slope.
+PENALTY, MOST_PENALTY = 0.8, 1.5
 # An indicator's residual counts only beyond this, halfway to where the class would change.
 HARMLESS = 0.25
 
@@ -64,11 +64,15 @@ MANY_ROWS, LONG_PLAN = 10_000, Plan(60, 1.02, 1.4, CLEARLY_BETTER)
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """Some values, their leave-one-out error, and how much larger that will be on new rows."""
+    """Some values, their leave-one-out error, and how many of them each row has determined."""
 
     values: Values
     error: float
-    optimism: float
+    determined: float
+
+    @property
+    def penalised(self) -> float:
+        return self.error * min(1 + PENALTY * self.determined, MOST_PENALTY)
 
 
 def climb(
@@ -81,8 +85,7 @@ def climb(
 
     def check(values: Values, rows: Array = rows) -> Check:
         error = _error(*ascent.held_out(values, rows), indicators)
-        optimism = min(1 + OPTIMISM * parameters.effective_number / len(order), MOST_OPTIMISM)
-        return Check(deepcopy(values), error, optimism)
+        return Check(deepcopy(values), error, parameters.effective_number / len(order))
 
     checks = [check(parameters.values)]
     while parameters.steps < (MOST_STEPS if _gain(checks) > plan.gain else plan.fewest):
@@ -123,7 +126,7 @@ def _error(y: Array, residuals: Array, indicators: bool) -> float:
 
 
 def _gain(checks: list[Check]) -> float:
-    errors = [check.error * check.optimism for check in checks]
+    errors = [check.penalised for check in checks]
     recent = max(len(errors) - 2, 1)
     return min(errors[:recent]) / max(min(errors[recent:], default=np.inf), np.finfo(float).eps)
 
@@ -132,5 +135,5 @@ def _best(favourite: Check, others: Iterable[Check], margin: float) -> Check:
     """The favourite, unless another should do better on new rows by this factor."""
     return min(
         (favourite, *others),
-        key=lambda check: check.error * check.optimism * (1 if check is favourite else margin),
+        key=lambda check: check.penalised * (1 if check is favourite else margin),
     )

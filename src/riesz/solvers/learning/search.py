@@ -25,12 +25,12 @@ LARGEST_CONSTANT = 1e3
 class Learned:
     """A kernel, and the λ and the warp of the targets that go with it.
 
-    Errors on new rows are `optimism` times the leave-one-out errors of the rows that chose it.
+    `determined` is the number of its parameters that the rows determined, over the number of rows.
     """
 
     kernel: Kernel
     regularization: float
-    optimism: float
+    determined: float
     warp: TargetWarp = field(default_factory=TargetWarp)
 
 
@@ -58,7 +58,7 @@ def learn_kernel(
     X, y, weights = _sample(X, y, weights / weights.mean(), rng)
     columns, y = np.flatnonzero(np.ptp(X, axis=0)), y[:, np.ptp(y, axis=0) > 0]
     if not columns.size or not y.size:
-        return Learned(Matern(1.5, float(np.ptp(X, axis=0).max()) or 1.0), 1.0, 1.0)
+        return Learned(Matern(1.5, float(np.ptp(X, axis=0).max()) or 1.0), 1.0, 0.0)
     centres, units = centres_and_units(y)
     family = Family(X[:, columns], weights, xp)
     targets = Targets((y - centres) / units, warped)
@@ -72,7 +72,7 @@ def learn_kernel(
     warp = TargetWarp()
     if ascent.warps:
         warp = targets.warp(best.values, float(centres[0]), float(units[0]))
-    return Learned(kernel, noise / total, best.optimism, warp)
+    return Learned(kernel, noise / total, best.determined, warp)
 
 
 def _sample(X: Array, y: Array, weights: Array, rng: np.random.Generator) -> list[Array]:
