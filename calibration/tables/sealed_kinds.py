@@ -1,0 +1,89 @@
+"""Generated tables that are only ever reported.
+
+They mix the difficulties of the open kinds as users' tables do, on other families of functions.
+Every special case thus meets a sealed table on which it could pay.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from calibration.contract import Kind
+from calibration.tables import ingredients as draw
+from calibration.tables.table import NEW_ROWS, Table, by_noise
+
+
+def irrelevant(rng: Generator) -> Table:
+    """Two to four of 8 to 30 columns matter, and the noise has heavy tails."""
+    X = draw.columns(rng, draw.size(rng, 20), 8, 30)
+    truth = draw.network(rng, rng.permutation(X, axis=1)[:, : rng.integers(2, 5)])
+    return Table.split(X, truth + draw.between(rng, 0.03, 0.4) * rng.standard_t(5, len(X)))
+
+
+def outputs(rng: Generator) -> Table:
+    """Two to four targets, each with its own columns, units and level of noise."""
+    X = draw.columns(rng, draw.size(rng, 20), 3, 6)
+    targets = [
+        draw.network(rng, rng.permutation(X, axis=1)[:, :2]) + draw.noise(rng, len(X), 0.01)
+        for _ in range(rng.integers(2, 5))
+    ]
+    return Table.split(X, draw.in_any_units(rng, np.column_stack(targets)))
+
+
+def survey(rng: Generator) -> Table:
+    """Rules on graded answers and an age, with regions, blanks, and forms that were sent twice."""
+    X = draw.columns(rng, draw.size(rng, 60), 3, 6)
+    X[:, 1:] = X[:, 1:].round().clip(-2, 2)
+    regions = rng.integers(rng.integers(3, 9), size=len(X))
+    y = draw.rules(rng, np.column_stack([X, regions])) + draw.noise(rng, len(X), 0.1)
+    frame = pd.DataFrame(X).mask(rng.random(X.shape) < 0.04).assign(region=draw.labels(regions))
+    count = len(X) - NEW_ROWS
+    rows = np.r_[rng.integers(count, size=rng.integers(count // 2)), np.arange(len(X))]
+    return Table.split(frame.iloc[rows], y[rows])
+
+
+def prices(rng: Generator) -> Table:
+    """Powers of skewed sizes times skewed noise. A tenth of the new rows are scaled far up."""
+    logs = rng.uniform(0.3, 0.9) * draw.columns(rng, draw.size(rng), 2, 5)
+    far = np.arange(len(logs)) >= len(logs) - NEW_ROWS // 10
+    logs[far] += np.log(rng.uniform(3, 10, (far.sum(), 1)))
+    powers = rng.dirichlet(np.ones(logs.shape[1])) * rng.uniform(0.6, 1.4)
+    medians = np.exp(logs @ powers)
+    y = medians * np.exp(draw.noise(rng, len(logs), most=0.4))
+    # The far rows would otherwise make up much of the noisiest fifth.
+    subsets = by_noise(np.where(far, np.median(medians), medians)) | {"far rows": far[-NEW_ROWS:]}
+    return Table.split(np.exp(logs), y, subsets)
+
+
+def sensors(rng: Generator) -> Table:
+    """One of five named sensors is 3 to 10 times as noisy. All saturate, and may report −999."""
+    X = draw.columns(rng, draw.size(rng, 80), 1, 4)
+    sensor = rng.permutation(5)[np.arange(len(X)) % 5]
+    deviations = draw.between(rng, 0.03, 0.1) * np.where(sensor == 0, draw.between(rng, 3, 10), 1)
+    y = rng.normal(draw.network(rng, X), deviations)
+    y = np.minimum(y, np.quantile(y, rng.uniform(0.7, 0.95)))
+    if rng.random() < 0.25:
+        y[rng.integers(len(X) - NEW_ROWS)] = -999
+    return Table.split(pd.DataFrame(X).assign(sensor=draw.labels(sensor)), y, by_noise(deviations))
+
+
+def panel(rng: Generator) -> Table:
+    """Daily sales of numbered shops that each drift. The next fortnight adds as many new shops."""
+    shops, days = rng.integers(4, 11), rng.integers(14, 25)
+    shop, day = np.indices((2 * shops, days + 14)).reshape(2, -1)
+    X = draw.columns(rng, len(day), 1, 2)
+    paths = draw.noise(rng, len(day), 0.02, 0.1).reshape(2 * shops, -1).cumsum(axis=1)
+    levels = rng.standard_normal(2 * shops)[shop] + paths.ravel()
+    y = draw.network(rng, X) / 2 + levels + rng.normal(0, 0.4, 7)[day % 7]
+    y += draw.noise(rng, len(y), most=0.3)
+    dates = np.datetime64("2020-03-02") + day
+    frame = pd.DataFrame(X).assign(shop=rng.permutation(2 * shops)[shop], date=dates)
+    known, later = shop < shops, day >= days
+    old, subsets = known & ~later, {"known groups": known[later], "new groups": ~known[later]}
+    return Table(frame[old], y[old], frame[later], y[later], subsets, whole="later dates")
+
+
+KINDS = (
+    *(Kind(make.__name__, make, sealed=True) for make in (irrelevant, outputs, survey)),
+    *(Kind(make.__name__, make, sealed=True, modelled=False) for make in (prices, sensors, panel)),
+)

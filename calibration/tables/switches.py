@@ -1,0 +1,246 @@
+"""How to run the regressor without each of its parts."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from calibration.contract import Switch
+from calibration.tables.table import Table
+from riesz.regression import readout
+from riesz.regression.frames.categories import FEW_LABELS
+from riesz.solvers.learning import climb
+from riesz.solvers.learning.blocks import MOST_WHOLE
+from riesz.solvers.learning.family import Family
+from riesz.solvers.learning.parameters import Group
+
+Off = Callable[[], AbstractContextManager]
+
+REGRESSION, FITTING, LEARNING = (
+    f"riesz.{name}" for name in ("regression", "solvers.fitting", "solvers.learning")
+)
+# A prior this narrow holds a parameter at its start, and it then counts as no parameter.
+PINNED = 1e-9
+# The logarithm of a variance that leaves nothing of a term, and can still be divided by.
+NEGLIGIBLE = -12.0
+
+
+def setting(name: str, value: Any) -> Off:
+    return partial(patch, name, value)
+
+
+def returning(name: str, value: Any) -> Off:
+    return setting(name, lambda *arguments, **options: value)
+
+
+def wrapping(name: str, wrapper: Callable) -> Off:
+    """The wrapper is called with the original function, and then with its arguments."""
+
+    def off() -> AbstractContextManager:
+        original = resolve_name(name)
+        return patch(name, lambda *arguments: wrapper(original, *arguments))
+
+    return off
+
+
+def pinning(*names: str) -> Off:
+    """Leave these groups of the kernel's parameters as they start."""
+
+    def pinned(parameters: Callable, groups: Mapping[str, Group]) -> Any:
+        # A small table has only the coarser bumps, and may have none.
+        present = set(names) - (set(resolve_name(f"{LEARNING}.warp.BUMPS")) - set(groups))
+        held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in present}
+        return parameters({**groups, **held})
+
+    return wrapping(f"{LEARNING}.ascent.Parameters", pinned)
+
+
+def planning(**changes: float) -> Off:
+    plans = {key: replace(plan, **changes) for key, plan in climb.PLANS.items()}
+    return setting(f"{LEARNING}.climb.PLANS", plans)
+
+
+def _no_radial_term() -> AbstractContextManager:
+    def without(method: Callable) -> Callable:
+        return lambda self, values, other: method(self, {**values, "radial": NEGLIGIBLE}, other)
+
+    return patch.multiple(
+        Family, covariance=without(Family.covariance), kernel=without(Family.kernel)
+    )
+
+
+def _additive_term(lines: float, curves: float) -> Off:
+    def scaled(amplitudes: Callable, *arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+        of_lines, of_curves = amplitudes(*arguments)
+        return lines * of_lines, curves * of_curves
+
+    return wrapping(f"{LEARNING}.parts.AdditivePart.amplitudes", scaled)
+
+
+def _every_row(X: Any, y: np.ndarray, weights: np.ndarray, near: bool) -> tuple:
+    return np.arange(len(y)), weights
+
+
+def _drop_rejected(judge_warp: Callable, ascent: Any) -> None:
+    judge_warp(ascent)
+    ascent._targets.warped = ascent.warps
+
+
+def _normal_quantile(scores: np.ndarray, confidence: float) -> np.ndarray:
+    return np.full(scores.shape[1], special.ndtri((1 + confidence) / 2))
+
+
+def _largest_at_most(half_widths: Callable, scores: np.ndarray, confidence: float) -> np.ndarray:
+    return half_widths(scores, min(confidence, len(scores) / (len(scores) + 1)))
+
+
+def _given(table: Table) -> bool:
+    return bool(table.options)
+
+
+def _learned(table: Table) -> bool:
+    return not _given(table)
+
+
+def _large(table: Table) -> bool:
+    return _learned(table) and len(table.y) > MOST_WHOLE
+
+
+def _small(table: Table) -> bool:
+    """A large table costs ten small ones, so it serves only the parts that need it."""
+    return _learned(table) and not _large(table)
+
+
+def _one_target(table: Table) -> bool:
+    return _small(table) and table.y.ndim == 1
+
+
+def _tied(table: Table) -> bool:
+    y = table.y
+    return _one_target(table) and max(np.sum(y == y.min()), np.sum(y == y.max())) > 1
+
+
+def _repeated(table: Table) -> bool:
+    return _small(table) and len(np.unique(table.y, axis=0)) < len(table.y)
+
+
+def _weighted(table: Table) -> bool:
+    """Repeated rows become weights."""
+    return table.weights is not None or _repeated(table)
+
+
+def _with_column(test: Callable[[pd.Series], bool]) -> Callable[[Table], bool]:
+    return lambda table: isinstance(table.X, pd.DataFrame) and table.X.apply(test).any()
+
+
+ROWS_AND_COLUMNS = (
+    Switch("repeats", setting(f"{REGRESSION}.training.merge_repeats", _every_row), _small),
+    Switch("near_repeats", returning(f"{REGRESSION}.repeats._radius_of_copies", 0.0), _small),
+    Switch("few_near_repeats", setting(f"{REGRESSION}.repeats.FEWEST_WITH_WIDE_GAP", 2), _small),
+    Switch("chance_repeats", setting(f"{REGRESSION}.repeats.MOST_TARGETS_BY_CHANCE", 0), _repeated),
+    Switch(
+        "label_means",
+        setting(f"{REGRESSION}.frames.categories.FEW_LABELS", np.inf),
+        _with_column(lambda column: column.dtype.kind == "O" and column.nunique() >= FEW_LABELS),
+    ),
+    Switch(
+        "blank_marks",
+        wrapping(
+            f"{REGRESSION}.frames.numbers.Numbers.complete",
+            lambda complete, *arguments: complete(*arguments)[:, :1],
+        ),
+        _with_column(lambda column: column.hasnans),
+    ),
+    Switch(
+        "date_cycles",
+        setting(f"{REGRESSION}.frames.dates.FEWEST_TURNS", np.inf),
+        _with_column(lambda column: column.dtype.kind == "M" or column.name == "date"),
+    ),
+)
+TARGET = (
+    Switch("target_warp", setting(f"{LEARNING}.target.MOST_TIED", 0), _one_target),
+    Switch("no_warp_if_tied", setting(f"{LEARNING}.target.MOST_TIED", 2), _tied),
+    Switch("warp_start", returning(f"{LEARNING}.ascent.Ascent._start_skew", None), _one_target),
+    Switch("warp_trial", returning(f"{LEARNING}.ascent.Ascent._warp_pays", True), _one_target),
+    Switch(
+        "rejected_warp",
+        wrapping(f"{LEARNING}.ascent.Ascent.judge_warp", _drop_rejected),
+        _one_target,
+    ),
+    Switch("mean_shift", returning(f"{LEARNING}.target.TargetWarp.shift_to_mean", 0), _one_target),
+    Switch("limits", setting(f"{REGRESSION}.readout.LEAST_TIED", 2), _tied),
+    Switch("trees", returning(f"{REGRESSION}.readout._helpful_trees", None), _learned),
+    Switch("trial_trees", setting(f"{REGRESSION}.readout.STAGES", readout.STAGES[1:]), _one_target),
+    Switch("least_tree_share", setting(f"{REGRESSION}.readout.LEAST_SHARE", 0), _one_target),
+    Switch("exact_fit", setting(f"{REGRESSION}.readout.EXACT", 1e-100), _one_target),
+    Switch("trend", returning(f"{REGRESSION}.trend.Trend.of", None), _one_target),
+)
+KERNEL = (
+    Switch("radial_term", _no_radial_term, _small),
+    Switch("relevance", pinning("relevance"), _small),
+    Switch("mixing", pinning("mixing"), _small),
+    Switch("whitened_mixing", setting(f"{LEARNING}.parts.WHITENING", 0), _small),
+    Switch("smoothness", pinning("smoothness"), _small),
+    Switch("lines", _additive_term(lines=0, curves=1), _small),
+    Switch("curves", _additive_term(lines=1, curves=0), _small),
+    Switch("curve_decay", pinning("decay"), _small),
+    Switch("column_effects", pinning("effects", "curvatures"), _small),
+    Switch("ranks", pinning("ranks", "column_ranks"), _small),
+    Switch("ranks_start", setting(f"{LEARNING}.warp.MOST_TOWARDS_RANKS", 0), _small),
+    Switch("bumps", pinning("broad", "medium", "narrow"), _small),
+    Switch("steps", pinning("steps"), _small),
+    Switch("warp_extension", setting(f"{LEARNING}.warp.REACH", 1e-6), _small),
+    Switch("weighting", pinning("weighting"), _weighted),
+)
+SEARCH = (
+    Switch("student_priors", setting(f"{LEARNING}.parameters.TAILS", 1e6), _small),
+    Switch(
+        "learned_priors", returning(f"{LEARNING}.parameters.Parameters.adapt_widths", None), _small
+    ),
+    Switch(
+        "posterior_draws",
+        setting(f"{LEARNING}.parameters.Parameters.draw", lambda self, rng, share: self.values),
+        _small,
+    ),
+    Switch("label_leaps", returning(f"{LEARNING}.family.Family.leaps", ()), _small),
+    Switch("longer_search", planning(gain=np.inf), _small),
+    Switch("search_penalty", setting(f"{LEARNING}.climb.PENALTY", 0), _small),
+    Switch("cooling", planning(cooling=0), _small),
+    Switch("earlier_kernel", planning(margin=np.inf), _small),
+    Switch("appeal", setting(f"{LEARNING}.climb.APPEAL_ROWS", MOST_WHOLE), _large),
+    Switch("neighbour_blocks", setting(f"{LEARNING}.blocks.RANDOM_EVERY", 1), _large),
+    Switch("single_factor", returning(f"{FITTING}.single_factor.is_safe", False), _given),
+)
+INTERVALS = (
+    Switch("optimism", setting("riesz.factors.OPTIMISM", 0), _learned, rehearsed=True),
+    Switch(
+        "optimism_cap", setting("riesz.factors.MOST_OPTIMISM", np.inf), _learned, rehearsed=True
+    ),
+    Switch(
+        "conformal_quantile",
+        setting(f"{REGRESSION}.regressor.half_widths", _normal_quantile),
+        _learned,
+        rehearsed=True,
+    ),
+    Switch(
+        "student_extension",
+        wrapping(f"{REGRESSION}.regressor.half_widths", _largest_at_most),
+        _learned,
+        rehearsed=True,
+    ),
+    Switch(
+        "rounding_floor", setting(f"{REGRESSION}.regressor.ROUNDING", 0), _learned, rehearsed=True
+    ),
+    Switch("local_variance", returning(f"{FITTING}.entry.parts_for", ()), _learned),
+    Switch("variance_share", setting(f"{FITTING}.expansion.SHARES", np.ones(1)), _learned),
+    Switch("variance_share_proof", setting(f"{FITTING}.expansion.CONVINCING", 0), _small),
+    Switch("neighbour_variance", setting(f"{FITTING}.spread.EXACT_ROWS", 10**6), _large),
+)
+SWITCHES = ROWS_AND_COLUMNS + TARGET + KERNEL + SEARCH + INTERVALS
