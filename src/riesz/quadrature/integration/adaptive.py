@@ -11,7 +11,6 @@ from riesz.quadrature.integration import proposal as proposals
 from riesz.quadrature.integration.exhaustive import affordable_table, sum_table
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.proposal import Batch, Proposal
-from riesz.quadrature.integration.race import FIRST_COUNT
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.stopping import FLAT_AMONG_OTHERS, next_count
 from riesz.quadrature.integration.stream import Stream
@@ -49,7 +48,8 @@ class Search:
             self.streams[0].evaluate_ahead(min(goal.certain_evals, MOVES_AT[0]))
         while self.streams[0].spent < goal.max_evals:
             stream = self._chosen()
-            count = next_count(stream.findings, self.goal, stream.race.fitting, FIRST_COUNT)
+            first = stream.strata.first_count
+            count = next_count(stream.findings, self.goal, stream.race.fitting, first)
             if table := affordable_table(self.runs, goal, count):
                 yield sum_table(table, self.runs, goal)
             yield self._grow(stream, count)

@@ -1,6 +1,7 @@
 """Error bars as pure functions of numbers. The last axis runs over samples or blocks.
 
-Every bar here is a half-width at 95%; `widening` carries it to another confidence.
+A bar is a half-width at 95%; `widening` carries it to another confidence. A model's bar is made of
+terms, each of which `riesz.factors` scales.
 """
 
 from functools import reduce
@@ -8,6 +9,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import stdtrit
 
+from riesz import factors
 from riesz.checks import Array
 
 BLOCKS = 256  # of a net, whose means are compared
@@ -15,18 +17,10 @@ SPIKED_SHARE = 0.98  # of the squared residuals; the worst points at a jump or a
 # A bar that is itself estimated makes errors spread like Student's t with about this freedom.
 FREEDOM = 8
 
-# The factors below, and the exponents beside them, were fitted for the narrowest bars that hold on
-# each of 83 integrands. They exceed 1.96 because a model's shape is chosen on the same points,
-# the narrowest of several bars wins, and a run stops at the first that is narrow enough.
-CONTRAST_FACTOR, SKEW_FACTOR = 2.9, 34
-INDEPENDENT_FACTOR, BLOCK_FACTOR, TYPICAL_FACTOR = 2.75, 2.1, 2.85
-KERNEL_SURCHARGE, KERNEL_BIAS = 0.1, 2.3
-EDGE_FACTOR = 5.0  # fitted to log x and x^(−1/4) in one and two dimensions
-# Fitted to 1/(1 − xyz), log(x + y) and (x(1 − x))^(−1/3). Beside a pole, a model misses some value
-# by at least POLE_MISS times the largest.
-POLE_TAILS, POLE_FACTOR, POLE_MISS = (0.25, 0.48), 200, 2e-3
-# Fitted to the powers 1/2 and 3/2 of sums that vanish in a corner.
-CORNER_POINTS, CORNER_FACTOR = 4, 2.0
+# Between these tail indices, a pole goes from unlikely to certain. Beside one, a model misses some
+# value by at least POLE_MISS times the largest, and at least 1/POLE_REACH of what lies beyond.
+POLE_TAILS, POLE_MISS, POLE_REACH = (0.25, 0.48), 2e-3, 200
+CORNER_POINTS = 4
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 
 _WALSH = (-1.0) ** np.bitwise_count(np.arange(16)[:, None] & np.arange(16))
@@ -42,18 +36,20 @@ def independent_bar(deviation: Array, largest: Array, tail: Array, count: int) -
 
     The second term makes up for a long tail, where Student's bar alone is too short on one side.
     """
-    beyond = np.maximum(1.5 * largest, 2 * far_tail(largest, tail))
+    beyond = np.maximum(
+        factors.RANDOM_EXTREME * largest, factors.RANDOM_TAIL * tail.clip(0, 1) * largest
+    )
     return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count) + beyond / count
 
 
-def combined(*parts: Array) -> Array:
-    """The bar for a sum of errors that have separate causes."""
-    return reduce(np.hypot, parts)
+def combined(terms: dict[str, Array]) -> Array:
+    """The bar for a sum of errors with separate causes, each under the name of its factor."""
+    return reduce(np.hypot, (getattr(factors, name) * term for name, term in terms.items()))
 
 
 def skew_bar(lopsided: Array, count: int) -> Array:
     """What a few values that trail off to one side may have missed there. It fades as 1/n²."""
-    return SKEW_FACTOR * lopsided / count**2
+    return factors.MEAN_SKEW * lopsided / count**2
 
 
 def net_bar(means: Array) -> Array:
@@ -73,7 +69,7 @@ def net_bar(means: Array) -> Array:
 
     discount = np.sqrt(np.minimum(typical(max(size // 8, 16)) / typical(size), 1))
     few = 1 + 3 / size if size < 16 else 1  # as Student's t widens
-    return CONTRAST_FACTOR * few * typical(16) * discount
+    return factors.NET_CONTRASTS * few * typical(16) * discount
 
 
 def net_decay(means: Array) -> Array:
@@ -103,12 +99,12 @@ def _walsh(means: Array) -> Array:
 def hidden_jump(deviation: Array, largest: Array) -> Array:
     """How high a jump may be. One close to the edge of a cell leaves all blocks of a net alike,
     and costs up to its height over n."""
-    return np.clip(2.25 * deviation, largest, 1.5 * largest)
+    return factors.NET_JUMP * np.clip(2.25 * deviation, largest, 1.5 * largest)
 
 
 def far_tail(largest: Array, tail: Array) -> Array:
     """What lies beyond the most extreme point, times n."""
-    return 2 * tail.clip(0, 1) * largest
+    return factors.NET_TAIL * tail.clip(0, 1) * largest
 
 
 def is_spiked(squares: Array, total: Array) -> Array:
@@ -126,50 +122,38 @@ def flat_bar(value: Array, count: int) -> Array:
     return 3 * np.where(value == 0, 1, np.abs(value)) / count
 
 
-def jackknife_bar(influences: Array, ordered: bool) -> Array:
-    """The bar for the integral of a least-squares fit, from the effect of leaving out each point.
+def jackknife(influences: Array, ordered: bool) -> Array:
+    """The standard error of the integral of a fit, from the effect of leaving out each point.
 
     On a net, neighbours in the sequence cancel one another's influence, so the sums of blocks
     get an equal say.
     """
     independent = np.linalg.norm(influences, axis=-1)
     if not ordered:
-        return INDEPENDENT_FACTOR * independent
+        return independent
     count = influences.shape[-1]
     width = 1 << (count // 12).bit_length() - 1
     blocks = np.add.reduceat(influences, np.arange(0, count, width), axis=-1)
-    return BLOCK_FACTOR * np.sqrt(np.linalg.norm(blocks, axis=-1) * independent)
+    return np.sqrt(np.linalg.norm(blocks, axis=-1) * independent)
 
 
-def eased_bar(bar: Array, left_out: Array) -> Array:
-    """A jackknife bar, moved most of the way to what the typical residual implies.
+def eased(jackknifed: Array, left_out: Array) -> Array:
+    """A jackknife's standard error, moved most of the way to what the typical residual implies.
 
     A net reaches every edge of a box, so leaving out its outermost points overstates the error.
     """
-    typical = TYPICAL_FACTOR * np.abs(left_out).mean(-1) / np.sqrt(left_out.shape[-1])
-    return bar**0.3 * typical**0.7
+    typical = np.abs(left_out).mean(-1) / np.sqrt(left_out.shape[-1])
+    return jackknifed**0.3 * typical**0.7
 
 
-def kernel_bar(weights: Array, left_out: Array, ordered: bool) -> Array:
-    """The bar for kernel quadrature, from its weights and leave-one-out residuals.
-
-    Weights much larger than 1/n mean extrapolation, which such residuals understate. A kernel that
-    explains some values away as noise shows in the residuals' mean.
-    """
-    unevenness = min(len(weights) * (weights @ weights), 100) ** KERNEL_SURCHARGE
-    jackknife = unevenness * jackknife_bar(weights * left_out, ordered)
-    jackknife *= 1 + 16 / len(weights)  # the spectrum was learned from these very points
-    return combined(jackknife, KERNEL_BIAS * left_out.mean(-1))
-
-
-def extreme_bar(values: Array, left_out: Array) -> Array:
+def extreme_miss(values: Array, left_out: Array) -> Array:
     """What a model may miss beyond the most extreme values, going by how it predicts those."""
     distances = np.abs(values - values.mean(-1, keepdims=True))
     extreme = np.argpartition(distances, -3)[..., -3:]
     return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / values.shape[-1]
 
 
-def corner_bar(values: Array, precision: Array, coefficients: Array) -> Array:
+def corner_miss(values: Array, precision: Array, coefficients: Array) -> Array:
     """What an interpolant may miss in a corner where f is least or greatest.
 
     The last few points there predict one another, so they are left out together. Their residuals
@@ -179,10 +163,10 @@ def corner_bar(values: Array, precision: Array, coefficients: Array) -> Array:
     ends = np.stack([order[:, :CORNER_POINTS], order[:, -CORNER_POINTS:]])
     own = coefficients[np.arange(len(values))[:, None], ends]
     residuals = np.linalg.solve(precision[ends[..., None], ends[..., None, :]], own[..., None])
-    return CORNER_FACTOR * np.abs(residuals).max((0, 2, 3)) / values.shape[-1]
+    return np.abs(residuals).max((0, 2, 3)) / values.shape[-1]
 
 
-def pole_bar(miss: Array, largest: Array, tail: Array, count: int) -> Array:
+def pole_miss(miss: Array, largest: Array, tail: Array, count: int) -> Array:
     """What polynomials miss at a pole, which they follow well up to the last point and no farther.
 
     A long tail is the only sign. A model must then predict every value all but exactly, or else
@@ -190,10 +174,10 @@ def pole_bar(miss: Array, largest: Array, tail: Array, count: int) -> Array:
     """
     inexact = np.minimum(miss / (POLE_MISS * largest + 1e-300), 1) ** 2
     suspicion = np.interp(tail, POLE_TAILS, (0, 1)) * inexact
-    return suspicion * np.minimum(POLE_FACTOR * miss, far_tail(largest, tail)) / count
+    return suspicion * np.minimum(POLE_REACH * miss, 2 * tail.clip(0, 1) * largest) / count
 
 
-def edge_bar(effects: Array, at_edges: Array, gaps: Array, left_out: Array) -> Array:
+def edge_miss(effects: Array, at_edges: Array, gaps: Array, left_out: Array) -> Array:
     """What a singularity may hide between the edge of a box and the outermost points.
 
     `effects` (rows, dim, k) are each axis's coefficients, and `at_edges` (dim, k, 2) are the
@@ -213,4 +197,4 @@ def edge_bar(effects: Array, at_edges: Array, gaps: Array, left_out: Array) -> A
     upper, lower = np.abs(upper.sum(2)), np.abs(lower.sum(2))
     persistence = np.minimum(upper / (lower + 1e-300), 1)
     persistence *= np.minimum(persistence / SLOW_DECAY, 1) ** 3
-    return EDGE_FACTOR * (upper * persistence * one_sign**8 * (last >= 5) * gaps).sum((1, 2))
+    return (upper * persistence * one_sign**8 * (last >= 5) * gaps).sum((1, 2))

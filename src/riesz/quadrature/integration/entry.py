@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.engines.threads import slices
 from riesz.kernels.polynomials import Polynomials
@@ -13,8 +14,7 @@ from riesz.quadrature.integration.tally import Estimate, Tally
 FAR_FROM_ZERO = 100  # reaches: from here on, an offset would cost the models digits
 JUMP = 4  # a jump leaves residuals of at least its height over this
 FEWEST_INFORMATIVE = 23  # values that differ from the usual one, such as the hits of an event
-SPIKY_REMAINDER = 1.15  # what a model leaves lies in corners and tails, which blocks understate
-CORNER_DECAY = 0.7  # fitted to (1 + a·x)^−9, whose error hides in one corner of eight dimensions
+CORNER_DECAY = 0.7  # the power of n at which error in a corner falls, between 1/2 and a net's 1
 SOLVED = 1e-14  # the rounding in a fit, on values of unit range
 PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
 
@@ -63,7 +63,7 @@ class Entry:
         assert self.fit
         return self.unit * np.abs(self.fit.residuals).mean(1)
 
-    def refit(self, design: Design, rows: Array) -> None:
+    def refit(self, design: Design, rows: Array, weights: Array | None) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds."""
         centre, reach = self.tally.centre[self.rows], self.tally.reach[self.rows]
         distances = np.abs(rows[self.rows].T - np.median(rows[self.rows], axis=1))
@@ -80,39 +80,47 @@ class Entry:
                 fit = self.contestant.fit(design, scaled, previous)
         except np.linalg.LinAlgError:
             return
-        if fit and np.isfinite(fit.value + fit.bar).all():
-            bar = fit.bar + SOLVED
-            if self.contestant.rigid:
-                largest, _, tail = (part[self.rows] for part in self.tally.tail)
-                miss = np.abs(fit.residuals).max(1)
-                pole = bars.pole_bar(miss, largest / self.unit, tail, design.count)
-                bar = bars.combined(bar, pole)
-            # Repeats predict one another, which says nothing of the atoms that never came up.
-            bar += design.polynomials.unseen_mass(design.coordinates)
-            self.fit = fit._replace(bar=np.where(informative < FEWEST_INFORMATIVE, np.inf, bar))
-            self.estimate = Estimate(self._offset + self.unit * fit.value, self.unit * self.fit.bar)
+        if not (fit and np.isfinite(fit.value + bars.combined(fit.terms)).all()):
+            return
+        if weights is not None:
+            # The fit heeds every point alike, so only weighted residuals show what it leaves.
+            fit.terms["STRATA_BIAS"] = fit.residuals @ weights / design.count
+        # Repeats predict one another, which says nothing of the atoms that never came up.
+        floor = SOLVED + design.polynomials.unseen_mass(design.coordinates)
+        self.fit, self._floor = fit, np.where(informative < FEWEST_INFORMATIVE, np.inf, floor)
+        self._pole = self._pole_miss(fit) if self.contestant.rigid else 0.0
+        self.judge()
 
-    def subtract(self, polynomials: Polynomials, coordinates: Array, rows: Array) -> None:
-        """Freeze the model, tally what it leaves of these values, and set `estimate`."""
+    def subtract(
+        self, polynomials: Polynomials, coordinates: Array, rows: Array, weights: Array | None
+    ) -> None:
+        """Freeze the model, and tally what it leaves of these values."""
         assert self.fit
         self.remainder = self.remainder or Tally(ordered=self.tally.ordered)
         left = self._scaled(rows)
         for part in slices(left.shape[1], PREDICTION_CHUNK):
             left[:, part] -= self.fit.model(Design(polynomials, coordinates[:, part]))
-        self.remainder.add(left.T)
+        self.remainder.add((left if weights is None else left * weights).T)
 
-    def control(self) -> None:
-        """Set `estimate` to the frozen model's integral plus the mean of what it leaves."""
+    def judge(self) -> None:
+        """Set `estimate` to the model's integral plus, once frozen, the mean of what it leaves."""
         assert self.fit
-        assert self.remainder
-        left = self.remainder.mean(bounded=True)
-        # The points that the model was fitted to show no error, so it counts for their share. If
-        # what the model leaves is heavy-tailed, it lies in corners that a net reaches only slowly.
-        share = self.fit.residuals.shape[1] / self.tally.count
-        share = share ** np.where(self.remainder.tail.weight > HEAVY, CORNER_DECAY, 1)
-        bar = np.hypot(SPIKY_REMAINDER * left.bar, share * self.fit.bar)
-        value = self._offset + self.unit * (self.fit.value + left.value)
-        self.estimate = Estimate(value, self.unit * bar)
+        value, bar = self.fit.value, bars.combined({**self.fit.terms, "MODEL_POLE": self._pole})
+        bar = bar * (1 if self.tally.ordered else factors.MODEL_RANDOM_POINTS) + self._floor
+        if self.remainder:
+            left = self.remainder.mean(bounded=True)
+            # The points that the model was fitted to show no error, so it counts for their share.
+            # If what it leaves is heavy-tailed, that lies in corners which a net reaches slowly.
+            share = self.fit.residuals.shape[1] / self.tally.count
+            share = share ** np.where(self.remainder.tail.weight > HEAVY, CORNER_DECAY, 1)
+            value = value + left.value
+            bar = np.hypot(factors.FROZEN_REMAINDER * left.bar, share * bar)
+        self.estimate = Estimate(self._offset + self.unit * value, self.unit * bar)
+
+    def _pole_miss(self, fit: Fit) -> Array:
+        largest, _, tail = (part[self.rows] for part in self.tally.tail)
+        miss = np.abs(fit.residuals).max(1)
+        return bars.pole_miss(miss, largest / self.unit, tail, self.tally.count)
 
     def _scaled(self, rows: Array) -> Array:
         return (rows[self.rows] - self._offset[:, None]) / self.unit[:, None]

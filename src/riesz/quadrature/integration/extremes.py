@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riesz import factors
 from riesz.checks import Array
 
 HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
@@ -11,11 +12,6 @@ MOST_USED = 64  # extremes: enough to tell a tail index of 1 from HEAVY
 KEPT = MOST_USED + 1  # at each end
 FOLD = 256  # columns into which a long batch is folded
 LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
-# These were fitted to flag ten integrands without a variance as often as possible, and 78 others
-# as seldom. They are the weights of a flat summit and of a one-sided tail, and the standard errors
-# that are added to the index, for independent values and for a net's, which are more regular.
-FLATTENING, ONE_SIDED = 1.25, 0.35
-MARGINS = {False: 0.85, True: 0.55}
 
 
 class Tail(NamedTuple):
@@ -65,10 +61,12 @@ def tail(deviations: Array, count: int, *, ordered: bool) -> Tail:
         # A power law's logarithmic excesses are exponential, so this ratio of moments is 1/2. It
         # is higher where they level off, as they do near the summit of a bounded peak.
         evenness = hill**2 / ((excesses**2).sum(1) / used + 1e-300)
-        index = hill * (1 - FLATTENING * (evenness - 0.5))
+        index = hill * (1 - factors.TAIL_FLATTENING * (evenness - 0.5))
         # A one-sided tail starts below the median, so distances from there exaggerate it.
-        index /= 1 + ONE_SIDED * depth * (1 - nearer / (4 * threshold)).clip(0)
-        index *= 1 + MARGINS[ordered] / np.sqrt(used)
+        index /= 1 + factors.TAIL_ONE_SIDED * depth * (1 - nearer / (4 * threshold)).clip(0)
+        # Hill's estimate has a relative standard error of 1/√used, or less on a net.
+        margin = factors.TAIL_MARGIN_NET if ordered else factors.TAIL_MARGIN_RANDOM
+        index *= 1 + margin / np.sqrt(used)
         if count > 16:
             # On the flanks of a peak, the values below the ninth largest fall off steeply too.
             lone = sizes[:, 0] > LONE * sizes[:, 8] * (sizes[:, 8] / sizes[:, 16]) ** 3

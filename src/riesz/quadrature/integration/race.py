@@ -12,6 +12,7 @@ from riesz.quadrature.integration.estimates import CONTESTANTS
 from riesz.quadrature.integration.estimates.base import Design
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.tally import Estimate, Tally
+from riesz.quadrature.integration.weighted import WeightedMean
 
 FIRST_COUNT = 32
 FEWEST_POINTS = 24  # from fewer points, a model's check of its own errors is not to be trusted
@@ -24,7 +25,6 @@ TAMED = 0.015  # a model explains heavy tails if it predicts every value to this
 # be below this share of what the most extreme value adds to the mean.
 TAMED_UNBOUNDED = 2e-3
 LIGHT = 0.6  # a finite variance needs a tail index below 1/2, which is estimated on the high side
-MEAN_MISS = 0.8  # the mean absolute deviation of normal values, in standard deviations
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little the model gains
 
 
@@ -46,13 +46,24 @@ class Race:
         self.fitting = False
         self._coordinates: list[Array] = []
         self._values: list[Array] = []
+        self._weights: list[Array] = []
+        self.weighted: WeightedMean | None = None
 
     @serial_blas()
-    def add(self, values: Array, X: Array, U: Array | None = None) -> None:
-        """Take the next values, at points X that the polynomials' measure maps from U."""
+    def add(
+        self, values: Array, X: Array, U: Array | None = None, log_weights: Array | None = None
+    ) -> None:
+        """Take the next values, at points X that the polynomials' measure maps from U.
+
+        Stratified points come with the logarithms of their weights.
+        """
         tally = self.tally
         before, layout = tally.count, tally.count and tally.outputs
         tally.add(values)
+        weights = None if log_weights is None else np.exp(log_weights)
+        if log_weights is not None:
+            self.weighted = self.weighted or WeightedMean(tally)
+            self.weighted.add(values, log_weights)
         room = self._most_points - before
         if self.polynomials is None:
             return
@@ -62,10 +73,11 @@ class Race:
         if frozen or (self.entries and room > 0):
             coordinates = self.polynomials.coordinates(X, U)
             for entry in frozen:
-                entry.subtract(self.polynomials, coordinates, tally.rows(values))
+                entry.subtract(self.polynomials, coordinates, tally.rows(values), weights)
             if room > 0:
                 self._coordinates.append(coordinates)
                 self._values.append(values)
+                self._weights += [] if weights is None else [weights]
 
     @serial_blas()
     def finding(
@@ -81,16 +93,16 @@ class Race:
         for entry in self.entries:
             entry.estimate = None
             if entry.remainder:
-                entry.control()
+                entry.judge()
         for entry in self.entries:
             awake = last or tally.count >= entry.rests_until
             if design and awake and design.count <= entry.contestant.most_points:
-                entry.refit(design, rows)
+                entry.refit(design, rows, self._all_weights)
                 if tolerance and entry.estimate:
-                    finding = tally.finding(confidence, estimate=self._standings()[0])
+                    finding = tally.finding(confidence, estimate=self.standings()[0])
                     if (finding.error <= tolerance(finding.estimate)).all():
                         break
-        best, plain, names = self._standings()
+        best, plain, names = self.standings()
         finding = tally.finding(confidence, "+".join(names), best)
         if not last:
             near = tolerance and (finding.error < NEAR * tolerance(finding.estimate)).all()
@@ -110,6 +122,10 @@ class Race:
     def _most_points(self) -> int:
         return min(MOST_POINTS, MOST_VALUES // self.tally.outputs.count)
 
+    @property
+    def _all_weights(self) -> Array | None:
+        return np.concatenate(self._weights) if self._weights else None
+
     def _enter(self, dim: int) -> list[Entry]:
         count, tally = self.tally.outputs.count, self.tally
         able = [c for c in CONTESTANTS if dim <= c.most_dim]
@@ -127,52 +143,51 @@ class Race:
         design = Design(self.polynomials, np.hstack(self._coordinates), self.tally.ordered)
         return design, self.tally.rows(np.concatenate(self._values))
 
-    def _standings(self) -> tuple[Estimate, Estimate, list[str]]:
+    def standings(self) -> tuple[Estimate, Estimate, list[str]]:
         """The best estimate for each row, the plain mean, and the names of the winners."""
-        tally, jump = self.tally, np.full(self.tally.outputs.count, np.inf)
-        for entry in self.entries:
-            if entry.fit:
-                jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
-        plain, rivals = tally.mean(jump=jump), [e for e in self.entries if e.estimate]
+        tally, plain, rivals = self.tally, self._mean(), [e for e in self.entries if e.estimate]
         values = np.tile(plain.value, (1 + len(rivals), 1))
         bars = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
-        misses = np.full_like(values, np.inf)
-        misses[0] = MEAN_MISS * tally.deviation
-        guess, spiked = plain.value.copy(), np.zeros(len(jump), bool)
+        guess, spiked = plain.value.copy(), np.zeros(len(plain.value), bool)
         for place, entry in enumerate(rivals, start=1):
             assert entry.fit
             assert entry.estimate
             rows, (value, bar) = entry.rows, entry.estimate
             values[place, rows] = value
             bars[place, rows] = np.where(self._credible(entry, plain), bar, np.inf)
-            misses[place, rows] = entry.typical_miss
             # Where no bar holds, a close model is still a better guess than the mean.
             guess[rows] = np.where(entry.miss < TAMED * tally.reach[rows], value, guess[rows])
             spiked[rows] |= entry.fit.spiked & (entry.remainder is None)
 
-        winners, bar = bars.argmin(0), bars.min(0)
-        shares = np.arange(len(bars))[:, None] == winners
-        if not tally.ordered:
-            # On random points the models err apart enough that a blend beats the best of them.
-            # Bars are noisy and cautious, so the residuals get the greater say in the weights.
-            closest = np.where(np.isfinite(bars), misses, np.inf).min(0).clip(1e-300)
-            with np.errstate(all="ignore"):
-                precisions = np.nan_to_num((bar / bars) ** 0.5 * (closest / misses) ** 1.5)
-            shares = np.where(precisions.any(0), precisions, shares)
-        blend = plain.value + (shares * (values - plain.value)).sum(0) / shares.sum(0)
-        best = Estimate(np.where(np.isinf(bar), guess, blend), np.where(spiked, np.inf, bar))
+        value, bar = narrowest(values, bars) if tally.ordered else blended(values, bars)
+        value = np.where(np.isinf(bar), guess, value).clip(*tally.limits)
         names = np.array(["mean", *(entry.contestant.name for entry in rivals)])
-        return best, plain, np.unique(names[winners[tally.reach > 0]]).tolist() or ["mean"]
+        winners = np.unique(names[bars.argmin(0)[tally.reach > 0]]).tolist()
+        return Estimate(value, np.where(spiked, np.inf, bar)), plain, winners or ["mean"]
+
+    def _mean(self) -> Estimate:
+        if self.weighted:
+            return self.weighted.mean()
+        jump = np.full(self.tally.outputs.count, np.inf)
+        for entry in self.entries:
+            if entry.fit:
+                jump[entry.rows] = np.minimum(jump[entry.rows], entry.jump)
+        return self.tally.mean(jump=jump)
 
     def _credible(self, entry: Entry, plain: Estimate) -> Array:
-        """For each of its rows, whether a model's bar can be believed, given the values' tail."""
-        heavy, reach = np.isinf(plain.bar[entry.rows]), self.tally.reach[entry.rows]
+        """For each of its rows, whether a model's bar can be believed, given the values."""
+        assert entry.estimate
+        tally, rows, (value, bar) = self.tally, entry.rows, entry.estimate
+        heavy, reach = np.isinf(plain.bar[rows]), tally.reach[rows]
         tamed = entry.miss < TAMED * reach
-        if self._unbounded and entry.estimate:
-            tamed &= ~heavy | (entry.estimate.bar < TAMED_UNBOUNDED * reach / self.tally.count)
+        if self._unbounded:
+            tamed &= ~heavy | (bar < TAMED_UNBOUNDED * reach / tally.count)
         # A fit needs a finite variance. A frozen model's bar comes from new points, and allows for
         # their tail itself.
-        return tamed | (~heavy if entry.remainder else self.tally.tail.weight[entry.rows] < LIGHT)
+        light = ~heavy if entry.remainder else tally.tail.weight[rows] < LIGHT
+        # A mean beyond every value is extrapolation, which only a close model has earned.
+        lowest, highest = (end[rows] for end in tally.range)
+        return tamed | (light & (lowest <= value) & (value <= highest))
 
     def _review(
         self, best: Estimate, plain: Estimate, design: Design | None, rows: Array, near: bool
@@ -192,4 +207,22 @@ class Race:
             elif lag > BEHIND or weak or np.isnan(gain):
                 entry.remainder = None
             elif design and not entry.remainder:
-                entry.subtract(design.polynomials, design.coordinates, rows)
+                entry.subtract(design.polynomials, design.coordinates, rows, self._all_weights)
+
+
+def narrowest(values: Array, bars: Array) -> Estimate:
+    """For each column, the value with the narrowest bar."""
+    return Estimate(np.take_along_axis(values, bars.argmin(0)[None], 0)[0], bars.min(0))
+
+
+def blended(values: Array, bars: Array) -> Estimate:
+    """For each column, the mean of the values by their precisions, which suits random points.
+
+    The same mean of the bars bounds its error, however the errors are correlated.
+    """
+    best = narrowest(values, bars)
+    with np.errstate(all="ignore"):
+        ratios = np.where(bars == best.bar, 1, best.bar / bars)
+    total = (ratios**2).sum(0)
+    value = best.value + (ratios**2 * (values - best.value)).sum(0) / total
+    return Estimate(value, best.bar * ratios.sum(0) / total)

@@ -14,6 +14,7 @@ from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.proposal import LARGEST_LOG, Batch, Proposal, moved
 from riesz.quadrature.integration.race import Race
 from riesz.quadrature.integration.result import Finding
+from riesz.quadrature.integration.strata import Strata
 from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 
@@ -35,6 +36,7 @@ class Stream:
         self.runs, self.goal, self.proposals = runs, goal, proposals
         measure, mixed = runs.measure, len(proposals) > 1
         self.sequence = sobol(measure.unit_dim + mixed, runs.rng)
+        self.strata = Strata(measure)
         tally = Tally(log=goal.log, weighted=bool(proposals))
         self.race = Race(tally, None if proposals else Polynomials(measure))
         self.findings: list[Finding] = []
@@ -72,7 +74,12 @@ class Stream:
             stop = self.count + len(X) if len(X) else min(count, self.count + size)
             U = self.sequence.coordinates(self.count, stop).T
             X, values = (X, values) if len(X) else self._evaluate(U)
-            self.race.add(values, X, U)
+            if self.strata and not self.proposals:
+                U, log_weights = self.strata.of_quantiles(U)
+                self.race.add(values, X, U, log_weights)
+                values = self._weighed(values, log_weights)
+            else:
+                self.race.add(values, X, U)
             if self.count <= MOST_KEPT // width:
                 self._kept.append(values)
 
@@ -114,10 +121,11 @@ class Stream:
     def _place(self, U: Array) -> tuple[Array, Array, Array]:
         """The points, their logarithmic weights, and whether each was held back at a limit."""
         if not self.proposals:
-            return self.runs.measure.from_unit(U), 0, False
+            return self.runs.measure.from_unit(self.strata.of_quantiles(U)[0]), 0, False
         Z, log_ratio = moved(self.proposals, U)
         within = np.clip(Z, *self._limits)
-        return self.runs.measure.from_normal(within), log_ratio, (within != Z).any(1)
+        scores, log_weights = self.strata.of_scores(within)
+        return self.runs.measure.from_normal(scores), log_ratio + log_weights, (within != Z).any(1)
 
     def _evaluate(self, U: Array) -> tuple[Array, Array]:
         measure, log = self.runs.measure, self.goal.log
@@ -125,11 +133,14 @@ class Stream:
         values = measure.weigh(X, self.runs.evaluate(X), log=log)
         if not self.proposals:
             return X, values
-        values = (values.T + log_ratio if log else values.T * np.exp(log_ratio)).T
+        values = self._weighed(values, log_ratio)
         if outside.any():
             held = logsumexp(_log_sizes(values[outside], log), axis=0)
             self._held_back = np.logaddexp(self._held_back, held)
         return X, values
+
+    def _weighed(self, values: Array, log_weights: Array) -> Array:
+        return (values.T + log_weights if self.goal.log else values.T * np.exp(log_weights)).T
 
 
 def _log_sizes(values: Array, log: bool) -> Array:

@@ -1,5 +1,6 @@
 """The plain mean of a stream of values and its error bar, in constant memory."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,6 @@ class Tally:
     def __init__(self, *, ordered: bool = True, log: bool = False, weighted: bool = False) -> None:
         self.ordered, self.log, self.weighted = ordered, log, weighted
         self.count = 0
-        self._tail: extremes.Tail | None = None
 
     def add(self, values: Array) -> None:
         """Take the next values of the sequence, of shape (n, ...)."""
@@ -105,19 +105,30 @@ class Tally:
         return np.where(lowest == highest, 0, np.maximum(highest, -lowest))
 
     @property
+    def range(self) -> tuple[Array, Array]:
+        """The lowest and the highest value of each row."""
+        return self.centre + self._extremes[:, 0], self.centre + self._extremes[:, -1]
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        """The ends of `range` that several values share, as 0 and 1 do, and else infinity."""
+        ends, (lowest, highest) = self._extremes, self.range
+        return (
+            np.where(ends[:, 0] == ends[:, 1], lowest, -np.inf),
+            np.where(ends[:, -1] == ends[:, -2], highest, np.inf),
+        )
+
+    @property
     def deviation(self) -> Array:
         """The standard deviation of each row."""
         return self._moments()[1]
 
-    @property
+    @cached_property
     def tail(self) -> extremes.Tail:
         """What the extreme values of each row show."""
-        if self._tail is None:
-            median = np.sort(self._head)[:, self._head.shape[1] // 2]
-            origin = -self.centre if self.weighted else median
-            deviations = self._extremes - origin[:, None]
-            self._tail = extremes.tail(deviations, self.count, ordered=self.ordered)
-        return self._tail
+        median = np.sort(self._head)[:, self._head.shape[1] // 2]
+        origin = -self.centre if self.weighted else median
+        return extremes.tail(self._extremes - origin[:, None], self.count, ordered=self.ordered)
 
     def mean(self, *, jump: Array = np.inf, bounded: bool = False) -> Estimate:
         """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed.
@@ -145,7 +156,7 @@ class Tally:
     ) -> Finding:
         """Report the mean, or a better estimate from the same values, in the shape of f."""
         outputs, (value, bar) = self.outputs, estimate or self.mean()
-        lowest, highest = self.centre + self._extremes[:, 0], self.centre + self._extremes[:, -1]
+        lowest, highest = self.range
         still = self.reach == 0
         flat = np.asarray(outputs.parts(still).all(0))
         typical = np.hypot(self.centre, self._norm / np.sqrt(self.count))
@@ -196,7 +207,8 @@ class Tally:
     def _add_extremes(self, rows: Array, head: Array) -> None:
         if self.count < HEAD:
             self._head = np.hstack([self._head, head[:, : HEAD - self.count]])
-        self._extremes, self._tail = extremes.joined(self._extremes, rows), None
+        self._extremes = extremes.joined(self._extremes, rows)
+        vars(self).pop("tail", None)
 
 
 def _ratio(logarithms: Array, shift: Array) -> Array:

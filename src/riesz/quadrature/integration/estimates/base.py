@@ -58,7 +58,7 @@ class Fit(NamedTuple):
 
     model: Model
     value: Array  # (rows,), the integral of the model
-    bar: Array  # (rows,), its half-width at 95%
+    terms: dict[str, Array]  # (rows,) each: the causes of its error, by the names of their factors
     residuals: Array  # (rows, n), each from a fit that left that point out
     spiked: Array  # (rows,), whether a few points contradict an otherwise close fit
 

@@ -19,8 +19,6 @@ LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept
 FIRST_STEPS, LATER_STEPS = 16, 8  # of the optimiser, from the prior and from the last spectrum
 JITTER = 1e-13  # relative to the diagonal: what Cholesky's factorisation needs
 CACHED = 2**17  # entries of a kernel matrix that stay in cache while its factors are multiplied
-TAIL_DEVIATIONS = 3  # of the posterior on a line; with 2, cos x from 50 draws was covered in 92%
-EDGES = 1.6  # the spectrum shrinks the high degrees, which show a singular edge
 
 # log s_jk is the prior mean plus these curves in k, each times a standard normal parameter: some
 # shared by all axes, for the overall size, kind of decay and parity, and some for each axis.
@@ -84,20 +82,28 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, coefficients, constants, floor)
     sizes = posterior.amplitudes * (design.count - 1)
-    edges = bars.edge_bar(model.effects(), design.at_edges(DEGREE), design.gaps(), left_out)
-    bar = bars.kernel_bar(weights, left_out, design.ordered)
-    corners = bars.corner_bar(rows, posterior.precision, coefficients)
-    bar = bars.combined(bar, EDGES * edges, corners, bars.extreme_bar(rows, left_out))
+    jackknifed = bars.jackknife(weights * left_out, design.ordered)
+    edges = bars.edge_miss(model.effects(), design.at_edges(DEGREE), design.gaps(), left_out)
+    terms = {
+        "KERNEL_JACKKNIFE": jackknifed,
+        # The spectrum was learned from these very points, which flatters their residuals.
+        "KERNEL_FEW_POINTS": jackknifed / np.sqrt(design.count),
+        # A kernel that explains some values away as noise shows in the residuals' mean.
+        "KERNEL_BIAS": left_out.mean(-1),
+        "KERNEL_EDGES": edges,
+        "KERNEL_CORNERS": bars.corner_miss(rows, posterior.precision, coefficients),
+        "KERNEL_EXTREMES": bars.extreme_miss(rows, left_out),
+    }
     if design.polynomials.normal.any():
         # In few dimensions the points predict one another closely, which says nothing of the tails
         # beyond them. The posterior does.
         variance = weights @ matrix @ weights - spectrum[:, 0].prod()
         deviation = np.sqrt(np.abs(variance * sizes) / design.count)
-        bar = bars.combined(bar, TAIL_DEVIATIONS * deviation / design.dim**2)
+        terms["KERNEL_POSTERIOR"] = deviation / design.dim**2
     # Only points that the kernel puts down to noise can be evidence of a spike.
     squares = noise * left_out * coefficients * (noise * precisions > RIGID)
     spiked = bars.is_spiked(squares, noise * sizes)
-    return Fit(model, constants, bar, left_out, spiked)
+    return Fit(model, constants, terms, left_out, spiked)
 
 
 def _evidence(matrix: Array, noise: float, rows: Array) -> BlockEvidence:

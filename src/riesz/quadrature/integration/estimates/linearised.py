@@ -1,11 +1,12 @@
 """Gauss–Newton steps and leave-one-out errors for models that are nonlinear in their parameters."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import lapack
 
 from riesz.checks import Array
 from riesz.quadrature.integration import bars
-from riesz.quadrature.integration.estimates.base import Design, Fit, Model
 
 # Tried in turn on the Gram matrix. Products have directions that change nothing but the gauge.
 DAMPINGS = (1e-13, 1e-10, 1e-7)
@@ -13,6 +14,14 @@ DAMPINGS = (1e-13, 1e-10, 1e-7)
 LEVERAGE_CAP = 0.9
 RIGID = 0.5  # the leverage below which a model cannot bend to a single point
 EXACT = 1e-26  # a mean square error that is all rounding
+
+
+class Jackknife(NamedTuple):
+    """What leaving out each point shows of a model, for its one row."""
+
+    error: Array  # the standard error of its integral
+    residuals: Array
+    spiked: Array
 
 
 class Linearised:
@@ -28,6 +37,7 @@ class Linearised:
             factor, failed = lapack.dpotrf(gram, lower=True)
             if not failed:
                 self.jacobian, self.whitener = jacobian, lapack.dtrtri(factor, lower=True)[0]
+                self._damping = damping * scale
                 return
         raise np.linalg.LinAlgError("The Jacobian is not finite.")
 
@@ -40,18 +50,31 @@ class Linearised:
         white = self.whitener @ self.jacobian
         return np.einsum("pn,pn->n", white, white).clip(max=1 - 1e-14)
 
-    def fit(
-        self, design: Design, model: Model, value: float, gradient: Array, residuals: Array
-    ) -> Fit:
-        """Judge a fitted model by the jackknife; `gradient` is that of its integral, `value`."""
+    def jackknife(self, y: Array, residuals: Array, gradient: Array, ordered: bool) -> Jackknife:
+        """Judge a model that leaves these residuals of y; `gradient` is that of its integral."""
         weights = ((self.whitener @ gradient) @ self.whitener) @ self.jacobian
         leverage = self.leverage()
-        left_out = (residuals / (1 - leverage))[None]
-        bar = bars.jackknife_bar(weights * left_out, design.ordered)
+        left_out = residuals / (1 - leverage)
+        # Without such a point the model has nothing to say there, and the median is as good.
+        alone = self._unchecked(leverage)
+        left_out[alone] = y[alone] - np.median(y)
         # Points that the model could bend to, at an edge or a kink, are not evidence of a spike.
-        squares = residuals * left_out
+        squares = (residuals * left_out)[None]
         spiked = bars.is_spiked(squares * (leverage < RIGID), residuals @ residuals)
-        return Fit(model, np.array([value]), bar, left_out, spiked)
+        return Jackknife(bars.jackknife(weights * left_out[None], ordered), left_out[None], spiked)
+
+    def _unchecked(self, leverage: Array) -> Array:
+        """The points that alone determine some direction of the parameters.
+
+        With the damping D and v = (JJᵀ + D)⁻¹J_i, the hat matrix has h_ii (1 − h_ii) = vᵀDv +
+        Σ_{j≠i} h_ij². Where the first term is the larger, only the damping keeps h_ii below 1, and
+        the point's residual is nil whatever its value.
+        """
+        high = np.flatnonzero(leverage > LEVERAGE_CAP)
+        V = self.whitener.T @ (self.whitener @ self.jacobian[:, high])
+        others = V.T @ self.jacobian
+        others[np.arange(len(high)), high] = 0
+        return high[self._damping @ V**2 > (others**2).sum(1)]
 
 
 def left_out_score(residuals: Array, leverage: Array) -> Array:

@@ -16,9 +16,6 @@ MOST_HERMITE_DEGREE = 14  # higher ones are decided by the few points in the tai
 ROUNDS = 4  # of choosing degrees and then polishing, at one sample size
 PROGRESS = 0.5  # another round or term must cut the mean square error to this share
 PRICE = 4  # of a parameter, in units of 1/n of the logarithm of that error
-DOUBT = 2.4  # times the change in the integral when the degrees are raised
-EXTREMES = 2.5  # products err most at their corners, where the extreme values lie
-UNBOUNDED = 1.7  # on a normal axis, the errors in the far tails show in no residual
 
 
 @dataclass
@@ -69,22 +66,27 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
         best, system = larger, its_system
 
     value, residuals = best.constant + best.coefficients[..., 0].prod(1).sum(), y - best(design)[0]
-    found = system.fit(design, best, value, _gradient(best), residuals)
+    found = system.jackknife(y, residuals, _gradient(best), design.ordered)
     # Cutting a series short biases the integral alike in every sample, so the jackknife is blind
     # to it. One more degree in each factor shows its size, or two on a normal axis, where an even
     # function has no odd terms and the tails make that bias large.
     more = (best.sizes > 1) * (1 + design.polynomials.normal)
     richer = replace(best, sizes=np.minimum(best.sizes + more, MOST_DEGREE + 1))
-    doubt = abs(_gradient(richer) @ _linearised(richer, design).step(residuals))
+    terms = {"PRODUCT_TRUNCATION": _gradient(richer) @ _linearised(richer, design).step(residuals)}
     if design.polynomials.normal.any():
-        bar = UNBOUNDED * found.bar
+        # The errors in the far tails show in no residual.
+        terms["PRODUCT_JACKKNIFE_UNBOUNDED"] = found.error
+    elif design.ordered:
+        terms["PRODUCT_JACKKNIFE_NET"] = bars.eased(found.error, found.residuals)
     else:
-        bar = bars.eased_bar(found.bar, found.residuals) if design.ordered else found.bar
+        terms["PRODUCT_JACKKNIFE_RANDOM"] = found.error
     size = best.sizes.max()
     effects = (best.coefficients[..., :size] * _others(best.coefficients[..., :1])).sum(0)
-    edges = bars.edge_bar(effects[None], design.at_edges(size - 1), design.gaps(), found.residuals)
-    extremes = EXTREMES * bars.extreme_bar(rows, found.residuals)
-    return found._replace(bar=bars.combined(bar, DOUBT * doubt, edges, extremes))
+    ends, gaps = design.at_edges(size - 1), design.gaps()
+    terms["PRODUCT_EDGES"] = bars.edge_miss(effects[None], ends, gaps, found.residuals)
+    # Products err most at their corners, where the extreme values lie.
+    terms["PRODUCT_EXTREMES"] = bars.extreme_miss(rows, found.residuals)
+    return Fit(best, np.array([value]), terms, found.residuals, found.spiked)
 
 
 def _train(model: Products, design: Design, y: Array) -> tuple[Products, Linearised]:

@@ -9,7 +9,7 @@ from scipy.special import erfc
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.quadrature.integration import bars, smoothness
+from riesz.quadrature.integration import smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import EXACT, Linearised, left_out_score
 
@@ -19,10 +19,6 @@ MOST_DEGREE = 15  # of a single polynomial
 SPLINE_DEGREE = 5  # higher ones gain little at a kink, and swing wildly beyond the data
 MOST_KNOTS = 96
 FEWEST_AT_AN_END = 16  # points in a piece that is split, if one half of it must extrapolate
-# Times the change in the integral when the degree is raised. That overstates the error in a normal
-# law's tails, and understates it along one axis of a box, where a whole face may be singular.
-DOUBT, NORMAL_DOUBT, FACE_DOUBT = 6.0, 2.4, 15.0
-KNOTTED = 1.3  # knots crowd about a jump, and leave the jackknife few points to go by
 REACH = 8.5  # a·t has tails no longer than a standard normal's, with mass 1e-17 beyond this
 
 
@@ -77,24 +73,31 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     basis = BSpline.design_matrix(grid, spline.t, spline.k, extrapolate=True)
     heights = basis @ spline.c
     value, gradient = heights @ weights, np.r_[basis.T @ weights, np.zeros(design.dim)]
-    found = best.system.fit(design, ridge, value, gradient, best.residuals)
+    found = best.system.jackknife(y, best.residuals, gradient, design.ordered)
     coarse = heights[::2] @ _law(ridge.direction, normal, len(grid) // 2)[1]
     # No residual speaks for what lies beyond the outermost points, but higher degrees do.
     along, knots = ridge.direction @ T, _knots(spline)
     others = [_spline(along, y, spline.k + more, knots)[0](grid) @ weights for more in (1, 2)]
-    doubt = _doubt(ridge.direction, design) * np.abs(np.subtract(others, value)).max()
+    terms = _truncation(np.abs(np.subtract(others, value)).max(), ridge.direction, design)
+    # Knots crowd about a jump, and leave the jackknife few points to go by.
+    terms["RIDGE_JACKKNIFE_KNOTS" if len(knots) else "RIDGE_JACKKNIFE"] = found.error
+    terms["RIDGE_GRID"] = value - coarse
     # Knots crowd about a kink until a few points hold all the misfit, which is no spike.
     spiked = found.spiked & (len(knots) == 0)
-    bar = found.bar * (KNOTTED if len(knots) else 1)
-    return found._replace(bar=bars.combined(bar, doubt, value - coarse), spiked=spiked)
+    return Fit(ridge, np.array([value]), terms, found.residuals, spiked)
 
 
-def _doubt(direction: Array, design: Design) -> float:
-    """The factor on what higher degrees change."""
+def _truncation(change: float, direction: Array, design: Design) -> dict[str, Array]:
+    """The term for what higher degrees change in the integral.
+
+    That overstates the error in a normal law's tails, and understates it along one axis of a box,
+    where a whole face may be singular.
+    """
     axis = np.abs(direction).argmax()
     if abs(direction[axis]) > 0.99:
-        return FACE_DOUBT * design.count * design.gaps()[axis].mean()
-    return NORMAL_DOUBT if design.polynomials.normal.all() else DOUBT
+        return {"RIDGE_TRUNCATION_FACE": change * design.count * design.gaps()[axis].mean()}
+    unbounded = design.polynomials.normal.all()
+    return {"RIDGE_TRUNCATION_UNBOUNDED" if unbounded else "RIDGE_TRUNCATION": change}
 
 
 def _starts(T: Array, y: Array) -> list[Array]:
