@@ -63,6 +63,13 @@ class Entry:
         assert self.fit
         return self.unit * np.abs(self.fit.residuals).mean(1)
 
+    @property
+    def interpolates(self) -> Array:
+        """Whether the estimate lies between the lowest and the highest value."""
+        assert self.estimate
+        lowest, highest = (end[self.rows] for end in self.tally.range)
+        return (lowest <= self.estimate.value) & (self.estimate.value <= highest)
+
     def refit(self, design: Design, rows: Array, weights: Array | None) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds."""
         centre, reach = self.tally.centre[self.rows], self.tally.reach[self.rows]

@@ -156,7 +156,8 @@ class Race:
             values[place, rows] = value
             bars[place, rows] = np.where(self._credible(entry, plain), bar, np.inf)
             # Where no bar holds, a close model is still a better guess than the mean.
-            guess[rows] = np.where(entry.miss < TAMED * tally.reach[rows], value, guess[rows])
+            close = (entry.miss < TAMED * tally.reach[rows]) & entry.interpolates
+            guess[rows] = np.where(close, value, guess[rows])
             spiked[rows] |= entry.fit.spiked & (entry.remainder is None)
 
         value, bar = narrowest(values, bars) if tally.ordered else blended(values, bars)
@@ -177,7 +178,7 @@ class Race:
     def _credible(self, entry: Entry, plain: Estimate) -> Array:
         """For each of its rows, whether a model's bar can be believed, given the values."""
         assert entry.estimate
-        tally, rows, (value, bar) = self.tally, entry.rows, entry.estimate
+        tally, rows, bar = self.tally, entry.rows, entry.estimate.bar
         heavy, reach = np.isinf(plain.bar[rows]), tally.reach[rows]
         tamed = entry.miss < TAMED * reach
         if self._unbounded:
@@ -186,8 +187,7 @@ class Race:
         # their tail itself.
         light = ~heavy if entry.remainder else tally.tail.weight[rows] < LIGHT
         # A mean beyond every value is extrapolation, which only a close model has earned.
-        lowest, highest = (end[rows] for end in tally.range)
-        return tamed | (light & (lowest <= value) & (value <= highest))
+        return tamed | (light & entry.interpolates)
 
     def _review(
         self, best: Estimate, plain: Estimate, design: Design | None, rows: Array, near: bool
