@@ -79,6 +79,16 @@ class Polynomials:
             chances *= masses[hit]
         return max(alone, 1 - chances.sum() if 2 * len(chances) < T.shape[1] else 0)
 
+    def unseen_points(self, T: Array) -> Array:
+        """Copies of the first point, each moved to the likeliest unhit atom of one axis."""
+        points = [T[:, 0]]
+        for axis, (atoms, masses) in self._atoms.items():
+            unhit = np.setdiff1d(np.arange(len(atoms)), nearest_index(atoms, T[axis]))
+            if len(unhit):
+                points.append(T[:, 0].copy())
+                points[-1][axis] = atoms[unhit[masses[unhit].argmax()]]
+        return np.column_stack(points)
+
     def values(self, T: Array, degree: int) -> Array:
         """Return φ_0, ..., φ_degree at these coordinates, with shape (dim, degree + 1, n)."""
         return self._recur(T, degree, None)

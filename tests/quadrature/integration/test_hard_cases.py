@@ -7,16 +7,10 @@ from scipy.integrate import dblquad
 
 import riesz
 from riesz.measures import as_measure
+from tests.coverage import assert_covers
 
 pytestmark = pytest.mark.filterwarnings("ignore::riesz.ConvergenceWarning")
 LINE, SQUARE = riesz.Uniform(0, 1), riesz.Uniform([0, 0], 1)
-
-
-def assert_covers(run, exact, seeds=12):
-    """At a true coverage of 97%, more than 2 misses in 12 come once in 200 tests."""
-    results = [run(seed) for seed in range(seeds)]
-    assert sum(abs(r.estimate - exact) > r.error for r in results) <= 2
-    return results
 
 
 def peak(x):
@@ -224,7 +218,7 @@ def test_samples_with_an_input_held_fixed(law, exact, held):
         X = np.column_stack([law.rvs(100, random_state=seed), np.ones(100)])
         return riesz.integrate_samples(X, X[:, 0] ** 2, [law, held])
 
-    assert np.median([r.error for r in assert_covers(run, exact, seeds=6)]) < 0.1 * exact
+    assert np.median([r.error for r in assert_covers(run, exact)]) < 0.1 * exact
 
 
 @pytest.mark.parametrize(
@@ -267,7 +261,7 @@ def test_rounded_samples_that_coincide_by_chance_all_count():
         X = np.random.default_rng(seed).normal(size=5000)
         return riesz.integrate_samples(X.round(2), np.sin(1e4 * X) + X**2, riesz.Normal(0, 1))
 
-    assert all(r.converged for r in assert_covers(run, 1, seeds=4))
+    assert all(r.converged for r in assert_covers(run, 1))
 
 
 def test_one_point_of_a_grid_run_many_times_counts_once():
@@ -281,7 +275,7 @@ def test_a_small_lattice_covers_a_symmetric_integrand():
             lambda x: abs(x[:, 0] - x[:, 1]), SQUARE, method="lattice", max_evals=9, rng=seed
         )
 
-    assert_covers(run, 1 / 3, seeds=20)
+    assert_covers(run, 1 / 3)
 
 
 def test_the_tails_beyond_random_runs_of_one_input():
@@ -289,14 +283,14 @@ def test_the_tails_beyond_random_runs_of_one_input():
         X = np.random.default_rng(seed).normal(size=50)
         return riesz.integrate_samples(X, np.cos(X), riesz.Normal(0, 1))
 
-    assert_covers(run, np.exp(-0.5), seeds=20)
+    assert_covers(run, np.exp(-0.5))
 
 
 def test_the_tails_beyond_a_small_net_of_one_input():
     def run(seed):
         return riesz.integrate(np.cos, riesz.Normal(0, 1), rtol=0, max_evals=32, rng=seed)
 
-    assert_covers(run, np.exp(-0.5), seeds=30)
+    assert_covers(run, np.exp(-0.5))
 
 
 def test_a_singular_edge_that_random_runs_leave_bare():
@@ -304,7 +298,8 @@ def test_a_singular_edge_that_random_runs_leave_bare():
         X = np.random.default_rng(seed).random(100)
         return riesz.integrate_samples(X, X**-0.25, LINE)
 
-    assert np.mean([abs(r.estimate - 4 / 3) <= r.error for r in map(run, range(40))]) > 0.85
+    # A tenth of these bars are infinite, which `assert_covers` would hold against them.
+    assert sum(abs(r.estimate - 4 / 3) > r.error for r in map(run, range(40))) <= 5
 
 
 def test_a_rare_event_among_other_outputs_is_found():
@@ -344,7 +339,7 @@ def test_an_even_function_of_normal_inputs():
         over = riesz.Normal(np.zeros(6), 1)
         return riesz.integrate(lambda z: np.exp(-(z**2).sum(1) / 4), over, rtol=3e-3, rng=seed)
 
-    assert_covers(run, 1.5**-3, seeds=16)
+    assert_covers(run, 1.5**-3)
 
 
 def test_a_root_that_vanishes_in_a_corner_is_covered():
@@ -353,4 +348,4 @@ def test_a_root_that_vanishes_in_a_corner_is_covered():
 
     exact = dblquad(lambda u, v: np.sqrt(u + v + u * v), 0, 1, 0, 1, epsabs=1e-10)[0]
     options = {"rtol": 0, "max_evals": 300}
-    assert_covers(lambda seed: riesz.integrate(root, SQUARE, rng=seed, **options), exact, seeds=30)
+    assert_covers(lambda seed: riesz.integrate(root, SQUARE, rng=seed, **options), exact)

@@ -92,8 +92,7 @@ class Entry:
         if weights is not None:
             # The fit heeds every point alike, so only weighted residuals show what it leaves.
             fit.terms["STRATA_BIAS"] = fit.residuals @ weights / design.count
-        # Repeats predict one another, which says nothing of the atoms that never came up.
-        floor = SOLVED + design.polynomials.unseen_mass(design.coordinates)
+        floor = SOLVED + _unseen_atoms(fit, design)
         self.fit, self._floor = fit, np.where(informative < FEWEST_INFORMATIVE, np.inf, floor)
         self._pole = self._pole_miss(fit) if self.contestant.rigid else 0.0
         self.judge()
@@ -131,3 +130,16 @@ class Entry:
 
     def _scaled(self, rows: Array) -> Array:
         return (rows[self.rows] - self._offset[:, None]) / self.unit[:, None]
+
+
+def _unseen_atoms(fit: Fit, design: Design) -> Array:
+    """The mass of the atoms that never came up, times how far off the model may be there.
+
+    Repeats predict one another, which says nothing of those atoms. f is taken to keep to its range
+    of 1, which a polynomial need not do.
+    """
+    polynomials = design.polynomials
+    if not (mass := polynomials.unseen_mass(design.coordinates)):
+        return 0.0
+    there = fit.model(Design(polynomials, polynomials.unseen_points(design.coordinates)))
+    return mass * (1 + np.ptp(there, axis=1))

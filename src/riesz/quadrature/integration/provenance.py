@@ -7,6 +7,7 @@ from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.measures import Measure
+from riesz.measures.base import inside_cube
 from riesz.points.sobol import sobol
 
 SAME = 1e-6  # rows this close in every quantile are one run, repeated
@@ -99,6 +100,15 @@ def mismatch(X: Array, U: Array | None, measure: Measure) -> str | None:
     if row >= 3:
         return f"inputs {row - 3} and {column} (counting from 0) depend on each other differently"
     return f"input {column} (counting from 0) has a different {('centre', 'spread', 'skew')[row]}"
+
+
+def unvaried(X: Array, measure: Measure) -> str | None:
+    """Name a discrete input that has one value in all rows, though its law has others."""
+    if measure.dim != measure.unit_dim:
+        return None
+    ends = measure.from_unit(inside_cube(np.outer([0, 1], np.ones(measure.dim))))
+    stuck = measure.discrete_axes & (ends[0] != ends[1]) & (X[0] == X).all(0)
+    return f"input {stuck.argmax()} (counting from 0)" if stuck.any() else None
 
 
 def _ranks(X: Array, ladder: Array) -> Array:

@@ -89,18 +89,14 @@ def _from_draws(
         X, y, U = provenance.merged(X, y, U, measure)
     if len(X) < 2:
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
-    fault: str | None
-    if len(outside):
-        fault = f"row {outside[0]} (counting from 0) lies outside it"
-    else:
-        fault = provenance.mismatch(X, U, measure)
+    fault = _fault(X, U, measure, outside)
     ordered = U is not None and provenance.is_net(U[:, continuous])
     if not ordered:
         order = rng.permutation(len(X))
         X, y, U = X[order], y[order], None if U is None else U[order]
     # A model's integral runs along every axis, so its points must too, held or not.
     spread = np.where(held, rng.random(U.shape), U) if U is not None and np.any(held) else None
-    race = Race(Tally(ordered=ordered), None if U is None else _polynomials(measure))
+    race = Race(Tally(ordered=ordered), None if U is None or fault else _polynomials(measure))
     goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
 
     def findings() -> Iterator[Finding]:
@@ -113,13 +109,25 @@ def _from_draws(
             yield finding._replace(error=finding.error + np.inf) if fault else finding
 
     result = replace(settle(findings(), goal), smoothness=race.smoothness())
-    if not fault:
-        return result
-    message = (
-        f"The rows of X do not follow the measure: {fault}. Check the order and the parameters "
+    return replace(result, status="mismatch", message=fault) if fault else result
+
+
+def _fault(X: Array, U: Array | None, measure: Measure, outside: Array) -> str | None:
+    """Say why these rows cannot stand for the measure, if they cannot."""
+    if len(outside):
+        cause = f"row {outside[0]} (counting from 0) lies outside it"
+    elif stuck := provenance.unvaried(X, measure):
+        return (
+            f"The rows of X never vary {stuck}, so they say nothing of its other values. Use more "
+            "rows, or integrate, which seeks out rare values. If it is meant to be fixed, give it "
+            "as a constant, such as Uniform(0, 0)."
+        )
+    elif not (cause := provenance.mismatch(X, U, measure) or ""):
+        return None
+    return (
+        f"The rows of X do not follow the measure: {cause}. Check the order and the parameters "
         "of the inputs, or pass the law that the rows were drawn from."
     )
-    return replace(result, status="mismatch", message=message)
 
 
 def _polynomials(measure: Measure) -> Polynomials | None:
@@ -134,9 +142,9 @@ def _from_chain(
     from riesz.quadrature.control import estimate_mean
 
     outputs = Outputs(y.shape[1:], np.iscomplexobj(y))
-    estimate, error, trusted, message = estimate_mean(
-        X, outputs.rows(y).T, measure, confidence, rng
-    )
+    rows = outputs.rows(y)
+    estimate, error, trusted, message = estimate_mean(X, rows.T, measure, confidence, rng)
+    estimate = estimate.clip(rows.min(1), rows.max(1))
     nothing = np.zeros(outputs.shape)
     finding = Finding(
         len(X),
