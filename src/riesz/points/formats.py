@@ -4,7 +4,8 @@ A lattice is its dimension, its size and its generating vector, one number to a 
 header and one generating matrix to a line. QMCPy's header is base, dimension, size and digits;
 LatNet Builder's is dimension, the size's exponent and digits. Text after # is a comment. Shifts
 are kept in comments, so other programs read the unshifted points. A generating vector may also
-stand alone, or beside the numbers 1, 2, ... as in Kuo's files.
+stand alone, or beside the numbers 1, 2, ... as in Kuo's files. LatNet Builder's other kinds of
+file are read in `latnet`.
 """
 
 import re
@@ -13,6 +14,7 @@ from fractions import Fraction
 import numpy as np
 
 from riesz.errors import InputError
+from riesz.points import latnet, nets
 from riesz.points.base2 import BITS, DigitalSequence
 from riesz.points.lattice import MAX_SIZE, Lattice
 
@@ -51,9 +53,14 @@ def render(points: Lattice | DigitalSequence) -> str:
 def parse(text: str, name: str, size: int | None = None) -> Lattice | DigitalSequence:
     """Return the lattice or net that a file's text holds. Messages call the file `name`.
 
-    `size` is that of a lattice whose file has no header.
+    `size` is the number of points, for a file that does not give it.
     """
-    rows = _whole_numbers(text, name)
+    latnet.refuse_screen_output(text, name)
+    lines = _lines(text, name)
+    if latnet.recognises(text):
+        return _from_latnet(text, lines, name, size)
+    rows = [line.numbers for line in lines]
+    latnet.refuse_bare_direction_numbers(rows, name)
     numbers = [number for row in rows for number in row]
     note = re.search(r"^# shift:(.*)$", text, re.MULTILINE)
     shift = note[1].split() if note else None
@@ -75,7 +82,20 @@ def parse(text: str, name: str, size: int | None = None) -> Lattice | DigitalSeq
         raise ValueError(f"its {len(rows)} lines of numbers do not match its header")
     except (ValueError, OverflowError) as error:
         raise InputError(
-            f"{name} is not a lattice or a net in base 2: {error}. Check that it is complete."
+            f"{name} is not a lattice or a net in base 2: {error}. Check that it is complete, "
+            "with any comments that LatNet Builder wrote."
+        ) from None
+
+
+def _from_latnet(
+    text: str, lines: list[latnet.Line], name: str, size: int | None
+) -> DigitalSequence:
+    try:
+        columns, m, digits, order = latnet.matrices(text, lines, size)
+        return nets.interlaced(_net(columns, m, digits, None), order)
+    except ValueError as error:
+        raise InputError(
+            f"{name} is marked as a file of LatNet Builder, but {error}. Check that it is complete."
         ) from None
 
 
@@ -88,18 +108,20 @@ def _bare_vector(rows: list[list[int]], numbers: list[int]) -> list[int] | None:
     return numbers if numbers[:1] == [1] and not headed else None
 
 
-def _whole_numbers(text: str, name: str) -> list[list[int]]:
-    rows = []
+def _lines(text: str, name: str) -> list[latnet.Line]:
+    """Return the lines that hold numbers."""
+    lines = []
     for number, line in enumerate(text.splitlines(), 1):
-        words = re.findall(r"[^\s,;]+", line.partition("#")[0])
-        values = [_whole(word) for word in words]
+        content, _, comment = line.partition("#")
+        values = [_whole(word) for word in re.findall(r"[^\s,;]+", content)]
         if min(values, default=0) < 0:
             raise InputError(
                 f"Line {number} of {name} is {line[:60]!r}. A lattice or a net holds only whole "
                 "numbers, and comments after #. A table of points needs a column named weight."
             )
-        rows.append(values)
-    return [row for row in rows if row]
+        if values:
+            lines.append(latnet.Line(values, comment))
+    return lines
 
 
 def _whole(word: str) -> int:

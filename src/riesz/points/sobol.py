@@ -26,7 +26,7 @@ def sobol(dim: int, rng: Any = None, *, scramble: bool = True) -> DigitalSequenc
            [0.75, 0.25]])
     """
     dim = as_count(dim, "The dimension of a Sobol' sequence", most=MAX_DIM)
-    sequence = DigitalSequence(_direction_numbers(dim), np.zeros(dim, np.uint64))
+    sequence = DigitalSequence(_joe_and_kuo(dim), np.zeros(dim, np.uint64))
     return sequence.scrambled(as_rng(rng)) if scramble else sequence
 
 
@@ -39,10 +39,19 @@ def _table() -> tuple[Array, Array]:
         return table["poly"], table["vinit"]
 
 
+def primitive_polynomials(dim: int) -> Array:
+    """Return Joe and Kuo's polynomial for each coordinate, with its coefficients as bits."""
+    return _table()[0][:dim]
+
+
 @lru_cache(maxsize=8)
-def _direction_numbers(dim: int) -> Array:
-    """Extend each coordinate's first numbers by the recurrence of its primitive polynomial."""
-    polynomials, initial = (part[:dim] for part in _table())
+def _joe_and_kuo(dim: int) -> Array:
+    return direction_numbers(*(part[:dim] for part in _table()))
+
+
+def direction_numbers(polynomials: Array, initial: Array) -> Array:
+    """Extend each coordinate's row of initial numbers by the recurrence of its polynomial."""
+    dim = len(polynomials)
     degrees = np.frexp(polynomials)[1] - 1
     lags = np.arange(1, degrees.max() + 1)[:, None]
     taps = np.where(lags <= degrees, polynomials >> np.maximum(degrees - lags, 0) & 1, 0)
