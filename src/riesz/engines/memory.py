@@ -7,12 +7,12 @@ from numbers import Real
 import psutil
 
 from riesz.checks import Array, on_device
+from riesz.engines.cgroups import memory_limits
 from riesz.engines.devices import namespace
 from riesz.errors import InputError
 
 # Smaller requests are granted without asking the system, which takes longer than they do.
 _ALWAYS_GRANTED = 2**26
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt]?)(i?)b?\s*", re.IGNORECASE)
 
 
@@ -21,15 +21,9 @@ def available() -> int:
 
     It ignores what other programs use at the moment, so that choices based on it repeat.
     """
-    limits = [psutil.virtual_memory().total]
+    limits = [psutil.virtual_memory().total, *memory_limits()]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    for path in _CONTAINER_LIMITS:
-        try:
-            with open(path) as file:
-                limits.append(int(file.read()))
-        except (OSError, ValueError):
-            continue
     return min(limit for limit in limits if limit > 0)
 
 
