@@ -14,7 +14,7 @@ from riesz.errors import InputError
 from riesz.files.headers import find_header, header_cells, numbers_the_columns
 from riesz.files.records import EMPTY, VALUE, WORD, Records
 from riesz.files.runs import clashes, find_runs, is_remark, usual_pattern
-from riesz.files.totals import LAST_ROWS, summary_rows
+from riesz.files.totals import summary_rows
 
 # Lists of settings, such as "Gain, 40", count for this much of a table with as many values.
 SETTINGS_WEIGHT = 0.1
@@ -142,7 +142,7 @@ def _bottom(records: Records, content: Array, start: int, stop: int, usual: str)
         if apart or len(patterns[content[last]]) != len(usual):
             stop = last
             break
-    return stop - summary_rows(records.texts[content[start:stop][-LAST_ROWS:]])
+    return stop - summary_rows(records, content[start:stop], usual)
 
 
 def _belongs(pattern: str, usual: str) -> bool:

@@ -19,6 +19,10 @@ UNIT = re.compile(
 )
 
 
+# What may part names that the separator does not: wide gaps, marks, or spaces outside a unit.
+_GAPS = (r"\s{2,}|\t", r"\s*[,;]\s*", r"\s+(?![(\[\s])(?![^(\[]*[)\]])")
+
+
 def find_header(records: Records, floor: int, first_row: int, usual: str) -> int | None:
     """Return the record from `floor` on that names the columns of the rows below, if one does."""
     width = max(len(usual.rstrip(EMPTY)), 1)
@@ -67,25 +71,36 @@ def header_cells(records: Records, index: int, width: int) -> list[str]:
     text = records.texts[index]
     if marker := COMMENT.match(text):
         whole = split(text, records.separator)
-        if records.separator != " " and len(whole) == width > 1 and whole[0] == "#":
-            return whole  # Here it is the name of the first column.
+        named = whole[0] == "#" or whole[0].startswith("%") or any(map(COMMENT.match, whole[1:]))
+        if records.separator != " " and len(whole) == width > 1 and named:
+            return whole  # Here the mark belongs to the first name, as in "% off".
         text = text[marker.end() :]
     cells = split(text, records.separator)
     below = records.texts[index + 1 : index + 2]
     if len(cells) == width - 1 > 1 and all(line.startswith('"') for line in (text, *below)):
         return ["", *cells]  # R gives no name to the quoted row labels.
-    if records.separator == " " and len(cells) != width:
-        for gap in (r"\s{2,}|\t", r"\s*[,;]\s*", r"\s+(?![(\[\s])(?![^(\[]*[)\]])"):
-            if len(regrouped := re.split(gap, text.strip())) == width:
-                return regrouped
-    if len(cells) == 1 < width and len(regrouped := text.split()) == width and marker:
-        return regrouped
+    if cells and not any(cells[1:]) and width > 1:
+        # All the names may stand in one cell. So may a title, whose words have single spaces.
+        wrapped = marker or (text.lstrip().startswith('"') and width > 2)
+        names = _regroup(cells[0], width, _GAPS if wrapped else _GAPS[:1])
+        if names and not any(is_number(name) or re.search("[:=]", name) for name in names):
+            return names
+    elif records.separator == " " and len(cells) != width:
+        cells = _regroup(text, width, _GAPS) or cells
     return cells if any(cells) else []
+
+
+def _regroup(text: str, width: int, gaps: tuple[str, ...]) -> list[str]:
+    """The text cut at the first kind of gap that gives this many names, if any does."""
+    cuts = (re.split(gap, text.strip()) for gap in gaps)
+    return next((names for names in cuts if len(names) == width), [])
 
 
 def _fits(records: Records, index: int, usual: str, width: int) -> bool:
     cells = header_cells(records, index, width)
     pattern = records.patterns[index] or WORD * len(cells)
+    if pattern.rstrip(EMPTY) == WORD and all(cells):  # The names stand in one cell.
+        pattern = WORD * len(cells)
     if len(cells) < width or (records.separator == " " and len(cells) > width + 1):
         return False
     filled = sum(map(bool, cells)) + (not cells[0])  # An index column has no name.

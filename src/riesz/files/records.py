@@ -81,7 +81,8 @@ def find_separator(text: str) -> str:
     if len(text) > 2 * SAMPLE_CHARACTERS:
         middle = len(text) // 2
         lines += text[middle : middle + SAMPLE_CHARACTERS].split("\n")[1:-1]
-    lines = [line for line in lines if line.strip() and not COMMENT.match(line)]
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not COMMENT.match(line)] or lines
     return max((*SEPARATORS, ONE_COLUMN), key=lambda separator: _merit(lines, separator))
 
 
@@ -123,6 +124,11 @@ def read_records(text: str, separator: str) -> Records:
     patterns = np.array([known[shape] for shape in shapes], dtype=object)
     filled = np.not_equal(patterns, np.array(None))
     return Records(np.array(texts, object)[filled], starts[filled] + 1, patterns[filled], separator)
+
+
+def pattern_of(record: str, separator: str) -> str:
+    """Return the kind of each cell of one record."""
+    return "".join(map(_kind, split("\n".join(_shapes(record)), separator)))
 
 
 def _shapes(text: str) -> list[str]:

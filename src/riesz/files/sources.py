@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import sys
 import zipfile
 import zlib
@@ -31,6 +32,12 @@ ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 _PIECE = 2**24
 # How .xls, Parquet, NumPy, HDF5 or PNG, and PDF files start.
 _BINARY = (b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF")
+# Control characters that text has no use for. They are 9% of random bytes, and more of most others.
+_CONTROL, MOST_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1b-\x1e\x7f]"), 0.02
+# The characters at each end of a file that show whether it is text.
+_SAMPLE = 2**16
+# The namespace of a workbook saved as Strict Open XML, which openpyxl takes to have no sheets.
+_STRICT = b"http://purl.oclc.org/ooxml/"
 # How compressed files start.
 _PACKED = {".gz": b"\x1f\x8b", ".bz2": b"BZh91AY", ".xz": b"\xfd7zXZ"}
 _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -56,16 +63,22 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
         return _sheets(data, path)
     if suffix := next((s for s, start in _PACKED.items() if data.startswith(start)), None):
         raise InputError(f"{path} is compressed. Unpack it, or end its name in {suffix}.")
-    if data.startswith(_BINARY):
-        raise InputError(f"{path} is not a text table. Save it as .csv or .xlsx.")
     text = io.IncrementalNewlineDecoder(None, True).decode(_decode(data, encoding, path), True)
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
-    return [Page(text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a"))]
+    text = text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a")
+    if data.startswith(_BINARY) or _is_binary(text[:_SAMPLE]) or _is_binary(text[-_SAMPLE:]):
+        raise InputError(f"{path} is not a text file. Save or export the table as .csv or .xlsx.")
+    return [Page(text)]
 
 
 def open_packed(path: Path, mode: str) -> IO:
     """Open a file, through the compression that its last suffix names, if any."""
     return _OPENERS.get(path.suffix.lower(), open)(path, mode)
+
+
+def _is_binary(sample: str) -> bool:
+    """Whether there are more control characters than a stray one or two."""
+    return len(_CONTROL.findall(sample)) > 2 + MOST_CONTROL * len(sample)
 
 
 def _decode(data: bytes, encoding: str | None, path: PathLike) -> str:
@@ -112,8 +125,12 @@ def _sheets(data: bytes, path: PathLike) -> list[Page]:
 
     try:
         # A sheet's markup takes about five times the room of its cells as text.
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        _require_room(sum(member.file_size for member in members) // 5, path)
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        _require_room(sum(member.file_size for member in archive.infolist()) // 5, path)
+        if _STRICT in archive.read("_rels/.rels"):
+            raise InputError(
+                f"{path} is a Strict Open XML workbook. Save it as an Excel Workbook or as .csv."
+            )
         sheets = read_sheets(data)
     except (InputError, MemoryError):
         raise
@@ -121,6 +138,8 @@ def _sheets(data: bytes, path: PathLike) -> list[Page]:
         raise InputError(
             f"{path} is a zip archive but not a readable workbook. Save it as .csv or .xlsx."
         ) from error
+    if not sheets:
+        raise InputError(f"{path} has no visible sheet of cells. Unhide one, or save it as .csv.")
     return [Page(_as_text(cells), title, "\t", cells) for title, cells in sheets.items()]
 
 

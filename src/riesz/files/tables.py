@@ -1,7 +1,7 @@
 """The table reader: one for every command, with no knowledge of any vendor's format."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +12,12 @@ from riesz.files.atomic import PathLike
 from riesz.files.blocks import Block, find_blocks
 from riesz.files.bodies import Body
 from riesz.files.columns import Table
+from riesz.files.comments import with_marked_rows
 from riesz.files.conventions import Conventions
-from riesz.files.names import listing
-from riesz.files.records import EMPTY, VALUE, find_separator, read_records
+from riesz.files.names import listing, match, name_columns
+from riesz.files.records import COMMENT, EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
-from riesz.files.totals import ends_in_its_sum
+from riesz.files.totals import ends_in_its_sum, possible_summaries, summary_label
 
 # The first block that has this share of the largest one's values is the one taken by default.
 SUBSTANTIAL = 0.25
@@ -39,7 +40,11 @@ class Hints:
 
 
 def read_table(
-    path: PathLike, hints: Hints | None = None, *, tell: Callable[[str], object] = warnings.warn
+    path: PathLike,
+    hints: Hints | None = None,
+    *,
+    columns: Sequence[str] = (),
+    tell: Callable[[str], object] = warnings.warn,
 ) -> Table:
     """Read a table from delimited text, which may be compressed, or from a workbook.
 
@@ -50,6 +55,8 @@ def read_table(
     hints : Hints, optional
         The block (from 1), the line that holds the names (0 for none), the separator, the decimal
         mark, the order of dates and the encoding. Each is worked out where it is not given.
+    columns : sequence of str
+        The columns that will be asked for. Of several blocks, one that has them is taken.
     tell : callable
         Receives each note: which block was taken, and which lines or units were left out.
 
@@ -65,7 +72,7 @@ def read_table(
     hints = hints or Hints()
     pages = read_pages(path, hints.encoding)
     try:
-        block, body, notes = _read_regular(pages, hints) or _read_closely(pages, hints)
+        block, body, notes = _read_regular(pages, hints) or _read_closely(pages, hints, columns)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     records, header = block.records, block.header
@@ -95,12 +102,14 @@ def _drop_total(block: Block, body: Body, notes: list[str]) -> bool:
     return False
 
 
-def _read_closely(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[str]]:
+def _read_closely(
+    pages: list[Page], hints: Hints, columns: Sequence[str]
+) -> tuple[Block, Body, list[str]]:
     """Look at every line."""
     blocks = [block for page in pages for block in _blocks_of(page, hints)]
-    block, notes = _choose(blocks, hints.block)
+    block, notes = _choose(blocks, hints.block, columns)
     _require_rectangle(block)
-    return block, Body(block, hints.decimal), notes or _skipped(block)
+    return block, Body(block, hints.decimal), (notes or _skipped(block)) + _doubtful_rows(block)
 
 
 def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[str]] | None:
@@ -119,6 +128,8 @@ def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[st
     start = sum(map(len, above)) + len(above)
     if notes or start > len(top) or block.rows[0] + len(block.rows) < len(lines):
         return None
+    if summary_label(block.records.texts[block.rows[-1]]):
+        return None  # Only all the rows show whether it sums them up.
     if block.records.separator == " " and text.find(" #", start) >= 0:
         return None  # pandas would take a remark after the numbers for a cell.
     body = Body(block, hints.decimal, text, start, len(text) - len(end) + len(end.rstrip("\n")))
@@ -127,13 +138,15 @@ def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[st
 
 def _blocks_of(page: Page, hints: Hints) -> list[Block]:
     separator = page.separator or hints.separator or find_separator(page.text)
-    records = read_records(page.text, separator)
+    records = with_marked_rows(read_records(page.text, separator))
     blocks = find_blocks(records, hints.header) if any(records.patterns) else []
     return [replace(block, title=page.sheet or block.title, stored=page.stored) for block in blocks]
 
 
-def _choose(blocks: list[Block], wanted: int | None) -> tuple[Block, list[str]]:
-    """Return the wanted or the first substantial block, and a note if there are others."""
+def _choose(
+    blocks: list[Block], wanted: int | None, columns: Sequence[str] = ()
+) -> tuple[Block, list[str]]:
+    """Return the wanted block, or else the best for these columns, and a note on any others."""
     if not blocks:
         raise InputError("there are no rows of data in it.")
     most = max(block.weight for block in blocks)
@@ -141,11 +154,24 @@ def _choose(blocks: list[Block], wanted: int | None) -> tuple[Block, list[str]]:
     labels = [f"{number}: {_label(block)}" for number, block in enumerate(blocks, 1)]
     choices = listing(labels, MOST_LISTED, "; ")
     if wanted is None:
-        wanted = 1 + [block.weight >= SUBSTANTIAL * most for block in blocks].index(True)
+        found = np.array([sum(_has(block, name) for name in columns) for block in blocks])
+        weights = np.where(found == found.max(), [block.weight for block in blocks], 0)
+        wanted = 1 + int(np.argmax(weights >= SUBSTANTIAL * weights.max()))
     if not 1 <= wanted <= len(blocks):
         raise InputError(f"there is no block {wanted}. The blocks are {choices}.")
+    if wanted > MOST_LISTED:
+        choices += f"; {labels[wanted - 1]}"
     note = f"Took block {wanted} of {len(blocks)} ({choices}). Pick another with --block."
     return blocks[wanted - 1], [note] if len(blocks) > 1 else []
+
+
+def _has(block: Block, column: str) -> bool:
+    """Whether a block has a column of this name or number."""
+    names = list(name_columns(block.names, {block.pattern}, len(block.pattern)))
+    try:
+        return bool(match(column, names, "")) or (column.isdecimal() and int(column) <= len(names))
+    except InputError:  # It has several, which the table will say.
+        return True
 
 
 def _label(block: Block) -> str:
@@ -186,6 +212,22 @@ def _skipped(block: Block) -> list[str]:
     return [
         f"Not read as data: {'lines' if len(indices) > 1 else 'line'} {spans} (last: {example!r})."
     ]
+
+
+def _doubtful_rows(block: Block) -> list[str]:
+    """Notes on the rows that were kept, though they start as a comment or a summary does."""
+    records, rows, notes = block.records, block.rows, []
+    if marked := [records.lines[i] for i in rows if COMMENT.match(records.texts[i])]:
+        notes.append(
+            f"Read as data, with the cells of a row: {'lines' if marked[1:] else 'line'} "
+            f"{listing(marked, MOST_LISTED)}. If that is a comment, remove it."
+        )
+    for row in rows[possible_summaries(records, rows)]:
+        notes.append(
+            f"Line {records.lines[row]} was read as data, since its numbers are not the "
+            f"{summary_label(records.texts[row])} of the rows above. If it is a summary, remove it."
+        )
+    return notes
 
 
 def _span(lines: Array) -> str:

@@ -1,20 +1,23 @@
-"""Rows at the foot of a table that sum it up, known by their label or by their values."""
+"""Rows at the foot of a table that sum it up, known by their label and their values."""
 
 import functools
 import math
 import re
-from itertools import takewhile
+from decimal import Decimal
+from itertools import takewhile, zip_longest
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.files.numbers import parse_number
+from riesz.files.records import EMPTY, VALUE, WORD, Records
+from riesz.files.runs import clashes
 
-# The last rows, among which a label such as "mean" that recurs is a category and not a total.
-LAST_ROWS = 20
-_TOTAL, _STATISTIC = (
-    re.compile(rf"\W*(?:{labels})\W*(?:[\t,;|]| +[-\d]|$)", re.IGNORECASE)
+_TOTAL, _MEAN, _STATISTIC = (
+    re.compile(rf"\W*({labels})\W*(?:[\t,;|]| +[-\d]|$)", re.IGNORECASE)
     for labels in (
-        "(?:grand )?totals?|sum|summe|gesamt|totale|mean|average|avg|mittelwert",
+        "(?:grand )?totals?|sum|summe|gesamt|totale",
+        "mean|average|avg|mittelwert",
         r"sd|std|st[a-z]*[. _]*dev[a-z]*|sem|median|min(?:imum)?|max(?:imum)?|count|n",
     )
 )
@@ -22,13 +25,39 @@ _TOTAL, _STATISTIC = (
 _near = functools.partial(math.isclose, rel_tol=1e-3)
 
 
-def summary_rows(texts: Array) -> int:
+def summary_label(text: str) -> str:
+    """The word, such as "total" or "max", with which a record starts, or else nothing."""
+    found = _TOTAL.match(text) or _MEAN.match(text) or _STATISTIC.match(text)
+    return found[1].lower() if found else ""
+
+
+def possible_summaries(records: Records, rows: Array) -> list[int]:
+    """The places of the last rows that are labelled as a total or a mean, where no other is so."""
+    texts = records.texts[rows]
+    foot = len(texts) - _labelled(texts)
+    if not 0 < foot < len(texts):
+        return []
+    categories = set(map(summary_label, texts[:foot]))
+    return [
+        place
+        for place, text in enumerate(texts[foot:], foot)
+        if (_TOTAL.match(text) or _MEAN.match(text)) and summary_label(text) not in categories
+    ]
+
+
+def summary_rows(records: Records, rows: Array, usual: str) -> int:
     """How many of the last rows are a total or a mean, and the statistics that go with those."""
-    labelled = [_TOTAL.match(text) or _STATISTIC.match(text) for text in texts]
-    count = len(list(takewhile(bool, reversed(labelled))))
-    totals = [bool(_TOTAL.match(text)) for text in texts]
-    at_the_foot = 0 < count < len(texts) and any(totals) and not any(totals[:-count])
-    return count if at_the_foot else 0
+    start = len(rows) - _labelled(records.texts[rows])
+    for place in possible_summaries(records, rows):
+        pattern = records.patterns[rows[place]]
+        if clashes(pattern, usual) or len(pattern) != len(usual):
+            return len(rows) - start
+        # In a column of text, "Average" may be a grade and "Max" a name. The numbers decide.
+        for first in range(start, place + 1):
+            if _sums_up(records, rows[place], rows[:first]):
+                return len(rows) - first
+        start = place + 1
+    return 0
 
 
 def ends_in_its_sum(values: Array) -> bool:
@@ -43,3 +72,35 @@ def ends_in_its_sum(values: Array) -> bool:
         return False
     # A term that dwarfs the rest is nearly their sum, and so is the next of a run of doublings.
     return not any(_near(factor * np.abs(terms).max(), abs(values[-1])) for factor in (1, 2))
+
+
+def _labelled(texts: Array) -> int:
+    return len(list(takewhile(summary_label, reversed(texts))))
+
+
+def _sums_up(records: Records, row: int, above: Array) -> bool:
+    """Whether a row has the total of some column, or the means of most and no other text."""
+    pattern = records.patterns[row]
+    if VALUE not in pattern:
+        return len(pattern.strip(EMPTY)) == 1 < len(pattern)
+    columns = list(zip_longest(*map(records.cells, [*above, row]), fillvalue=""))
+    totals, means = [], []
+    for cells in (column for column, kind in zip(columns, pattern, strict=False) if kind == VALUE):
+        readings = (
+            np.array([(parse_number(c, mark) or [np.nan])[0] for c in cells]) for mark in ".,"
+        )
+        values = max(readings, key=lambda values: np.isfinite(values).sum())
+        terms, last = values[:-1][np.isfinite(values[:-1])], values[-1]
+        if len(terms) and np.isfinite(last):
+            # A total may also count rows that are not shown.
+            beyond = 0 <= terms.min() < terms.max() < terms.sum() < last
+            totals.append(last != 0 and (beyond or _rounds_to(terms.sum(), last)))
+            means.append(_rounds_to(terms.mean(), last))
+    if _TOTAL.match(records.texts[row]) and (any(totals) or not totals):
+        return True
+    return pattern.count(WORD) == 1 and 2 * sum(means) > len(means)
+
+
+def _rounds_to(exact: float, shown: float) -> bool:
+    decimals = max(0, -int(Decimal(str(shown)).normalize().as_tuple().exponent))
+    return _near(exact, shown, abs_tol=0.5 * 10.0**-decimals)
