@@ -162,13 +162,14 @@ def test_invert_with_a_formula(riesz):
     ("arguments", "log_mean", "tolerance"),
     [
         ("nmr/CPMG_bunter.txt --operator decay --x X --y Real --imag Imaginary", 12.777, 0.02),
+        ("nmr/IR_bunter.txt --operator recovery", 17.435, 0.05),
         ("nmr/IR_bunter.txt --operator recovery --imag Imaginary", 17.435, 0.05),
         ("dls/alv_90deg.ASC --operator dls", 0.7, 0.1),
         ("impedance/Circuit3_EIS_1.z --operator impedance --imag 6", 9.35e-5, 0.05),
     ],
 )
 def test_invert_instrument_files(riesz, shared_data, arguments, log_mean, tolerance):
-    result = riesz(f"invert {shared_data}/{arguments} --nonnegative --json").data
+    result = riesz(f"invert {shared_data}/{arguments} --json").data
     assert result["log_mean"]["estimate"] == pytest.approx(log_mean, rel=tolerance)
 
 

@@ -37,7 +37,7 @@ def compress(
       riesz compress chain.csv -n 100 -o few.csv
     """
     check_outputs(output, plot=plot, inputs=(path,))
-    table = reading.read(path)
+    table = reading.read(path, weights, *(ignore or []))
     prior = table.numbers(table.find(weights)) if weights else None
     ignored = find_columns(table, [*(ignore or []), *filter(None, [weights])])
     candidates = [name for name in table.variables if name not in ignored]

@@ -1,24 +1,33 @@
 """Finding the measured curve in a table, for `riesz invert`."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from riesz import files
+from riesz.checks import Array
 from riesz.cli.app import say
-from riesz.cli.reading import rows_with_values
+from riesz.cli.reading import rows_with_values, say_left_out
 from riesz.cli.report import count
 from riesz.errors import InputError
 from riesz.files.names import listing
 
+_FREQUENCY = re.compile(r"^freq|\b[kM]?Hz\b", re.IGNORECASE)
+
 
 def find_curve(
-    table: "files.Table", x: str | None, y: str | None, imag: str | None
+    table: "files.Table",
+    x: str | None,
+    y: str | None,
+    imag: str | None,
+    noise: str | None,
+    impedance: bool,
 ) -> tuple[Any, ...]:
     """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
-    x_name = table.find(x) if x else _default_x(table, y and table.find(y))
-    imag_name = imag and table.find(imag)
-    y_name = table.find(y) if y else _default_y(table, x_name, imag_name)
+    y_name, imag_name, noise_name = (name and table.find(name) for name in (y, imag, noise))
+    x_name = table.find(x) if x else _default_x(table, y_name, {imag_name, noise_name}, impedance)
+    y_name = y_name or _default_y(table, x_name, imag_name, noise_name)
     if len({x_name, y_name, imag_name}) < 3:
         raise InputError("--x, --y and --imag must name different columns.")
     data = table.numbers(y_name, blanks_ok=True)
@@ -33,35 +42,85 @@ def find_curve(
             f"{table.source}, column {y_name!r}, holds only zeros. Name the data with --y: the "
             f"columns are {listing(table.names)}."
         )
+    if impedance:
+        # A potentiostat logs its rests and its unmeasured frequencies as zeros in the same table.
+        idle = rows & ((where == 0) | (data == 0))
+        rows = rows & ~idle
+        if not rows.any():
+            raise InputError(
+                f"{table.source}, column {x_name!r}, has no frequency with an impedance. Name the "
+                f"frequencies with --x: the columns are {listing(table.names)}."
+            )
+        say_left_out(table.lines[idle], "at 0 Hz or 0 Ω, where no impedance was measured")
     measured = f"{y_name} {sign} i ({imag_name})" if imag_name else y_name
     source = f"{measured} against {x_name}, {count(rows.sum(), 'row')}"
     return where[rows], data[rows], rows, source
 
 
-def _default_x(table: "files.Table", y_name: str | None) -> str:
-    """The first column of numbers or, of just two, the only one that is in order."""
+def _default_x(
+    table: "files.Table", y_name: str | None, taken: set[str | None], impedance: bool
+) -> str:
+    """The first column of numbers, unless a name or the order of the values points to another."""
 
-    def in_order(name: str) -> bool:
-        steps = np.diff(table.numbers(name, blanks_ok=True))
-        return bool((steps > 0).any() != (steps < 0).any())
+    def values(name: str) -> Array:
+        column = table.numbers(name, blanks_ok=True)
+        return column[~np.isnan(column)]
 
-    numeric = [name for name in table.variables if name != y_name and table.kind(name) == "numbers"]
-    if len(numeric) == 2 and not y_name and not in_order(numeric[0]) and in_order(numeric[1]):
-        say(f"note: Took {numeric[1]!r} as x, since it is in order. Choose with --x and --y.")
-        return numeric[1]
-    return [*numeric, *table.names][0]
+    def took(name: str, reason: str) -> str:
+        say(f"note: Took {name!r} as x, since {reason}. Choose with --x and --y.")
+        return name
+
+    numeric = [
+        name for name in table.variables if name not in taken and table.kind(name) == "numbers"
+    ]
+    free = [name for name in numeric if name != y_name]
+    if impedance and (named := list(filter(_FREQUENCY.search, free))):
+        return named[0]
+    if len(numeric) > 2 and y_name not in numeric[:2] and _counts_rows(values(numeric[0])):
+        following = values(numeric[1])
+        if _in_order(following) if impedance else _is_axis(following):
+            return took(numeric[1], f"{numeric[0]!r} only counts the rows")
+    if (
+        len(free) == 2
+        and not y_name
+        and not _in_order(values(free[0]))
+        and _in_order(values(free[1]))
+    ):
+        return took(free[1], "it is in order")
+    return [*free, *table.names][0]
 
 
-def _default_y(table: "files.Table", x_name: str, imag_name: str | None) -> str:
+def _in_order(values: Array) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).any() != (steps < 0).any())
+
+
+def _counts_rows(values: Array) -> bool:
+    """Whether these are whole numbers that go up by one, but for rows that were removed."""
+    return len(values) > 2 and not any(values % 1) and bool(np.median(np.diff(values)) == 1)
+
+
+def _is_axis(values: Array) -> bool:
+    """Whether values rise evenly or ever faster, as times do. A recovery levels off instead."""
+    steps = np.diff(values)
+    if len(steps) < 2 or steps.min() < 0 or not steps.any():
+        return False
+    half = len(steps) // 2
+    return bool(steps[-half:].sum() >= steps[:half].sum() - np.median(steps))
+
+
+def _default_y(
+    table: "files.Table", x_name: str, imag_name: str | None, noise_name: str | None
+) -> str:
     """The real part beside the imaginary one, or else the first column after x that varies."""
     place = table.names.index(x_name)
-    others = table.names[place + 1 :] + table.names[:place]
+    others = [name for name in table.names[place + 1 :] + table.names[:place] if name != noise_name]
     if imag_name in others:
         place = others.index(imag_name)
         others = others[:place][::-1] + others[place + 1 :]
     if not others:
         raise InputError(f"{table.source} has no column for the data, besides {x_name!r}.")
-    if len(table.names) == 2 + bool(imag_name):
+    if len(others) == 1:
         return others[0]
     y_name = next((name for name in others if table.text(name).nunique() > 1), others[0])
     say(f"note: Took {x_name!r} as x and {y_name!r} as y. Choose with --x and --y.")

@@ -11,7 +11,7 @@ from riesz import files
 from riesz.cli.app import say
 from riesz.cli.curves import find_curve
 from riesz.cli.messages import library_call, translate
-from riesz.cli.operators import OperatorName, make_operator
+from riesz.cli.operators import RELAXATIONS, OperatorName, is_upside_down, make_operator
 from riesz.cli.options import (
     Column,
     Confidence,
@@ -28,6 +28,7 @@ from riesz.cli.reading import Reading, TableFile
 from riesz.cli.report import Report, attributes, with_interval
 from riesz.errors import InputError
 from riesz.files.names import listing
+from riesz.filters import Landweber, Tikhonov, as_filter
 
 
 @command
@@ -52,7 +53,13 @@ def invert(
         str | None, Option(metavar="FORMULA", help="The a or the psf above.")
     ] = None,
     time: Annotated[float | None, Option(metavar="T", help="The time of heat.")] = None,
-    nonnegative: Annotated[bool, Option("--nonnegative", help="f is never below zero.")] = False,
+    nonnegative: Annotated[
+        bool | None,
+        Option(
+            "--nonnegative/--signed",
+            help="Whether f ≥ 0. By default it is, for the operators on the left above.",
+        ),
+    ] = None,
     baseline: Annotated[
         Literal["none", "constant", "linear"] | None,
         Option(metavar="KIND", help="none, constant or linear. Impedance has a constant."),
@@ -75,24 +82,36 @@ def invert(
 
     \b
     Examples:
-      riesz invert decay.csv --operator decay --nonnegative -o t2.csv --plot t2.png
-      riesz invert cell.z --operator impedance --x Freq --y 5 --imag 6 --nonnegative
+      riesz invert decay.csv --operator decay -o t2.csv --plot t2.png
+      riesz invert cell.z --operator impedance --x Freq --y 5 --imag 6
       riesz invert blurred.csv --operator convolution --response "exp(-x^2/0.02)"
     """
     check_outputs(output, plot=plot, inputs=(path,))
     if noise and noise_column:
         raise InputError("Give --noise or --noise-column, not both.")
-    table = reading.read(path)
+    table = reading.read(path, x, y, imag, noise_column)
     if operator == "impedance" and imag is None:
         raise InputError(
             "--operator impedance needs the imaginary part. Name its column with --imag: the "
             f"columns are {listing(table.names)}."
         )
-    where, data, rows, source = find_curve(table, x, y, imag)
+    where, data, rows, source = find_curve(table, x, y, imag, noise_column, operator == "impedance")
     if operator == "impedance" and np.median(data.imag) > 0:
         say("warning: Im Z is mostly positive. If the column holds −Im Z, start its name with -.")
     A, symbol = make_operator(operator, where, domain, response, time)
     baseline = baseline or ("constant" if operator == "impedance" else "none")
+    if nonnegative is None:
+        nonnegative = operator in RELAXATIONS
+        with library_call():
+            can_constrain = isinstance(as_filter(filter), Tikhonov | Landweber)
+        if nonnegative and not can_constrain:
+            nonnegative = False
+            say(f"note: f may be negative, since --filter {filter} cannot keep it above zero.")
+    # Complex data have their phase fitted. Real ones from a receiver may have either sign.
+    phased = nonnegative and operator in ("decay", "recovery", "laplace") and not imag
+    if phased and is_upside_down(A, where, data, baseline):
+        data, source = -data, f"minus {source}"
+        say("note: Changed the sign of the data, so that f ≥ 0 fits. To keep it: --signed.")
     with library_call(table.lines[rows]):
         s = riesz.invert(
             A,
@@ -100,7 +119,9 @@ def invert(
             data,
             filter=filter,
             regularization=number_or_name(regularization),
-            noise=table.numbers(table.find(noise_column))[rows] if noise_column else noise,
+            noise=table.numbers(table.find(noise_column), blanks_ok=True)[rows]
+            if noise_column
+            else noise,
             nonnegative=nonnegative,
             baseline=None if baseline == "none" else baseline,
             squared=operator == "dls",
@@ -109,7 +130,8 @@ def invert(
         )
     report = _summary(s, source, symbol, confidence)
     # Real instruments seldom pass every check, so a finding is a warning and not a failure.
-    report.data["message"] = message = translate(s.message, table.lines[rows])
+    message = translate(s.message, table.lines[rows])
+    report.data["message"] = message = message.replace("leave out --nonnegative", "pass --signed")
     if s.converged:
         report.add("Checks", message)
     else:

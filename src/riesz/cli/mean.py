@@ -42,7 +42,7 @@ def mean(
     """
     names, measure = parse_inputs(inputs)
     check_outputs(plot=plot, inputs=(path,))
-    table = reading.read(path)
+    table = reading.read(path, *names, *(target or []))
     targets = find_columns(table, target)
     others = [name for name in table.variables if name not in targets]
     if table.has_header or any(map(str.isdecimal, names)) or len(others) < len(names):

@@ -15,7 +15,7 @@ OperatorName = Literal[
     "abel", "heat", "convolution", "fredholm", "volterra",
 ]  # fmt: skip
 
-# For the operators on a logarithmic scale: the class, and the name of the variable of f.
+# For the operators whose f is a distribution on a logarithmic scale: the class, and f's variable.
 RELAXATIONS = {
     "decay": ("Decay", "T"),
     "recovery": ("Recovery", "T"),
@@ -52,6 +52,17 @@ def make_operator(
         return operators.Heat(time, domain), "t"
     function = _broadcasting(str(response), RESPONSES[name])
     return getattr(operators, name.title())(function, domain), "t"
+
+
+def is_upside_down(operator: Any, x: Array, y: Array, baseline: str) -> bool:
+    """Whether the single relaxation that fits best, beside the baseline, has a negative area."""
+    if (x < 0).any():  # No relaxation is defined there, as the inversion will say.
+        return False
+    shapes = operator.response(x[:, None], np.geomspace(*operator.domain))
+    free = np.linalg.qr(np.vander(x, ["none", "constant", "linear"].index(baseline)))[0]
+    shapes = shapes - free @ (free.T @ shapes)
+    matches = y @ shapes / np.maximum(np.linalg.norm(shapes, axis=0), np.sqrt(np.finfo(float).eps))
+    return bool(-matches.min() > matches.max())
 
 
 def _broadcasting(text: str, variables: list[str]) -> Callable[..., Array]:

@@ -45,13 +45,15 @@ class Reading:
         str | None, Option(metavar="NAME", help="An encoding other than Unicode or Latin-1.")
     ] = None
 
-    def read(self, path: str | Path) -> "files.Table":
-        """Read a table, and pass on whatever the reader has to say about it."""
+    def read(self, path: str | Path, *columns: str | None) -> "files.Table":
+        """Read a table, from a block that has these columns, and pass on the reader's notes."""
         marks: dict[str, Any] = {
             name: _MARKS.get(getattr(self, name)) for name in ("separator", "decimal")
         }
         hints = files.Hints(**asdict(self) | marks)
-        return files.read_table(path, hints, tell=lambda note: say(f"note: {note}"))
+        # An option may list several columns, or name one that has a comma.
+        names = [part.strip() for item in columns if item for part in {item, *item.split(",")}]
+        return files.read_table(path, hints, columns=names, tell=lambda note: say(f"note: {note}"))
 
 
 def find_columns(table: "files.Table", wanted: list[str] | None) -> list[str]:
@@ -64,7 +66,12 @@ def rows_with_values(table: "files.Table", filled: Array, what: str) -> Array:
     """Return the mask of rows to use, after saying which are left out."""
     if not filled.any():
         raise InputError(f"{table.source} has no row with a value of {what}. Fill that column in.")
-    if len(lines := table.lines[~filled]):
-        place = f"{'lines' if len(lines) > 1 else 'line'} {listing(lines, 5)}"
-        say(f"note: Left out {count(len(lines), 'row')} with no value of {what} ({place}).")
+    say_left_out(table.lines[~filled], f"with no value of {what}")
     return filled
+
+
+def say_left_out(lines: Array, reason: str) -> None:
+    """Say that the rows on these lines, if any, are not used."""
+    if len(lines):
+        place = f"{'lines' if len(lines) > 1 else 'line'} {listing(lines, 5)}"
+        say(f"note: Left out {count(len(lines), 'row')} {reason} ({place}).")

@@ -1,0 +1,102 @@
+"""What `riesz invert` takes from a table, and what it assumes of f."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from riesz.cli.curves import find_curve
+from riesz.files import read_table
+
+TIME = np.geomspace(0.5, 400, 40)
+NOISE = np.random.default_rng(0).normal(0, 0.002, 40)
+FREQUENCY = np.geomspace(1e5, 1, 40)
+IMPEDANCE = 100 + 500 / (1 + 2e-3j * np.pi * FREQUENCY) + 200 * (NOISE + 1j * NOISE[::-1])
+COUNTER = np.arange(1.0, 41)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "x", "y"),
+    [
+        ([COUNTER - 1, 0.21508 + 0.2122 * COUNTER, np.exp(-COUNTER / 9)], {}, 1, 2),
+        ([COUNTER, TIME, 1 - 2 * np.exp(-TIME / 20)], {}, 1, 2),
+        ([COUNTER + (COUNTER > 7), TIME, NOISE], {"y": "3"}, 1, 2),
+        ([COUNTER, FREQUENCY, IMPEDANCE.real, IMPEDANCE.imag], {"imag": "4"}, 1, 2),
+        # Here the whole numbers are the times.
+        ([COUNTER, np.exp(-COUNTER / 9), NOISE], {}, 0, 1),
+        ([COUNTER, 1 - 2 * np.exp(-COUNTER / 9), NOISE], {}, 0, 1),
+        ([COUNTER, COUNTER**2, abs(NOISE)], {"noise": "3"}, 0, 1),
+        ([COUNTER, COUNTER**2, NOISE], {"y": "2"}, 0, 1),
+        ([TIME, abs(NOISE), np.exp(-TIME)], {"noise": "2"}, 0, 2),
+    ],
+)
+def test_a_counter_is_not_the_abscissa(tmp_path, columns, options, x, y):
+    np.savetxt(tmp_path / "bare.txt", np.column_stack(columns), delimiter="\t")
+    named = dict.fromkeys(["x", "y", "imag", "noise"]) | options
+    found = find_curve(read_table(tmp_path / "bare.txt"), **named, impedance="imag" in options)
+    np.testing.assert_allclose([found[0], found[1].real], [columns[x], columns[y]])
+
+
+def test_a_potentiostat_s_rests_and_other_blocks_are_left_out(riesz):
+    sweep = pd.DataFrame(
+        {"Frequency (Hz)": FREQUENCY, "Zre": IMPEDANCE.real, "Zim": IMPEDANCE.imag}
+    )
+    sweep.to_csv("clean.csv", index=False)
+    idle = pd.DataFrame([[0, 0, 0]] * 200 + [[0, 7, 0], [2e5, 0, 0]], columns=sweep.columns)
+    log = pd.concat([idle, sweep], ignore_index=True).rename_axis("Elapsed (s)")
+    before = pd.DataFrame({"T": np.arange(1500) / 4, "Vf": -0.34}).to_csv(index=False)
+    Path("log.txt").write_text(f"{before}\n{log.to_csv()}")
+    clean, logged = (
+        riesz(f"invert {name} --operator impedance --imag Zim --json")
+        for name in ("clean.csv", "log.txt")
+    )
+    assert logged.data == clean.data
+    assert logged.data["integral"]["estimate"] == pytest.approx(500, rel=0.01)
+    assert "Left out 202 rows at 0 Hz" in logged.err
+    idle.to_csv("idle.csv", index=False)
+    assert "no frequency with" in riesz("invert idle.csv --operator impedance --imag Zim").err
+
+
+@pytest.mark.parametrize(
+    ("operator", "y", "scale"),
+    [
+        ("decay", np.exp(-TIME / 20), 20),
+        ("decay", -np.exp(-TIME / 20), 20),
+        ("decay --baseline constant", 3 - np.exp(-TIME / 20), 20),
+        ("decay --baseline constant", np.exp(-TIME / 20) - 3, 20),
+        ("recovery", 1 - 2 * np.exp(-TIME / 20), 20),
+        ("recovery", 2 * np.exp(-TIME / 20) - 1, 20),
+        ("laplace", np.exp(-TIME / 20), 0.05),
+        ("dls", np.exp(-TIME / 10), 0.05),
+    ],
+)
+def test_a_distribution_is_nonnegative_by_default(riesz, operator, y, scale):
+    np.savetxt("y.txt", np.column_stack([TIME, y + NOISE]))
+    (peak,) = riesz(f"invert y.txt --operator {operator} -o f.csv --json").data["peaks"]
+    assert [peak["position"], peak["area"]] == pytest.approx([scale, 1], rel=0.05)
+    assert pd.read_csv("f.csv").f.min() >= 0
+
+
+def test_a_signed_distribution(riesz):
+    y = 2 * np.exp(-TIME / 60) - np.exp(-TIME / 3) + NOISE
+    np.savetxt("y.txt", np.column_stack([TIME, y]))
+    assert "pass --signed" in riesz("invert y.txt --operator decay").err
+    for option in ("--signed", "--filter cutoff"):
+        assert riesz(f"invert y.txt --operator decay {option} -o f.csv").status == 0
+        assert pd.read_csv("f.csv").f.min() < -0.1
+
+
+def test_the_peak_of_a_real_correlogram_is_the_instrument_s(riesz, shared_data):
+    peaks = riesz(f"invert {shared_data}/dls/alv_90deg.ASC --operator dls --json").data["peaks"]
+    # Its cumulant fits give mean rates of 0.68 to 0.72 per ms.
+    assert 0.68 <= round(max(peaks, key=lambda peak: peak["area"])["position"], 2) <= 0.72
+
+
+@pytest.mark.parametrize("line", ["mean -i 'x=uniform(0,1)' -t flow", "compress -n 4 --weights x"])
+def test_other_commands_take_the_block_with_their_columns(riesz, line):
+    x = (np.arange(16) + 0.5) / 16
+    runs = pd.DataFrame({"x": x, "flow": x**2}).to_csv(index=False)
+    Path("clean.csv").write_text(runs)
+    Path("both.csv").write_text(pd.DataFrame({"a": TIME, "b": NOISE}).to_csv() + "\n" + runs)
+    assert riesz(f"{line} both.csv --json").data == riesz(f"{line} clean.csv --json").data
