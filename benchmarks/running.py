@@ -173,6 +173,41 @@ def interrupts():
     table("Ctrl-C during the first 8 s of a call", ["Call", "Longest wait (s)"], rows)
 
 
+def program_seconds(folder, body, runs):
+    """The processor time of `riesz integrate --run`, with that of its children."""
+    (folder / "model").write_text(f"#!/bin/sh\n{body}\n")
+    (folder / "model").chmod(0o755)
+    command = [sys.executable, "-m", "riesz", "integrate", "--run", "./model {x}", "--rtol", "0"]
+    command += ["-i", "x=uniform(0,1)", "--method", "net", "--max-evals", str(runs)]
+    before = sum(os.times()[2:4])
+    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    return sum(os.times()[2:4]) - before
+
+
+def programs(few=16, many=512):
+    folders = {
+        "empty": ([], 0),
+        "100 files": ([f"{n}.dat" for n in range(100)], 1000),
+        "20,000 files": ([f"{n}.dat" for n in range(20_000)], 1000),
+        "20,000 files in data/": ([f"data/{n}.dat" for n in range(20_000)], 1000),
+        "10 files of 1 GB": ([f"{n}.dat" for n in range(10)], 2**30),
+    }
+    rows = []
+    for title, (names, size) in folders.items():
+        with tempfile.TemporaryDirectory() as place:
+            (folder := Path(place)).joinpath("data").mkdir()
+            for name in names:
+                with (folder / name).open("wb") as file:
+                    file.truncate(size)  # Sparse, so it takes no room.
+            rows.append([title])
+            for body in ("echo $1", "echo $1 > input.txt; echo $1"):
+                short, long = (program_seconds(folder, body, runs) for runs in (few, many))
+                rows[-1].append(1000 * (long - short) / (many - few))
+            rows[-1].append(short)
+    header = ["Working folder", "A run (ms)", "A run that writes (ms)", f"{few} runs in all (s)"]
+    table("Processor time of a trivial program", header, rows)
+
+
 def main(parts=()):
-    every = (throughput, checkpoint, kills, interrupts)
+    every = (throughput, checkpoint, kills, interrupts, programs)
     run_parts({part.__name__: part for part in every}, parts)

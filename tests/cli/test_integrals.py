@@ -57,6 +57,7 @@ def test_bad_input_is_status_2_with_one_message(riesz, line, message):
 def test_a_program_resumes_from_its_checkpoint(riesz):
     script('echo run >> calls; echo starting; awk "BEGIN {print $1 * ($2)^2}"')
     line = f"integrate --run './model {{x}} {{y}}' {INPUTS} -j 2 --checkpoint runs.ckpt --json"
+    line += " --share calls"
     first = riesz(line + " --seed 5").data
     assert first["estimate"] == pytest.approx(TRUTH, rel=1e-3)
     assert riesz(line).data == first
@@ -84,7 +85,7 @@ def test_the_time_limit(riesz):
 @posix
 def test_an_interrupt_ends_the_program_and_saves_the_runs(riesz):
     script("echo $$ >> started; [ $(wc -l < started) -gt 3 ] && exec sleep 60; echo $1")
-    arguments = ["integrate", "--run", "./model {x}", "-i", "x=uniform(0,1)"]
+    arguments = ["integrate", "--run", "./model {x}", "-i", "x=uniform(0,1)", "--share", "started"]
     with subprocess.Popen([sys.executable, "-m", "riesz", *arguments]) as process:
         while not Path("started").exists() or len(Path("started").read_text().split()) < 4:
             assert process.poll() is None

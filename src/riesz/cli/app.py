@@ -1,5 +1,6 @@
 """The list of commands, and how a command starts and ends."""
 
+import errno
 import importlib
 import io
 import os
@@ -8,7 +9,8 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from contextlib import suppress
+from typing import Annotated, NoReturn, TextIO
 
 import typer
 
@@ -27,12 +29,13 @@ COMMANDS = {
     "compress": "Stand for many rows by a few weighted ones.",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # "-log(x)" is a formula, not the options -l -o -g. A space in front hides it from the parser.
 NEGATED_FORMULA = re.compile(r"-(?!-|[ijoh]$|j\d+$|i\w+=|o[\w./]+$)")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command and exit: 0 when done, 1 without convergence, 2 for bad input."""
+    """Run a command and exit: 0 when done, 1 without convergence, 2 if it failed."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if arguments[0] == "integrate":
         arguments = [f" {word}" if NEGATED_FORMULA.match(word) else word for word in arguments]
@@ -47,9 +50,20 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-            _application(arguments[0])(arguments, prog_name="riesz")
+            try:
+                _application(arguments[0])(arguments, prog_name="riesz")
+            finally:
+                _flush(sys.stdout)
     except InputError as error:
         say(f"error: {error}")
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            say(
+                f"error: Cannot write {error.filename or 'the output'}: {error.strerror}. Make "
+                "room, or write to another disk."
+            )
+        else:
+            say(f"error: {error}")
     except MemoryError:
         say("error: There is not enough memory for this job. Use fewer rows or points.")
     except KeyboardInterrupt:
@@ -59,7 +73,25 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def say(message: str) -> None:
     """Tell the user something that is not a result."""
-    print(message, file=sys.stderr)
+    # A full disk under the notes must not cost the result.
+    with suppress(OSError):
+        try:
+            print(message, file=sys.stderr)
+        finally:
+            _flush(sys.stderr)
+
+
+def _flush(stream: TextIO | None) -> None:
+    """Write what is waiting. If that fails, drop it, or Python would fail again as it exits."""
+    if stream is None:
+        return
+    try:
+        stream.flush()
+    except OSError as error:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as head may stop early.
+            raise
 
 
 def _application(chosen: str) -> typer.Typer:

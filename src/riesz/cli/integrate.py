@@ -1,6 +1,5 @@
 """riesz integrate"""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from typer import Argument, Option
 import riesz
 from riesz.checks import as_count, as_positive
 from riesz.cli.app import say
+from riesz.cli.external.layout import Layout
 from riesz.cli.formula import formula
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
@@ -18,9 +18,11 @@ from riesz.cli.messages import library_call
 from riesz.cli.options import Confidence, Inputs, Output, Plot, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.program import Program
-from riesz.cli.report import Report
-from riesz.cli.runs import drive, write_runs
+from riesz.cli.report import Report, count
+from riesz.cli.runs import drive, keep, write_runs
 from riesz.errors import InputError
+from riesz.files.atomic import as_path
+from riesz.quadrature.runs.label import Label
 
 # Each job is a thread and a process, and more than this would strain one machine.
 MOST_JOBS = 1024
@@ -56,9 +58,21 @@ def integrate(
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="The time limit of each run.")
     ] = None,
+    share: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="A file or folder that all runs may write to, such as a log."),
+    ] = None,
+    copy: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Give each run its own copy of this, however large it is."),
+    ] = None,
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="Record each run here, and resume from here.")
     ] = None,
+    trust_checkpoint: Annotated[
+        bool,
+        Option("--trust-checkpoint", help="Its runs still hold, though the program was edited."),
+    ] = False,
     output: Annotated[Path | None, Output(help="Write the runs as a table.")] = None,
     plot: Plot = None,
     seed: Annotated[
@@ -77,8 +91,9 @@ def integrate(
     names, measure = parse_inputs(inputs)
     limit = None if timeout is None else as_positive(timeout, "--timeout")
     program = None if run is None else Program(run, names, limit)
-    used = tuple(filter(os.path.isfile, program.words)) if program else ()
+    used = tuple(program.named_files.values()) if program else ()
     check_outputs(checkpoint, output, plot=plot, inputs=used)
+    checkpoint = checkpoint and as_path(checkpoint)
     resuming = checkpoint is not None and checkpoint.is_file() and checkpoint.stat().st_size > 0
     integral = partial(
         riesz.integrate,
@@ -94,23 +109,46 @@ def integrate(
         checkpoint=checkpoint,
     )
     solve = library_call()(integral)
+    label = (
+        program.checkpoint_label
+        if program
+        else Label(f"{expression} with inputs {', '.join(names)}")
+    )
+    label.trusted, label.on_resume = trust_checkpoint, partial(_tell_of_reuse, checkpoint)
     if program:
-        result = drive(program, solve, jobs, output, checkpoint)
+        own = [as_path(path) for path in (checkpoint, output, plot) if path]
+        layout = Layout(jobs, map(as_path, share or ()), map(as_path, copy or ()), own)
+        result = drive(program, solve, jobs, layout, output, checkpoint)
     else:
-        result = _integrate_formula(str(expression), names, solve)
+        result = _integrate_formula(str(expression), names, label, solve)
     report = integral_report(result)
-    if output and result.points is None:
-        say(f"warning: There are too many runs to keep, so {output} was not written.")
-    elif output:
-        write_runs(names, result.points, result.values, output)
-        report.add("Runs", str(output))
-    draw(result.plot, plot, report)
+    try:
+        if output and result.points is None:
+            say(f"warning: There are too many runs to keep, so {output} was not written.")
+        elif output:
+            write_runs(names, result.points, result.values, output)
+            report.add("Runs", str(output))
+        draw(result.plot, plot, report)
+    except InputError as error:
+        if not program or result.points is None or "Runs" in dict(report.lines):
+            raise
+        kept = keep(names, result.points, result.values, None, checkpoint)
+        raise InputError(f"{error}{kept}") from None
     return report
 
 
-def _integrate_formula(expression: str, names: list[str], solve: Callable) -> Any:
+def _tell_of_reuse(checkpoint: Path | None, runs: int, checked: bool) -> None:
+    say(f"note: Resuming from {checkpoint}, and reusing its {count(runs, 'finished run')}.")
+    if not checked:
+        say(
+            f"warning: {checkpoint} does not record the program's files, so an edit since those "
+            "runs cannot be seen. If there was one, delete the checkpoint."
+        )
+
+
+def _integrate_formula(expression: str, names: list[str], label: Label, solve: Callable) -> Any:
     f = formula(expression, names)
-    f.checkpoint_label = f"{expression} with inputs {', '.join(names)}"  # type: ignore[attr-defined]
+    f.checkpoint_label = label  # type: ignore[attr-defined]
     try:
         return solve(f)
     except riesz.EvaluationError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from riesz import plots
 from riesz.cli.report import Report
 from riesz.errors import InputError
-from riesz.files.atomic import as_path, replacing, require_writable
+from riesz.files.atomic import PathLike, as_path, replacing, require_writable
 
 _FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
 
@@ -31,11 +31,14 @@ def _is_same_file(a: Path, b: Path) -> bool:
     return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
-def unused_name(name: str) -> Path:
+def unused_name(name: PathLike) -> Path:
     """This file name, or the first numbered one like it that would replace nothing."""
-    path = Path(name)
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(choice for choice in itertools.chain([path], numbered) if not choice.exists())
+    path = as_path(name)
+    real = path.resolve() if path.is_symlink() else path  # /dev/stdout is a link.
+    stem, dot, suffixes = real.name.partition(".")
+    numbered = (real.with_name(f"{stem}-{number}{dot}{suffixes}") for number in itertools.count(2))
+    choices = itertools.chain([path], numbered)
+    return next(choice for choice in choices if not (choice.is_file() and choice.stat().st_size))
 
 
 def draw(figure: Callable[[], Any], path: Path | None, report: Report) -> None:

@@ -11,49 +11,98 @@ import riesz
 from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
+from riesz.cli.external.archive import Archive
+from riesz.cli.external.layout import Layout
+from riesz.cli.external.processes import possible_jobs
 from riesz.cli.outputs import unused_name
 from riesz.cli.program import Program
-from riesz.cli.report import count
+from riesz.cli.report import count, some
 from riesz.errors import InputError
 from riesz.files.names import unused
 
+RESCUE_TABLE = Path("riesz-runs.csv")
+
 
 def drive(
-    program: Program, solve: Callable, jobs: int, output: Path | None, checkpoint: Path | None
+    program: Program,
+    solve: Callable,
+    jobs: int,
+    layout: Layout,
+    output: Path | None,
+    checkpoint: Path | None,
 ) -> Any:
     """Integrate the program, and leave none of its runs going or lost if that is interrupted."""
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            return solve(program, vectorized=False, executor=pool)
-        except riesz.EvaluationError as error:
-            failures = program.failures
-            accounts = (text for x, text in failures if np.array_equal(x, error.point))
-            others = f"\n{count(len(failures), 'run')} failed." if len(failures) > 1 else ""
-            kept = _keep(program.names, error.points, error.values, output, checkpoint)
-            raise InputError(f"{next(accounts, error)}{others}{kept}") from None
-        except KeyboardInterrupt:
-            program.stop()
-            points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
-            kept = _keep(program.names, points, values, None if checkpoint else output, checkpoint)
+    if (possible := possible_jobs(jobs)) < jobs:
+        say(f"note: The limit on open files (ulimit -n) allows {count(possible, 'job')} at a time.")
+    try:
+        with program.running(layout), ThreadPoolExecutor(possible) as pool:
+            try:
+                result = solve(program, vectorized=False, executor=pool)
+            finally:
+                program.stop()
+    except (InputError, MemoryError, KeyboardInterrupt) as error:
+        points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
+        if checkpoint and isinstance(error, riesz.EvaluationError):
+            points, values = error.points, error.values  # These include the recalled runs.
+        elif checkpoint:
+            points = ()
+        kept = keep(program.names, points, values, output, checkpoint)
+        if isinstance(error, riesz.EvaluationError):
+            raise InputError(_account(program.failures, error) + kept) from None
+        if isinstance(error, KeyboardInterrupt):
             say(f"Interrupted.{kept}")
-            raise
-        finally:
-            program.stop()
+        elif len(points):
+            say(kept.strip())
+        raise
+    _tell_of_files(program.folders.archive)
+    return result
 
 
-def _keep(
+def _account(failures: list[tuple[Array, str]], error: Any) -> str:
+    if not failures or error.point is None:
+        return str(error)
+    accounts = (text for point, text in failures if np.array_equal(point, error.point))
+    others = f"\n{count(len(failures), 'run')} failed." if len(failures) > 1 else ""
+    return next(accounts, failures[0][1]) + others
+
+
+def _tell_of_files(archive: Archive) -> None:
+    if archive.saved:
+        say(
+            f"note: The files that {count(archive.saved, 'run')} wrote are in {archive.path}. "
+            "For one file that they all add to, pass --share."
+        )
+    if archive.dropped:
+        large = some(sorted(map(str, archive.dropped)))
+        say(f"note: Each run wrote a large {large}, and only the first run's is kept.")
+
+
+def keep(
     names: list[str], points: Array, values: Array, output: Path | None, checkpoint: Path | None
 ) -> str:
-    """Save the finished runs, which may have taken days, and say where they are."""
+    """Save the finished runs, which may have taken days, and say where they are.
+
+    They replace nothing: a table that is there may hold more runs than these.
+    """
     resume = f"\nRun the same command to resume from {checkpoint}." if checkpoint else ""
     if not len(points) or (checkpoint and not output):
         return resume
-    path = output or unused_name("riesz-runs.csv")
-    try:
-        write_runs(names, np.array(points), np.array(values), path)
-    except InputError as error:
-        return f"\nThe finished runs could not be saved. {error}"
-    return f"\nSaved {count(len(points), 'finished run')} in {path}, for riesz mean.{resume}"
+    # A run with the wrong number of results has failed, though the program finished it.
+    shapes = [np.shape(value) for value in values]
+    usual = max(dict.fromkeys(shapes), key=shapes.count)
+    rows = [row for row, shape in enumerate(shapes) if shape == usual]
+    points, values = (np.array([column[row] for row in rows]) for column in (points, values))
+    problem = ""
+    for path in map(unused_name, filter(None, (output, RESCUE_TABLE))):
+        try:
+            write_runs(names, points, values, path)
+        except InputError as error:
+            problem = str(error)
+        else:
+            return (
+                f"\nSaved {count(len(points), 'finished run')} in {path}, for riesz mean.{resume}"
+            )
+    return f"\nThe finished runs could not be saved. {problem}{resume}"
 
 
 def write_runs(names: list[str], points: Array, values: Array, path: Path) -> None:
@@ -64,4 +113,7 @@ def write_runs(names: list[str], points: Array, values: Array, path: Path) -> No
         parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
         for suffix, part in parts.items():
             columns[unused(name + suffix, columns)] = part
-    files.write_table(columns, path)
+    try:
+        files.write_table(columns, path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from riesz import Box, EvaluationError, InputError, Normal, integrate, read_checkpoint
+from riesz.quadrature.runs import checkpoint
 from riesz.quadrature.runs.recall import Recall
 
 SQUARE = Box([0, 0], 1)
@@ -145,6 +147,24 @@ def test_a_checkpoint_in_use_is_refused(path):
         return x[:, 0]
 
     integrate(nested, SQUARE, checkpoint=path, **BUDGET)
+
+
+def test_the_lock_on_windows_covers_no_byte_that_a_reader_needs(path, monkeypatch):
+    """There, a lock runs from the file's position, and other handles cannot read what it covers."""
+    locks = []
+
+    def locking(descriptor, mode, size):
+        if (start := os.lseek(descriptor, 0, os.SEEK_CUR)) in locks:
+            raise PermissionError
+        locks.append(start)
+
+    monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(locking=locking, LK_NBLCK=2))
+    monkeypatch.setattr(checkpoint, "sys", SimpleNamespace(platform="win32"))
+    integrate(Counted(), SQUARE, checkpoint=path, **BUDGET)
+    assert len(read_checkpoint(path)[1]) == 300
+    assert path.stat().st_size < 10**5 < 10**12 < locks[0]
+    with pytest.raises(InputError, match="in use"):
+        integrate(Counted(), SQUARE, checkpoint=path, **BUDGET)
 
 
 def test_a_file_cut_or_damaged_anywhere_loses_only_those_lines(path):

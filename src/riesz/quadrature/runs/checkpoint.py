@@ -2,7 +2,8 @@
 
 It is text, and is only ever appended to. The first line names the format, the measure and the
 seed. Each later line holds the points and values of one call of f, behind a checksum, so a line
-that was cut short or damaged costs those evaluations and no others.
+that was cut short or damaged costs those evaluations and no others. A line that starts with
+"files" holds digests of the model's files instead, and overrides earlier ones for those files.
 """
 
 import base64
@@ -22,9 +23,13 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, require_writable
 from riesz.quadrature.runs.failure import Failure
+from riesz.quadrature.runs.label import Label
 
 MAGIC = b"riesz checkpoint "
+FILES = b"files "
 VERSION = 1
+# On Windows a lock keeps readers from the locked bytes, so it is put far past the end of the file.
+LOCKED_BYTE = 2**40
 START_AFRESH = "To start afresh, give another file name or delete the file."
 
 _locked: weakref.WeakSet[FileIO] = weakref.WeakSet()
@@ -44,6 +49,7 @@ class Checkpoint:
     """An open, locked checkpoint. `earlier` holds the points and values found in it, if any."""
 
     def __init__(self, path: PathLike) -> None:
+        self._label: Label | None = None
         self.path = require_writable(as_path(path, "checkpoint"))
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"The checkpoint {self.path} is not a regular file. Name one.")
@@ -56,13 +62,21 @@ class Checkpoint:
             with open(self._file.fileno(), "rb", closefd=False) as lines:
                 lines.seek(0)
                 self._header = _read_header(lines.readline(), self.path)
-                self.earlier = _read_runs(lines) if self._header else None
+                self.earlier, self._digests = _read_body(lines if self._header else ())
         except BaseException:
             self._file.close()
             raise
 
     def agree(self, integral: dict[str, Any], seed: list[int], *, seed_given: bool) -> list[int]:
         """Begin a new checkpoint, or refuse one from another integral. Return the seed to use."""
+        seed = self._agree_on_header(integral, seed, seed_given)
+        if isinstance(label := integral.get("model"), Label):
+            self._agree_on_files(label)
+        return seed
+
+    def _agree_on_header(
+        self, integral: dict[str, Any], seed: list[int], seed_given: bool
+    ) -> list[int]:
         # Tuples and NumPy's numbers must compare equal to what the file makes of them.
         stored, integral = self._header, json.loads(json.dumps(integral, default=str))
         if stored is None:
@@ -80,14 +94,31 @@ class Checkpoint:
             raise InputError(f"{refusal} seed. Give that seed, or none. {START_AFRESH}")
         return stored["seed"]
 
+    def _agree_on_files(self, label: Label) -> None:
+        edited = label.edited(self._digests or None)
+        if self.earlier and edited and not label.trusted:
+            raise InputError(
+                f"The checkpoint {self.path} holds runs from before a change to "
+                f"{', '.join(edited):.200}. If they still hold, pass --trust-checkpoint. "
+                f"{START_AFRESH}"
+            )
+        if self.earlier and label.on_resume:
+            label.on_resume(len(self.earlier[0]), bool(self._digests) or not label.named_files)
+        self._label = label
+        if failure := self._record_files():
+            raise InputError(f"{failure.problem}. {failure.remedy}") from failure.cause
+
+    def _record_files(self) -> Failure | None:
+        digests = self._label and self._label.take_unrecorded()
+        return self._append(_line(json.dumps(digests).encode(), FILES)) if digests else None
+
     def record(self, points: Array, values: Array) -> Failure | None:
         """Hand finished runs to the system, after which no kill can lose them, or say why not."""
         kind = "<c16" if values.dtype.kind == "c" else "<f8"
         layout = json.dumps([points.shape, values.shape, kind], separators=(",", ":")).encode()
         numbers = points.astype("<f8").tobytes() + values.astype(kind).tobytes()
         body = layout + b" " + base64.b64encode(numbers)
-        # The line break comes first, to part this line from one that was cut short.
-        return self._append(b"\n%08x %b" % (zlib.crc32(body), body))
+        return self._record_files() or self._append(_line(body))
 
     def close(self) -> None:
         """Release the file."""
@@ -108,7 +139,7 @@ class Checkpoint:
             if sys.platform == "win32":
                 import msvcrt
 
-                self._file.seek(0)
+                self._file.seek(LOCKED_BYTE)
                 msvcrt.locking(self._file.fileno(), msvcrt.LK_NBLCK, 1)
             else:
                 import fcntl
@@ -144,7 +175,7 @@ def read_checkpoint(path: PathLike) -> tuple[Array, Array]:
     file = as_path(path)
     try:
         with file.open("rb") as lines:
-            runs = _read_runs(lines) if _read_header(lines.readline(), file) else None
+            runs, _ = _read_body(lines if _read_header(lines.readline(), file) else ())
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     return runs or (np.empty((0, 0)), np.empty(0))
@@ -168,16 +199,25 @@ def _read_header(line: bytes, path: Path) -> dict[str, Any] | None:
     return header
 
 
-def _read_runs(lines: Iterable[bytes]) -> tuple[Array, Array] | None:
-    points, values = [], []
+def _line(body: bytes, prefix: bytes = b"") -> bytes:
+    # The line break comes first, to part this line from one that was cut short.
+    return b"\n%b%08x %b" % (prefix, zlib.crc32(body), body)
+
+
+def _read_body(lines: Iterable[bytes]) -> tuple[tuple[Array, Array] | None, dict[str, str | None]]:
+    """Return the runs, if there are any, and the digests of the model's files."""
+    points, values, digests = [], [], {}
     for line in lines:
         # A crash of the whole machine can leave zeros after the last line.
-        checksum, _, body = line.rstrip(b"\0\r\n").partition(b" ")
+        checksum, _, body = line.removeprefix(FILES).rstrip(b"\0\r\n").partition(b" ")
         if not body or checksum != b"%08x" % zlib.crc32(body):
+            continue
+        if line.startswith(FILES):
+            digests.update(json.loads(body))
             continue
         layout, _, encoded = body.partition(b" ")
         (n, dim), shape, kind = json.loads(layout)
         numbers = base64.b64decode(encoded)
         points.append(np.frombuffer(numbers, "<f8", n * dim).reshape(n, dim))
         values.append(np.frombuffer(numbers, kind, offset=8 * n * dim).reshape(shape))
-    return (np.concatenate(points), np.concatenate(values)) if points else None
+    return ((np.concatenate(points), np.concatenate(values)) if points else None), digests

@@ -1,0 +1,78 @@
+"""Noticing that a run wrote through a link, to something that other runs can see."""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from riesz.cli.external.layout import Layout, Link
+from riesz.cli.external.mirror import Mirror, shows_use
+from riesz.cli.external.results import RunFailed
+
+# A search that takes more seconds than this is too slow to follow every run of a quick program.
+# The next then waits for this many times as long, which holds its cost to 2%.
+QUICK_SEARCH, PAUSE_FACTOR = 0.002, 50
+
+
+class SharedFileChanged(RunFailed):
+    """Runs may have seen one another's files, and so would all later ones."""
+
+
+class Guard:
+    """Watches the originals behind a layout's links, from the time that `scratch` was made."""
+
+    def __init__(self, layout: Layout, scratch: Path) -> None:
+        self._layout, self._since = layout, _changed_at(scratch.stat())
+        self._sees_use = shows_use(scratch)
+        self._due: dict[Mirror, float] = {}
+
+    def search(self, mirror: Mirror, *, force: bool = False) -> list[Path]:
+        """Check the links that a job has followed, if that is due. Return their originals."""
+        if not force and time.monotonic() < self._due.get(mirror, 0):
+            return []
+        start = time.thread_time()
+        followed = [link for link in mirror.followed_links() if link.guarded and self._sees_use]
+        self.check(followed if self._sees_use else self._layout.too_large)
+        if (cost := time.thread_time() - start) > QUICK_SEARCH:
+            self._due[mirror] = time.monotonic() + PAUSE_FACTOR * cost
+        return [link.source for link in followed]
+
+    def check(self, links: Iterable[Link]) -> None:
+        """Raise `SharedFileChanged` if anything behind these links has changed."""
+        for link in links:
+            if link.guarded and (changed := next(self._changes(link.source), None)):
+                name, top = os.path.relpath(changed), os.path.relpath(link.source)
+                raise SharedFileChanged(
+                    f"may have met another's files: {name} has changed, and runs share it, as it "
+                    f"is outside the working folder or too much to copy. Pass --copy {top} to give "
+                    f"each run its own, or --share {top} if the change does no harm"
+                )
+
+    def _changes(self, path: Path) -> Iterator[Path]:
+        """Yield the changed files and folders at or under a path, deepest first."""
+        with suppress(OSError):
+            path = Path(os.path.realpath(path))
+            if path in self._layout.shared or self._layout.is_left_out(path):
+                return
+            status = path.stat()
+            changed = _changed_at(status) > self._since
+            if stat.S_ISDIR(status.st_mode):
+                with os.scandir(path) as listing:
+                    items = list(listing)
+                for item in items:
+                    recent = _changed_at(item.stat(follow_symlinks=False)) > self._since
+                    if item.name == "__pycache__":
+                        # Python makes this on a first import, and writes it so it can be shared.
+                        changed &= not recent
+                    elif item.is_dir(follow_symlinks=False) or recent:
+                        yield from self._changes(Path(item.path))
+            if changed and (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
+                yield path
+
+
+def _changed_at(status: os.stat_result) -> int:
+    """Return the time of a file's last change. Unlike mtime, a POSIX ctime cannot be set."""
+    return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
