@@ -12,6 +12,8 @@ from riesz.solvers.nonnegative import project
 CLOSE_ENOUGH, MOST_STEPS = 0.05, 12
 # Only islands with less than this share of the mass may be dropped, in at most this many tries.
 MINOR, MOST_TRIES = 0.2, 8
+# The move to f ≥ 0 leaves rounding of up to this share of the peak where f is zero.
+ZERO = 1e-9
 
 
 class Cone(NamedTuple):
@@ -92,6 +94,6 @@ class Cone(NamedTuple):
 
 def _islands(f: Array) -> list[slice]:
     """Cut the nodes into one stretch for each run of f > 0, halfway through the gaps."""
-    edges = np.flatnonzero(np.diff(f > 1e-9 * f.max(), prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(f > ZERO * f.max(), prepend=False, append=False))
     cuts = [0, *((edges[1:-1:2] + edges[2::2]) // 2).tolist(), len(f)]
     return list(map(slice, cuts[:-1], cuts[1:]))

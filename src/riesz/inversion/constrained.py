@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 
 from riesz.checks import Array
 from riesz.inversion import priors
-from riesz.inversion.cone import Cone
+from riesz.inversion.cone import ZERO, Cone
 from riesz.inversion.design import Design
 from riesz.inversion.mixture import Component, Mixture, search
 from riesz.inversion.problem import Options
@@ -79,7 +79,7 @@ class Constrained:
     values: Array  # the estimate, which every band and interval holds
     widen: Array  # (curves,): what the spread is multiplied by
     unseen: Callable[[int], Array]
-    freedom: float
+    freedom: Array  # (curves,): the degrees of freedom of the noise level
     remembered: dict[int, Shares] = field(default_factory=dict)  # kept only for a single curve
 
     def focused(self, curve: int) -> Shares:
@@ -99,23 +99,20 @@ class Constrained:
         return self.remembered[curve]
 
     def band(self, weights: Any, confidence: float) -> Limits:
-        ends = []
-        for side, end in zip((-1, 1), self._sampled.at_nodes(confidence), strict=True):
-            # Neighbours steady one another's quantiles, but must not flatten those of a spike.
-            reach = side * (end - self.values)
-            reach = np.maximum(gaussian_filter1d(reach, STEADYING, axis=0), 0.85 * reach)
-            ends.append(weights @ np.where(end > 0, self.values + side * reach, 0).clip(0))
-        return ends[0], ends[1]
+        low, high = self._sampled.at_nodes(confidence)
+        below, above = _steadied(self.values - low), _steadied(high - self.values)
+        low = np.where(low > ZERO * self.values.max(axis=0), self.values - below, 0)
+        return weights @ low.clip(0), weights @ (self.values + above)
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         read = reader(above, below)
-        quantile, ends = stdtrit(self.freedom, (1 + confidence) / 2), []
+        quantiles, ends = stdtrit(self.freedom, (1 + confidence) / 2), []
         for curve, values in enumerate(self.values.T):
             found, unseen = [read(values)[0]], self.unseen(curve)
             for cone, _ in picks(self.mixture.spread, curve) + self.focused(curve):
                 padded = np.pad(unseen, [(0, len(cone.root) - cone.nodes), (0, 0)])
                 wider = cone._replace(root=np.hstack([cone.root, padded]))
-                found += wider.extremes(read, (quantile * self.widen[curve]) ** 2)
+                found += wider.extremes(read, (quantiles[curve] * self.widen[curve]) ** 2)
             ends.append([np.min(found), np.max(found)])
         low, high = np.transpose(ends)
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
@@ -130,13 +127,18 @@ class Constrained:
         return Sampled(self.values, self._draw)
 
     def _draw(self, curve: int) -> Array:
-        rng, found = np.random.default_rng(self.options.seed), []
+        rng, freedom, found = np.random.default_rng(self.options.seed), self.freedom[curve], []
         shares = picks(self.mixture.spread, curve) + self.focused(curve)
         count = draws_needed(self.options.confidence, 3) / sum(share for _, share in shares)
         for cone, share in shares:
             size = round(share * count)
-            scales = self.widen[curve] * np.sqrt(self.freedom / rng.chisquare(self.freedom, size))
+            scales = self.widen[curve] * np.sqrt(freedom / rng.chisquare(freedom, size))
             steps = rng.standard_normal((cone.root.shape[1], size)) * scales
             found.append(cone.nearest(steps)[0][: cone.nodes])
         draws, root = np.hstack(found), self.unseen(curve)
         return np.maximum(draws + root @ rng.standard_normal((root.shape[1], draws.shape[1])), 0)
+
+
+def _steadied(reach: Array) -> Array:
+    """Neighbours steady one another's quantiles, but must not flatten those of a spike."""
+    return np.maximum(gaussian_filter1d(reach, STEADYING, axis=0), 0.85 * reach)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,6 +55,12 @@ class Design:
         """Return Af at the measured x."""
         values = (self._low_rank[1] @ values if self._low_rank else values) / self.unit
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
+
+    def with_noise(self, noise: Array) -> Self:
+        """Return the design for a known noise level, without reducing the rows again."""
+        known = replace(self, problem=replace(self.problem, noise=noise))
+        vars(known).update(vars(self) | {"problem": known.problem})
+        return known
 
     def some(self, curves: Any) -> tuple[Rows, Array | None]:
         """Return the reduced rows and the known noise of some curves, to weigh kernels on."""

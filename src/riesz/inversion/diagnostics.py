@@ -1,6 +1,7 @@
 """Signs that a fit should not be trusted, in words that name the cause and the remedy."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -13,6 +14,8 @@ from riesz.operators import Grid
 FALSE_ALARMS = 1e-3
 # Long records make any flaw significant, so each must also be large enough to matter.
 LEAST_CORRELATION, LEAST_RATIO = 0.2, 1.5
+# A fit is taken to leave a stretch of the data at least this share of its degrees of freedom.
+LEAST_SHARE = 0.2
 # Residuals below this share of the data's peak are the method's own error.
 EXACT = 1e-7
 # The edge is this share of the domain. Mass piles up there when it holds over twice its share.
@@ -30,12 +33,14 @@ def residual_faults(
     slack: float,
     stated: float | None,
     curves: int,
-    strain: float = 1.0,
+    strain: float,
+    unresolved: float,
 ) -> Iterator[str]:
     """Yield the ways in which one curve's weighted residuals are not plain noise.
 
     `rows` numbers them as the user does, `slack` is their degrees of freedom, `stated` the
     noise level that the user gave, and `strain` the factor by which f ≥ 0 has raised them.
+    A part of them with a norm up to `unresolved` may be the grid's error.
     """
     size, chance = len(residuals), FALSE_ALARMS / curves
     parts = np.stack(
@@ -50,7 +55,7 @@ def residual_faults(
     local = median_filter(abs(parts[:, order]).max(axis=0), NEIGHBOURS, mode="mirror")
     robust = np.maximum(robust, 1.2 * local[np.argsort(order)])
     # The median deviation has the precision of a standard deviation from 37% of the points.
-    limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust
+    limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust + unresolved
     extent = abs(parts).max(axis=0)
     outliers = np.flatnonzero(extent > limit)
     if len(outliers):
@@ -63,6 +68,8 @@ def residual_faults(
             f"{others * (len(worst) > 1)} Remove such rows, or give them a larger noise."
         )
     parts = parts.clip(-limit, limit)
+    if unresolved**2 > LEAST_CORRELATION * (parts**2).sum():
+        return
 
     ordered = parts[:, order]
     if (factor := widening(residuals[:, None], x, curves)[0]) > 1:
@@ -85,8 +92,11 @@ def residual_faults(
         start, end = (
             (side**2).sum() + 1e-290 for side in (sequence[:, :third], sequence[:, -third:])
         )
-        ratio, freedom = max(end / start, start / end), slack / 3
-        if ratio > LEAST_RATIO**2 and fdtrc(freedom, freedom, ratio) < chance / 4:
+        # The fit may have spent all of its degrees of freedom on the quieter third.
+        loud, ratio = len(parts) * third, max(end / start, start / end)
+        quiet = max(loud - (parts.size - slack), LEAST_SHARE * loud)
+        ratio *= quiet / loud
+        if ratio > LEAST_RATIO**2 and fdtrc(loud, quiet, ratio) < chance / 4:
             yield (
                 f"The noise in the residuals {'grows' if end > start else 'falls'} with {name}, by "
                 f"a factor of {ratio**0.5:.1f}, so the bands are uneven in quality. Pass noise= "
@@ -116,13 +126,18 @@ def _order(x: Array) -> Array:
     return np.lexsort(np.atleast_2d(x.T)[::-1])
 
 
-def edge_faults(grid: Grid, values: Array, strength: Callable[[Array], float]) -> Iterator[str]:
-    """Yield the edges of the domain at which mass piles up."""
+def edge_faults(
+    grid: Grid,
+    open_ends: list[tuple[bool, bool]],
+    values: Array,
+    strength: Callable[[Array], float],
+) -> Iterator[str]:
+    """Yield the open ends of the domain at which mass piles up."""
     table = abs(values).reshape(grid.shape)
     for along, axis in enumerate(grid.axes):
         profile = np.moveaxis(table, along, 0).reshape(len(axis), -1).sum(axis=1)
         mass = profile * np.gradient(axis.knots)
-        for side, name in [(0, "lower"), (-1, "upper")]:
+        for side, name in compress([(0, "lower"), (-1, "upper")], open_ends[along]):
             near = abs(axis.knots - axis.knots[side]) <= EDGE * axis.span
             share = mass[near].sum() / (mass.sum() + 1e-290)
             # A spectrum should die away at its ends. Another function need only not soar there.

@@ -31,6 +31,7 @@ class Fit:
     effective_dimension: Array
     blindness: Array  # (nodes, curves): 1 where the data cannot see f at all, 0 where they can
     path: Callable[[], Any]
+    unresolved: Array  # (curves,): the norm of the misfit that peaks narrower than a cell can leave
     notes: tuple[str, ...] = ()  # faults
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
     strain: Array | None = None  # (curves,): the factor by which f ≥ 0 has raised the residuals

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from riesz.checks import Array
 from riesz.gram.free import FreeColumns
@@ -22,6 +23,8 @@ from riesz.inversion.design import Design
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.fit import Fit
 from riesz.inversion.mixture import Component, Mixture, search
+from riesz.inversion.narrow_peaks import grid_misfit
+from riesz.inversion.noise import ConeNoise, cone_noise
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.refinement import FIRST_NODES, USUAL_NODES, nodes_needed, remarks
 from riesz.inversion.search import DROP
@@ -61,10 +64,17 @@ def fit_line(problem: Problem, options: Options) -> Fit:
             break
     if problem.curves == 1 and options.kernel is None and not options.nonnegative:
         mixture = replace(mixture, bold=tailored(design, mixture, ladders[2]))
-    return _fit(design, mixture, options.in_units(design.unit)).in_units(design.unit)
+    cone = cone_noise(design.rows, mixture) if options.nonnegative else None
+    if cone and problem.noise is None:
+        candidates, _ = search(design.grid.axes[0], design.rows, cone.level, ladders, starts, drop)
+        design, mixture = design.with_noise(cone.level), Mixture(candidates)
+    elif cone:
+        cone = cone._replace(freedom=np.full(problem.curves, CERTAIN))
+    return _fit(design, mixture, options.in_units(design.unit), cone).in_units(design.unit)
 
 
-def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
+def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | None) -> Fit:
+    """Filter, and attach the uncertainty. With a `cone`, the problem holds the noise level."""
     problem, rows, grid, nodes = design.problem, design.rows, design.grid, design.grid.size
     best = max(mixture.candidates + mixture.bold, key=lambda candidate: candidate.score.sum())
     best = best if options.averaged else mixture.typical()
@@ -81,7 +91,9 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
     def strain(unknowns: Array) -> Array:
         if not (options.nonnegative and options.averaged):
             return np.ones(problem.curves)
-        return np.sqrt(np.maximum(design.misfit(unknowns) / design.misfit(mixture.mean), 1))
+        # A signed fit that passes through the data still leaves the noise of one of them.
+        signed = np.maximum(design.misfit(mixture.mean), mixture.noise**2)
+        return np.sqrt(np.maximum(design.misfit(unknowns) / signed, 1))
 
     # Unless the noise is known, what only a negative f could fit is noise too.
     estimated = problem.noise is None
@@ -95,6 +107,9 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
     blind = blindness(measure, grid, values, mixture.noise)
     unseen = partial(unseen_root, grid, blind * (options.kernel is None), values)
     freedom = best.spectrum.freedom if estimated else CERTAIN
+    dimension = (mixture if options.averaged else solution).effective_dimension
+    if cone:
+        freedom, dimension = cone.freedom, np.minimum(dimension, cone.dimension)
 
     def squared_error(weights: Any) -> Array:
         errors = mixture.squared_error(values, weights) * widen**2
@@ -104,12 +119,17 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
         return errors
 
     spread: Spread = Symmetric(values, squared_error, freedom)
+    unresolved = np.zeros(problem.curves)
     if options.nonnegative:
-        first = Constrained(design, mixture, options, values, widen, unseen, freedom)
+        each = np.broadcast_to(freedom, problem.curves)
+        first = Constrained(design, mixture, options, values, widen, unseen, each)
         if searched_again(design, options):
             unknowns = np.hstack([average_fit(first.focused(c)) for c in range(problem.curves)])
             values, image = unknowns[:nodes], design.image(unknowns[:nodes])
-        spread = replace(first, values=values)
+        # The nearest f on the grid to the truth has this misfit, and a 95% limit must reach it.
+        unresolved = grid_misfit(problem.operator, grid, values, measure)
+        widen = np.maximum(widen, unresolved / mixture.noise / ndtri(0.975))
+        spread = replace(first, values=values, widen=widen)
     strained = strain(unknowns)
     return Fit(
         operator=problem.operator,
@@ -122,11 +142,12 @@ def _fit(design: Design, mixture: Mixture, options: Options) -> Fit:
         kernel=best.kernel,
         regularization=solution.regularization,
         noise=mixture.noise * (strained if estimated else 1),
-        effective_dimension=(mixture if options.averaged else solution).effective_dimension,
+        effective_dimension=dimension,
         blindness=blind,
         path=lambda: solution.path,
         remarks=remarks(design, mixture),
         strain=strained,
+        unresolved=unresolved,
     )
 
 

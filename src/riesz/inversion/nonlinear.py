@@ -6,6 +6,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gram.free import FreeColumns
+from riesz.inversion.diagnostics import EXACT, LEAST_RATIO
 from riesz.inversion.fit import Fit
 from riesz.inversion.problem import Options, Problem, Solver
 from riesz.inversion.rivals import with_rivals
@@ -39,11 +40,14 @@ def fit_squared(problem: Problem, options: Options, solver: Solver) -> Fit:
         image = fit.image if round < 4 else (image + fit.image) / 2
         fit = replace(fit, baseline=free.fit(weights * (y - fit.image**2)))
         baseline = problem.free @ free.fit(weights * (y - image**2))
+        assumed = noise
         if problem.noise is None:
             slack = np.maximum(len(y) - len(fit.baseline) - fit.effective_dimension, 1)
             misfit = np.linalg.norm(free.remove(weights * (y - fit.image**2)), axis=0)
             noise = misfit / np.sqrt(slack) + 1e-12
-        if moved < SETTLED * np.sqrt(fit.effective_dimension[0] + 1):
+        # In a short curve the first guess at the noise is mostly signal, and smooths too much.
+        overstated = assumed[0] > LEAST_RATIO * max(noise[0], EXACT)
+        if moved < SETTLED * np.sqrt(fit.effective_dimension[0] + 1) and not overstated:
             return replace(fit, noise=noise)
     return replace(fit, noise=noise, notes=(UNSETTLED,))
 

@@ -5,13 +5,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d
 
 from riesz.checks import Array
+from riesz.inversion.diagnostics import FALSE_ALARMS
 
-# Two x are the same if their gap is below this share of the widest among so many around it.
-SAME_PLACE, GAPS_AROUND = 0.02, 33
-# Repeats are copies if y varies among them by less than this share of its roughness along x,
-# where true repeats give 2.4. On a plane the signal itself counts as roughness, since rows in
-# order are not neighbours.
-SAME_VALUE = {1: 0.4, 2: 1e-4}
+# Two x are the same if their gap is below this share of the widest among so many on each side.
+SAME_PLACE, GAPS_ASIDE = 0.02, 33
+# Repeats are copies if y varies among them by less than the first share of its noise, where true
+# repeats give 2.4. Where only the roughness of the signal is known, the second share of it counts.
+OF_NOISE, OF_SIGNAL = 0.4, 1e-4
+# Noise is as rough at every other place as at all of them. A signal is rougher by more than this.
+COARSER = 2.0
 # Among copies, a step in y of more than this many times the usual one starts another original.
 APART = 4.0
 # Roughness is what a polynomial leaves of this many neighbours, in at most this many places.
@@ -42,8 +44,7 @@ def originals(x: Array, y: Array, noise: Array | float = np.inf) -> tuple[Array,
     steps = abs(y[order[1:][repeated]] - y[order[:-1][repeated]])
     # The upper quartile minds neither chance ties in true repeats nor a few close originals.
     scatter = np.quantile(steps, 0.75, axis=0)
-    roughness = _roughness(x[first] if x.ndim == 1 else np.arange(len(first)), y[first])
-    limit = SAME_VALUE[x.ndim] * np.minimum(roughness, noise)
+    limit = _greatest_scatter(x[first], y[first], noise, len(steps))
     if np.any(scatter > limit) or not limit.any():
         return everything, everything
     repeated[repeated] = (steps <= APART * scatter + 1e-6 * limit).all(axis=1)
@@ -63,11 +64,36 @@ def merged(y: Array, rows: Array, positions: Array) -> Array:
     return y[rows] + excess / np.bincount(positions)[:, None]
 
 
+def _greatest_scatter(x: Array, y: Array, noise: Array | float, steps: int) -> Array:
+    """Return how far copies may scatter, given y at distinct places and so many steps in them."""
+    # True repeats differ by under s·0.67σ with a chance of 0.38·s. A few must be closer than many.
+    share = min(OF_NOISE, FALSE_ALARMS ** (1 / np.ceil(0.75 * steps)) / 0.38)
+    # On a plane, rows in order are not neighbours, so their roughness is that of the signal.
+    roughness = _roughness(x if x.ndim == 1 else np.arange(len(x)), y)
+    is_noise = np.zeros(len(roughness), dtype=bool)
+    if x.ndim == 1 and len(x) >= 4 * WINDOW:
+        is_noise = _roughness(x[::2], y[::2]) < COARSER * roughness
+    is_noise |= np.isfinite(noise) & (x.ndim == 1)
+    return np.where(is_noise, share, OF_SIGNAL) * np.minimum(roughness, noise)
+
+
 def _places(x: Array) -> Array:
-    """Number the distinct values of one coordinate in increasing order."""
+    """Number the distinct values of one coordinate in increasing order.
+
+    A gap must be small beside those on both of its sides. In a geometric series, or next to a
+    break in x, it is small beside those on one side only.
+    """
     order = np.argsort(x, kind="stable")
     gaps, places = np.diff(x[order]), np.zeros(len(x), dtype=int)
-    places[order[1:]] = np.cumsum(gaps > SAME_PLACE * maximum_filter1d(gaps, GAPS_AROUND))
+    before, after = (
+        maximum_filter1d(gaps, GAPS_ASIDE, mode="constant", origin=side * (GAPS_ASIDE // 2))
+        for side in (1, -1)
+    )
+    within = gaps <= SAME_PLACE * np.minimum(before, after)
+    # The first and the last place have only one side. They must be as tight as their neighbours.
+    usual = maximum_filter1d(gaps * within, GAPS_ASIDE)
+    within |= gaps <= np.minimum(SAME_PLACE * np.maximum(before, after), APART * usual)
+    places[order[1:]] = np.cumsum(~within)
     return places
 
 

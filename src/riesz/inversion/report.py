@@ -14,6 +14,10 @@ from riesz.inversion.fit import Fit
 CURVES_NAMED = 3
 # The confidence with which mass at the edge of a signed plane must differ from zero.
 SURE = 0.99
+NARROW = (
+    "A peak is narrower than the grid's cells, which the intervals allow for. To sharpen it, "
+    "narrow the domain or raise nodes=."
+)
 
 
 def curves(fits: list[Fit]) -> Iterator[tuple[Fit, int]]:
@@ -37,6 +41,7 @@ def faults(data: Data, fits: list[Fit], fitted: Array, nonnegative: bool) -> lis
             None if one.noise is None else one.noise[0],
             problem.curves,
             1.0 if fit.strain is None else fit.strain[column],
+            fit.unresolved[column],
         )
         found.append([*fit.notes, *in_residuals, *_at_edges(fit, column, nonnegative)])
     return found
@@ -48,7 +53,10 @@ def message(data: Data, fits: list[Fit], found: list[list[str]]) -> str:
     lines = [f"Curve {curve}: " * data.many + text for curve, text in faulty]
     if len(lines) > CURVES_NAMED:
         lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
-    lines = lines or ["The fit leaves only noise."]
+    narrow = any(np.any(fit.unresolved > diagnostics.NOTICEABLE * fit.noise) for fit in fits)
+    lines = lines or ["The fit leaves only noise" + " and the grid's error" * narrow + "."]
+    if narrow:
+        lines.append(NARROW)
     lines += diagnostics.blind_regions(fits[0].grid, fits[0].blindness.min(axis=1))
     lines += next((fit.remarks for fit in fits if fit.remarks), ())
     if copies := len(data.positions) - len(data.rows):
@@ -70,6 +78,5 @@ def _at_edges(fit: Fit, column: int, nonnegative: bool) -> Iterator[str]:
                 return 0.0
         return fit.strength(column, part)
 
-    return diagnostics.edge_faults(
-        fit.grid, values * fit.operator.support(fit.grid.nodes), strength
-    )
+    values = values * fit.operator.support(fit.grid.nodes)
+    return diagnostics.edge_faults(fit.grid, fit.operator.open_ends, values, strength)

@@ -65,6 +65,11 @@ class Operator(ABC):
         """The least and the greatest x that the operator can measure."""
         return -math.inf, math.inf
 
+    @property
+    def open_ends(self) -> list[tuple[bool, bool]]:
+        """For each axis, whether f could go on below and above the domain, and so be measured."""
+        return [(not self.even, True)] * self.dim
+
     def grid(self, size: int, degree: int) -> Grid:
         """Return a grid over the domain with `size` nodes along each axis."""
         sides = [self.domain] if self.dim == 1 else self.domain

@@ -69,6 +69,11 @@ class Volterra(Fredholm):
     def reach(self) -> Interval:
         return self.domain
 
+    @property
+    def open_ends(self) -> list[tuple[bool, bool]]:
+        # The integral starts at the lower end, and no x lies beyond the upper.
+        return [(False, False)]
+
     def integrand(self, x: Array, t: Array) -> Array:
         def causal(x: Array, t: Array) -> Array:
             return np.where(t < x, self.a(x, np.minimum(t, np.nextafter(x, -math.inf))), 0)

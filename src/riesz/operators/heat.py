@@ -35,6 +35,11 @@ class Heat(Operator):
     def reach(self) -> Interval:
         return self.domain
 
+    @property
+    def open_ends(self) -> list[tuple[bool, bool]]:
+        # The rod ends where the domain does.
+        return [(False, False)]
+
     def matrix(self, x: Array, grid: Grid) -> Array:
         (axis,), (lower, upper) = grid.axes, self.domain
         length = upper - lower

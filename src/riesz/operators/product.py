@@ -36,6 +36,10 @@ class Product(Operator):
     def domain(self) -> Any:  # type: ignore[override]
         return self.first.domain, self.second.domain
 
+    @property
+    def open_ends(self) -> list[tuple[bool, bool]]:
+        return self.first.open_ends + self.second.open_ends
+
     def factors(self) -> tuple[Operator, Operator]:
         return self.first, self.second
 

@@ -6,6 +6,7 @@ from riesz.engines.threads import serial_blas
 from riesz.inversion.blindness import blindness
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.fit import Fit
+from riesz.inversion.narrow_peaks import grid_misfit
 from riesz.inversion.plane.bands import Bands, Nuisance
 from riesz.inversion.plane.estimate import refiltered
 from riesz.inversion.plane.refinement import TOLERATED, refined
@@ -25,6 +26,9 @@ def fit_plane(problem: Problem, options: Options, nuisance: Nuisance | None = No
     blind = blindness(system.forward, grid, values, noise)
     baseline = system.baseline.fit(problem.real(problem.y - np.c_[problem.slope] * image))
     widen = widening(problem.residuals(image, baseline), problem.x)[0] if options.averaged else 1
+    unresolved = np.zeros(1)
+    if options.nonnegative:
+        unresolved = grid_misfit(problem.operator, grid, values, system.forward)
     return Fit(
         operator=problem.operator,
         grid=grid,
@@ -39,6 +43,7 @@ def fit_plane(problem: Problem, options: Options, nuisance: Nuisance | None = No
         effective_dimension=np.array([estimate.dimension]),
         blindness=blind,
         path=serial_blas()(estimate.path),
+        unresolved=unresolved,
         notes=() if estimate.settled else (UNSETTLED,),
         remarks=(COARSE.format(*grid.shape, size),) if size > TOLERATED else (),
         strain=np.array([estimate.strain]),

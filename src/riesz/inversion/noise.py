@@ -1,0 +1,53 @@
+"""The noise level under f ≥ 0, where a signed fit cannot show it.
+
+A stationary kernel builds a narrow peak from as many waves as the data allow. With few data that
+leaves no residual to judge the noise by, and with very clean data it leaves less than any f ≥ 0
+on the grid can reach. Non-negative least squares needs only a few nodes and no prior. Its squared
+residual is about σ²χ², and the number of positive nodes is an unbiased estimate of the degrees of
+freedom that it spends (Meyer and Woodroofe, Annals of Statistics 28, 2000).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from riesz.checks import Array
+from riesz.gram.free import FreeColumns
+from riesz.gram.rows import Rows
+from riesz.gram.spectrum import ROUNDING
+from riesz.inversion.diagnostics import LEAST_RATIO
+from riesz.inversion.mixture import FEW_ROWS, Mixture
+
+# With this many degrees of freedom, the signed fit has the noise level to a tenth.
+ENOUGH_FREEDOM = 50
+
+
+class ConeNoise(NamedTuple):
+    """Each curve's noise level, its fit's positive nodes, and the degrees of freedom left."""
+
+    level: Array
+    dimension: Array
+    freedom: Array
+
+
+def cone_noise(rows: Rows, signed: Mixture) -> ConeNoise | None:
+    """Return the noise by non-negative least squares, or None if the signed fit's will do."""
+    baseline = FreeColumns.of(rows.free)
+    count = rows.size - baseline.rank
+    signed_freedom = np.median(count - signed.effective_dimension)
+    enough = signed_freedom >= ENOUGH_FREEDOM
+    if enough and len(rows.features) > FEW_ROWS:
+        return None
+    features, targets = baseline.remove(rows.features), baseline.remove(rows.targets)
+    fits = [nnls(features, curve, maxiter=50 * features.shape[1]) for curve in targets.T]
+    dimension = np.array([np.count_nonzero(f) for f, _ in fits])
+    freedom = count - dimension
+    # Needing no prior is worth half of the degrees of freedom, and no more.
+    if freedom.min() < 1 or np.median(freedom) < signed_freedom / 2:
+        return None
+    misfit = np.array([norm for _, norm in fits]) ** 2 + rows.leftover
+    level = np.sqrt(misfit / freedom) + ROUNDING
+    if enough and np.all(level < LEAST_RATIO * signed.noise):
+        return None
+    return ConeNoise(level, dimension, freedom)
