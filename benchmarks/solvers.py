@@ -14,7 +14,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import euclidean_distances
 from sklearn.model_selection import GridSearchCV
 
-from benchmarks.harness import peer, run_parts, shared, table, timed
+from benchmarks.harness import peer, run_parts, table, timed
+from benchmarks.regression_tables import standard_split
 from riesz import SpectralRegressor, kernels
 
 CENTRES, FALKON_PENALTY = 2000, 1e-6
@@ -90,10 +91,9 @@ def path():
 
 def split(name):
     """The standardised first split of a shared table."""
-    data = np.loadtxt(shared(f"data/tables/{name}.csv.gz"), delimiter=",")
-    test = np.loadtxt(shared(f"data/tables/{name}.test_mask.csv.gz"), delimiter=",")[:, 0] > 0
-    data = (data - data[~test].mean(axis=0)) / data[~test].std(axis=0)
-    return data[~test, :-1], data[~test, -1], data[test, :-1], data[test, -1]
+    X, y, X_test, y_test = standard_split(name)
+    pairs = ((X, X), (y, y), (X_test, X), (y_test, y))
+    return [(part - train.mean(axis=0)) / train.std(axis=0) for part, train in pairs]
 
 
 def nystrom_ridge(X, y, length):
