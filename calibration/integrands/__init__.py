@@ -1,0 +1,1 @@
+"""Integrands with known means, drawn from a seed."""

@@ -1,0 +1,48 @@
+"""Integrands that are unbounded, or infinitely steep, at an edge, a corner or a point."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from calibration.integrands.geometry import importances, quadratic
+from calibration.integrands.integrand import Form
+from calibration.integrands.laws import NORMAL, UNIT, dimension
+from calibration.integrands.means import inverse_moment
+from calibration.integrands.smooth import cosines
+
+
+def edge_powers(rng: Generator) -> Form:
+    """∏ (1 + aⱼ uⱼ^pⱼ), with roots and with poles mild enough to leave a variance."""
+    dim = dimension(rng, 1, 8)
+    powers, sizes = rng.uniform(-0.4, 0.7, dim), 2 * importances(rng, dim)
+    mean = (1 + sizes / (1 + powers)).prod()
+    return Form(lambda U: (1 + sizes * U**powers).prod(1), [UNIT] * dim, mean)
+
+
+def strong_edge(rng: Generator) -> Form:
+    """A pole along one edge that leaves a mean but no variance."""
+    power, field = rng.uniform(0.52, 0.7), cosines(rng, [NORMAL] * dimension(rng, 1, 3))
+
+    def f(X):
+        return X[:, 0] ** -power * (3 + field.f(X[:, 1:]))
+
+    return Form(f, [UNIT, *field.inputs], (3 + field.mean) / (1 - power), finite_variance=False)
+
+
+def point_source(rng: Generator) -> Form:
+    """q⁻ᵖ for a quadratic form q. Its variance is finite for p < d / 4."""
+    dim = dimension(rng, 2, 6)
+    q, power = quadratic(rng, dim, 1), dim * rng.uniform(0.06, 0.2)
+    return Form(lambda Z: q(Z) ** -power, [NORMAL] * dim, inverse_moment(q.log_laplace, power))
+
+
+def corner_poles(rng: Generator) -> Form:
+    """Two terms (a·u)⁻ᵖ, with poles at one corner. Their variance is finite for p < d / 2."""
+    dim = dimension(rng, 2, 6)
+    slopes, powers = rng.uniform(0.1, 1, (2, dim)), dim * rng.uniform(0.1, 0.4, 2)
+
+    def term(slope, power):
+        return inverse_moment(lambda t: np.log(special.exprel(-np.outer(t, slope))).sum(1), power)
+
+    mean = sum(map(term, slopes, powers))
+    return Form(lambda U: ((U @ slopes.T) ** -powers).sum(1), [UNIT] * dim, mean)
