@@ -55,6 +55,7 @@ def test_a_last_row_whose_numbers_are_no_summary_is_data(read, notes, save, labe
         ("Total,10.75,1012.75", 0),
         ("Total,97,2500", 0),
         ("Total,,", 0),
+        ("Average,,", 1),
         ("Average,10.75,253.1875", 0),
         ("Average,11,253.2", 0),
         ("Min,7,120.25\nMax,15,402\nMean,10.75,253.19\nSD,3.5,127", 0),
@@ -65,6 +66,24 @@ def test_a_last_row_whose_numbers_are_no_summary_is_data(read, notes, save, labe
 def test_a_summary_is_known_by_its_numbers(read, notes, foot, kept):
     assert len(read(f"{GRADES}{foot}\n")) == 4 + kept
     assert notes
+
+
+def test_a_rating_that_rounds_like_the_mean_is_data(read):
+    assert (
+        len(read("grade,stars,year\nGood,5,2020\nPoor,1,2020\nFair,4,2020\nAverage,3,2020\n")) == 4
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_true_summaries_go_and_ordinary_rows_stay(read, seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(6, 40), rng.integers(1, 5)
+    *rows, ordinary = rng.normal(rng.choice([0, 500, -500]), 50, shape).round(2)
+    lines = [",".join(["Good", *map(str, row)]) for row in rows]
+    for label, summary in (("Total", np.sum(rows, 0)), ("Average", np.mean(rows, 0))):
+        for last, kept in ((summary.round(2), 0), (ordinary, 1)):
+            content = ["g" + ",v" * shape[1], *lines, ",".join([label, *map(str, last)])]
+            assert len(read("\n".join(content))) == len(rows) + kept
 
 
 def test_a_grade_that_recurs_is_data_though_it_has_the_means(read, notes):
@@ -146,9 +165,10 @@ def test_the_block_that_has_the_columns_is_taken(read, notes):
         np.arange(500, dtype="<i2").tobytes(),
         b"Points: 9000\n" * 6000 + np.random.default_rng(0).random(9000).tobytes(),
         pickle.dumps({"x": np.linspace(0, 1, 9)}),
+        b"\xd0\xcf\x11\xe0",
         b"%PDF-1.7\n1 0 obj\n",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_binary_file_is_named(read, content):
     with pytest.raises(InputError, match="is not a text file"):

@@ -59,9 +59,9 @@ def compress(
         files.write_table(few, output, like=table)
         spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
         gap = np.max(np.abs(shares @ X[indices] - np.average(X, 0, prior)) / spread)
-        rows, columns = count(len(X), "row"), count(len(names), "column")
+        rows = count(len(X), "row")
         report.add("Kept", f"{len(few):,} of {rows}, with a {heading!r}, in {output}")
-        report.add("Means", f"of {columns}, within {gap:.2g} standard deviations")
+        report.add("Means", f"of {listing(names, 8)}, within {gap:.2g} standard deviations")
     else:
         report.table = files.format_table(few, like=table)
     draw(lambda: plots.weighted_points(X[indices], shares, background=X, names=names), plot, report)

@@ -30,8 +30,10 @@ MEMORY_PER_BYTE = 10
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 # Bytes unpacked between two checks of the size.
 _PIECE = 2**24
-# How .xls, Parquet, NumPy, HDF5 or PNG, and PDF files start.
-_BINARY = (b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF")
+# How .xls files and workbooks with a password start.
+_COMPOUND = b"\xd0\xcf\x11\xe0"
+# How Parquet, NumPy, HDF5 or PNG, and PDF files start.
+_BINARY = (b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF")
 # Control characters that text has no use for. They are 9% of random bytes, and more of most others.
 _CONTROL, MOST_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1b-\x1e\x7f]"), 0.02
 # The characters at each end of a file that show whether it is text.
@@ -63,6 +65,11 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
         return _sheets(data, path)
     if suffix := next((s for s, start in _PACKED.items() if data.startswith(start)), None):
         raise InputError(f"{path} is compressed. Unpack it, or end its name in {suffix}.")
+    if data.startswith(_COMPOUND):
+        raise InputError(
+            f"{path} is not a text file, but an old or encrypted Office file. Save it as .csv, or "
+            "as .xlsx without a password."
+        )
     text = io.IncrementalNewlineDecoder(None, True).decode(_decode(data, encoding, path), True)
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
     text = text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a")

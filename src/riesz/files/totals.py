@@ -21,6 +21,8 @@ _TOTAL, _MEAN, _STATISTIC = (
         r"sd|std|st[a-z]*[. _]*dev[a-z]*|sem|median|min(?:imum)?|max(?:imum)?|count|n",
     )
 )
+# A rounded mean is told from an ordinary value only within this many standard deviations.
+CLOSE = 0.1
 # A sheet adds its cells before it rounds them for the file.
 _near = functools.partial(math.isclose, rel_tol=1e-3)
 
@@ -80,9 +82,9 @@ def _labelled(texts: Array) -> int:
 
 def _sums_up(records: Records, row: int, above: Array) -> bool:
     """Whether a row has the total of some column, or the means of most and no other text."""
-    pattern = records.patterns[row]
-    if VALUE not in pattern:
-        return len(pattern.strip(EMPTY)) == 1 < len(pattern)
+    pattern, total = records.patterns[row], bool(_TOTAL.match(records.texts[row]))
+    if VALUE not in pattern:  # As when a workbook has not stored the values of its formulas.
+        return total and len(pattern.strip(EMPTY)) == 1 < len(pattern)
     columns = list(zip_longest(*map(records.cells, [*above, row]), fillvalue=""))
     totals, means = [], []
     for cells in (column for column, kind in zip(columns, pattern, strict=False) if kind == VALUE):
@@ -95,8 +97,10 @@ def _sums_up(records: Records, row: int, above: Array) -> bool:
             # A total may also count rows that are not shown.
             beyond = 0 <= terms.min() < terms.max() < terms.sum() < last
             totals.append(last != 0 and (beyond or _rounds_to(terms.sum(), last)))
-            means.append(_rounds_to(terms.mean(), last))
-    if _TOTAL.match(records.texts[row]) and (any(totals) or not totals):
+            if (terms != last).any():  # A constant column shows nothing.
+                mean = terms.mean()
+                means.append(_rounds_to(mean, last) and abs(last - mean) <= CLOSE * terms.std())
+    if total and (any(totals) or not totals):
         return True
     return pattern.count(WORD) == 1 and 2 * sum(means) > len(means)
 
