@@ -38,6 +38,21 @@ def test_a_counter_is_not_the_abscissa(tmp_path, columns, options, x, y):
     np.testing.assert_allclose([found[0], found[1].real], [columns[x], columns[y]])
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "y", "unit"),
+    [
+        ("t,y", "{h}:00:00,{y}", None, 3600),
+        ("t,y,sd", "{h}:00:00,{y},0.1", "y", 3600),
+        ("clock,t,y", "9:{h}:00,{h},{y}", None, 1),
+    ],
+)
+def test_durations_are_the_abscissa_where_no_numbers_are(tmp_path, header, row, y, unit):
+    hours = np.arange(10, 50, 4)
+    (tmp_path / "t.csv").write_text("\n".join([header, *(row.format(h=h, y=1 / h) for h in hours)]))
+    found = find_curve(read_table(tmp_path / "t.csv", tell=len), None, y, None, None, False)
+    np.testing.assert_allclose(found[:2], [unit * hours, 1 / hours])
+
+
 def test_a_potentiostat_s_rests_and_other_blocks_are_left_out(riesz):
     sweep = pd.DataFrame(
         {"Frequency (Hz)": FREQUENCY, "Zre": IMPEDANCE.real, "Zim": IMPEDANCE.imag}

@@ -114,6 +114,11 @@ def test_a_first_cell_may_start_like_a_comment(read, notes, save, top, labels):
     assert "If that is a comment" in notes[-1]
 
 
+def test_a_row_that_starts_like_a_comment_may_span_lines(read):
+    table = read('item,note,y\nx,a,1\n# 1,"two\nlines",2\nz,b,3\n# a 5,"" pipe, or 6" wide\n')
+    assert table.text("note").tolist() == ["a", "two\nlines", "b"]
+
+
 def test_comments_among_rows_of_text_stay_comments(read):
     content = GRADES.replace("Poor", "# checked twice\n# by Ada, Bo, and Cy\n# padded,,\nPoor")
     assert read(content).text("grade").tolist() == ["Good", "Poor", "Good", "Fair"]

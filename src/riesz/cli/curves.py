@@ -12,6 +12,7 @@ from riesz.cli.reading import rows_with_values, say_left_out
 from riesz.cli.report import count
 from riesz.errors import InputError
 from riesz.files.names import listing
+from riesz.files.numbers import find_clock
 
 _FREQUENCY = re.compile(r"^freq|\b[kM]?Hz\b", re.IGNORECASE)
 
@@ -80,12 +81,12 @@ def _default_x(
         following = values(numeric[1])
         if _in_order(following) if impedance else _is_axis(following):
             return took(numeric[1], f"{numeric[0]!r} only counts the rows")
-    if (
-        len(free) == 2
-        and not y_name
-        and not _in_order(values(free[0]))
-        and _in_order(values(free[1]))
-    ):
+    if len(numeric) > 1 and numeric[0] != y_name and _in_order(values(numeric[0])):
+        return numeric[0]
+    for name in table.variables:
+        if name not in {*numeric, *taken, y_name} and find_clock(table.text(name).tolist()):
+            return took(name, "it holds times")
+    if len(free) == 2 and not y_name and _in_order(values(free[1])):
         return took(free[1], "it is in order")
     return [*free, *table.names][0]
 

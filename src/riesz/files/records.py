@@ -158,12 +158,17 @@ def _record_starts(lines: list[str], separator: str) -> Array:
         if number < resume:
             continue
         starts.append(number)
-        if line.count('"') % 2 and not COMMENT.match(line):
+        if line.count('"') % 2:
+            comment = COMMENT.match(line)
+            if comment and (separator == " " or f'{separator}"' not in line):
+                continue  # Otherwise it may be a row whose first cell starts like a comment.
             following = (lines[i] + "\n" for i in range(number, len(lines)))
             reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
             try:
                 next(reader)
             except csv.Error:
+                if comment:
+                    continue
                 raise InputError(
                     f"line {number + 1} opens a quote that is not closed. Close or remove it."
                 ) from None
