@@ -10,6 +10,20 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile
 
+# The tests again, on the oldest version of each dependency that pyproject.toml allows.
+OLDEST := .venv-oldest
+.PHONY: test-oldest
+test-oldest: $(OLDEST)/.ready
+	$(OLDEST)/bin/pytest -q -n auto --dist loadfile
+
+# The second installation adds the tools, and keeps the versions that the first chose.
+$(OLDEST)/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) --resolution lowest-direct --editable ".[dask]"
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) --quiet --editable ".[dev]"
+	touch $@
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
