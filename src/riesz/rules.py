@@ -2,8 +2,8 @@
 
 from riesz.quadrature.rules.greedy import frank_wolfe, herding
 from riesz.quadrature.rules.optimal import BayesianRule, bach, bayesian, control_functional
+from riesz.quadrature.rules.reading import read
 from riesz.quadrature.rules.rule import Rule
-from riesz.quadrature.rules.storage import read
 from riesz.quadrature.rules.uniform import digital_net, lattice, monte_carlo
 
 __all__ = [

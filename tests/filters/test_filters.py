@@ -9,7 +9,7 @@ from scipy.sparse.linalg import lsqr
 
 from riesz import InputError
 from riesz.filters import ConjugateGradient, Filter, IteratedTikhonov, Nu, Steps, as_filter
-from riesz.filters.base import named_filters
+from riesz.filters.names import named_filters
 
 FILTERS = [kind() for kind in named_filters().values()]
 LINEAR = [each for each in FILTERS if each.linear]

@@ -101,6 +101,13 @@ def test_other_kinds_of_array():
     np.testing.assert_allclose(found, (1 + X[::2] @ X.T) ** 2 @ X[:, 0])
 
 
+def test_a_pickle_that_names_the_released_module_opens():
+    kernel = 2 * kernels.Gaussian() + kernels.Linear() * kernels.Matern()
+    released = pickle.dumps(kernel, 0).replace(b"riesz.kernels.base", b"riesz.kernels.algebra")
+    assert released.count(b"riesz.kernels.algebra") == 3
+    assert pickle.loads(released) == kernel
+
+
 def test_a_used_kernel_pickles_and_compares_by_its_fields():
     kernel = 2 * kernels.Matern(1.2, [1, 2, 3])
     expected = kernel(X)

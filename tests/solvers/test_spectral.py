@@ -4,7 +4,7 @@ from scipy import linalg, optimize, stats
 
 from riesz import InputError
 from riesz.filters import Filter, Steps, Tikhonov
-from riesz.filters.base import named_filters
+from riesz.filters.names import named_filters
 from riesz.gram.rows import Rows
 from riesz.gram.spectrum import from_features, from_gram, from_rows
 from riesz.solvers import validation

@@ -80,6 +80,13 @@ def nearest_float(x: Any) -> Array:
     return x.high if isinstance(x, DoubleDouble) else x
 
 
+def map_rows(function: Callable[[Array], Array], x: Any) -> Any:
+    """Apply a float64 function of rows to an array of shape (..., d), and keep the array's type."""
+    rows = function(nearest_float(x).reshape(-1, x.shape[-1]))
+    result = rows.reshape(*x.shape[:-1], *rows.shape[1:])
+    return DoubleDouble(result) if isinstance(x, DoubleDouble) else result
+
+
 def concatenate(parts: list[DoubleDouble]) -> DoubleDouble:
     """Join arrays along their first axis."""
     highs, lows = [part.high for part in parts], [part.low for part in parts]

@@ -1,9 +1,9 @@
 from .base import Filter as Filter
 from .base import Steps as Steps
-from .base import as_filter as as_filter
 from .conjugate_gradient import ConjugateGradient as ConjugateGradient
 from .cutoff import Cutoff as Cutoff
 from .landweber import Landweber as Landweber
+from .names import as_filter as as_filter
 from .nu import Nu as Nu
 from .tikhonov import IteratedTikhonov as IteratedTikhonov
 from .tikhonov import Tikhonov as Tikhonov

@@ -1,4 +1,4 @@
-"""What every filter offers, and how one is found by its name."""
+"""What every filter offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riesz import filters
-from riesz.checks import Array, as_choice, as_count
+from riesz.checks import Array, as_count
 from riesz.errors import InputError
 
 Product = Callable[[Array], Array]
@@ -90,25 +89,3 @@ class Filter(ABC):
     def has(self, method: str) -> bool:
         """Whether this filter defines the optional `iterates` or `regularization_after`."""
         return getattr(type(self), method) is not getattr(Filter, method)
-
-
-def named_filters() -> dict[str, type[Filter]]:
-    """Every exported filter, under the name that `filter=` takes."""
-    exported = (getattr(filters, name) for name in dir(filters))
-    return {kind.name: kind for kind in exported if hasattr(kind, "name")}
-
-
-def as_filter(value: object) -> Filter:
-    """Return the filter with this name, or the filter itself.
-
-    Examples
-    --------
-    >>> as_filter("cutoff")
-    Cutoff()
-    """
-    if isinstance(value, Filter):
-        return value
-    if isinstance(value, type) and issubclass(value, Filter):
-        raise InputError(f"filter is the class {value.__name__}. Pass {value.__name__}().")
-    named = named_filters()
-    return named[as_choice(value, "filter, unless it is a riesz.filters.Filter,", named)]()

@@ -12,8 +12,7 @@ from riesz.engines import linalg, numpy_engine
 from riesz.engines.devices import namespace
 from riesz.engines.threads import slices
 from riesz.errors import InputError
-from riesz.kernels.algebra import Scaled, Sum
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, Scaled, Sum
 from riesz.kernels.dot_product import Linear
 from riesz.kernels.folded import Folded
 from riesz.kernels.radial import Radial

@@ -1,7 +1,7 @@
-from .algebra import Product as Product
-from .algebra import Scaled as Scaled
-from .algebra import Sum as Sum
 from .base import Kernel as Kernel
+from .base import Product as Product
+from .base import Scaled as Scaled
+from .base import Sum as Sum
 from .contract import check_kernel as check_kernel
 from .dot_product import Linear as Linear
 from .dot_product import Polynomial as Polynomial

@@ -1,18 +1,25 @@
-"""What every kernel can do, given only blocks of its matrix."""
+"""What every kernel can do, given only blocks of its matrix.
 
-from dataclasses import fields, is_dataclass
+Sums, products and multiples are here too: they are kernels, and every kernel makes them.
+"""
+
+from dataclasses import dataclass, fields, is_dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from riesz.checks import Array, as_finite, as_points, on_device
+from riesz.checks import Array, as_finite, as_points, as_positive, on_device
 from riesz.engines import memory
 from riesz.engines.devices import namespace
+from riesz.engines.selection import WORTH_COMPILING, compiled
 from riesz.engines.threads import serial_blas, slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.errors import InputError
 from riesz.kernels import differences
+
+if TYPE_CHECKING:
+    from riesz.measures import Measure
 
 # A diagonal is read off square blocks of this side: few calls, and little work wasted in each.
 _DIAGONAL_BLOCK = 32
@@ -101,6 +108,27 @@ class Kernel:
 
         return double_mean(self, as_measure(over))
 
+    def constant_mean(self, over: "Measure") -> float | None:
+        """The mean under a measure, if the kernel knows it to be the same at every point."""
+        return None
+
+    def coordinate_factors(self, dim: int) -> "list[Kernel] | None":
+        """The kernels of single coordinates whose product this one is, if there are such."""
+        return None
+
+    def can_pair(self, dim: int) -> bool:
+        """Whether `paired` works on points with this many coordinates. A `dim` of 0 is unknown."""
+        return False
+
+    def paired(self, x: Any, y: Any) -> Any:
+        """k(x, y) for arrays of shape (..., d) that broadcast, in float64 or double-double."""
+        raise NotImplementedError(f"{type(self).__name__} has no formula to run in any precision.")
+
+    def calls_python(self) -> bool:
+        """Whether any part calls a function for each pair, at a thousand times the cost."""
+        parts = self.__getstate__().values()
+        return any(part.calls_python() for part in parts if isinstance(part, Kernel))
+
     def power(self, theta: float) -> "Kernel":
         """The kernel whose eigenvalues are this one's to the power θ."""
         raise InputError(
@@ -144,13 +172,9 @@ class Kernel:
         return xp.asarray(X, dtype), xp.asarray(Y, dtype)
 
     def __add__(self, other: "Kernel") -> "Kernel":
-        from riesz.kernels.algebra import Sum
-
         return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        from riesz.kernels.algebra import Product, Scaled
-
         if isinstance(other, Kernel):
             return Product(self, other)
         return Scaled(self, float(other)) if isinstance(other, Real) else NotImplemented
@@ -171,6 +195,167 @@ class Kernel:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled(Kernel):
+    """A kernel times a positive number, written `scale * kernel`."""
+
+    kernel: Kernel
+    scale: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scale", as_positive(self.scale, "A kernel's factor"))
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        if isinstance(other, Real):
+            return Scaled(self.kernel, self.scale * float(other))
+        return super().__mul__(other)
+
+    __rmul__ = __mul__
+
+    def checked(self, X: Any, name: str) -> Array:
+        return self.kernel.checked(X, name)
+
+    def prepare(self, X: Array) -> Array:
+        return self.kernel.prepare(X)
+
+    def block(self, X: Array, Y: Array) -> Array:
+        return self.scale * self.kernel.block(X, Y)
+
+    def matrix(self, X: Array, Y: Array) -> Array:
+        return self.scale * self.kernel.matrix(X, Y)
+
+    def product(self, X: Array, Y: Array, v: Array) -> Array:
+        return self.scale * self.kernel.product(X, Y, v)
+
+    def diagonal(self, X: Any) -> Array:
+        return self.scale * self.kernel.diagonal(X)
+
+    def gradient(self, X: Any, Y: Any) -> Array:
+        return self.scale * self.kernel.gradient(X, Y)
+
+    def mixed_laplacian(self, X: Any, Y: Any) -> Array:
+        return self.scale * self.kernel.mixed_laplacian(X, Y)
+
+    def mean(self, X: Any, over: Any) -> Array:
+        return self.scale * self.kernel.mean(X, over)
+
+    def double_mean(self, over: Any) -> float:
+        return self.scale * self.kernel.double_mean(over)
+
+    def coordinate_factors(self, dim: int) -> list[Kernel] | None:
+        inner = self.kernel.coordinate_factors(dim)
+        return inner and [self.scale * inner[0], *inner[1:]]
+
+    def can_pair(self, dim: int) -> bool:
+        return self.kernel.can_pair(dim)
+
+    def paired(self, x: Any, y: Any) -> Any:
+        return self.scale * self.kernel.paired(x, y)
+
+    def power(self, theta: float) -> Kernel:
+        return Scaled(self.kernel.power(theta), self.scale**theta)
+
+    def null_space(self, X: Any) -> Array | None:
+        return self.kernel.null_space(X)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pair(Kernel):
+    left: Kernel
+    right: Kernel
+
+    def checked(self, X: Any, name: str) -> Array:
+        return self.right.checked(self.left.checked(X, name), name)
+
+    def prepare(self, X: Array) -> Array:
+        return self.left.prepare(X)
+
+    def can_pair(self, dim: int) -> bool:
+        return self.left.can_pair(dim) and self.right.can_pair(dim)
+
+    def block(self, X: Array, Y: Array) -> Array:
+        return self.matrix(X, Y)
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(_Pair):
+    """The sum of two kernels, written `left + right`."""
+
+    def matrix(self, X: Array, Y: Array) -> Array:
+        return self.left.matrix(X, Y) + self.right.matrix(X, Y)
+
+    def paired(self, x: Any, y: Any) -> Any:
+        return self.left.paired(x, y) + self.right.paired(x, y)
+
+    def product(self, X: Array, Y: Array, v: Array) -> Array:
+        return self.left.product(X, Y, v) + self.right.product(X, Y, v)
+
+    def diagonal(self, X: Any) -> Array:
+        return self.left.diagonal(X) + self.right.diagonal(X)
+
+    def gradient(self, X: Any, Y: Any) -> Array:
+        return self.left.gradient(X, Y) + self.right.gradient(X, Y)
+
+    def mixed_laplacian(self, X: Any, Y: Any) -> Array:
+        return self.left.mixed_laplacian(X, Y) + self.right.mixed_laplacian(X, Y)
+
+    def mean(self, X: Any, over: Any) -> Array:
+        return self.left.mean(X, over) + self.right.mean(X, over)
+
+    def double_mean(self, over: Any) -> float:
+        return self.left.double_mean(over) + self.right.double_mean(over)
+
+    def null_space(self, X: Any) -> Array | None:
+        both = self.left.null_space(X), self.right.null_space(X)
+        spaces = [space for space in both if space is not None]
+        return np.concatenate(spaces, axis=1) if spaces else None
+
+
+@dataclass(frozen=True, eq=False)
+class Product(_Pair):
+    """The product of two kernels, written `left * right`."""
+
+    def checked(self, X: Any, name: str) -> Array:
+        X = super().checked(X, name)
+        if any(each.null_space(X[:1]) is not None for each in (self.left, self.right)):
+            raise InputError(
+                "A product with a spline is not positive definite. Add the kernels, or use Matern."
+            )
+        return X
+
+    def matrix(self, X: Array, Y: Array) -> Array:
+        return self.left.matrix(X, Y) * self.right.matrix(X, Y)
+
+    def paired(self, x: Any, y: Any) -> Any:
+        return self.left.paired(x, y) * self.right.paired(x, y)
+
+    def coordinate_factors(self, dim: int) -> list[Kernel] | None:
+        left, right = self.left.coordinate_factors(dim), self.right.coordinate_factors(dim)
+        return left and right and list(map(Product, left, right))
+
+    def product(self, X: Array, Y: Array, v: Array) -> Array:
+        if len(X) * len(Y) < WORTH_COMPILING:
+            return super().product(X, Y, v)
+        with compiled():
+            return super().product(X, Y, v)
+
+    def diagonal(self, X: Any) -> Array:
+        return self.left.diagonal(X) * self.right.diagonal(X)
+
+    def gradient(self, X: Any, Y: Any) -> Array:
+        return sum(a.gradient(X, Y) * b(X, Y)[..., None] for a, b in self._both_orders())
+
+    def mixed_laplacian(self, X: Any, Y: Any) -> Array:
+        return sum(
+            a.mixed_laplacian(X, Y) * b(X, Y)
+            + np.einsum("ijk,jik->ij", a.gradient(X, Y), b.gradient(Y, X))
+            for a, b in self._both_orders()
+        )
+
+    def _both_orders(self) -> list[tuple[Kernel, Kernel]]:
+        return [(self.left, self.right), (self.right, self.left)]
 
 
 def as_kernel(kernel: Any) -> Kernel:

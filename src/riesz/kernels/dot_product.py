@@ -24,6 +24,10 @@ class Linear(Folded):
     def trace(self, dim: int) -> Formula:
         return Formula(PRODUCT)
 
+    def dot_product_power(self) -> tuple[int, float]:
+        """The degree and offset with which the kernel is (offset + x · y)^degree."""
+        return 1, 0.0
+
     def matrix(self, X: Array, Y: Array) -> Array:
         return matmul(X, Y.T)
 
@@ -51,3 +55,7 @@ class Polynomial(Folded):
 
     def trace(self, dim: int) -> Formula:
         return Formula(PRODUCT, (parameter(self.offset) + FOLDED) ** self.degree)
+
+    def dot_product_power(self) -> tuple[int, float]:
+        """The degree and offset with which the kernel is (offset + x · y)^degree."""
+        return self.degree, self.offset

@@ -1,20 +1,20 @@
 """Kernels given by a formula, from which the engines get matrices, products and derivatives."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
-from riesz.checks import Array, as_finite
+from riesz.checks import Array
 from riesz.engines import memory, numpy_engine
-from riesz.engines.devices import namespace, to_host
+from riesz.engines.devices import namespace
+from riesz.engines.doubledouble import DoubleDouble, exactly, nearest_float
 from riesz.engines.formula import Formula
 from riesz.engines.pairwise_slopes import gradient, mixed_partials
 from riesz.engines.selection import engine_for
 from riesz.engines.threads import slices
 from riesz.engines.tiling import Block
-from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 
 # Derivatives in one batch. Each needs several temporaries.
@@ -58,6 +58,25 @@ class Folded(Kernel):
         X = self.checked(X, "X")
         return numpy_engine.diagonal(self.formula(X.shape[1]), self.prepare(X))
 
+    def can_pair(self, dim: int) -> bool:
+        formula = self.formula(dim or np.size(getattr(self, "importance", 1)))
+        steps = formula.term_program.code.steps + formula.finish_program.code.steps
+        return not any(step.op in ("lookup", "sin", "cos") for step in steps)
+
+    def paired(self, x: Any, y: Any) -> Any:
+        dim = x.shape[-1]
+        formula, stretch = self.formula(dim), self.stretch(np.zeros((1, dim)))
+        literal = exactly if isinstance(x, DoubleDouble) else float
+        evaluate = partial(numpy_engine.evaluate, literal=literal)
+        if (stretch != 1).any():
+            centre = nearest_float(y).reshape(-1, dim)[0]
+            x, y = (x - centre) * stretch, (y - centre) * stretch
+        terms = (
+            evaluate(formula.term_program, x=x[..., j], y=y[..., j], p=p)[0]
+            for j, p in enumerate(np.broadcast_to(formula.coordinate_parameter, dim).tolist())
+        )
+        return evaluate(formula.finish_program, folded=reduce(getattr(np, formula.fold), terms))[0]
+
     def gradient(self, X: Any, Y: Any) -> Array:
         X, Y = self.checked_pair(X, Y)
         formula, stretch = self.formula(X.shape[1]), self.stretch(X)
@@ -82,24 +101,3 @@ class Folded(Kernel):
     def stretch(self, X: Array) -> Array:
         """The factor by which `prepare` multiplies each coordinate."""
         return namespace(X).ones(X.shape[1], X.dtype)
-
-
-def as_coordinate_values(values: Any, name: str, *, zero_ok: bool = False) -> Any:
-    """One positive number, or a tuple with one for each coordinate."""
-    array = to_host(as_finite(values, name))
-    if array.ndim > 1 or not array.size or (array < 0).any() or not (zero_ok or array.all()):
-        raise InputError(
-            f"{name} must be a {'non-negative' if zero_ok else 'positive'} number, "
-            f"or one for each coordinate, not {values!r}."
-        )
-    return tuple(array.tolist()) if array.ndim else float(array)
-
-
-def for_each_coordinate(values: Any, name: str, dim: int) -> np.ndarray:
-    """Spread one number over the coordinates, or check that there is one for each."""
-    if np.size(values) not in (1, dim):
-        raise InputError(
-            f"{name} has {np.size(values)} entries, but the points have {dim} coordinates. "
-            "Give one number, or one for each coordinate."
-        )
-    return np.full(dim, values, float)

@@ -64,14 +64,11 @@ class FromFunction(Kernel):
         values = [self.function(x, x) for x in self.checked(X, "X")]
         return as_finite(values, "The kernel's diagonal").ravel()
 
+    def calls_python(self) -> bool:
+        return True
+
     def _row(self, number: int, x: Any, others: list[Any]) -> Array:
         row = as_finite([self.function(x, y) for y in others], f"The kernel's row {number}")
         if row.size != len(others):
             raise InputError("The kernel's function must return one number for each pair.")
         return row.ravel()
-
-
-def calls_python(kernel: Kernel) -> bool:
-    """Whether any part of a kernel calls a function for each pair, a thousand times the cost."""
-    parts = (part for part in kernel.__getstate__().values() if isinstance(part, Kernel))
-    return isinstance(kernel, FromFunction) or any(map(calls_python, parts))

@@ -6,6 +6,8 @@ from typing import Any, final
 import numpy as np
 
 from riesz.checks import Array
+from riesz.kernels.base import Kernel
+from riesz.kernels.coordinates import for_each_coordinate
 from riesz.kernels.radial import Radial
 
 
@@ -24,6 +26,9 @@ class Gaussian(Radial):
 
     def profile(self, r2: Any) -> Any:
         return np.exp(-0.5 * r2)
+
+    def coordinate_factors(self, dim: int) -> list[Kernel]:
+        return list(map(Gaussian, for_each_coordinate(self.lengthscale, "lengthscale", dim)))
 
     def gaussian_mixture(self) -> tuple[Array, Array]:
         """The length scales, relative to this one's, and weights of Gaussians that add up to it."""

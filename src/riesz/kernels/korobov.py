@@ -11,6 +11,7 @@ import numpy as np
 from riesz.checks import as_positive
 from riesz.engines.trace import polynomial, where_positive
 from riesz.errors import InputError
+from riesz.kernels.coordinates import for_each_coordinate
 from riesz.kernels.separable import Separable
 from riesz.measures import Measure
 from riesz.measures.box import Box
@@ -55,7 +56,7 @@ class Korobov(Separable):
         return 1 + importance * cosine_series(self.smoothness, x - y)
 
     def constant_mean(self, over: Measure) -> float | None:
-        return over.mass if spans_whole_periods(over) else None
+        return periodic_mean(self.importance, over)
 
     def power(self, theta: float) -> "Korobov":
         theta = as_positive(theta, "theta")
@@ -71,12 +72,14 @@ def require_order(smoothness: Any) -> None:
         )
 
 
-def spans_whole_periods(over: Measure) -> bool:
-    """Whether a measure is uniform, with sides of whole length."""
+def periodic_mean(importance: Any, over: Measure) -> float | None:
+    """The mean of Π_j (1 + γ_j · a series of mean zero), if the measure spans whole periods."""
     if not isinstance(over, Uniform | Box) or not np.isfinite([over.lower, over.upper]).all():
-        return False
+        return None
+    # No point is ever evaluated on this route, so nothing else would notice a wrong length.
+    for_each_coordinate(importance, "importance", over.dim)
     sides = over.upper - over.lower
-    return bool(sides.all() and not (sides % 1).any())
+    return over.mass if sides.all() and not (sides % 1).any() else None
 
 
 def cosine_series(order: float, x: Any) -> Any:

@@ -7,7 +7,8 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.devices import namespace
 from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
-from riesz.kernels.folded import Folded, as_coordinate_values, for_each_coordinate
+from riesz.kernels.coordinates import as_coordinate_values, for_each_coordinate
+from riesz.kernels.folded import Folded
 
 
 class Radial(Folded):

@@ -3,7 +3,9 @@
 from typing import Any
 
 from riesz.engines.formula import Formula, P, X, Y
-from riesz.kernels.folded import Folded, as_coordinate_values, for_each_coordinate
+from riesz.kernels.base import Kernel
+from riesz.kernels.coordinates import as_coordinate_values, for_each_coordinate, split_by_importance
+from riesz.kernels.folded import Folded
 
 
 class Separable(Folded):
@@ -22,3 +24,6 @@ class Separable(Folded):
     def trace(self, dim: int) -> Formula:
         importance = for_each_coordinate(self.importance, "importance", dim)
         return Formula(self.factor(X, Y, P), fold="multiply", coordinate_parameter=importance)
+
+    def coordinate_factors(self, dim: int) -> list[Kernel]:
+        return split_by_importance(self, dim)

@@ -1,5 +1,6 @@
 """The kernel with a given spectrum in a measure's orthonormal polynomials."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
@@ -9,6 +10,7 @@ import numpy as np
 from riesz.checks import Array, as_finite, as_points, as_positive
 from riesz.engines import linalg
 from riesz.engines.devices import namespace, to_host
+from riesz.engines.doubledouble import map_rows
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 from riesz.kernels.polynomials import MOST_DEGREE, Polynomials
@@ -61,6 +63,19 @@ class Series(Kernel):
     def diagonal(self, X: Any) -> Array:
         factors = np.einsum("jk,jkn->jn", self.spectrum, self.basis(X) ** 2)
         return namespace(X).asarray(factors.prod(0))
+
+    def can_pair(self, dim: int) -> bool:
+        return True
+
+    def paired(self, x: Any, y: Any) -> Any:
+        def basis(X: Array) -> Array:
+            return np.moveaxis(self.basis(X), -1, 0)
+
+        left, right = map_rows(basis, x), map_rows(basis, y)
+        return math.prod(
+            sum(left[..., j, k] * s * right[..., j, k] for k, s in enumerate(spectrum))
+            for j, spectrum in enumerate(self.spectrum)
+        )
 
     def gradient(self, X: Any, Y: Any) -> Array:
         return np.moveaxis(self._with_one_factor(X, Y, both=False), 0, -1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from riesz.checks import Array, as_count
 from riesz.errors import InputError
-from riesz.kernels.korobov import HIGHEST_ORDER, bernoulli_polynomial, spans_whole_periods
+from riesz.kernels.korobov import HIGHEST_ORDER, bernoulli_polynomial, periodic_mean
 from riesz.kernels.separable import Separable
 from riesz.measures import Measure
 
@@ -49,7 +49,7 @@ class Sobolev(Separable):
         return 1 + importance * (smooth - (-1) ** order * _scaled(2 * order, np.abs(x - y)))
 
     def constant_mean(self, over: Measure) -> float | None:
-        if not spans_whole_periods(over):
+        if periodic_mean(self.importance, over) is None:
             return None
         self.checked(over.from_unit(np.outer([0, 1], np.ones(over.dim))), "over")
         return over.mass

@@ -10,8 +10,8 @@ from riesz.checks import Array, as_positive
 from riesz.engines.devices import namespace
 from riesz.engines.doubledouble import DoubleDouble, nearest_float
 from riesz.kernels.base import Kernel
-from riesz.kernels.folded import as_coordinate_values, for_each_coordinate
-from riesz.kernels.korobov import require_order, spans_whole_periods
+from riesz.kernels.coordinates import as_coordinate_values, for_each_coordinate, split_by_importance
+from riesz.kernels.korobov import periodic_mean, require_order
 from riesz.measures import Measure
 from riesz.points.base2 import BITS
 
@@ -48,8 +48,10 @@ class Walsh(Kernel):
     def block(self, X: Array, Y: Array) -> Array:
         return self.paired(X[:, None], Y[None]).astype(X.dtype, copy=False)
 
+    def can_pair(self, dim: int) -> bool:
+        return True
+
     def paired(self, x: Any, y: Any) -> Any:
-        """The kernel between arrays of points that broadcast, in the precision that they have."""
         precise = isinstance(x, DoubleDouble)
         series = self._series if precise else namespace(x).asarray(self._series.high)
         x, y, value = nearest_float(x), nearest_float(y), 1.0
@@ -63,7 +65,10 @@ class Walsh(Kernel):
         return self.paired(X, X)
 
     def constant_mean(self, over: Measure) -> float | None:
-        return over.mass if spans_whole_periods(over) else None
+        return periodic_mean(self.importance, over)
+
+    def coordinate_factors(self, dim: int) -> list[Kernel]:
+        return split_by_importance(self, dim)
 
     def power(self, theta: float) -> "Walsh":
         theta = as_positive(theta, "theta")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from riesz.checks import Array
+from riesz.engines.doubledouble import map_rows
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 
@@ -51,6 +52,13 @@ class Warped(Kernel):
 
     def diagonal(self, X: Any) -> Array:
         return self.kernel.diagonal(self.warp(self.checked(X, "X")))
+
+    def can_pair(self, dim: int) -> bool:
+        return self.kernel.can_pair(0)
+
+    def paired(self, x: Any, y: Any) -> Any:
+        # The transform's rounding moves the points, which is harmless.
+        return self.kernel.paired(map_rows(self.warp, x), map_rows(self.warp, y))
 
     def null_space(self, X: Any) -> Array | None:
         return self.kernel.null_space(self.warp(self.checked(X, "X")))

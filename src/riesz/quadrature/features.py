@@ -12,8 +12,7 @@ from riesz.checks import Array, as_count, as_rng
 from riesz.engines import linalg, memory
 from riesz.engines.threads import parallel_map, serial_blas, slices
 from riesz.errors import InputError
-from riesz.kernels.algebra import Scaled
-from riesz.kernels.base import as_kernel
+from riesz.kernels.base import Scaled, as_kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.measures.base import inside_cube
 from riesz.measures.scores import normal_quantile

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
 from riesz import InputError, Steps, kernels
-from riesz.filters.base import named_filters
+from riesz.filters.names import named_filters
 from riesz.solvers.criteria import RULES
 from riesz.solvers.fitting import choice, fit, local, matrix_free
 

@@ -1,6 +1,5 @@
 """The most exact way to a kernel's mean that each kernel and measure allow."""
 
-import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,23 +9,16 @@ import numpy as np
 from riesz.checks import Array, as_points
 from riesz.engines.devices import namespace, to_host
 from riesz.errors import InputError
-from riesz.kernels.algebra import Product, Scaled
-from riesz.kernels.base import Kernel
-from riesz.kernels.dot_product import Linear, Polynomial
-from riesz.kernels.folded import for_each_coordinate
-from riesz.kernels.gaussian import Gaussian
 from riesz.kernels.means import cubature, gaussians, moments
+from riesz.kernels.means.integrable import Integrable
 from riesz.kernels.means.line import integrate_line, warn_inexact
-from riesz.kernels.paired import can_pair, paired
-from riesz.kernels.separable import Separable
-from riesz.kernels.walsh import Walsh
 from riesz.measures import Empirical, Measure, Unnormalized
 
 # Two cubatures that differ by more than this share give a mean that is not to be trusted.
 _ROUGH = 0.05
 
 
-def kernel_mean(kernel: Kernel, X: Array, over: Measure) -> Array:
+def kernel_mean(kernel: Integrable, X: Array, over: Measure) -> Array:
     """Return ∫ k(x, ·) dP for each checked row x."""
     X = as_points(X.tolist() if X.dtype == object else X)
     if over.dim and X.shape[1] != over.dim:
@@ -36,14 +28,14 @@ def kernel_mean(kernel: Kernel, X: Array, over: Measure) -> Array:
     return namespace(X).asarray(_mean(kernel, to_host(X), over))
 
 
-def double_mean(kernel: Kernel, over: Measure) -> float:
+def double_mean(kernel: Integrable, over: Measure) -> float:
     """Return ∬ k dP dP."""
     return float(_mean(kernel, None, over))
 
 
-def _mean(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+def _mean(kernel: Integrable, X: Array | None, over: Measure) -> Any:
     """The mean at each row of X or, without X, the mean of that."""
-    if (constant := constant_mean(kernel, over)) is not None:
+    if (constant := kernel.constant_mean(over)) is not None:
         return constant * over.mass if X is None else np.full(len(X), constant)
     if isinstance(over, Unnormalized):
         raise InputError(
@@ -53,85 +45,55 @@ def _mean(kernel: Kernel, X: Array | None, over: Measure) -> Any:
     return _route(kernel, over)(kernel, X, over)
 
 
-def is_approximate(kernel: Kernel, over: Measure) -> bool:
-    """Whether the kernel's means are those under nodes that stand in for the measure."""
-    own = type(kernel).mean is not Kernel.mean or constant_mean(kernel, over) is not None
-    return not own and over.dim > 0 and _route(kernel, over) is _by_cubature
+def takes_cubature(kernel: Integrable, over: Measure) -> bool:
+    """Whether the means found here are those under nodes that stand in for the measure."""
+    constant = kernel.constant_mean(over) is not None
+    return not constant and over.dim > 0 and _route(kernel, over) is _by_cubature
 
 
-def _route(kernel: Kernel, over: Measure) -> Callable[[Any, Array | None, Any], Any]:
+def _route(kernel: Integrable, over: Measure) -> Callable[[Any, Array | None, Any], Any]:
     if isinstance(over, Empirical):
         return _over_rows
-    if isinstance(kernel, Linear | Polynomial) and moments.applies(over):
+    if moments.applies(kernel, over):
         return moments.mean
     if gaussians.applies(kernel, over):
         return gaussians.mean
     if over.dim == 1:
         return _on_line
-    return _by_factors if over.marginals and factorise(kernel, over.dim) else _by_cubature
+    return _by_factors if over.marginals and kernel.coordinate_factors(over.dim) else _by_cubature
 
 
-def constant_mean(kernel: Kernel, over: Measure) -> float | None:
-    """Return the mean of a kernel that knows it to be the same everywhere under this measure."""
-    known = getattr(kernel, "constant_mean", None)
-    if isinstance(kernel, Separable | Walsh) and over.dim:
-        # No point is ever evaluated on this route, so nothing else would notice a wrong length.
-        for_each_coordinate(kernel.importance, "importance", over.dim)
-    return known(over) if known else None
-
-
-def factorise(kernel: Kernel, dim: int) -> list[Kernel] | None:
-    """Return the kernels of single coordinates whose product this one is, if there are such."""
-    match kernel:
-        case _ if dim == 1:
-            return [kernel]
-        case Gaussian():
-            return list(map(Gaussian, for_each_coordinate(kernel.lengthscale, "lengthscale", dim)))
-        case Separable() | Walsh():
-            factors: list[Kernel] = [copy.copy(kernel) for _ in range(dim)]
-            importance = for_each_coordinate(kernel.importance, "importance", dim).tolist()
-            for factor, value in zip(factors, importance, strict=True):
-                object.__setattr__(factor, "importance", value)
-            return factors
-        case Scaled() if inner := factorise(kernel.kernel, dim):
-            return [kernel.scale * inner[0], *inner[1:]]
-        case Product():
-            left, right = factorise(kernel.left, dim), factorise(kernel.right, dim)
-            return left and right and list(map(Product, left, right))
-    return None
-
-
-def _by_factors(kernel: Kernel, X: Array | None, over: Measure) -> Any:
-    pairs = zip(factorise(kernel, over.dim) or (), over.marginals or (), strict=True)
+def _by_factors(kernel: Integrable, X: Array | None, over: Measure) -> Any:
+    pairs = zip(kernel.coordinate_factors(over.dim) or (), over.marginals or (), strict=True)
     return math.prod(
         factor.double_mean(marginal) if X is None else factor.mean(X[:, [j]], marginal)
         for j, (factor, marginal) in enumerate(pairs)
     )
 
 
-def _by_cubature(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+def _by_cubature(kernel: Integrable, X: Array | None, over: Measure) -> Any:
     nodes, _, gap = cubature.stand_ins(kernel, over)
     if gap > _ROUGH:
         warn_inexact(over, gap)
     return weighted_sum(kernel, X, *nodes)
 
 
-def _over_rows(kernel: Kernel, X: Array | None, over: Empirical) -> Any:
+def _over_rows(kernel: Integrable, X: Array | None, over: Empirical) -> Any:
     return weighted_sum(kernel, X, over.points, over.weights)
 
 
-def weighted_sum(kernel: Kernel, X: Array | None, nodes: Array, weights: Array) -> Any:
+def weighted_sum(kernel: Integrable, X: Array | None, nodes: Array, weights: Array) -> Any:
     """Return the mean at X, or without X the double mean, under weighted nodes."""
     if X is None:
         return math.fsum(weights * kernel.matvec(nodes, nodes, weights))
     return kernel.matvec(X, nodes, weights)
 
 
-def _on_line(kernel: Kernel, X: Array | None, over: Measure) -> Any:
+def _on_line(kernel: Integrable, X: Array | None, over: Measure) -> Any:
     def values(x: Array, y: Array) -> Array:
         kernel.checked(y.reshape(-1, 1), "over")
-        if can_pair(kernel, 1):
-            return paired(kernel, x[:, None, None], y[..., None])[..., None]
+        if kernel.can_pair(1):
+            return kernel.paired(x[:, None, None], y[..., None])[..., None]
         # Panels that share a point make one call.
         result, order = np.empty_like(y), np.argsort(x)
         for rows in np.split(order, np.flatnonzero(np.diff(x[order])) + 1):

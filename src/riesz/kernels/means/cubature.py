@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.kernels.base import Kernel
-from riesz.kernels.from_function import calls_python
+from riesz.kernels.means.integrable import Integrable
 from riesz.measures import Empirical, Measure, Normal, Uniform
 from riesz.points.sobol import sobol
 
@@ -35,13 +34,13 @@ class StandIns(NamedTuple):
     gap: float
 
 
-def stand_ins(kernel: Kernel, over: Measure) -> StandIns:
+def stand_ins(kernel: Integrable, over: Measure) -> StandIns:
     """Return product rules or nets, whichever suit the kernel.
 
     The choice does not depend on where the mean is wanted. Means and the double mean then belong
     to one measure, and a worst-case error made from them is a true distance.
     """
-    most = _MOST_FOR_PYTHON if calls_python(kernel) else _MOST_NODES
+    most = _MOST_FOR_PYTHON if kernel.calls_python() else _MOST_NODES
     probes = net_rule(over, _PROBES, seed=2)[0]
 
     def compared(fine: Nodes, coarse: Nodes) -> StandIns:

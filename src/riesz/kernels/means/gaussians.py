@@ -12,7 +12,7 @@ from scipy import special
 
 from riesz.checks import Array
 from riesz.engines.threads import serial_blas, slices
-from riesz.kernels.folded import for_each_coordinate
+from riesz.kernels.coordinates import for_each_coordinate
 from riesz.kernels.means.line import integrate_line, no_finite_mean
 from riesz.measures import Box, Independent, Measure, Normal, Sphere, Uniform
 

@@ -7,20 +7,21 @@ from scipy.special import comb, poch
 
 from riesz.checks import Array
 from riesz.engines.threads import serial_blas
-from riesz.kernels.dot_product import Linear, Polynomial
 from riesz.kernels.means.line import integrate_line
 from riesz.measures import Measure, Normal, Sphere
 
 
-def applies(over: Measure) -> bool:
-    """Whether `mean` can take this measure."""
-    return isinstance(over, Normal | Sphere) or over.marginals is not None
+def applies(kernel: Any, over: Measure) -> bool:
+    """Whether the kernel is a power of the dot product, and `mean` can take the measure."""
+    return hasattr(kernel, "dot_product_power") and (
+        isinstance(over, Normal | Sphere) or over.marginals is not None
+    )
 
 
 @serial_blas()
-def mean(kernel: Linear | Polynomial, X: Array | None, over: Measure) -> Any:
+def mean(kernel: Any, X: Array | None, over: Measure) -> Any:
     """Return the mean at each row or, without X, the double mean."""
-    degree, offset = (kernel.degree, kernel.offset) if isinstance(kernel, Polynomial) else (1, 0.0)
+    degree, offset = kernel.dot_product_power()
     powers = np.arange(degree + 1)
     if isinstance(over, Normal) and over.factor is not None:
         # A rotation makes the coordinates independent, and leaves dot products alone.

@@ -8,7 +8,6 @@ from riesz.checks import Array, as_count, as_rng
 from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel, as_kernel
-from riesz.kernels.from_function import calls_python
 from riesz.measures import Empirical, Measure, as_measure
 from riesz.points.sobol import sobol
 from riesz.quadrature.rules.optimal import bayesian
@@ -85,7 +84,7 @@ class _Search:
     def __init__(self, n: int, kernel: Kernel, over: Any, rng: Any) -> None:
         self.size, self.kernel = as_count(n, "n", most=MOST_POINTS), as_kernel(kernel)
         self.over, self.chosen = as_measure(over), list[int]()
-        self.pool = _pool(self.over, self.size, calls_python(kernel), as_rng(rng))
+        self.pool = _pool(self.over, self.size, kernel.calls_python(), as_rng(rng))
         if self.over.weight(self.pool) is not None or not self.over.mass:
             raise InputError(
                 f"Herding and Frank–Wolfe need a finite mass other than 0, which {self.over!r:.200}"

@@ -16,7 +16,7 @@ from riesz.kernels.walsh import Walsh, digits
 from riesz.points.base2 import DigitalSequence
 from riesz.points.lattice import Lattice
 from riesz.points.nets import NestedScramble
-from riesz.quadrature.rules.rule import Rule, is_unit_cube
+from riesz.quadrature.rules.weighted_points import WeightedPoints, is_unit_cube
 
 # Gives some of the group's elements, with shape (n, d), in double-double if the flag is set.
 Elements = Callable[[slice, bool], Array]
@@ -25,7 +25,7 @@ Elements = Callable[[slice, bool], Array]
 _ROUNDING = 2.0**-49
 
 
-def group_of(rule: Rule, kernel: Kernel) -> Elements | None:
+def group_of(rule: WeightedPoints, kernel: Kernel) -> Elements | None:
     """Return the points less any one of them, if they are a group that suits the kernel."""
     generator = rule.generator
     if not is_unit_cube(rule.over):

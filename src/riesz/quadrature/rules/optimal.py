@@ -10,8 +10,7 @@ from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.filters.tikhonov import Tikhonov
 from riesz.gram.spectrum import from_gram
-from riesz.kernels.algebra import Scaled
-from riesz.kernels.base import Kernel, as_kernel
+from riesz.kernels.base import Kernel, Scaled, as_kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.means.cubature import function_means
 from riesz.kernels.stein import Stein

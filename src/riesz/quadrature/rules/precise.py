@@ -17,11 +17,9 @@ from riesz.engines.doubledouble import EPSILON, concatenate, lift
 from riesz.engines.threads import parallel_stream, slices
 from riesz.kernels.base import Kernel
 from riesz.kernels.gaussian import Gaussian
-from riesz.kernels.means.choice import constant_mean, factorise
 from riesz.kernels.means.cubature import largest_order, product_rule
-from riesz.kernels.paired import paired
 from riesz.measures import Box, Empirical, Measure, Normal, Uniform
-from riesz.quadrature.rules.rule import Rule
+from riesz.quadrature.rules.weighted_points import WeightedPoints
 
 # Entries in one task. Its dozens of temporaries then stay in the second-level cache.
 _TILE = 2**14
@@ -37,7 +35,7 @@ _MOST_NODES, _MOST_ROWS = 2**12, 2**14
 _REACH, _WIDEST_SCORE = 4.0, 12.5
 
 
-def precise_square(kernel: Kernel, rule: Rule, magnitude: float) -> tuple[float, float]:
+def precise_square(kernel: Kernel, rule: WeightedPoints, magnitude: float) -> tuple[float, float]:
     """Return the square and its uncertainty, which is infinite where no means could be had."""
     points, weights = lift(kernel.checked(rule.points, "points")), lift(rule.weights)
     floor = _ROUNDINGS * EPSILON * magnitude
@@ -53,12 +51,13 @@ def precise_square(kernel: Kernel, rule: Rule, magnitude: float) -> tuple[float,
 
 def _refinements(kernel: Kernel, points: Any, over: Measure) -> Iterator[tuple[Any, Any, bool]]:
     """Yield ever better kernel means and double means, and whether they are exact."""
-    if (constant := constant_mean(kernel, over)) is not None:
+    factors = [kernel] if over.dim == 1 else kernel.coordinate_factors(over.dim)
+    if (constant := kernel.constant_mean(over)) is not None:
         yield constant, lift(constant) * over.mass, True
     elif isinstance(over, Empirical):
         if len(over.points) <= _MOST_ROWS:
             yield *_under_nodes(kernel, points, over.points, over.weights), True
-    elif (factors := factorise(kernel, over.dim)) and over.marginals:
+    elif factors and over.marginals:
         for level in range(_LEVELS):
             means, whole = 1.0, 1.0
             for j, (factor, marginal) in enumerate(zip(factors, over.marginals, strict=True)):
@@ -93,7 +92,7 @@ def _on_line(kernel: Kernel, points: Any, over: Measure, size: int) -> tuple[Any
     def integrals(x: Any) -> Any:
         kink = np.minimum(np.maximum(x, low), high)
         sides = nodes(low, kink), nodes(kink, high)
-        return sum((w * paired(kernel, x[..., None], y[..., None])).sum(1) for y, w in sides)
+        return sum((w * kernel.paired(x[..., None], y[..., None])).sum(1) for y, w in sides)
 
     outer, outer_weights = nodes(low, high)
     scale = over.mass / outer_weights.sum()
@@ -117,7 +116,7 @@ def _under_nodes(kernel: Kernel, points: Any, nodes: Array, weights: Array) -> t
 
 
 def _product(kernel: Kernel, X: Any, Y: Any, weights: Any) -> Any:
-    return _by_rows(lambda x: (paired(kernel, x[:, None], Y[None]) * weights).sum(1), X, len(Y))
+    return _by_rows(lambda x: (kernel.paired(x[:, None], Y[None]) * weights).sum(1), X, len(Y))
 
 
 def _energy(kernel: Kernel, X: Any, weights: Any) -> Any:

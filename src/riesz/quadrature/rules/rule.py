@@ -14,9 +14,12 @@ from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike
 from riesz.kernels.base import Kernel, as_kernel
-from riesz.measures import Box, Measure, Uniform, as_measure
+from riesz.measures import Measure, as_measure
 from riesz.measures.base import inside_cube
 from riesz.measures.box import is_flat
+from riesz.quadrature.rules.weighted_points import is_unit_cube
+from riesz.quadrature.rules.worst_case import worst_case_error
+from riesz.quadrature.rules.writing import write
 
 # Points whose neighbours one task looks for. Each task starts from the best distance before it.
 _QUERIES = 256
@@ -87,8 +90,6 @@ class Rule:
         >>> round(rules.lattice(256, 1).worst_case_error(kernels.Korobov(1, 0.7)) ** 2, 11)
         3.513958e-05
         """
-        from riesz.quadrature.rules.worst_case import worst_case_error
-
         return worst_case_error(self, as_kernel(kernel))
 
     @property
@@ -150,8 +151,6 @@ class Rule:
         A lattice or a net is written as its generator, in QMCPy's layout. Any other rule, and any
         file named .csv, .tsv or .xlsx, is a table with the columns x1, x2, ... and weight.
         """
-        from riesz.quadrature.rules.storage import write
-
         write(self, path)
 
     def plot(self, ax: Any = None) -> Any:
@@ -177,13 +176,3 @@ def require_room(n: int, dim: int, *, copies: int = 1) -> None:
     """Refuse at once work that holds more copies of a rule than fit in memory."""
     what = f"Working with a rule of {n:,} × {dim:,} coordinates"
     memory.require(8 * n * (dim + 1) * copies, what, "Use fewer points.")
-
-
-def is_unit_cube(over: Measure) -> bool:
-    """Whether a measure is the uniform law on [0, 1]^d."""
-    return isinstance(over, Uniform | Box) and not over.lower.any() and (over.upper == 1).all()
-
-
-def unit_cube(dim: int) -> Uniform:
-    """Return the uniform law on [0, 1]^dim."""
-    return Uniform(np.zeros(dim), 1)

@@ -9,13 +9,14 @@ from riesz.checks import Array, as_choice, as_count, as_flag, as_rng
 from riesz.engines.formula import X
 from riesz.engines.numpy_engine import evaluate
 from riesz.engines.program import Program
-from riesz.kernels.folded import for_each_coordinate
+from riesz.kernels.coordinates import for_each_coordinate
 from riesz.kernels.korobov import Korobov, cosine_series
 from riesz.measures import as_measure
 from riesz.points import nets
 from riesz.points.lattice import MAX_SIZE, Lattice
 from riesz.points.sobol import MAX_DIM, sobol
-from riesz.quadrature.rules.rule import Rule, require_room, unit_cube
+from riesz.quadrature.rules.rule import Rule, require_room
+from riesz.quadrature.rules.weighted_points import unit_cube
 
 SCRAMBLES = ("linear", "nested", "shift", "none")
 # A float64 has 52 digits, so a higher order would leave each coordinate fewer than 7 of them.

@@ -15,15 +15,14 @@ from riesz.checks import Array
 from riesz.engines import doubledouble
 from riesz.engines.threads import parallel_stream, slices
 from riesz.errors import ConvergenceWarning, InputError
-from riesz.kernels.algebra import Scaled, Sum
-from riesz.kernels.base import Kernel
+from riesz.kernels.base import Kernel, Scaled, Sum
 from riesz.kernels.korobov import Korobov
-from riesz.kernels.means.choice import is_approximate, weighted_sum
+from riesz.kernels.means.choice import takes_cubature, weighted_sum
 from riesz.kernels.means.cubature import function_means, stand_ins
-from riesz.kernels.paired import can_pair, paired
 from riesz.kernels.walsh import Walsh
 from riesz.quadrature.rules.groups import Elements, group_of
-from riesz.quadrature.rules.rule import Rule
+from riesz.quadrature.rules.precise import precise_square
+from riesz.quadrature.rules.weighted_points import WeightedPoints
 
 EPSILON = float(np.finfo(float).eps)
 # Rounding errors in a term of the sum: those of the kernel, its mean and the summation.
@@ -53,7 +52,7 @@ class Square(NamedTuple):
         return max(self.value, self.doubt)
 
 
-def worst_case_error(rule: Rule, kernel: Kernel) -> float:
+def worst_case_error(rule: WeightedPoints, kernel: Kernel) -> float:
     """Return the error, or a bound on it with a warning where it is lost in rounding."""
     if not _is_exact_on_null_space(rule, kernel):
         return math.inf
@@ -79,7 +78,7 @@ def overflow(kernel: Kernel) -> InputError:
     )
 
 
-def squared_error(rule: Rule, kernel: Kernel) -> Square:
+def squared_error(rule: WeightedPoints, kernel: Kernel) -> Square:
     """Return the square by the cheapest way that resolves it, or else by the best."""
     if isinstance(kernel, Scaled):
         return Square(*(kernel.scale * part for part in squared_error(rule, kernel.kernel)))
@@ -95,15 +94,15 @@ def squared_error(rule: Rule, kernel: Kernel) -> Square:
     rough = plain_square(kernel, rule, kernel.matvec(points, points, weights))
     magnitude = _magnitude(kernel, points, weights)
     trusted = rough.value >= _TRUSTED * min(rough.doubt, ROUNDINGS * EPSILON * 4 * magnitude)
-    if trusted or not can_pair(kernel, points.shape[1]):
+    if trusted or not kernel.can_pair(points.shape[1]):
         return rough
-    from riesz.quadrature.rules.precise import precise_square
-
     precise = Square(*precise_square(kernel, rule, magnitude))
     return precise if precise.doubt < rough.doubt else rough
 
 
-def plain_square(kernel: Kernel, rule: Rule, products: Array, means: Array = None) -> Square:
+def plain_square(
+    kernel: Kernel, rule: WeightedPoints, products: Array, means: Array = None
+) -> Square:
     """Return the square in float64, from the Gram matrix times the weights."""
     points, weights = rule.points, rule.weights
     # Errors in single entries are independent, and add up like the weights' squares.
@@ -114,7 +113,8 @@ def plain_square(kernel: Kernel, rule: Rule, products: Array, means: Array = Non
         value = whole + math.fsum(weights * (products - 2 * means))
         return Square(value, ROUNDINGS * EPSILON * (size + spread))
 
-    if not is_approximate(kernel, rule.over):
+    has_own_mean = type(kernel).mean is not Kernel.mean
+    if has_own_mean or not takes_cubature(kernel, rule.over):
         means = kernel.mean(points, rule.over) if means is None else means
         return square(means, kernel.double_mean(rule.over))
     fine, coarse = (
@@ -132,7 +132,7 @@ def group_square(kernel: Kernel, elements: Elements, n: int, dim: int) -> Square
 
         def sums(rows: slice) -> tuple[Array, float]:
             with np.errstate(over="ignore", invalid="ignore"):
-                values = paired(kernel, elements(rows, precise), origin)
+                values = kernel.paired(elements(rows, precise), origin)
                 return (values - 1).sum(), np.abs(doubledouble.nearest_float(values)).sum()
 
         total, size = doubledouble.DoubleDouble(0.0), 0.0
@@ -148,7 +148,7 @@ def group_square(kernel: Kernel, elements: Elements, n: int, dim: int) -> Square
     return square(precise=True) if rough.value < _TRUSTED_IN_GROUP * rough.doubt else rough
 
 
-def _is_exact_on_null_space(rule: Rule, kernel: Kernel) -> bool:
+def _is_exact_on_null_space(rule: WeightedPoints, kernel: Kernel) -> bool:
     # These two are asked first, so that a lattice or a net need not make its points.
     if isinstance(kernel, Korobov | Walsh) or kernel.null_space(rule.points[:1]) is None:
         return True

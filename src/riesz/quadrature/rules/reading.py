@@ -1,4 +1,4 @@
-"""Rules in files: a lattice or a net as its generator, and anything else as a table."""
+"""Reading a rule: a lattice or a net from its generator, and anything else from a table."""
 
 import re
 from dataclasses import replace
@@ -8,38 +8,21 @@ import numpy as np
 
 from riesz.checks import Array, as_count, as_flag, as_rng
 from riesz.errors import InputError
-from riesz.files.atomic import PathLike, as_path, replacing
+from riesz.files.atomic import PathLike
 from riesz.measures import Measure
 from riesz.points import formats, nets
 from riesz.points.base2 import DigitalSequence
 from riesz.points.lattice import Lattice
-from riesz.quadrature.rules.rule import Rule, unit_cube
+from riesz.quadrature.rules.rule import Rule
 from riesz.quadrature.rules.uniform import GeneratedRule
+from riesz.quadrature.rules.weighted_points import unit_cube
+from riesz.quadrature.rules.writing import WEIGHT
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
-_WEIGHT = "weight"
 # A table names its weights outside a comment or, as `numpy.savetxt` has it, in the comment just
 # above its numbers. The comments of a lattice may speak of weights too.
 _NAMES_WEIGHTS = re.compile(
-    rf"^[^#\n]*{_WEIGHT}|^#.*\b{_WEIGHT} *\n[^#\n]*\.", re.MULTILINE | re.IGNORECASE
+    rf"^[^#\n]*{WEIGHT}|^#.*\b{WEIGHT} *\n[^#\n]*\.", re.MULTILINE | re.IGNORECASE
 )
-
-
-def write(rule: Rule, path: PathLike) -> None:
-    """Write the file whole or not at all."""
-    as_table = _TABLE_SUFFIXES & set(map(str.lower, as_path(path).suffixes))
-    if isinstance(rule.generator, Lattice | DigitalSequence) and len(rule) > 1 and not as_table:
-        from riesz.files.sources import open_packed
-
-        with replacing(path) as draft, open_packed(draft, "wt") as file:
-            file.write(formats.render(rule.generator))
-        return
-    import pandas as pd
-
-    from riesz.files.writing import write_table
-
-    names = [f"x{j + 1}" for j in range(rule.points.shape[1])]
-    write_table(pd.DataFrame(rule.points, columns=names).assign(**{_WEIGHT: rule.weights}), path)
 
 
 def read(
@@ -105,7 +88,7 @@ def _read_table(path: PathLike, over: Any) -> Rule:
     from riesz.files.tables import read_table
 
     table = read_table(path)
-    weight = table.find(_WEIGHT)
+    weight = table.find(WEIGHT)
     columns = [table.numbers(name) for name in table.variables if name != weight]
     if not columns:
         raise InputError(f"{path} has weights but no points. Add a column for each coordinate.")
