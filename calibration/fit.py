@@ -21,7 +21,7 @@ from calibration.trials import Case, cases, one_thread, progress, quietly
 from riesz import factors
 
 CONFIDENCE = 0.95
-STEPS = (2.0, 2**0.5, 2**0.25, 2**0.125)  # ratios by which a factor is tried, coarse to fine
+STEPS = (2.0, 2**0.5, 2**0.2)  # ratios by which a factor is tried, coarse to fine
 MOST_MOVES = 2  # of one factor at one step, which keeps one that no problem fixes near its place
 REWEIGHTINGS = 2
 WIDEST = 1e3  # times the scale: what an infinite bar counts as, where a finite one exists
@@ -54,8 +54,8 @@ def calibrate(job: Job, kinds: Sequence[Kind], seeds: range, workers: int, write
 def fit(losses: Losses, start: Factors, kinds: np.ndarray) -> Factors:
     """The factors of least loss, with more weight on the kinds that they leave uncovered."""
     weights, fitted = np.ones(len(kinds)), start
-    for _ in progress(range(1 + REWEIGHTINGS), "fitting"):
-        fitted = _search(losses, fitted, weights)
+    for repeat in progress(range(1 + REWEIGHTINGS), "fitting"):
+        fitted = _search(losses, fitted, weights, STEPS[1:] if repeat else STEPS)
         misses = losses(fitted)[:, 2]
         short = [kind for kind in set(kinds) if misses[kinds == kind].mean() > 1 - CONFIDENCE]
         if not short:
@@ -72,7 +72,7 @@ def rewrite(path: Path, fitted: Factors) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _search(losses: Losses, start: Factors, weights: np.ndarray) -> Factors:
+def _search(losses: Losses, start: Factors, weights: np.ndarray, steps: Sequence[float]) -> Factors:
     """Compass search. A move must gain more than its standard error over the problems."""
 
     def loss(values: Factors) -> np.ndarray:
@@ -80,7 +80,7 @@ def _search(losses: Losses, start: Factors, weights: np.ndarray) -> Factors:
         return (1 - CONFIDENCE) * widths + weights * excesses
 
     best, least = start, loss(start)
-    for step, name in progress([(step, name) for step in STEPS for name in start], "factors"):
+    for step, name in progress([(step, name) for step in steps for name in start], "factors"):
         for ratio in (step, 1 / step):
             before = best
             for _ in range(MOST_MOVES):

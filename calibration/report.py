@@ -21,9 +21,12 @@ def report(job: Job, kinds: Sequence[Kind], seeds: range, workers: int) -> None:
         trials[case.kind].append(found)
     for sealed, title in ((False, "open"), (True, "sealed")):
         if names := [kind.name for kind in kinds if kind.sealed == sealed]:
-            rows = [row for name in names for row in _rows(name, trials[name])]
+            rows = [row for name in names for row in _rows(name, _pooled(trials[name]))]
             if len(names) > 1:
-                rows += _rows("all", [found for name in names for found in trials[name]])
+                everything = [found for name in names for found in trials[name]]
+                rows += _rows("all", everything)
+                if (pooled := _pooled(everything)) is not everything:
+                    rows += _rows("all", pooled)
             print_table(f"{job.name}, {title} kinds", COLUMNS, rows)
 
 
@@ -33,6 +36,14 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]
     print(f"\n{title}\n")
     for cells in (columns, ["-" * width for width in widths], *rows):
         print("|", " | ".join(map(str.ljust, cells, widths)), "|", flush=True)
+
+
+def _pooled(trials: Sequence[Trial]) -> Sequence[Trial]:
+    """Where each problem has one answer, its name only says how it was asked for."""
+    names = {name for found in trials for name in found.scores}
+    if len(names) == 1 or any(len(found.scores) > 1 for found in trials):
+        return trials
+    return [found._replace(scores={"any": next(iter(found.scores.values()))}) for found in trials]
 
 
 def _rows(kind: str, trials: Sequence[Trial]) -> list[list[str]]:

@@ -94,7 +94,6 @@ class Entry:
             fit.terms["STRATA_BIAS"] = fit.residuals @ weights / design.count
         floor = SOLVED + _unseen_atoms(fit, design)
         self.fit, self._floor = fit, np.where(informative < FEWEST_INFORMATIVE, np.inf, floor)
-        self._pole = self._pole_miss(fit) if self.contestant.rigid else 0.0
         self.judge()
 
     def subtract(
@@ -111,6 +110,8 @@ class Entry:
     def judge(self) -> None:
         """Set `estimate` to the model's integral plus, once frozen, the mean of what it leaves."""
         assert self.fit
+        if not self.remainder:
+            self._pole = self._pole_miss(self.fit) if self.contestant.rigid else 0.0
         value, bar = self.fit.value, bars.combined({**self.fit.terms, "MODEL_POLE": self._pole})
         bar = bar * (1 if self.tally.ordered else factors.MODEL_RANDOM_POINTS) + self._floor
         if self.remainder:
