@@ -74,7 +74,7 @@ def _tell_of_files(archive: Archive) -> None:
         )
     if archive.dropped:
         large = some(sorted(map(str, archive.dropped)))
-        say(f"note: Each run wrote a large {large}, and only the first run's is kept.")
+        say(f"note: Runs wrote {large} again and again. To save room, not every version is kept.")
 
 
 def keep(

@@ -62,7 +62,9 @@ def test_relative_paths_reach_the_program_and_its_inputs(study, model):
     Path("../data").mkdir()
     for name, text in {"../data/a": "1\n", "my b": "2\n", "../bin/c": "3\n"}.items():
         Path(name).write_text(text)
-    estimate = study("-j 2", '../bin/solve {x} "my b"').data["estimate"]
+    estimate = study("-j 2 --checkpoint ../data/runs.ckpt", '../bin/solve {x} "my b"').data[
+        "estimate"
+    ]
     assert estimate == pytest.approx([1, 2, 3, 0.5], abs=0.05)
 
 
@@ -86,7 +88,7 @@ def test_a_failed_run_keeps_its_folder(study, model):
 
 def test_what_each_run_wrote_is_kept_beside_its_command(study, model):
     model("echo $1 >> log; head -c 1100000 /dev/zero > scratch; echo $1")
-    assert "large scratch" in study("-j 2").err
+    assert "scratch again and again" in study("-j 2").err
     listed = [line.split() for line in Path("riesz-runs/commands.txt").read_text().splitlines()]
     assert len(listed) == 16
     assert all(Path("riesz-runs", run, "log").read_text() == f"{x}\n" for run, _, x in listed)

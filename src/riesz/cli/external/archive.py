@@ -2,33 +2,34 @@
 
 import itertools
 import os
+import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-# A file of more bytes than this is scratch if an earlier run wrote one of the same name. Keeping
-# each would fill a disk on which the program, left to itself, would overwrite it.
-LARGE_FILE = 2**20
+# A run keeps this many bytes of files whose names an earlier run used, which is ample for lines
+# added to a log. Keeping all would fill a disk on which the program would overwrite them.
+REWRITTEN_BYTES = 2**20
 INDEX = "commands.txt"
 
 
 class Archive:
     """A numbered folder for each run that leaves something. Any thread may call its methods."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, mode: int = 0o777) -> None:
+        self.path, self._mode = path, mode
         #: How many runs that succeeded have files here.
         self.saved = 0
-        #: The large files that were kept for one run only.
+        #: The names of files that were not kept for every run that wrote them.
         self.dropped: set[Path] = set()
-        self._large: set[Path] = set()
+        self._names: set[Path] = set()
         self._numbers, self._lock = itertools.count(1), threading.Lock()
 
     def new_folder(self, kind: str, command: str) -> Path:
         """Make a folder for a run, and list it with the run's command."""
         with self._lock:
-            self.path.mkdir(exist_ok=True)
+            self.path.mkdir(self._mode, exist_ok=True)
             while True:
                 with suppress(FileExistsError):
                     (folder := self.path / f"{kind}-{next(self._numbers)}").mkdir()
@@ -41,7 +42,7 @@ class Archive:
         """Move here the files that a run wrote, under their paths from `start`."""
         files = {file: Path(os.path.relpath(file, start)) for file in _files(written)}
         with self._lock:
-            files = {file: name for file, name in files.items() if self._is_wanted(file, name)}
+            files = self._wanted(files)
             self.saved += bool(files)
         if not files:
             return
@@ -49,13 +50,18 @@ class Archive:
         for file, name in files.items():
             place = folder.joinpath(*("parent" if p == os.pardir else p for p in name.parts))
             place.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(place)
+            shutil.move(file, place)
 
-    def _is_wanted(self, file: Path, name: Path) -> bool:
-        if file.stat().st_size <= LARGE_FILE:
-            return True
-        (self.dropped if name in self._large else self._large).add(name)
-        return name not in self.dropped
+    def _wanted(self, files: dict[Path, Path]) -> dict[Path, Path]:
+        """Choose every file with a new name, and the smallest of the others."""
+        wanted, room = {}, REWRITTEN_BYTES
+        for size, file, name in sorted((f.stat().st_size, f, name) for f, name in files.items()):
+            if name in self._names and (room := room - size) < 0:
+                self.dropped.add(name)
+            else:
+                wanted[file] = name
+        self._names.update(files.values())
+        return wanted
 
 
 def _files(paths: Iterable[Path]) -> Iterator[Path]:

@@ -54,7 +54,8 @@ class Folders:
             shutil.rmtree(self._logs)
             raise
         elsewhere = self._logs.with_name(self._logs.name.lstrip("."))
-        self.archive = Archive(Path(KEPT) if writable else elsewhere)
+        # Other users can look into the system's temporary folder.
+        self.archive = Archive(Path(KEPT)) if writable else Archive(elsewhere, 0o700)
         self._free: list[Folder] = []
         self._numbers, self._lock = itertools.count(1), threading.Lock()
 

@@ -64,8 +64,10 @@ class Guard:
                     items = list(listing)
                 for item in items:
                     recent = _changed_at(item.stat(follow_symlinks=False)) > self._since
-                    if item.name == "__pycache__":
-                        # Python makes this on a first import, and writes it so it can be shared.
+                    if item.name == "__pycache__" or (
+                        recent and self._layout.is_left_out(Path(item.path))
+                    ):
+                        # Python's cache is made to be shared, and a checkpoint is riesz's doing.
                         changed &= not recent
                     elif item.is_dir(follow_symlinks=False) or recent:
                         yield from self._changes(Path(item.path))

@@ -85,7 +85,8 @@ class Layout:
         self.tree = self._expand(Path(self.home.anchor))
         self._choose_folders()
         self._choose_files(min(BYTES_FOR_ONE, BYTES_FOR_ALL // jobs))
-        entries = (parent[path.name] for *_, path, parent in (*self._files, *self._folders))
+        entries = [parent[file.name] for _, _, file, parent in self._files]
+        entries += [parent[folder.name] for _, folder, parent in self._folders]
         #: The links to what is in the working folder, and would have been copied but for its size.
         self.too_large = [entry for entry in entries if isinstance(entry, Link)]
 
