@@ -3,7 +3,8 @@
 With e the error and b the bar, the loss α·log b + max(log e − log b, 0) is least where a share α
 of the bars miss (Koenker and Bassett, 1978). On this scale the narrowest bar and the widest count
 alike, and a gross miss pulls no harder than a slight one. A kind that is covered less often than
-the stated confidence has its misses counted double, and the search is repeated.
+the stated confidence has its misses counted more, by the ratio of their share to α but at most
+double, and the search is repeated.
 """
 
 import re
@@ -57,10 +58,10 @@ def fit(losses: Losses, start: Factors, kinds: np.ndarray) -> Factors:
     for repeat in progress(range(1 + REWEIGHTINGS), "fitting"):
         fitted = _search(losses, fitted, weights, STEPS[1:] if repeat else STEPS)
         misses = losses(fitted)[:, 2]
-        short = [kind for kind in set(kinds) if misses[kinds == kind].mean() > 1 - CONFIDENCE]
-        if not short:
+        excess = np.array([misses[kinds == kind].mean() for kind in kinds]) / (1 - CONFIDENCE)
+        if excess.max() <= 1:
             break
-        weights[np.isin(kinds, short)] *= 2
+        weights *= excess.clip(1, 2)
     return fitted
 
 
