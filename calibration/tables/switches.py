@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
@@ -13,6 +12,7 @@ import pandas as pd
 from scipy import special
 
 from calibration.contract import Switch
+from calibration.patches import Off, returning, setting, wrapping
 from calibration.tables.table import Table
 from riesz.regression import readout
 from riesz.regression.frames.categories import FEW_LABELS
@@ -21,8 +21,6 @@ from riesz.solvers.learning.blocks import MOST_WHOLE
 from riesz.solvers.learning.family import Family
 from riesz.solvers.learning.parameters import Group
 
-Off = Callable[[], AbstractContextManager]
-
 REGRESSION, FITTING, LEARNING = (
     f"riesz.{name}" for name in ("regression", "solvers.fitting", "solvers.learning")
 )
@@ -30,24 +28,6 @@ REGRESSION, FITTING, LEARNING = (
 PINNED = 1e-9
 # The logarithm of a variance that leaves nothing of a term, and can still be divided by.
 NEGLIGIBLE = -12.0
-
-
-def setting(name: str, value: Any) -> Off:
-    return partial(patch, name, value)
-
-
-def returning(name: str, value: Any) -> Off:
-    return setting(name, lambda *arguments, **options: value)
-
-
-def wrapping(name: str, wrapper: Callable) -> Off:
-    """The wrapper is called with the original function, and then with its arguments."""
-
-    def off() -> AbstractContextManager:
-        original = resolve_name(name)
-        return patch(name, lambda *arguments: wrapper(original, *arguments))
-
-    return off
 
 
 def pinning(*names: str) -> Off:
