@@ -220,3 +220,63 @@ def test_a_time_as_text_is_read_on_the_clock_of_the_training_rows(noon):
 def test_a_new_cell_that_is_no_real_number_is_refused(model, cell, complaint):
     with pytest.raises(InputError, match=complaint):
         model.predict(NEW[:1].assign(price=[cell]))
+
+
+def zoned(kind):
+    hours = pd.Series(pd.date_range("2024-03-20", periods=99, freq="7h", tz="UTC"))
+    if kind == "arrow":
+        arrow = pytest.importorskip("pyarrow")
+        return hours.astype(pd.ArrowDtype(arrow.timestamp("us", "Europe/Paris")))
+    if kind.startswith("dateutil") and pd.__version__ < "3":
+        pytest.skip("pandas 2 itself fails on some of dateutil's zones.")
+    if kind == "pytz":
+        return hours.dt.tz_convert(pytest.importorskip("pytz").timezone("Europe/Paris"))
+    return hours.dt.tz_convert(kind)
+
+
+@pytest.mark.parametrize(
+    "kind", ["Europe/Paris", "dateutil/Europe/Paris", "pytz", "arrow", "-03:30"]
+)
+def test_times_are_on_their_own_clock_whatever_holds_the_zone(kind):
+    times = zoned(kind).mask(np.arange(99) == 0)
+    clock = pd.Series([time.replace(tzinfo=None) for time in zoned(kind)]).mask(times.isna())
+    encoding, features = learn("time", times)
+    np.testing.assert_array_equal(features, learn("time", clock)[1])
+    for same in (zoned("Asia/Tokyo"), zoned("arrow"), zoned("UTC").astype(str), clock):
+        found = encoding.encode(pd.DataFrame({"time": same, "x": range(99)}))
+        np.testing.assert_array_equal(found[1:], features[1:])
+
+
+def test_a_true_number_among_text_keeps_its_value():
+    assert learn("a", [1.125, "1,2", 2.375, "3,5"])[1][:, 0].tolist() == [1.125, 1.2, 2.375, 3.5]
+
+
+def test_one_slip_does_not_change_the_decimal_mark_of_the_rest():
+    encoding, _ = learn("a", ["1,200", "3,400", "950"])
+    with pytest.raises(InputError, match="'1,20'"):
+        encoding.encode(pd.DataFrame({"a": ["1,200", "1,20"], "x": 0}))
+
+
+def test_new_dates_that_show_another_order_are_read_in_it():
+    encoding, _ = learn("a", DAYS.strftime("%d/%m/%Y"))
+    with pytest.warns(UserWarning, match="month-first"):
+        found = encoding.encode(pd.DataFrame({"a": DAYS.strftime("%m/%d/%Y"), "x": range(60)}))
+    np.testing.assert_array_equal(found, learn("a", DAYS)[1])
+
+
+def test_a_spreadsheets_day_numbers_are_dates():
+    encoding, features = learn("a", DAYS)
+    with pytest.warns(UserWarning, match="spreadsheet"):
+        found = encoding.encode(pd.DataFrame({"a": [43831, 43836], "x": [0, 1]}))
+    np.testing.assert_array_equal(found, features[:2])
+
+
+def test_a_frame_that_needs_pyarrow_says_so():
+    class Polars:
+        columns = ("a",)
+
+        def to_pandas(self):
+            raise ModuleNotFoundError("No module named 'pyarrow'")
+
+    with pytest.raises(InputError, match="pip install pyarrow"):
+        SpectralRegressor().fit(Polars(), [1.0])

@@ -25,11 +25,9 @@ from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report, attributes, count
 from riesz.errors import InputError
-from riesz.files.names import fold_label, listing
+from riesz.files.names import listing
 from riesz.files.numbers import find_clock, is_number
 
-# The model file lists the labels of columns with at most this many, so that new ones are noticed.
-MOST_LABELS = 1000
 # More columns than this that were treated alike share one line of the report.
 MOST_ALIKE = 6
 
@@ -69,6 +67,7 @@ def fit(
     Example:
       riesz fit houses.csv --target price -o model.riesz
     """
+    from riesz.cli.features import for_fit, remember
     from riesz.cli.scoring import held_out_scores
 
     check_outputs(output, plot=plot, inputs=(path,))
@@ -78,22 +77,19 @@ def fit(
     )
     y, filled = _targets(table, targets, labelled)
     rows = rows_with_values(table, filled, " or ".join(map(repr, targets)))
-    kinds = {
-        name: "categories" if name in labelled else table.kind(name)
-        for name in table.variables
-        if name not in targets + ignored
-    }
-    if not kinds:
+    names = [name for name in table.variables if name not in targets + ignored]
+    if not names:
         raise InputError(f"{path} has no column to predict from, besides the target.")
-    X, y = table.frame(kinds)[rows], y[rows]
+    X, written = for_fit(table, names, labelled)
+    X, y = X[rows], y[rows]
     classify = y.dtype == object
     model = (riesz.SpectralClassifier if classify else riesz.SpectralRegressor)(
         filter=filter, regularization=number_or_name(regularization), random_state=seed
     )
     model.fit(X, y)
     scores = held_out_scores(model, X, y, holdout, seed)
-    notes = _notes(model, table, targets, kinds, X)
-    _mention_twins(notes["labels"])
+    remember(model, written)
+    _mention_twins(model)
 
     fitted = attributes(model, "columns_", "regularization_", "effective_dimension_", "solver_")
     report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
@@ -107,26 +103,11 @@ def fit(
     elif holdout:
         report.add("Held out", "too few rows for a score")
     if output:
-        model.save(output, notes=notes)
+        layout = {"names": table.names, "has_header": table.has_header, "targets": targets}
+        model.save(output, notes={**layout, "separator": table.separator})
     report.add("Model", str(output or "not saved; add -o model.riesz"))
     draw(model.plot, plot, report)
     return report
-
-
-def _notes(
-    model: Any, table: "files.Table", targets: list[str], kinds: dict[str, str], X: Any
-) -> dict[str, Any]:
-    """What `riesz predict` needs, to read new rows as these were read."""
-    used = {name: kinds[name] for name in model.used_columns_}
-    labels = {name: X[name].unique().tolist() for name in used if X[name].dtype.kind == "O"}
-    return {
-        "names": table.names,
-        "has_header": table.has_header,
-        "targets": targets,
-        "kinds": used,
-        "labels": {name: seen for name, seen in labels.items() if len(seen) <= MOST_LABELS},
-        "dates": table.date_order,
-    }
 
 
 def _targets(table: "files.Table", targets: list[str], labelled: list[str]) -> tuple[Array, Array]:
@@ -150,12 +131,14 @@ def _holds_classes(table: "files.Table", name: str, as_asked: bool) -> bool:
     return as_asked or words or set(cells.str.lower()) - {""} == {"true", "false"}
 
 
-def _mention_twins(labels: dict[str, list[str]]) -> None:
+def _mention_twins(model: Any) -> None:
     """Name, for each column, a pair of labels that may be one label spelt in two ways."""
-    for name, seen in labels.items():
+    from riesz.regression.frames.spellings import fold_case
+
+    for name, column in model.inputs_.encoding.used.items():
         first: dict[str, str] = {}
-        for label in seen:
-            if (twin := first.setdefault(fold_label(label), label)) != label:
+        for label in getattr(column, "labels", ()):
+            if (twin := first.setdefault(fold_case(label), label)) != label:
                 pair = f"{twin!r} and {label!r}"
                 say(f"note: In {name!r}, {pair} count as two labels. If they are one, respell it.")
                 break

@@ -18,7 +18,8 @@ from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, replacing
 
 # Format 2 added the readout of a regressor. A file of format 1 has none, and needs none.
-FORMAT = 2
+# Format 3 added how each column is read, and the columns that a kernel was learned on.
+FORMAT = 3
 CONTENTS = "contents.json"
 
 # Gives the class that goes by a name, or None. No other class is ever stored or built.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from riesz.checks import Array
 from riesz.files.blocks import Block
-from riesz.files.numbers import decimal_evidence
+from riesz.files.numbers import decimal_evidence, is_blank, is_number
 from riesz.files.records import COMMENT, SUBTOTAL, is_filled
 
 # The cells, spread over the table, that show its decimal mark and which columns are plain numbers.
@@ -33,7 +33,7 @@ class Body:
     plain : dict
         The values of each column that holds nothing but bare numbers.
     marks : set of str
-        The decimal marks that some cell demands.
+        The decimal marks that some column of numbers demands.
     """
 
     def __init__(
@@ -49,13 +49,18 @@ class Body:
             self._text, self._pieces = _between_records(records.texts[block.rows])
         rows = block.rows[:: max(1, len(block.rows) * self.width // SAMPLE_CELLS)]
         sample = list(zip_longest(*map(records.cells, rows), fillvalue=""))
-        self.marks, doubtful = decimal_evidence(chain(*sample))
-        self.decimal = decimal or ("," if self.marks == {","} else ".")
+        # A comma in a column of text says nothing of numbers, and a workbook's have no mark at all.
+        workbook = block.stored is not None
+        numbers = [] if workbook else list(chain(*filter(_all_numbers, sample)))
+        self.marks, doubtful = decimal_evidence(numbers)
+        points = self.separator == "," and any("." in c and "," not in c for c in numbers)
+        self.decimal = decimal or ("," if self.marks == {","} and not points else ".")
         self.plain: dict[int, Array] = {}
         self._distinct: dict[int, tuple[Array, Array]] = {}
-        settled = decimal or len(self.marks) == 1 or not (doubtful or self.marks)
-        if settled and self.decimal != self.separator:
-            self._read_plain(sample)
+        settled = decimal or self.marks == {self.decimal} or not (doubtful or self.marks)
+        mark = "." if workbook else self.decimal
+        if settled and mark != self.separator:
+            self._read_plain(sample, mark)
         if text and self.plain:
             self.lines = self.lines[0] + np.arange(len(self.plain[min(self.plain)]))
 
@@ -113,14 +118,14 @@ class Body:
 
         return list(map(parse, self._pieces))
 
-    def _read_plain(self, sample: list[tuple[str, ...]]) -> None:
-        bare = re.compile(rf"[-+]?\d*[{self.decimal}]?\d*(?:[eE][-+]?\d+)?|NA|NaN|nan", re.ASCII)
+    def _read_plain(self, sample: list[tuple[str, ...]], decimal: str) -> None:
+        bare = re.compile(rf"[-+]?\d*[{decimal}]?\d*(?:[eE][-+]?\d+)?|NA|NaN|nan", re.ASCII)
         likely = {i for i, cells in enumerate(sample) if all(map(bare.fullmatch, cells))}
         others = set(range(self.width)) - likely
         try:
             frames = self._parse(
                 dtype={str(i): object for i in others},
-                decimal=self.decimal,
+                decimal=decimal,
                 keep_default_na=False,
                 na_values={str(i): _MISSING for i in likely},
                 **_EXACT,
@@ -131,6 +136,10 @@ class Body:
         for i in sorted(likely):  # A row outside the sample may hold something else.
             if all(frame[str(i)].dtype.kind in "if" for frame in frames):
                 self.plain[i] = _column(frames, i).astype(float, copy=False)
+
+
+def _all_numbers(cells: tuple[str, ...]) -> bool:
+    return all(is_number(cell) or is_blank(cell) for cell in cells)
 
 
 def _column(frames: list[pd.DataFrame], position: int) -> Array:

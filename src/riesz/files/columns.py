@@ -1,9 +1,11 @@
 """A table's columns, found by name or number and read as numbers, dates or text."""
 
+import contextlib
 import functools
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +14,21 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
 from riesz.files.bodies import SAMPLE_CELLS, Body
+from riesz.files.cells import Percent, spell
 from riesz.files.conventions import Conventions
-from riesz.files.dates import find_pattern, from_serials, is_date, parse_dates
+from riesz.files.dates import find_pattern, is_date, parse_dates
 from riesz.files.guarding import unguard
+from riesz.files.headers import UNIT
 from riesz.files.names import match, name_columns, suggest
-from riesz.files.numbers import find_clock, is_blank, is_number, read_numbers
+from riesz.files.numbers import (
+    NumberFormat,
+    find_clock,
+    format_of,
+    is_blank,
+    is_number,
+    read_numbers,
+    texts,
+)
 
 # A column of numbers with up to this share of words is spoilt. With more, it is a column of text.
 SPOILT = 0.05
@@ -42,13 +54,14 @@ class Table:
     def __init__(
         self, block: Block, body: Body, conventions: Conventions, rewritable: bool
     ) -> None:
-        self._body, self.conventions = body, conventions
+        self._body, self._stored, self.conventions = body, block.stored, conventions
         self.source, self._tell = conventions.source, conventions.tell
         self.separator, self.decimal = body.separator, body.decimal
         self.has_header, self.rewritable = block.header is not None, rewritable
         self.lines = body.lines
         self._positions = name_columns(block.names, body.patterns, body.width)
         self.names = list(self._positions)
+        self._units = _row_under_names(block)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -74,33 +87,66 @@ class Table:
             remedy = f"It has no header, so give a number from 1 to {len(self.names)}, or --header."
         raise InputError(f"{self.source} has no column {column!r}. {remedy}")
 
+    def stated_unit(self, column: str) -> str:
+        """The unit that a row under the names gives this column, if any."""
+        cell = "".join(self._units[self._position(column) :][:1])
+        return cell.strip("()[]-=: ") if UNIT.fullmatch(cell) else ""
+
     def text(self, column: str) -> pd.Series:
         """The cells as they were written, without spaces around them."""
         codes, cells = self._distinct(column)
         return pd.Series(cells[codes], dtype=object)
 
+    def labels(self, column: str) -> pd.Series:
+        """Text in which every run of spaces, breaking or not, is one space."""
+        codes, cells = self._distinct(column)
+        labels = np.array([" ".join(cell.split()) for cell in cells], dtype=object)
+        return pd.Series(labels[codes], dtype=object)
+
+    def cells(self, column: str) -> pd.Series:
+        """The cells as `text`, but for a workbook's true numbers and percentages."""
+        codes, cells = self._entries(column)
+        return pd.Series(cells[codes], dtype=object)
+
+    def plain(self, column: str) -> Array | None:
+        """The values of a column of bare numbers that leave no doubt, or else None."""
+        # The text in a workbook may have another decimal mark than its numbers are spelt with.
+        if self._stored is not None and any(texts(self._entries(column)[1])):
+            return None
+        return self._body.plain.get(self._position(column))
+
     def numbers(self, column: str, *, blanks_ok: bool = False) -> Array:
         """The column as finite numbers, with NaN for blanks where those are allowed."""
-        values = self._body.plain.get(self._position(column))
-        if values is None:
-            values = self._parse_numbers(column)
-        self._refuse(column, np.isinf(values), "is not finite")
+        values = self.numbers_and_format(column)[0]
         if not blanks_ok:
             self._refuse(column, np.isnan(values), "is not a number")
         return values
 
+    def numbers_and_format(
+        self, column: str, markers: Container[str] = ()
+    ) -> tuple[Array, NumberFormat]:
+        """Finite numbers, with NaN for blanks and `markers`, and how the column writes them."""
+        if (values := self.plain(column)) is None:
+            values, written = self._parse_numbers(column, markers)
+        elif self._stored is None and (values > np.floor(values)).any():
+            written = NumberFormat(self.decimal, marks=self.decimal)
+        else:
+            written = NumberFormat()
+        self._refuse(column, np.isinf(values), "is not finite")
+        return values, written
+
     def dates(self, column: str) -> pd.Series:
         """The column as dates, with NaT for blanks."""
-        if self.kind(column) == "numbers":
-            dates = from_serials(self.numbers(column, blanks_ok=True))
-            if dates is not None:
-                self._tell(f"Read the numbers in {column!r} as a spreadsheet's dates.")
-                return dates
+        return self.dates_and_pattern(column)[0]
+
+    def dates_and_pattern(self, column: str, markers: Container[str] = ()) -> tuple[pd.Series, str]:
+        """Dates, with NaT for blanks and `markers`, and the pattern that they were read in."""
         codes, cells = self._distinct(column)
+        cells = _without(markers, cells)
         pattern = find_pattern(cells, self.conventions.date_order(column, cells))
         dates = parse_dates(pd.Series(cells, dtype=object), pattern)
         self._refuse(column, _spoilt(cells, dates.isna())[codes], "is not a date")
-        return pd.Series(dates.array[codes])
+        return pd.Series(dates.array[codes]), pattern
 
     def kind(self, column: str) -> str:
         """Whether a column holds "numbers", "dates" or "text", a few spoilt cells aside."""
@@ -122,24 +168,33 @@ class Table:
         readers: dict[str, Callable] = {
             "numbers": functools.partial(self.numbers, blanks_ok=True),
             "dates": self.dates,
-            "text": self._labels,
-            "categories": lambda name: self._labels(name).astype("category"),
+            "text": self.labels,
+            "categories": lambda name: self.labels(name).astype("category"),
         }
         return pd.DataFrame({name: readers[kind](name) for name, kind in kinds.items()}, copy=False)
 
     def verbatim(self) -> pd.DataFrame:
-        """Every column, to write out again: as numbers only where that alters none of them."""
+        """Every column, to write out again: text as it was written, and a workbook as stored."""
         columns = {}
         for name, position in self._positions.items():
-            values = self._body.plain.get(position)
-            whole = values is not None and np.all(np.isnan(values) | (values == np.rint(values)))
-            # Codes such as 007, and identifiers too long for a float, must stay as they are.
-            if values is None or (whole and self.text(name).str.match(r"\+|0\d|-?\d{16}").any()):
-                columns[name] = self.text(name)
+            if self._stored is None:
+                codes, cells = self._body.distinct(position)
+                columns[name] = np.array(list(map(unguard, cells)), dtype=object)[codes]
             else:
-                small = whole and not (np.abs(values) > 2**53).any()
-                columns[name] = pd.Series(values).astype("Int64" if small else float)
-        return pd.DataFrame(columns)
+                columns[name] = self._stored[self.lines - 1, position]
+        return pd.DataFrame(columns, dtype=object)
+
+    def for_workbook(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Rows of `verbatim`, with numbers for text in each column where that alters no cell."""
+        typed = frame.copy()
+        for name in self.names if self._stored is None else ():
+            if name in frame and frame[name].dtype == object:
+                numbers = {
+                    cell: _exactly(cell, self.decimal) for cell in texts(frame[name].unique())
+                }
+                if all(map(is_blank, texts(numbers.values()))):
+                    typed[name] = np.array([numbers.get(c, c) for c in frame[name]], dtype=object)
+        return typed
 
     def _is_aside(self, name: str, place: int) -> bool:
         if not self.has_header or name != f"column {place}":
@@ -158,24 +213,28 @@ class Table:
         tidy = [unguard(unicodedata.normalize("NFC", cell.strip())) for cell in cells]
         return codes, np.array(tidy, dtype=object)
 
-    def _labels(self, column: str) -> pd.Series:
-        """Text in which every run of spaces, breaking or not, is one space."""
+    def _entries(self, column: str) -> tuple[Array, Array]:
+        """As `_distinct`, with a workbook's true numbers kept apart from text that spells them."""
         codes, cells = self._distinct(column)
-        labels = np.array([" ".join(cell.split()) for cell in cells], dtype=object)
-        return pd.Series(labels[codes], dtype=object)
+        if self._stored is None:
+            return codes, cells
+        stored = self._stored[self.lines - 1, self._position(column)]
+        true = [type(cell) in (int, float, Percent) for cell in stored]
+        return pd.factorize(np.where(true, stored, cells[codes]))
 
-    def _parse_numbers(self, name: str) -> Array:
-        codes, cells = self._distinct(name)
-        clock = find_clock(cells[:SAMPLE_CELLS])
-        notation = clock or self.conventions.decimal_mark(name, cells)
+    def _parse_numbers(self, name: str, markers: Container[str]) -> tuple[Array, NumberFormat]:
+        codes, cells = self._entries(name)
+        cells = _without(markers, cells)
+        clock = find_clock(texts(cells[:SAMPLE_CELLS]))
+        notation = clock or self.conventions.decimal_mark(name, texts(cells))
         values, odd, unit = read_numbers(cells, notation)
         self._refuse(name, _spoilt(cells, np.isnan(values))[codes], "is not a number")
         self._refuse(name, odd[codes], "has another unit than the rest")
         if clock:
-            self._tell(f"Read the times in {name!r} as seconds, with one colon meaning {clock}.")
+            self._tell(f"Read the times in {name!r} as seconds, written {clock}.")
         if unit:
             self._tell(f"Read {name!r} as numbers, leaving out the unit {unit!r}.")
-        return values[codes]
+        return values[codes], format_of(cells, notation, unit)
 
     def _refuse(self, name: str, bad: Array, fault: str) -> None:
         if count := np.count_nonzero(bad):
@@ -187,6 +246,29 @@ class Table:
                 f"{self.source}, line {self.lines[row]}, column {name!r}: {shown} {fault}{others}. "
                 "Correct it, or remove the row."
             )
+
+
+def _row_under_names(block: Block) -> list[str]:
+    if block.header is None or block.header + 1 == block.rows[0]:
+        return []
+    cells = block.records.cells(block.header + 1)
+    return cells if len(cells) == len(block.names) else []
+
+
+def _without(markers: Container[str], cells: Array) -> Array:
+    """The cells, with the markers emptied."""
+    if not markers:
+        return cells
+    return np.where([" ".join(str(cell).split()) in markers for cell in cells], "", cells)
+
+
+def _exactly(cell: str, decimal: str) -> Any:
+    """The number that is spelt just so, or else the cell: 1.10, 007 and 12E3 may be codes."""
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            if spell(number := kind(cell.replace(decimal, ".")), decimal) == cell:
+                return cell if is_blank(cell) else number
+    return cell or None
 
 
 def _spoilt(cells: Array, unread: Array) -> Array:

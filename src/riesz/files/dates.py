@@ -61,6 +61,13 @@ def find_order(cells: Iterable[str]) -> tuple[str | None, str | None]:
     return None, next((date.string for date in dates if int(date[1]) != int(date[3])), None)
 
 
+def order_of(pattern: str) -> str | None:
+    """Return "day-first" or "month-first" if the pattern has both before the year."""
+    if re.search("%d.%m.%[yY]", pattern):
+        return "day-first"
+    return "month-first" if re.search("%m.%d.%[yY]", pattern) else None
+
+
 def find_pattern(cells: Array, order: str | None) -> str:
     """Return the pattern of the first date. If day and month have an order, the pattern shows it.
 
@@ -71,7 +78,7 @@ def find_pattern(cells: Array, order: str | None) -> str:
     """
     first = next(filter(is_date, cells), "")
     pattern = _guess(first, order == "day-first")
-    if order and _order_of(pattern) != order:
+    if order and order_of(pattern) != order:
         mark = parts[2] if (parts := _DAY_AND_MONTH.search(first)) else "/"
         return mark.join(["%d", "%m", "%y"] if order == "day-first" else ["%m", "%d", "%y"])
     return pattern if pattern and not _YEAR_FIRST.fullmatch(first) else ISO
@@ -92,7 +99,7 @@ def parse_dates(cells: pd.Series, pattern: str) -> pd.Series:
     rest = rest[rest.map(is_date).astype(bool)]
     if rest.empty:
         return dates
-    parts, order = rest.str.extract(_DAY_AND_MONTH).dropna(), _order_of(pattern)
+    parts, order = rest.str.extract(_DAY_AND_MONTH).dropna(), order_of(pattern)
     first, second = parts[0].astype(int), parts[2].astype(int)
     # pandas would swap an impossible month with the day, and guess where either could be it.
     if order:
@@ -108,9 +115,3 @@ def _guess(cell: str, day_first: bool) -> str:
     with warnings.catch_warnings(action="ignore"):  # It remarks on the order of day and month.
         pattern = pd.tseries.api.guess_datetime_format(cell, dayfirst=day_first) or ""
     return pattern if "%Y" in pattern and re.search("%[mbB]", pattern) else ""
-
-
-def _order_of(pattern: str) -> str | None:
-    if re.search("%d.%m.%[yY]", pattern):
-        return "day-first"
-    return "month-first" if re.search("%m.%d.%[yY]", pattern) else None

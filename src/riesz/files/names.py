@@ -42,9 +42,9 @@ def match(wanted: str, names: list[str], source: str) -> str | None:
     return None
 
 
-def fold_label(label: str) -> str:
-    """What is left of a label without its letter case, wide letters and a full stop at its end."""
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+def unit_in(name: str) -> str:
+    """Return the unit that a name ends in, as in "t (s)", "t/s", "t, s" and "t in s", if any."""
+    return _parts(name)[1]
 
 
 def suggest(wanted: str, names: list[str]) -> str:
@@ -69,8 +69,12 @@ def _fold(name: str) -> str:
 
 
 def _bare(name: str) -> str:
-    """The name without a unit, as in "t (s)", "t/s", "t, s" and "t in s"."""
+    return _fold(_parts(name)[0])
+
+
+def _parts(name: str) -> tuple[str, str]:
+    """The name without its unit, and the unit."""
     parts = re.fullmatch(r"(.+?)(?:/|, | in )(.+)", name)
-    if parts and UNIT.fullmatch(parts[2].strip()):
-        return _fold(parts[1])
-    return _fold(re.sub(r"[(\[].*[)\]]$", "", name))
+    if not (parts and UNIT.fullmatch(parts[2].strip())):
+        parts = re.fullmatch(r"(.*?)[(\[](.*)[)\]]", name)
+    return (parts[1], parts[2].strip(" ()[]")) if parts else (name, "")

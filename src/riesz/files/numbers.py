@@ -5,10 +5,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.files.cells import Percent
 
 # What stands for "no value" in a column of numbers or dates. In text, NA may be Namibia.
 BLANKS = frozenset(
@@ -19,8 +21,12 @@ CONSTANTS = {"true": 1.0, "false": 0.0} | {
     sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
 }
 CURRENCIES = "$€£¥₹"
-# A notation is a decimal mark, or else one of these: what a time with a single colon means.
-CLOCKS = ("h:mm", "m:ss")
+# A notation is a decimal mark, or else one of these: what a time with a single colon means. The
+# last is for a column that has no such time.
+CLOCKS = ("h:mm", "m:ss", "h:mm:ss")
+
+# A cell as it is read: text, or a true number, which no notation changes.
+Entry: TypeAlias = str | float | Percent
 
 # Whether a cell is a number does not depend on which of these digits it has.
 _ALIKE = str.maketrans("23456789", "1" * 8)
@@ -39,6 +45,31 @@ _DIGITS = {
     )
     for mark, other in (".,", ",.")
 }
+
+
+class NumberFormat(NamedTuple):
+    """How a column writes its numbers.
+
+    `marks` are those of the point and the comma that its text holds. With `fractions`, it shows
+    percentages and stores their hundredths, as a workbook does.
+    """
+
+    notation: str = "."
+    unit: str = ""
+    marks: str = ""
+    fractions: bool = False
+
+
+def format_of(cells: Sequence[Entry], notation: str, unit: str) -> NumberFormat:
+    """Return the format of cells that were read in this notation and unit."""
+    text = "".join(texts(cells))
+    marks = "".join(mark for mark in ".," if mark in text)
+    return NumberFormat(notation, unit, marks, any(isinstance(cell, Percent) for cell in cells))
+
+
+def texts(cells: Iterable[Entry]) -> list[str]:
+    """Return the cells that are text."""
+    return [cell for cell in cells if isinstance(cell, str)]
 
 
 def is_blank(cell: str) -> bool:
@@ -94,13 +125,15 @@ def find_clock(cells: Sequence[str]) -> str | None:
     times = list(filter(None, map(_CLOCK.fullmatch, cells)))
     if 2 * len(times) <= sum(not is_blank(cell) for cell in cells):
         return None
+    if all(time[4] for time in times):
+        return "h:mm:ss"
     # Race times drop the hours when there are none: 58:10 stands beside 1:02:45.
     minutes = any(not time[4] and (time[5] or int(time[2]) > 24) for time in times)
     return "m:ss" if minutes else "h:mm"
 
 
 def read_numbers(
-    cells: Sequence[str], notation: str, unit: str | None = None
+    cells: Sequence[Entry], notation: str, unit: str | None = None
 ) -> tuple[Array, Array, str]:
     """Return the values, which cells have another unit, and the unit: by default, the commonest.
 
@@ -114,7 +147,7 @@ def read_numbers(
     [48600.0, 5.0]
     """
     parse = _parse_clock if notation in CLOCKS else parse_number
-    parsed = [parse(cell, notation) for cell in cells]
+    parsed = [parse(cell, notation) if isinstance(cell, str) else _true(cell) for cell in cells]
     if unit is None:
         units = Counter(number[1] for number in parsed if number)
         if len(units) == 2 and not set("".join(units)) - set(CURRENCIES):
@@ -123,6 +156,10 @@ def read_numbers(
     odd = [number is not None and number[1] != unit and _is_odd(*number, unit) for number in parsed]
     values = [number[0] if number else np.nan for number in parsed]
     return np.array(values), np.array(odd, bool), unit
+
+
+def _true(number: float | Percent) -> tuple[float, str]:
+    return (number.shown, "%") if isinstance(number, Percent) else (number, "")
 
 
 def _is_odd(value: float, written: str, usual: str) -> bool:
@@ -145,7 +182,7 @@ def _parse_clock(cell: str, notation: str) -> tuple[float, str] | None:
     if half.lower() == "p":
         lead += 12
     seconds = 60 * lead + int(second)
-    if third or half or notation == "h:mm":
+    if third or half or notation != "m:ss":
         seconds = 60 * seconds + int(third or 0)
     return float(f"{sign}{seconds}.{fraction[1:]}"), ""
 

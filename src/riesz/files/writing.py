@@ -24,7 +24,7 @@ def write_table(columns: Any, path: PathLike, *, like: Table | None = None) -> N
         if draft.suffix.lower() == ".xlsx":
             from riesz.files.workbooks import write_sheet
 
-            write_sheet(frame, draft)
+            write_sheet(like.for_workbook(frame) if like else frame, draft)
             return
         text = format_table(frame, like=like, tabs=".tsv" in map(str.lower, draft.suffixes))
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.

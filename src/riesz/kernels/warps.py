@@ -34,10 +34,14 @@ class AxisWarp:
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """Warp each column, then multiply by `metric`: a matrix, or a vector for a diagonal one."""
+    """Warp each column, then multiply by `metric`: a matrix, or a vector for a diagonal one.
+
+    `layout` says, in plain data, what the columns stood for when the metric was learned.
+    """
 
     warp: AxisWarp
     metric: Array
+    layout: tuple[dict, ...] = ()
 
     def __call__(self, X: Array) -> Array:
         warped, metric = self.warp(X), namespace(X).asarray(self.metric)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,8 @@ from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.gram.sites import dense
 from riesz.kernels import Kernel, Linear
-from riesz.regression.frames.encoding import Encoding
+from riesz.regression.frames.encoding import Column, Encoding
+from riesz.regression.layouts import arrange_for, require_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,11 @@ class Inputs:
         frame = as_frame(X)
         if frame is not None and kernel != "precomputed" and not takes_objects(kernel):
             _require_one_target_each(len(frame), y)
-            encoding, points = Encoding.learn(frame, y, weights)
+            encoding, points = Encoding.learn(frame, y, weights, partial(arrange_for, kernel))
             return cls(kernel, frame.shape[1], encoding), points
         points = _as_points_of(kernel, X)
         _require_one_target_each(points.shape[0], y)
+        require_width(kernel, points)
         if kernel == "precomputed" and points.shape[0] != points.shape[1]:
             raise InputError(
                 f"X has shape {points.shape}, but kernel='precomputed' takes the square matrix of "
@@ -73,6 +76,10 @@ class Inputs:
         if self.encoding is not None:
             return self.encoding.encode_in_order(dense(to_host(points)))
         return points if self.kept is None else points[:, self.kept]
+
+    def with_columns(self, columns: Mapping[str, Column]) -> Self:
+        """The same form, with these columns read in another way."""
+        return replace(self, encoding=self.encoding and self.encoding.with_columns(columns))
 
     @property
     def names(self) -> Array | None:
@@ -127,7 +134,13 @@ def as_input_errors() -> Iterator[None]:
 def as_frame(X: Any) -> Any:
     """X as a pandas data frame if it is a data frame of any library, and otherwise None."""
     if hasattr(X, "to_pandas") and hasattr(X, "columns"):
-        return X.to_pandas()
+        try:
+            return X.to_pandas()
+        except ImportError as error:
+            raise InputError(
+                f"X is a data frame that needs pyarrow to become one of pandas ({error}). "
+                "Install it: pip install pyarrow."
+            ) from None
     return X if isinstance(X, pd.DataFrame) else None
 
 

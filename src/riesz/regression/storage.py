@@ -18,6 +18,7 @@ from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.encoding import Encoding, Unused
 from riesz.regression.frames.numbers import Numbers
 from riesz.regression.inputs import Inputs
+from riesz.regression.migration import migrate
 from riesz.regression.readout import Readout
 from riesz.regression.trend import Trend
 from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread
@@ -100,5 +101,6 @@ def load(path: PathLike) -> Any:
             if kind in ESTIMATORS:
                 model = getattr(regression, kind)(**options)
                 vars(model).update(fitted)
+                migrate(model)
                 return model
     raise InputError(f"{path} is a riesz archive, but holds no model. Give a file from `save`.")

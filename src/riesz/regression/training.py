@@ -18,6 +18,7 @@ from riesz.kernels import Kernel
 from riesz.progress import Bar, track
 from riesz.regression.calibration import optimism
 from riesz.regression.inputs import Inputs, as_weights
+from riesz.regression.layouts import with_layout
 from riesz.regression.readout import Readout, fit_readout
 from riesz.regression.repeats import merge_repeats
 from riesz.solvers import fitting
@@ -149,6 +150,8 @@ def describe(model: Any, inputs: Inputs, device: str, rows: int) -> None:
     model.effective_dimension_ = model.expansion_.effective_dimension
     model.solver_ = model.expansion_.solver
     model.columns_ = inputs.describe()
+    if model.kernel == "auto" and inputs.width:
+        model.kernel_ = with_layout(model.kernel_, inputs.encoding, inputs.width)
     for name, value in (("n_features_in_", inputs.width), ("feature_names_in_", inputs.names)):
         vars(model).pop(name, None)
         if value is not None:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from riesz.checks import Array
 from riesz.regression.distributed.table import Part, Table
-from riesz.regression.frames.categories import BLANK, FOLDS, Categories
+from riesz.regression.frames.categories import FOLDS, Categories
+from riesz.regression.frames.cells import as_text
 from riesz.regression.frames.encoding import Encoding, row_keys, tidied
-from riesz.regression.frames.numbers import as_text
+from riesz.regression.frames.spellings import BLANK
 from riesz.regression.inputs import Inputs
 
 

@@ -1,16 +1,18 @@
 """Columns of labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
-from riesz.regression.frames.numbers import Numbers, as_text
+from riesz.regression.frames.cells import as_text
+from riesz.regression.frames.numbers import Numbers
+from riesz.regression.frames.spellings import BLANK, DIFFERENCES, places_among
 
-# A blank is a label like any other.
-BLANK = ""
+# What a model of format 1 or 2 overlooks in a label, and what a later one does.
+AT_FIRST, NOW = ("spaces", "numerals"), tuple(DIFFERENCES)
 # Up to this many labels, each gets a feature of its own and that is all.
 FEW_LABELS = 32
 # Beyond that, only labels with this many rows do, up to a limit on features and on their entries.
@@ -25,12 +27,14 @@ FOLDS = 10
 class Categories:
     """One feature for each of the first `marked` labels, and each label's mean target, if kept.
 
-    The last row of `means` is for labels that the training rows did not have.
+    The last row of `means` is for labels that the training rows did not have. A new label counts
+    as a known one from which it differs only in one of the `overlooked` ways.
     """
 
     labels: tuple[str, ...]
     marked: int
     means: Array
+    overlooked: tuple[str, ...] = AT_FIRST
 
     @classmethod
     def learn(cls, text: pd.Series, y: Array, weights: Array) -> Self:
@@ -40,25 +44,28 @@ class Categories:
         labels = tuple(counts.index)
         if len(labels) <= FEW_LABELS:
             marked = 1 if len(labels) == 2 else len(labels)  # Of two, one mark says it all.
-            return cls(labels, marked, np.zeros((len(labels) + 1, 0)))
+            return cls(labels, marked, np.zeros((len(labels) + 1, 0)), NOW)
         marked = min(int((counts >= FEWEST_ROWS).sum()), MOST_MARKED, MOST_ENTRIES // len(text))
-        return cls(labels, marked, _means(_codes(text, labels), len(labels), y, weights))
+        return cls(labels, marked, np.empty(0), NOW).with_means(text, y, weights)
 
     def with_means(self, text: pd.Series, y: Array, weights: Array) -> Self:
         """The same marks, with the labels of these rows too, and with their mean targets."""
-        labels = tuple(dict.fromkeys([*self.labels, *text]))
-        return type(self)(
-            labels, self.marked, _means(_codes(text, labels), len(labels), y, weights)
-        )
+        labels = tuple(dict.fromkeys([*self.labels, *text.fillna(BLANK)]))
+        means = _means(places_among(labels, text, ()), len(labels), y, weights)
+        return replace(self, labels=labels, means=means)
+
+    def codes(self, column: pd.Series) -> Array:
+        """Each row's place among the labels, or −1."""
+        return places_among(self.labels, column, self.overlooked)
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        codes = _codes(column, self.labels)
+        codes = self.codes(column)
         return np.column_stack([codes[:, None] == np.arange(self.marked), self.means[codes]])
 
     def encode_training(self, column: pd.Series, y: Array, weights: Array, keys: Array) -> Array:
         """The features of the training rows, where rows with equal `keys` share a fold."""
-        features, codes = self.encode(column), _codes(column, self.labels)
+        features, codes = self.encode(column), self.codes(column)
         for fold in range(FOLDS if self.means.size else 0):
             held = keys % FOLDS == fold
             means = _means(codes, len(self.labels), y, weights * ~held)
@@ -81,29 +88,28 @@ class Grades:
 
     labels: tuple[str, ...]
     places: Numbers
+    overlooked: tuple[str, ...] = AT_FIRST
 
     @classmethod
     def learn(cls, column: pd.Series) -> Self:
         """From an ordered categorical column."""
         labels = tuple(as_text(column.cat.categories.to_series()).drop_duplicates().dropna())
-        return cls(labels, Numbers.learn(_places(column, labels)))
+        return cls(labels, Numbers.learn(_numbered(places_among(labels, column, ()))), NOW)
+
+    def codes(self, column: pd.Series) -> Array:
+        """Each row's place among the labels, or −1."""
+        return places_among(self.labels, column, self.overlooked)
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        return self.places.complete(_places(column, self.labels))
+        return self.places.complete(_numbered(self.codes(column)))
 
     def describe(self) -> str:
         """What is done, in plain words."""
         return self.places.describe(f"{len(self.labels):,} ordered categories")
 
 
-def _codes(column: pd.Series, labels: tuple[str, ...]) -> Array:
-    """Each row's place among the labels, or −1."""
-    return pd.Index(labels).get_indexer(as_text(column).fillna(BLANK))
-
-
-def _places(column: pd.Series, labels: tuple[str, ...]) -> Array:
-    codes = _codes(column, labels)
+def _numbered(codes: Array) -> Array:
     return np.where(codes < 0, np.nan, codes)
 
 

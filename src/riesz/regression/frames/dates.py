@@ -1,15 +1,27 @@
 """Columns of dates and times."""
 
+import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timezone, tzinfo
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
-from riesz.files.dates import ISO, find_order, find_pattern, is_date, parse_dates
-from riesz.regression.frames.numbers import SAMPLE_LABELS, Numbers, count_words, require_parsed
+from riesz.errors import InputError
+from riesz.files.dates import (
+    ISO,
+    find_order,
+    find_pattern,
+    from_serials,
+    is_date,
+    order_of,
+    parse_dates,
+)
+from riesz.regression.frames.cells import as_text, refuse
+from riesz.regression.frames.numbers import SAMPLE_LABELS, Numbers, count_words
 
 # What follows a time that names its zone: "12:00Z", "12:00:00+09:00".
 OFFSET = r":\d\d[\d.]* ?(?:Z|[+-]\d\d)"
@@ -31,8 +43,7 @@ class Dates:
     @classmethod
     def learn(cls, column: pd.Series, pattern: str = ISO, markers: tuple[str, ...] = ()) -> Self:
         """From dates, or from text in this pattern, in which `markers` stand for blanks."""
-        zone = getattr(column.dtype, "tz", None)
-        zone = getattr(zone, "key", None)  # Only named zones have daylight saving to follow.
+        zone = _zone_of(column)
         days = _as_days(column, pattern, zone)
         known = days[~np.isnan(days)]
         cycles = tuple(
@@ -65,12 +76,53 @@ class Dates:
             )
         return cls.learn(text, pattern, tuple(markers))
 
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        cycles = sum(7 if name == "day of the week" else 2 for name in self.cycles)
+        return 1 + self.days.marked + cycles
+
+    def other_order(self, column: pd.Series) -> str | None:
+        """The order of day and month that the cells show, if it is not that of the pattern."""
+        if holds_dates(column):
+            return None
+        shown = find_order(as_text(column).dropna().unique())[0]
+        # Dots show that the day comes first, except to one who has written them otherwise.
+        return None if shown == order_of(self.pattern) or "%m.%d" in self.pattern else shown
+
+    def in_order(self, order: str | None, column: pd.Series) -> Self:
+        """With a pattern for these cells, in this order of day and month or else in its own."""
+        own = order_of(self.pattern)
+        if holds_dates(column) or not (order or own):
+            return self
+        first = next(filter(is_date, as_text(column).dropna()), "")
+        fits = pd.notna(pd.to_datetime(first, format=self.pattern, errors="coerce", utc=True))
+        if fits and order in (None, own):
+            return self
+        return replace(self, pattern=find_pattern([first], order or own))
+
+    def read(self, column: pd.Series) -> Array:
+        """The days since 1970 of each row, with NaN for blanks."""
+        if holds_dates(column):
+            return _as_days(column, self.pattern, self.zone)
+        text = as_text(column, self.days.is_blank)
+        days = _as_days(text, self.pattern, self.zone)
+        unread = text.notna().to_numpy() & np.isnan(days)
+        if unread.any() and np.isnan(days).all():
+            counts = pd.to_numeric(text, errors="coerce").to_numpy(float)
+            if not np.isnan(counts[unread]).any() and (dates := from_serials(counts)) is not None:
+                message = f"Read the numbers in {column.name!r} as a spreadsheet's dates."
+                warnings.warn(message, stacklevel=2)
+                return self.read(dates)
+        if not order_of(self.pattern) and (doubtful := find_order(text[unread])[1]):
+            fault = "is not a date that shows whether the day or the month is first"
+            refuse(column, (text == doubtful).to_numpy(), fault, "Write it as year-month-day.")
+        refuse(column, unread, "is not a date")
+        return days
+
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        if not pd.api.types.is_datetime64_any_dtype(column):
-            column = self.days.without_markers(column)
-        days = _as_days(column, self.pattern, self.zone)
-        require_parsed(column, ~np.isnan(days), "a date")
+        days = self.read(column)
         features = [self.days.complete(days)]
         days = features[0][:, 0]
         for name in self.cycles:
@@ -87,6 +139,39 @@ class Dates:
         return self.days.describe(f"dates{read}: {', '.join(['elapsed time', *self.cycles])}")
 
 
+def holds_dates(column: pd.Series) -> bool:
+    """Whether the column's type is one of dates, in NumPy or in Arrow."""
+    return column.dtype.kind == "M"
+
+
+def in_doubt(column: pd.Series) -> bool:
+    """Whether some cell may have the day or the month first, and none shows which."""
+    return not holds_dates(column) and bool(find_order(as_text(column).dropna().unique())[1])
+
+
+def _own_zone(column: pd.Series) -> tzinfo | None:
+    """The time zone of a column that `holds_dates`. Its cells show it alike in every backend."""
+    return next((getattr(cell, "tzinfo", None) for cell in column.dropna().iloc[:1]), None)
+
+
+def _zone_of(column: pd.Series) -> str | None:
+    """The name of the column's time zone, whichever library that comes from. None for UTC."""
+    if not holds_dates(column) or (zone := _own_zone(column)) is None:
+        return None
+    if (offset := zone.utcoffset(None)) is not None:  # It has no daylight saving to follow.
+        return str(timezone(offset)) if offset else None
+    # zoneinfo and pytz print the name, and dateutil the file: tzfile('/…/zoneinfo/Asia/Tokyo').
+    name = re.sub(r"^tzfile\('(?:.*zoneinfo/)?|'\)$", "", str(zone))
+    try:
+        pd.Timestamp(0, tz=name)
+    except (KeyError, ValueError):
+        raise InputError(
+            f"Column {column.name!r} is in the time zone {zone}, which has no name that a model "
+            "can keep. Convert it, as with .dt.tz_convert('Europe/Paris')."
+        ) from None
+    return name
+
+
 def _unevenness(days: Array) -> tuple[int, float]:
     """The cells that a reading fails on, and its longest gap over its mean one.
 
@@ -98,13 +183,16 @@ def _unevenness(days: Array) -> tuple[int, float]:
 
 def _as_days(column: pd.Series, pattern: str, zone: str | None) -> Array:
     """Days since 1970 by the clock in this zone, or else in UTC. NaN where there is no date."""
-    if pd.api.types.is_datetime64_any_dtype(column):
-        stamps = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
+    if holds_dates(column):
+        stamps = pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).to_numpy()
     else:
         codes, labels = pd.factorize(column, use_na_sentinel=False)
         stamps = parse_dates(pd.Series(labels, dtype=object), pattern).to_numpy()[codes]
     if zone:  # A time that names no zone of its own is on the local clock already.
-        zoned = hasattr(column.dtype, "tz") or column.astype(str).str.contains(OFFSET, na=False)
+        if holds_dates(column):
+            zoned = _own_zone(column) is not None
+        else:
+            zoned = column.astype(str).str.contains(OFFSET, na=False)
         local = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None)
         stamps = np.where(zoned, local, stamps)
     return (stamps - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")

@@ -1,5 +1,7 @@
 """Decide what each column of a data frame is, and turn frames into arrays accordingly."""
 
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -8,16 +10,12 @@ import pandas as pd
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.files.names import IDENTIFIER_NAME
+from riesz.files.dates import order_of
+from riesz.files.names import IDENTIFIER_NAME, match, unit_in
 from riesz.regression.frames.categories import Categories, Grades
-from riesz.regression.frames.dates import Dates
-from riesz.regression.frames.numbers import (
-    Numbers,
-    as_floats,
-    as_text,
-    holds_numbers,
-    several_values,
-)
+from riesz.regression.frames.cells import as_text, several_values
+from riesz.regression.frames.dates import Dates, holds_dates, in_doubt
+from riesz.regression.frames.numbers import Numbers, holds_numbers
 
 # Text is an identifier when more than this share of the rows have a label of their own.
 IDENTIFIER_SHARE = 0.9
@@ -47,13 +45,19 @@ class Encoding:
     columns: dict[str, Column]
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame, y: Array, weights: Array) -> tuple[Self, Array]:
-        """The encoding of these training rows, and their features."""
+    def learn(
+        cls,
+        frame: pd.DataFrame,
+        y: Array,
+        weights: Array,
+        arrange: Callable[[dict[str, Column]], dict[str, Column]] = dict,
+    ) -> tuple[Self, Array]:
+        """The encoding of these training rows, as `arrange` leaves it, and their features."""
         frame = tidied(frame)
         # Copies of a row must count as one: they would hide an identifier, or leak across folds.
         keys = row_keys(frame, y)
         distinct = np.unique(keys, return_index=True)[1]
-        columns = {name: _recognise(frame[name], distinct, y, weights) for name in frame}
+        columns = arrange({name: _recognise(frame[name], distinct, y, weights) for name in frame})
         features = [
             column.encode_training(frame[name], y, weights, keys)
             if isinstance(column, Categories)
@@ -75,15 +79,42 @@ class Encoding:
         """The columns that give features."""
         return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
 
+    def with_columns(self, columns: Mapping[str, Column]) -> Self:
+        """The same encoding, but for these columns."""
+        return type(self)({**self.columns, **columns})
+
+    def find(self, names: list[str], source: str = "X") -> dict[str, str]:
+        """Which of these names each used column goes by. They may be spelt loosely."""
+        used, exact = self.used, set(names)
+        # A column that the fit had under its own name is no other spelling of a missing one.
+        others = [name for name in names if name not in self.columns]
+        found = {n: n if n in exact else match(n, others, source) for n in used}
+        if missing := [name for name in used if found[name] is None]:
+            raise InputError(
+                f"{source} lacks {', '.join(map(repr, missing))}, which the model was fitted on. "
+                f"Its columns are {', '.join(map(repr, names))}. Add or rename them."
+            )
+        if len(set(found.values())) < len(found):
+            raise InputError(f"One column of {source} matches two of {', '.join(used)}.")
+        for name, kind in used.items():
+            unit = unit_in(str(found[name])) if found[name] in others else ""
+            if (
+                isinstance(kind, Numbers)
+                and kind.unit
+                and unit not in ("", kind.unit, unit_in(name))
+            ):
+                raise InputError(
+                    f"{source} has {found[name]!r}, but the model was fitted on {name!r} in "
+                    f"{kind.unit!r}. Convert the column, or rename it."
+                )
+        return {name: str(other) for name, other in found.items()}
+
     def encode(self, frame: pd.DataFrame) -> Array:
         """The features of new rows. Columns are matched by name, and others are ignored."""
         frame, used = tidied(frame), self.used
-        if missing := [name for name in used if name not in frame]:
-            raise InputError(
-                f"X lacks {', '.join(map(repr, missing))}, which the model was fitted on. "
-                f"Its columns are {', '.join(map(repr, frame))}. Add or rename them."
-            )
-        return np.hstack([kind.encode(frame[name]) for name, kind in used.items()], dtype=float)
+        cells = {name: frame[found] for name, found in self.find(list(frame)).items()}
+        used |= _in_order_shown({n: k for n, k in used.items() if isinstance(k, Dates)}, cells)
+        return np.hstack([kind.encode(cells[name]) for name, kind in used.items()], dtype=float)
 
     def encode_in_order(self, table: Array) -> Array:
         """The features of new rows that come without names, in the training frame's order."""
@@ -111,30 +142,48 @@ def row_keys(frame: pd.DataFrame, y: Array) -> Array:
     return keys ^ pd.util.hash_pandas_object(pd.DataFrame(y), index=False).to_numpy()
 
 
+def recognise_text(column: pd.Series) -> Numbers | Dates | None:
+    """The numbers or the dates that the cells spell, but for a few words."""
+    text = as_text(column)
+    labels = text.dropna().drop_duplicates()
+    most_words = min(MOST_MARKERS, len(labels) / (NUMBERS_PER_MARKER + 1))
+    # A leading zero marks a code, such as a postcode. "True" and "inf" alone are labels.
+    numeric = labels.str.contains(r"\d").any() and not labels.str.match(r"0\d+$").any()
+    if numeric and (numbers := Numbers.learn_text(column, most_words)):
+        return numbers
+    return Dates.learn_text(text, most_words)
+
+
+def _in_order_shown(dates: dict[str, Dates], cells: dict[str, pd.Series]) -> dict[str, Dates]:
+    """Dates are read as in training, unless the new table shows another order of day and month."""
+    orders = {name: kind.other_order(cells[name]) for name, kind in dates.items()}
+    shown = next(filter(None, orders.values()), None)
+    for name, kind in dates.items():
+        if shown and not orders[name] and in_doubt(cells[name]):
+            orders[name] = shown
+        if (own := order_of(kind.pattern)) and orders[name] not in (None, own):
+            message = f"Read {name!r} {orders[name]}, as the new dates show. The fit had {own}."
+            warnings.warn(message, stacklevel=2)
+    return {name: kind.in_order(orders[name], cells[name]) for name, kind in dates.items()}
+
+
 def _recognise(column: pd.Series, distinct: Array, y: Array, weights: Array) -> Column:
     if column.dtype.kind == "c":
         raise InputError(f"Column {column.name!r} is complex. Split it into its two parts.")
     if column.isna().all():
         return Unused("it is empty")
-    if pd.api.types.is_datetime64_any_dtype(column):
+    if holds_dates(column):
         return Dates.learn(column)
     if holds_numbers(column):
-        return _unless_identifier(Numbers.learn(as_floats(column)), column, distinct)
+        return _unless_identifier(Numbers.learn_typed(column), column, distinct)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if categorical and column.cat.ordered:
         return Grades.learn(column)
     text = as_text(column)
     if text.isna().all():
         return Unused("it is empty")
-    if not categorical:
-        labels = text.dropna().drop_duplicates()
-        most_words = min(MOST_MARKERS, len(labels) / (NUMBERS_PER_MARKER + 1))
-        # A leading zero marks a code, such as a postcode. "True" and "inf" alone are labels.
-        numeric = labels.str.contains(r"\d").any() and not labels.str.match(r"0\d+$").any()
-        if numeric and (numbers := Numbers.learn_text(text, most_words)):
-            return _unless_identifier(numbers, text, distinct)
-        if dates := Dates.learn_text(text, most_words):
-            return dates
+    if not categorical and (spelt := recognise_text(column)):
+        return _unless_identifier(spelt, column, distinct) if isinstance(spelt, Numbers) else spelt
     if text.iloc[distinct].nunique() > IDENTIFIER_SHARE * len(distinct):
         return Unused("it looks like an identifier, as nearly every row has a label of its own")
     return Categories.learn(text, y, weights)

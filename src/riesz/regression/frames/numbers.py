@@ -1,7 +1,6 @@
 """Columns of numbers, which may have blanks."""
 
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,73 +8,106 @@ import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
-from riesz.errors import InputError
-from riesz.files.numbers import BLANKS, CLOCKS, decimal_evidence, find_clock, read_numbers
+from riesz.files.cells import Percent
+from riesz.files.numbers import (
+    BLANKS,
+    CLOCKS,
+    CURRENCIES,
+    Entry,
+    decimal_evidence,
+    find_clock,
+    format_of,
+    read_numbers,
+    texts,
+)
+from riesz.regression.frames.cells import as_entries, as_word, refuse
 
 # The labels that show how a column of text spells its numbers.
 SAMPLE_LABELS = 2000
+# Numbers could be fractions up to 1, or up to this many times the largest known fraction.
+HEADROOM = 2
 
 
 @dataclass(frozen=True)
 class Numbers:
     """Blanks become `fill`. If the training rows had any, one more feature marks them.
 
-    `markers` are the words, such as "?", that stood among the numbers and count as blanks. Text is
-    read in this `notation`, a decimal mark or a clock, and may carry this `unit`.
+    Attributes
+    ----------
+    markers : the words, such as "?", that stood among the numbers and count as blanks.
+    notation, unit, marks, fractions : how the cells were written; see `NumberFormat`. A unit of
+        None was not recorded, so that new cells may have any one unit.
+    largest : the greatest magnitude in training. Formats 1 and 2 do not hold it.
+    always_marked : whether blanks have their feature though the training rows had none.
     """
 
     fill: float
     blanks: int
     markers: tuple[str, ...] = ()
     notation: str = "."
-    unit: str = ""
+    unit: str | None = ""
+    marks: str = ".,"
+    fractions: bool = False
+    largest: float | None = None
+    always_marked: bool = False
 
     @classmethod
     def learn(cls, values: Array, markers: tuple[str, ...] = ()) -> Self:
         """From floats in which NaN is a blank."""
-        return cls(float(np.nanmedian(values)), int(np.isnan(values).sum()), markers)
+        fill, largest = float(np.nanmedian(values)), float(np.nanmax(np.abs(values)))
+        return cls(fill, int(np.isnan(values).sum()), markers, marks="", largest=largest)
 
     @classmethod
-    def learn_text(cls, text: pd.Series, most_words: float) -> Self | None:
-        """From text that is numbers in one notation and unit, but for this many words."""
-        codes, labels = pd.factorize(text)
-        sample = labels[:SAMPLE_LABELS].tolist()
+    def learn_typed(cls, column: pd.Series) -> Self:
+        """From a column that `holds_numbers`."""
+        numbers = cls.learn(as_floats(column))
+        return replace(numbers, notation="h:mm:ss") if column.dtype.kind == "m" else numbers
+
+    @classmethod
+    def learn_text(cls, column: pd.Series, most_words: float) -> Self | None:
+        """From cells that are numbers in one notation and unit, but for this many words."""
+        codes, entries = as_entries(column)
+        sample = texts(entries[:SAMPLE_LABELS])
         notation = find_clock(sample) or ("," if decimal_evidence(sample)[0] == {","} else ".")
         # The sample alone rules out a long column of names.
-        for cells in (sample, labels.tolist()):
+        for cells in (entries[:SAMPLE_LABELS], entries):
             values, odd, unit = read_numbers(cells, notation)
             values[odd] = np.nan
-            markers = sorted(labels[: len(cells)][np.isnan(values)])
-            if count_words(markers) > most_words or len(markers) == len(cells):
+            markers = sorted(set(map(as_word, cells[np.isnan(values)])))
+            if count_words(markers) > most_words or np.isnan(values).all():
                 return None
         filled = cls.learn(np.append(values, np.nan)[codes], tuple(markers))
-        return replace(filled, notation=notation, unit=unit)
+        return replace(filled, **format_of(entries[~np.isnan(values)], notation, unit)._asdict())
+
+    @property
+    def marked(self) -> bool:
+        """Whether a feature marks the blanks."""
+        return bool(self.blanks) or self.always_marked
 
     def read(self, column: pd.Series) -> Array:
         """The value of each row, with NaN for blanks."""
         if holds_numbers(column):
-            values = as_floats(column)
+            values, filled = self._read_bare(column, as_floats(column)), column.notna().to_numpy()
         else:
-            column = self.without_markers(column)
-            codes, labels = pd.factorize(column)
-            values, odd, _ = read_numbers(labels.tolist(), self.notation, self.unit)
-            values = np.append(np.where(odd, np.nan, values), np.nan)[codes]
-        require_parsed(column, np.isfinite(values), f"a finite number{self._spelling}")
+            codes, cells = as_entries(column, self.is_blank)
+            values, filled = self._read_cells(column, codes, cells), codes >= 0
+        wanted = self._spelling or " without a unit"
+        refuse(column, filled & ~np.isfinite(values), f"is not a finite number{wanted}")
         return values
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
         return self.complete(self.read(column))
 
-    def without_markers(self, column: pd.Series) -> pd.Series:
-        """The column as text, in which the markers and words such as "n/a" are blanks."""
-        return as_text(column, lambda word: word in self.markers or word.lower() in BLANKS)
+    def is_blank(self, word: str) -> bool:
+        """Whether this is a marker, or a word such as "n/a"."""
+        return word.lower() in BLANKS or word in self.markers
 
     def complete(self, values: Array) -> Array:
         """Fill the blanks, and mark them."""
         blank = np.isnan(values)
         filled = np.where(blank, self.fill, values)
-        return np.column_stack([filled, blank] if self.blanks else [filled])
+        return np.column_stack([filled, blank] if self.marked else [filled])
 
     def describe(self, kind: str = "numbers") -> str:
         """What is done, in plain words."""
@@ -89,9 +121,58 @@ class Numbers:
     @property
     def _spelling(self) -> str:
         if self.notation in CLOCKS:
-            return f" of seconds, written {self.notation} or h:mm:ss"
+            return f" of seconds, written {self.notation}"
         unit = f" in {self.unit!r}" if self.unit else ""
         return f"{unit} with a decimal comma" if self.notation == "," else unit
+
+    def _read_cells(self, column: pd.Series, codes: Array, cells: Array) -> Array:
+        def of_rows(values: Array) -> Array:
+            return np.append(values, np.nan)[codes]
+
+        if not self.unit:
+            cells = self._with_fractions(column, cells)
+        notation = self._notation_of(cells[:SAMPLE_LABELS])
+        values, odd, unit = read_numbers(cells, notation)
+        if not unit and not odd.any():
+            return self._read_bare(column, of_rows(values))
+        # A workbook shows a currency that its cells do not hold, and its CSV file spells it out.
+        if self.unit not in (None, unit) and (self.unit or unit not in CURRENCIES):
+            values, odd, _ = read_numbers(cells, notation, self.unit)
+        return of_rows(np.where(odd, np.nan, values))
+
+    def _notation_of(self, cells: Iterable[Entry]) -> str:
+        """That of the training rows, unless these cells show another beyond doubt."""
+        text = texts(cells)
+        if (self.notation in CLOCKS or self.unit is None) and (clock := find_clock(text)):
+            return self.notation if self.notation in ("h:mm", "m:ss") else clock
+        shown, doubtful = decimal_evidence(text)
+        if len(shown) == 1 and not set(doubtful or "") & set(self.marks):
+            return min(shown)
+        return "." if self.notation in CLOCKS else self.notation
+
+    def _with_fractions(self, column: pd.Series, cells: Array) -> Array:
+        """A workbook's percentages as it stores them, which is how pandas gave them to the fit."""
+        if not (stored := [abs(cell.fraction) for cell in cells if isinstance(cell, Percent)]):
+            return cells
+        if not _could_be_fraction(abs(self.fill), max(stored)):
+            shown = np.array([isinstance(cell, Percent) for cell in column])
+            fault = f"is stored as a fraction, but the fit had numbers near {self.fill:g}"
+            refuse(column, shown, fault, "Write it as in the fit, without the format of %.")
+        return np.array([c.fraction if isinstance(c, Percent) else c for c in cells], dtype=object)
+
+    def _read_bare(self, column: pd.Series, values: Array) -> Array:
+        """Numbers without a unit are in that of the training rows. But 25% is 25, or 0.25."""
+        sizes = np.nan_to_num(np.abs(values))
+        if self.unit != "%" or self.largest is None or not sizes.any():
+            return values
+        if _could_be_fraction(sizes.max(), self.largest / 100) != self.fractions:
+            fault = "is not a finite number in '%', and may be a percentage or a fraction"
+            refuse(column, sizes == sizes.max(), fault, "Write the column as percentages, with %.")
+        return 100 * values if self.fractions else values
+
+
+def _could_be_fraction(size: float, largest_known: float) -> bool:
+    return bool(size <= max(1, HEADROOM * largest_known))
 
 
 def count_words(labels: Iterable[str]) -> int:
@@ -109,33 +190,3 @@ def as_floats(column: pd.Series) -> Array:
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     return column.to_numpy(float, na_value=np.nan)
-
-
-def as_text(column: pd.Series, is_blank: Callable[[str], bool] = operator.not_) -> pd.Series:
-    """Trimmed text, with blanks missing. 3 and 3.0 are one label, as blanks make ints floats."""
-    try:
-        codes, labels = pd.factorize(column)
-    except TypeError as error:
-        raise several_values(error) from None
-    words = [
-        str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()
-        for label in labels
-    ]
-    # A missing cell has the code −1, which picks the last entry.
-    text = np.array([*(None if is_blank(word) else word for word in words), None], dtype=object)
-    return pd.Series(text[codes], dtype=object, name=column.name)
-
-
-def several_values(error: TypeError) -> InputError:
-    """The complaint about a cell that pandas could not hash."""
-    return InputError(f"A cell of X holds several values ({error}). Give each a column of its own.")
-
-
-def require_parsed(column: pd.Series, parsed: Array, kind: str) -> None:
-    """Name the first entry that is neither blank nor understood."""
-    wrong = np.flatnonzero(column.notna().to_numpy() & ~parsed)
-    if wrong.size:
-        raise InputError(
-            f"Column {column.name!r} holds '{column.iloc[wrong[0]]}' at row {wrong[0]} (counting "
-            f"from 0), which is not {kind}. Correct it or leave it blank."
-        )
