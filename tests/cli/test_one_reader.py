@@ -104,6 +104,7 @@ def test_a_label_is_matched_alike_in_python(riesz):
         ("{} kg", 12, 120),
         ("${}", "€12", "'€12' is not a finite number in '$'"),
         ("{}", "$12", 120),
+        ("{}", "12 lb", "'12 lb' is not a finite number without a unit"),
         ("{}", "0:12", "'0:12' is not a finite number"),
         ("{}:00.5", "12:00", 120),
         ("0:{:02}:30", "12:00.5", 115),
@@ -140,6 +141,19 @@ def test_a_unit_above_the_cells_counts_too(riesz):
         error = riesz("predict model.riesz new.csv").err
         assert "lb" in error
         assert "'kg'" in error
+
+
+def test_a_currency_may_have_another_name_above_its_cells(riesz):
+    save("t.csv", price=["EUR", *(f"€{i}" for i in STEPS)], y=["s", *STEPS])
+    riesz(f"fit t.csv {FIT}")
+    np.testing.assert_allclose(predicted(riesz, "t.csv"), STEPS, rtol=0.01)
+
+
+def test_the_block_with_the_columns_is_taken(riesz):
+    other = "".join(f"{i},{i % 7}\n" for i in range(40))
+    Path("t.csv").write_text(f"a,b\n{other}\nx,y\n" + "".join(f"{i},{2 * i}\n" for i in STEPS))
+    riesz(f"fit t.csv {FIT}")
+    np.testing.assert_allclose(predicted(riesz, "t.csv"), 2 * STEPS, rtol=0.01)
 
 
 def test_the_decimal_mark_and_the_order_of_dates_are_remembered(riesz):

@@ -104,10 +104,16 @@ def _as_stored(table: "files.Table", name: str) -> Array:
 def _numbers(
     name: str, column: Numbers, table: "files.Table", found: str, notes: dict[str, Any]
 ) -> tuple[Numbers, pd.Series]:
-    if column.unit and (stated := table.stated_unit(found)) not in ("", column.unit):
+    stated, unit = table.stated_unit(found), column.unit
+    # Under EUR the cells may say €.
+    if (
+        unit
+        and stated not in ("", unit)
+        and not table.text(found).str.contains(unit, regex=False).any()
+    ):
         raise InputError(
             f"{table.source} gives {found!r} in {stated!r}, but the model was fitted on it in "
-            f"{column.unit!r}. Convert the column."
+            f"{unit!r}. Convert the column."
         )
     before = {}
     if column.largest is not None and column.notation not in CLOCKS:

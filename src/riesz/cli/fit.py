@@ -71,7 +71,7 @@ def fit(
     from riesz.cli.scoring import held_out_scores
 
     check_outputs(output, plot=plot, inputs=(path,))
-    table = reading.read(path)
+    table = reading.read(path, *target)
     targets, ignored, labelled = (
         find_columns(table, part) for part in (target, ignore, categories)
     )

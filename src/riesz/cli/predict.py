@@ -38,7 +38,8 @@ def predict(
 
     check_outputs(output, inputs=(model_file, path))
     as_confidence(confidence)
-    model, table = riesz.load(model_file), reading.read(path)
+    model = riesz.load(model_file)
+    table = reading.read(path, *model.used_columns_)
     X = for_predict(model, table)
     try:
         added = _predictions(model, X, model.notes_.get("targets"), confidence)

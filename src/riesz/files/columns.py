@@ -66,11 +66,6 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    @property
-    def date_order(self) -> str | None:
-        """The order of day and month that was given, or else last seen."""
-        return self.conventions.given_order or self.conventions.last_order
-
     @functools.cached_property
     def variables(self) -> list[str]:
         """The names, less unnamed columns that only number the rows or hold notes in the margin."""

@@ -91,8 +91,7 @@ class Numbers:
         else:
             codes, cells = as_entries(column, self.is_blank)
             values, filled = self._read_cells(column, codes, cells), codes >= 0
-        wanted = self._spelling or " without a unit"
-        refuse(column, filled & ~np.isfinite(values), f"is not a finite number{wanted}")
+        refuse(column, filled & ~np.isfinite(values), f"is not a finite number{self._spelling}")
         return values
 
     def encode(self, column: pd.Series) -> Array:
@@ -138,6 +137,10 @@ class Numbers:
         # A workbook shows a currency that its cells do not hold, and its CSV file spells it out.
         if self.unit not in (None, unit) and (self.unit or unit not in CURRENCIES):
             values, odd, _ = read_numbers(cells, notation, self.unit)
+        if not self.unit:
+            refuse(
+                column, of_rows(odd) == 1, "is not a finite number without a unit, as in the fit"
+            )
         return of_rows(np.where(odd, np.nan, values))
 
     def _notation_of(self, cells: Iterable[Entry]) -> str:
