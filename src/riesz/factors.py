@@ -51,6 +51,6 @@ STRATA_BIAS = 2.0
 # Leave-one-out errors flatter a kernel that was learned on the same rows. Where n rows determined p
 # of its parameters, intervals and `held_out_error_` are widened by a share of OPTIMISM times p/n.
 # A model keeps the result as `optimism_`, so a new fit of these two changes no saved model.
-OPTIMISM = 0.8
+OPTIMISM = 1.13
 # The most that this share can be.
-MOST_OPTIMISM = 0.5
+MOST_OPTIMISM = 1.0
