@@ -44,7 +44,39 @@ MODEL_RANDOM_POINTS = 1.2
 FROZEN_REMAINDER = 1.15
 STRATA_BIAS = 2.0
 
-# Inversion
+# Inversion: a signed curve
+# Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of
+# any kernel, so the evidence overstates the case for the best.
+BAND_TEMPERATURE = 2.0
+# The odds with which kernels that depend on the data compete for the band.
+BAND_TAILORED_ODDS = 0.5
+# The most that the standard deviation of ln λ counts for. A wider posterior is skewed.
+BAND_LAMBDA_SPREAD = 1.5
+# Multiplies the peak of f, for the error that the grid leaves however clean the data are.
+BAND_FLOOR = 1e-06
+# Multiplies a band whose data have no noise but rounding, which is not random.
+BAND_EXACT_DATA = 4.0
+
+# Inversion: a non-negative curve
+# Multiplies the spacing of the nodes, for the window over which a band's reach is smoothed.
+BAND_SMOOTHING = 2.0
+# Multiplies the reach at a node, for the least that this smoothing may leave of it.
+BAND_KEPT_REACH = 0.85
+
+# Inversion: a line or a plane
+# Multiplies the peak of f, for the standard deviation of f where the data cannot see it.
+BAND_UNSEEN = 0.5
+
+# Inversion: a plane
+# Multiplies the fit's resolution, for the window over which its roughness is averaged.
+PLANE_ROUGHNESS_WINDOW = 0.7
+# Multiplies that local roughness, which understates that of f, in the prior of the draws.
+PLANE_ROUGHNESS = 1.5
+# Multiplies the best kernel's variance, so that one profile stands for all plausible kernels.
+PLANE_PROFILE_VARIANCE = 30.0
+# The degrees of freedom of a profile's threshold. Noise that can be fitted only upwards lowers
+# the least cost, as a few more unknowns would.
+PLANE_PROFILE_FREEDOM = 6.0
 
 # Regression
 

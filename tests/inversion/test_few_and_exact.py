@@ -98,3 +98,13 @@ def test_an_exact_element_of_the_wrong_sign_is_still_refused():
     x = np.geomspace(1e-2, 1e5, 50)
     y = 200 / (1 + 2j * np.pi * x * 0.2) - 20 / (1 + 2j * np.pi * x * 1e-3)
     assert "No f ≥ 0" in riesz.invert(op.Impedance.around(x), x, y, nonnegative=True).message
+
+
+@pytest.mark.parametrize("count", [10, 16])
+@pytest.mark.parametrize(("sign", "offset"), [(-1, 0), (-1, 1)])
+def test_a_short_curve_that_no_positive_function_fits_is_not_taken_for_noise(count, sign, offset):
+    x = np.geomspace(1, 5e3, count)
+    y = offset + sign * (0.6 * np.exp(-x / 20) + 0.4 * np.exp(-x / 400))
+    assert (
+        "No f ≥ 0" in riesz.invert(op.Decay.around(x), x, noisy(y, 0.002), nonnegative=True).message
+    )

@@ -9,6 +9,7 @@ from functools import reduce
 
 import numpy as np
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.operators import Axis, Grid
 
@@ -29,7 +30,7 @@ def blindness(measure: Callable[[Array], Array], grid: Grid, values: Array, nois
 
 def unseen_root(grid: Grid, blind: Array, values: Array, curve: int) -> Array:
     """Return the root of the covariance that one curve's band gains."""
-    return abs(values[:, curve]).max() / 2 * blind[:, [curve]] * _peaks(grid)
+    return abs(values[:, curve]).max() * factors.BAND_UNSEEN * blind[:, [curve]] * _peaks(grid)
 
 
 def _peaks(grid: Grid) -> Array:

@@ -18,8 +18,6 @@ from riesz.solvers.spectral import Solution, solve
 
 # Above this size the quicker eigendecomposition replaces the SVD: there are dozens to do.
 LARGEST_SVD = 48
-# The posterior of ln λ is skewed where it is wider than this, with little of it towards λ = 0.
-WIDEST = 1.5
 # The head start of a polynomial in log evidence.
 PARSIMONY = 4.0
 # Unpenalised functions are ruled out unless the data fix them to this share of their size.
@@ -59,9 +57,9 @@ class Candidate:
         flat = evidence[0] + price
         return cls(kernel, factor, null, spectrum, noise, score, flat, centre, spread, levels)
 
-    def fit_at(self, deviations: float) -> Solution:
-        """Return the Tikhonov fit whose ln λ is so many standard deviations from its mean."""
-        level = np.exp(self.centre + deviations * np.minimum(self.spread, WIDEST))
+    def fit_at(self, offset: Array | float) -> Solution:
+        """Return the Tikhonov fit whose ln λ is so far from its mean."""
+        level = np.exp(self.centre + offset)
         return solve(self.spectrum, noise=self.noise).assuming(level.clip(*self.levels[[-1, 0]]))
 
     def unknowns(self, penalised: Array, free: Array) -> Array:

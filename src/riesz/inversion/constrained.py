@@ -14,11 +14,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import stdtrit
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.inversion import priors
 from riesz.inversion.cone import ZERO, Cone
 from riesz.inversion.design import Design
-from riesz.inversion.mixture import Component, Mixture, search
+from riesz.inversion.mixture import CAUTIOUS, WIDEST, Component, Mixture, search
 from riesz.inversion.problem import Options
 from riesz.inversion.spread import Limits, Sampled, draws_needed, reader
 from riesz.kernels import Kernel, Matern
@@ -34,8 +35,6 @@ MOST_NODES_TO_FOCUS = 257
 # The second search's order of smoothness, its length scales in widths of the domain, and the
 # share of the domain over which the first estimate is blurred. That estimate's zeros are kept.
 ORDER, LENGTHS, BLUR = 1.5, 4.0 ** np.arange(-4, 2), 0.03
-# A band's reach is smoothed over about this many nodes.
-STEADYING = 2.0
 
 Shares = list[tuple[Cone, float]]
 
@@ -92,7 +91,7 @@ class Constrained:
             first = picks(self.mixture.central, curve, most=1)[0][0].without_islands(budget)
             ladders = [priors.focused(self._family, axis, first, BLUR, floor=0)]
             candidates, _ = search(axis, *self.design.some([curve]), ladders, drop=PICKED_DROP)
-            shares = picks(Mixture(candidates).spread, 0)
+            shares = picks(Mixture(candidates).spread(CAUTIOUS, WIDEST), 0)
             if len(self.widen) > 1:
                 return shares
             self.remembered[curve] = shares
@@ -109,13 +108,16 @@ class Constrained:
         quantiles, ends = stdtrit(self.freedom, (1 + confidence) / 2), []
         for curve, values in enumerate(self.values.T):
             found, unseen = [read(values)[0]], self.unseen(curve)
-            for cone, _ in picks(self.mixture.spread, curve) + self.focused(curve):
+            for cone, _ in self._both(curve):
                 padded = np.pad(unseen, [(0, len(cone.root) - cone.nodes), (0, 0)])
                 wider = cone._replace(root=np.hstack([cone.root, padded]))
                 found += wider.extremes(read, (quantiles[curve] * self.widen[curve]) ** 2)
             ends.append([np.min(found), np.max(found)])
         low, high = np.transpose(ends)
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+
+    def _both(self, curve: int) -> Shares:
+        return picks(self.mixture.spread(CAUTIOUS, WIDEST), curve) + self.focused(curve)
 
     @cached_property
     def _family(self) -> list[Kernel]:
@@ -128,7 +130,7 @@ class Constrained:
 
     def _draw(self, curve: int) -> Array:
         rng, freedom, found = np.random.default_rng(self.options.seed), self.freedom[curve], []
-        shares = picks(self.mixture.spread, curve) + self.focused(curve)
+        shares = self._both(curve)
         count = draws_needed(self.options.confidence, 3) / sum(share for _, share in shares)
         for cone, share in shares:
             size = round(share * count)
@@ -141,4 +143,5 @@ class Constrained:
 
 def _steadied(reach: Array) -> Array:
     """Neighbours steady one another's quantiles, but must not flatten those of a spike."""
-    return np.maximum(gaussian_filter1d(reach, STEADYING, axis=0), 0.85 * reach)
+    smooth = gaussian_filter1d(reach, factors.BAND_SMOOTHING, axis=0)
+    return np.maximum(smooth, factors.BAND_KEPT_REACH * reach)

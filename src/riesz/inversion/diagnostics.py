@@ -22,6 +22,8 @@ EXACT = 1e-7
 EDGE = 0.05
 # That mass must also move the data by this many noise levels.
 NOTICEABLE = 3.0
+# Residuals with fewer degrees of freedom than this show no pattern.
+LEAST_FREEDOM = 5
 ROWS_NAMED, NEIGHBOURS = 5, 31
 
 
@@ -34,52 +36,43 @@ def residual_faults(
     stated: float | None,
     curves: int,
     strain: float,
+    excess: float,
     unresolved: float,
 ) -> Iterator[str]:
     """Yield the ways in which one curve's weighted residuals are not plain noise.
 
     `rows` numbers them as the user does, `slack` is their degrees of freedom, `stated` the
     noise level that the user gave, and `strain` the factor by which f ≥ 0 has raised them.
-    A part of them with a norm up to `unresolved` may be the grid's error.
+    `excess` is that factor if it is known to be no chance, and otherwise 1. A part of the
+    residuals with a norm up to `unresolved` may be the grid's error.
     """
-    size, chance = len(residuals), FALSE_ALARMS / curves
+    size, chance, order = len(residuals), FALSE_ALARMS / curves, _order(x)
     parts = np.stack(
         [residuals.real, residuals.imag] if residuals.dtype.kind == "c" else [residuals]
     )
     level = np.sqrt((parts**2).sum() / max(slack, 1))
-    if level < EXACT or slack < 5:
+    if level < EXACT:
         return
-    robust = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / slack), EXACT)
-    order = _order(x)
-    # Where the noise is larger than usual, a row must stand out from its neighbours.
-    local = median_filter(abs(parts[:, order]).max(axis=0), NEIGHBOURS, mode="mirror")
-    robust = np.maximum(robust, 1.2 * local[np.argsort(order)])
-    # The median deviation has the precision of a standard deviation from 37% of the points.
-    limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust + unresolved
-    extent = abs(parts).max(axis=0)
-    outliers = np.flatnonzero(extent > limit)
-    if len(outliers):
-        worst = outliers[np.argsort(-extent[outliers])][:ROWS_NAMED]
-        place = ", ".join(f"{value:.6g}" for value in np.ravel(x[worst[0]]))
-        others = f" Of {len(outliers)} such rows, the next are {rows[worst[1:]].tolist()}."
-        yield (
-            f"An outlier: row {rows[worst[0]]} (counting from 0; x = {place}) is "
-            f"{(extent / robust)[worst[0]]:.0f} noise levels from the fit."
-            f"{others * (len(worst) > 1)} Remove such rows, or give them a larger noise."
-        )
-    parts = parts.clip(-limit, limit)
+    if slack >= LEAST_FREEDOM:
+        robust = _robust_level(parts, order, slack)
+        # The median deviation has the precision of a standard deviation from 37% of the points.
+        limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust + unresolved
+        yield from _outliers(abs(parts).max(axis=0), robust, limit, x, rows)
+        parts = parts.clip(-limit, limit)
     if unresolved**2 > LEAST_CORRELATION * (parts**2).sum():
         return
 
-    ordered = parts[:, order]
-    if (factor := widening(residuals[:, None], x, curves)[0]) > 1:
-        if strain > LEAST_RATIO:
-            yield (
-                f"No f ≥ 0 fits the data: the residuals are {strain:.3g} times those of a signed "
-                "fit. Check the sign of y, fit a baseline, widen the domain, or leave out "
-                "nonnegative=True."
-            )
-            return
+    factor = widening(residuals[:, None], x, curves)[0]
+    if (raised := max(excess, strain if factor > 1 else 1)) > LEAST_RATIO:
+        yield (
+            f"No f ≥ 0 fits the data: the residuals are {raised:.3g} times those of a signed "
+            "fit. Check the sign of y, fit a baseline, widen the domain, or leave out "
+            "nonnegative=True."
+        )
+        return
+    if slack < LEAST_FREEDOM:
+        return
+    if factor > 1:
         yield (
             f"The residuals are correlated ({(factor**2 - 1) / (factor**2 + 1):.2f} between "
             "neighbours): the noise is not independent, or the model lacks a baseline or a wider "
@@ -88,7 +81,7 @@ def residual_faults(
 
     third = size // 3
     by_signal = parts[:, np.argsort(abs(fitted))]
-    for name, sequence in [("the signal", by_signal), ("x", ordered)]:
+    for name, sequence in [("the signal", by_signal), ("x", parts[:, order])]:
         start, end = (
             (side**2).sum() + 1e-290 for side in (sequence[:, :third], sequence[:, -third:])
         )
@@ -108,6 +101,27 @@ def residual_faults(
         yield (
             f"The residuals are {level / stated:.3g} times the stated noise, so the bands are too "
             "narrow. Check the noise, or leave it out to have it estimated."
+        )
+
+
+def _robust_level(parts: Array, order: Array, slack: float) -> Array:
+    """Return the noise level at each row, as the median residuals have it."""
+    overall = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / slack), EXACT)
+    # Where the noise is larger than usual, a row must stand out from its neighbours.
+    local = median_filter(abs(parts[:, order]).max(axis=0), NEIGHBOURS, mode="mirror")
+    return np.maximum(overall, 1.2 * local[np.argsort(order)])
+
+
+def _outliers(extent: Array, robust: Array, limit: Array, x: Array, rows: Array) -> Iterator[str]:
+    outliers = np.flatnonzero(extent > limit)
+    if len(outliers):
+        worst = outliers[np.argsort(-extent[outliers])][:ROWS_NAMED]
+        place = ", ".join(f"{value:.6g}" for value in np.ravel(x[worst[0]]))
+        others = f" Of {len(outliers)} such rows, the next are {rows[worst[1:]].tolist()}."
+        yield (
+            f"An outlier: row {rows[worst[0]]} (counting from 0; x = {place}) is "
+            f"{(extent / robust)[worst[0]]:.0f} noise levels from the fit."
+            f"{others * (len(worst) > 1)} Remove such rows, or give them a larger noise."
         )
 
 

@@ -35,6 +35,7 @@ class Fit:
     notes: tuple[str, ...] = ()  # faults
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
     strain: Array | None = None  # (curves,): the factor by which f ≥ 0 has raised the residuals
+    excess: Array | None = None  # that factor where a test of the noise level is sure of it, or 1
 
     def in_units(self, unit: float) -> Self:
         """Turn a fit that was made with the matrix A / unit into one for A."""

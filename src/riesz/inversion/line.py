@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.gram.free import FreeColumns
 from riesz.inversion import priors
@@ -35,10 +36,8 @@ from riesz.solvers.spectral import Solution, solve
 # Known noise has no degrees of freedom to speak of; this many make Student's law the normal.
 CERTAIN = 1e9
 SAMPLED_CURVES = 32
-# However clean the data, f is known to no more than this share of its peak, which the grid limits.
-FLOOR = 1e-6
-# Noise below this share of the data is rounding. It is not random, so bands are this much wider.
-ROUNDING, NOT_RANDOM = 1e-10, 4.0
+# Noise below this share of the data is rounding.
+ROUNDING = 1e-10
 
 
 def fit_line(problem: Problem, options: Options) -> Fit:
@@ -69,7 +68,9 @@ def fit_line(problem: Problem, options: Options) -> Fit:
         candidates, _ = search(design.grid.axes[0], design.rows, cone.level, ladders, starts, drop)
         design, mixture = design.with_noise(cone.level), Mixture(candidates)
     elif cone:
-        cone = cone._replace(freedom=np.full(problem.curves, CERTAIN))
+        cone = cone._replace(
+            freedom=np.full(problem.curves, CERTAIN), excess=np.ones(problem.curves)
+        )
     return _fit(design, mixture, options.in_units(design.unit), cone).in_units(design.unit)
 
 
@@ -88,21 +89,13 @@ def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | N
     else:
         unknowns = simplest(mixture.candidates, best, mixture.consensus())
 
-    def strain(unknowns: Array) -> Array:
-        if not (options.nonnegative and options.averaged):
-            return np.ones(problem.curves)
-        # A signed fit that passes through the data still leaves the noise of one of them.
-        signed = np.maximum(design.misfit(mixture.mean), mixture.noise**2)
-        return np.sqrt(np.maximum(design.misfit(unknowns) / signed, 1))
-
     # Unless the noise is known, what only a negative f could fit is noise too.
     estimated = problem.noise is None
     values, image = unknowns[:nodes], design.image(unknowns[:nodes])
-    widen = strain(unknowns) if estimated else np.ones(problem.curves)
+    widen = _strain(design, mixture, options, unknowns) if estimated else np.ones(problem.curves)
     if options.averaged:
         widen *= widening(problem.residuals(image, unknowns[nodes:]), problem.x)
-    widen *= np.where(mixture.noise < ROUNDING * np.abs(problem.y).max(axis=0), NOT_RANDOM, 1)
-    floor = FLOOR * np.abs(values).max(axis=0)
+    exact = mixture.noise < ROUNDING * np.abs(problem.y).max(axis=0)
     measure = FreeColumns.of(rows.free).remove(rows.features).dot
     blind = blindness(measure, grid, values, mixture.noise)
     unseen = partial(unseen_root, grid, blind * (options.kernel is None), values)
@@ -111,8 +104,12 @@ def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | N
     if cone:
         freedom, dimension = cone.freedom, np.minimum(dimension, cone.dimension)
 
+    def widened() -> Array:
+        return widen * np.where(exact, factors.BAND_EXACT_DATA, 1)
+
     def squared_error(weights: Any) -> Array:
-        errors = mixture.squared_error(values, weights) * widen**2
+        errors = mixture.squared_error(values, weights) * widened() ** 2
+        floor = factors.BAND_FLOOR * np.abs(values).max(axis=0)
         errors += np.outer(weights @ np.ones(nodes), floor) ** 2
         for curve in np.flatnonzero(blind.any(axis=0)).tolist():
             errors[:, curve] += ((weights @ unseen(curve)) ** 2).sum(axis=1)
@@ -122,15 +119,15 @@ def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | N
     unresolved = np.zeros(problem.curves)
     if options.nonnegative:
         each = np.broadcast_to(freedom, problem.curves)
-        first = Constrained(design, mixture, options, values, widen, unseen, each)
+        first = Constrained(design, mixture, options, values, widened(), unseen, each)
         if searched_again(design, options):
             unknowns = np.hstack([average_fit(first.focused(c)) for c in range(problem.curves)])
             values, image = unknowns[:nodes], design.image(unknowns[:nodes])
         # The nearest f on the grid to the truth has this misfit, and a 95% limit must reach it.
         unresolved = grid_misfit(problem.operator, grid, values, measure)
-        widen = np.maximum(widen, unresolved / mixture.noise / ndtri(0.975))
-        spread = replace(first, values=values, widen=widen)
-    strained = strain(unknowns)
+        least = unresolved / mixture.noise / ndtri(0.975)
+        spread = replace(first, values=values, widen=np.maximum(first.widen, least))
+    strained = _strain(design, mixture, options, unknowns)
     return Fit(
         operator=problem.operator,
         grid=grid,
@@ -147,8 +144,18 @@ def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | N
         path=lambda: solution.path,
         remarks=remarks(design, mixture),
         strain=strained,
+        excess=cone.excess if cone and options.averaged else None,
         unresolved=unresolved,
     )
+
+
+def _strain(design: Design, mixture: Mixture, options: Options, unknowns: Array) -> Array:
+    """Return the factor by which f ≥ 0 has raised each curve's residuals."""
+    if not (options.nonnegative and options.averaged):
+        return np.ones(design.problem.curves)
+    # A signed fit that passes through the data still leaves the noise of one of them.
+    signed = np.maximum(design.misfit(mixture.mean), mixture.noise**2)
+    return np.sqrt(np.maximum(design.misfit(unknowns) / signed, 1))
 
 
 def _filtered(candidate: Candidate, solution: Solution, nonnegative: bool) -> Array:

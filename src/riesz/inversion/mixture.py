@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map, serial_blas, slices
 from riesz.gram.rows import Rows
@@ -16,14 +17,12 @@ from riesz.inversion.search import DROP, best_rung, climb
 from riesz.operators import Axis
 from riesz.solvers.spectral import Solution
 
-# The truth is seldom a typical draw of any kernel, so the evidence overstates the case for the
-# best one. For the band, its logarithm is divided by this.
-CAUTIOUS = 2.0
+# Where a few components are picked to stand for a mixture, the log evidence is divided by the
+# first number, and the standard deviation of ln λ counts up to the second.
+CAUTIOUS, WIDEST = 2.0, 1.5
 # Fits count as agreeing within this share of their mean squared distance from the estimate, and
 # the estimate is moved towards those that agree this many times.
 AGREEING, MOVES = 0.3, 3
-# Kernels that are cut to the data compete for only this share of the band.
-BOLD_SHARE = 1 / 3
 # The three-point Gauss–Hermite rule, over which the posterior of ln λ is averaged.
 HERMITE = [(0.0, 2 / 3), (-(3**0.5), 1 / 6), (3**0.5, 1 / 6)]
 # Kernels below this share of the weight change neither the estimate nor its band.
@@ -94,6 +93,7 @@ class Mixture:
 
     candidates: list[Candidate]
     bold: list[Candidate] = field(default_factory=list)  # kernels that are cut to the data
+    _last_spread: dict[tuple[float, ...], list[Component]] = field(default_factory=dict, init=False)
 
     @cached_property
     def central(self) -> list[Component]:
@@ -101,18 +101,25 @@ class Mixture:
         weighed = _weighed(self.candidates + self.bold, 1)
         return [Component(each, each.fit_at(0), weight) for each, weight in weighed]
 
-    @cached_property
-    def spread(self) -> list[Component]:
-        """Each kernel over the posterior of its λ. These make the band."""
+    def spread(self, temperature: float, widest: float, odds: float = 0) -> list[Component]:
+        """Return each kernel over the posterior of its λ, with its log evidence tempered.
+
+        The deviation of ln λ counts up to `widest`, and the bold kernels compete with these odds.
+        """
+        if (key := (temperature, widest, odds)) in self._last_spread:
+            return self._last_spread[key]
         weights: dict[Candidate, Array] = {}
-        for bold, part in [(self.bold, BOLD_SHARE), ([], 1 - BOLD_SHARE)]:
-            for each, weight in _weighed(self.candidates + bold, CAUTIOUS):
-                weights[each] = weights.get(each, 0) + part * weight
-        return [
-            Component(each, each.fit_at(step), weight * share)
+        for bold, part in [(self.bold, odds), ([], 1)]:
+            for each, weight in _weighed(self.candidates + bold, temperature):
+                weights[each] = weights.get(each, 0) + part / (1 + odds) * weight
+        components = [
+            Component(each, each.fit_at(step * np.minimum(each.spread, widest)), weight * share)
             for each, weight in weights.items()
             for step, share in HERMITE
         ]
+        self._last_spread.clear()
+        self._last_spread[key] = components
+        return components
 
     @cached_property
     def mean(self) -> Array:
@@ -159,10 +166,13 @@ class Mixture:
     def squared_error(self, values: Array, weights: Any) -> Array:
         """Return the posterior mean of (weights @ (f − values))², for each row and curve."""
         errors = np.zeros((weights.shape[0], values.shape[1]))
+        components = self.spread(
+            factors.BAND_TEMPERATURE, factors.BAND_LAMBDA_SPREAD, factors.BAND_TAILORED_ODDS
+        )
         for rows in slices(len(errors), BLOCK // max(values.shape)):
             block = weights[rows]
             centre = block @ values
-            for candidate, solution, weight in self.spread:
+            for candidate, solution, weight in components:
                 functionals = candidate.functionals(block)
                 offset = solution.read(*functionals) - centre
                 errors[rows] += weight * (solution.variance(*functionals) + offset**2)

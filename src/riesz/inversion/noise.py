@@ -11,24 +11,30 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import ndtri
 
 from riesz.checks import Array
 from riesz.gram.free import FreeColumns
 from riesz.gram.rows import Rows
 from riesz.gram.spectrum import ROUNDING
-from riesz.inversion.diagnostics import LEAST_RATIO
+from riesz.inversion.diagnostics import FALSE_ALARMS, LEAST_RATIO
 from riesz.inversion.mixture import FEW_ROWS, Mixture
+from riesz.solvers.evidence import log_evidence
 
 # With this many degrees of freedom, the signed fit has the noise level to a tenth.
 ENOUGH_FREEDOM = 50
 
 
 class ConeNoise(NamedTuple):
-    """Each curve's noise level, its fit's positive nodes, and the degrees of freedom left."""
+    """Each curve's noise level, its fit's positive nodes, and the degrees of freedom left.
+
+    `excess` is that level over a signed fit's where the data rule it out, and 1 elsewhere.
+    """
 
     level: Array
     dimension: Array
     freedom: Array
+    excess: Array
 
 
 def cone_noise(rows: Rows, signed: Mixture) -> ConeNoise | None:
@@ -50,4 +56,14 @@ def cone_noise(rows: Rows, signed: Mixture) -> ConeNoise | None:
     level = np.sqrt(misfit / freedom) + ROUNDING
     if enough and np.all(level < LEAST_RATIO * signed.noise):
         return None
-    return ConeNoise(level, dimension, freedom)
+    # A likelihood-ratio test of this level, under the signed kernels.
+    gain = _evidence(signed, signed.noise) - _evidence(signed, level)
+    ruled_out = gain > ndtri(FALSE_ALARMS / len(level)) ** 2 / 2
+    excess = np.where(ruled_out, np.maximum(level / signed.noise, 1), 1)
+    return ConeNoise(level, dimension, freedom, excess)
+
+
+def _evidence(signed: Mixture, noise: Array) -> Array:
+    """Return each curve's greatest log evidence over the kernels and λ, at this noise level."""
+    scores = [log_evidence(each.spectrum, each.levels, noise) for each in signed.candidates]
+    return np.vstack(scores).max(axis=0)

@@ -41,6 +41,7 @@ def faults(data: Data, fits: list[Fit], fitted: Array, nonnegative: bool) -> lis
             None if one.noise is None else one.noise[0],
             problem.curves,
             1.0 if fit.strain is None else fit.strain[column],
+            1.0 if fit.excess is None else fit.excess[column],
             fit.unresolved[column],
         )
         found.append([*fit.notes, *in_residuals, *_at_edges(fit, column, nonnegative)])

@@ -1,5 +1,6 @@
 """Kernels that are cut to one signed curve: to its jumps, its shape or its size."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -20,17 +21,33 @@ ORDER, BLUR, FLOOR = 3.5, 0.06, 0.003
 # A focused kernel has seen the data already, which is worth about this much log evidence.
 HINDSIGHT = 6.0
 
+# `search`, on the rows of one design.
+Search = Callable[..., tuple[list[Candidate], dict[int, int]]]
+
 
 def tailored(design: Design, mixture: Mixture, smooth: list[Kernel]) -> list[Candidate]:
     """Return the kernels tried, given the plain ones' fit and a family to add jumps to."""
-    (axis,), noise, even = design.grid.axes, design.problem.noise, design.problem.operator.even
+    (axis,), noise = design.grid.axes, design.problem.noise
     best = max(mixture.candidates, key=lambda candidate: candidate.score[0])
     explore = partial(search, axis, design.rows, noise, floor=best.score[0] - DROP)
-    found = with_jumps(mixture.candidates, smooth, axis, design.rows)
-    if len(axis) in NODES_TO_SHAPE:
-        ladders = shaped_ladders(axis, mixture.effective_dimension[0], even)
-        found += explore(ladders, {i: len(ladder) // 4 for i, ladder in enumerate(ladders)})[0]
+    return [
+        *with_jumps(mixture.candidates, smooth, axis, design.rows),
+        *_shaped(design, mixture, explore),
+        *_focused(design, mixture, explore),
+    ]
+
+
+def _shaped(design: Design, mixture: Mixture, explore: Search) -> list[Candidate]:
+    (axis,) = design.grid.axes
+    if len(axis) not in NODES_TO_SHAPE:
+        return []
+    ladders = shaped_ladders(axis, mixture.effective_dimension[0], design.problem.operator.even)
+    return explore(ladders, {i: len(ladder) // 4 for i, ladder in enumerate(ladders)})[0]
+
+
+def _focused(design: Design, mixture: Mixture, explore: Search) -> list[Candidate]:
+    (axis,), even = design.grid.axes, design.problem.operator.even
     family: list[Kernel] = [Matern(ORDER, length) for length in priors.lengths(axis)]
     family = [priors.Even(kernel) if even else kernel for kernel in family]
     focused = priors.focused(family, axis, abs(mixture.mean[: len(axis), 0]), BLUR, FLOOR)
-    return found + [replace(each, score=each.score - HINDSIGHT) for each in explore([focused])[0]]
+    return [replace(each, score=each.score - HINDSIGHT) for each in explore([focused])[0]]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import fdtri, stdtrit
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.inversion.blindness import unseen_root
 from riesz.inversion.plane.estimate import Estimate
@@ -33,13 +34,6 @@ from riesz.operators import Grid
 # Draws behind a signed band: where each needs iterations, and otherwise as many as hold so many
 # numbers, up to the most.
 FEWEST_DRAWS, MOST_DRAWS, DRAWN_NUMBERS = 32, 256, 2**21
-# The fit's activity is averaged over this share of its resolution. It understates that of f, which
-# it has smoothed, by about this factor.
-REACH, UNDERSTATED = 0.7, 1.5
-# A profile stands for all the plausible kernels by this many times the variance of the best.
-LOOSER = 30
-# Noise that can be fitted only upwards lowers the least cost, as a few more unknowns would.
-BOUNDARY_FREEDOM = 6
 
 # Maps f to the effects on the data of numbers that were fitted beforehand.
 Nuisance = Callable[[Grid, Array], Array]
@@ -74,7 +68,8 @@ class Bands:
         read = reader(above, below)
         values, rng = self.estimate.values, np.random.default_rng(self.options.seed)
         centre, quantile = read(values[:, 0])[0], stdtrit(self._freedom, (1 + confidence) / 2)
-        budget = BOUNDARY_FREEDOM * fdtri(BOUNDARY_FREEDOM, min(self._freedom, 1e9), confidence)
+        unknowns = factors.PLANE_PROFILE_FREEDOM
+        budget = unknowns * fdtri(unknowns, min(self._freedom, 1e9), confidence)
         # The true f is not on the grid, and the nearest one that is has a misfit of its own.
         budget = (np.sqrt(budget) + self.grid_size * np.sqrt(self.estimate.dimension + 1)) ** 2
         found = [centre, *(end for each in self._profiles for end in each.extremes(read, budget))]
@@ -94,7 +89,8 @@ class Bands:
     def _profiles(self) -> list[Newton]:
         """Solvers for the range of a functional over the plausible f ≥ 0, if that is cheap."""
         estimate, best = self.estimate, self._posterior(self.estimate.account.best)
-        loose, looser = (best.loosened(min(LOOSER**-k / estimate.relief, 1)) for k in (1, 2))
+        wider = factors.PLANE_PROFILE_VARIANCE
+        loose, looser = (best.loosened(min(wider**-k / estimate.relief, 1)) for k in (1, 2))
         # Where only the prior tells a fitted number from f, it must be given less say still.
         posteriors = [replace(loose, system=estimate.system), looser] if self.nuisance else [loose]
         solvers = [solver for each in posteriors if (solver := Newton.of(each))]
@@ -168,5 +164,5 @@ def _envelope(estimate: Estimate) -> Array:
     prior = account.best.prior
     impulses = prior.images(prior.modes(account.values) / account.best.root).reshape(shape)
     resolution = np.divide(shape, np.sqrt(account.dimension + 1))
-    local = gaussian_filter(impulses**2, REACH * resolution).reshape(-1, 1)
-    return np.sqrt(np.maximum(UNDERSTATED * local / (local.mean() + 1e-290), 1))
+    local = gaussian_filter(impulses**2, factors.PLANE_ROUGHNESS_WINDOW * resolution).reshape(-1, 1)
+    return np.sqrt(np.maximum(factors.PLANE_ROUGHNESS * local / (local.mean() + 1e-290), 1))
