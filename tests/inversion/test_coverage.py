@@ -4,29 +4,17 @@ import numpy as np
 import pytest
 
 import riesz
-from benchmarks.inversion_problems import FURTHER, PROFILES, SPECTRA
 from examples import inverse_minimax
 from riesz import operators as op
 from tests.inversion.test_invert import holds, noisy
 
-
-@pytest.mark.parametrize("name", [*list(FURTHER)[:6], "step", "ring"])
-def test_bands_cover_the_domain_and_intervals_the_area(name):
-    operator, f, span = op.Abel(1.0), PROFILES.get(name), (0, 1)
-    if name in FURTHER:
-        a, f, domain, span = FURTHER[name]
-        operator = op.Fredholm(a, domain)
-    x, t = np.random.default_rng(0).uniform(*span, 100), np.linspace(*operator.domain, 2001)
-    image = operator(f, x)[:, None]
-    s = riesz.invert(operator, x, noisy(np.tile(image, 30), 0.01 * np.sqrt(np.mean(image**2))))
-    low, high = s.band(t[::10])
-    assert np.mean((f(t[::10]) >= low.T) & (f(t[::10]) <= high.T)) > 0.9
-    # At a true rate of 95%, fewer than 24 of 30 has a chance of 0.0006.
-    (low, high), area = s.integral().interval, np.trapezoid(f(t), t)
-    assert np.sum((low <= area) & (area <= high)) >= 24
+SPECTRA = {
+    "narrow": lambda u: np.exp(-(((u - 4) / 0.12) ** 2) / 2),
+    "plateau": lambda u: 1.0 * (abs(u - 3.5) < 1.5),
+}
 
 
-@pytest.mark.parametrize("name", ["narrow", "plateau"])
+@pytest.mark.parametrize("name", SPECTRA)
 def test_nonnegative_intervals_cover_where_most_of_f_is_zero(name):
     operator, x, f = op.Decay((0.1, 1e4)), np.arange(1, 301.0), SPECTRA[name]
     u = np.linspace(*np.log(operator.domain), 20001)

@@ -8,11 +8,20 @@ from scipy.sparse.linalg import aslinearoperator, lsqr
 from threadpoolctl import threadpool_limits
 
 import riesz
-from benchmarks.inversion_problems import blobs
-from benchmarks.planes import EARLY, FULL, IMAGES, LATE, SHARP, TIMES, TWO, relaxation_table
 from riesz import kernels
 from riesz import operators as op
 from riesz.operators.grid import all_pairs
+from tests.inversion.plane_problems import (
+    EARLY,
+    FULL,
+    LATE,
+    SHARP,
+    TIMES,
+    TWO,
+    blobs,
+    relaxation_table,
+    star,
+)
 from tests.inversion.test_invert import FILTERS, RULES, holds, noisy, spectrum
 
 SQUARE = ((-1, 1), (-1, 1))
@@ -194,7 +203,7 @@ def test_ringing_in_a_squared_map_is_not_mass_at_the_edge_but_a_peak_is():
 
 
 def test_the_band_covers_an_image_with_jumps_between_the_nodes():
-    x, t, star = PLACES["table"], PLACES["many"], IMAGES["star"]
+    x, t = PLACES["table"], PLACES["many"]
     low, high = riesz.invert(BLUR, x, noisy(BLUR(star, x), 1e-4)).band(t)
     assert np.mean((low <= star(t)) & (star(t) <= high)) > 0.93
 

@@ -1,0 +1,8 @@
+"""Inverse problems: random functions under every operator, with every kind of noise."""
+
+from calibration.contract import Job
+from calibration.inverse.kinds import KINDS
+from calibration.inverse.replay import FACTORS
+from calibration.inverse.switches import SWITCHES
+
+JOB = Job("inverse", KINDS, SWITCHES, FACTORS, seeds={"report": 8, "calibrate": 5, "ablate": 3})

@@ -1,0 +1,89 @@
+"""The kinds of inverse problem. A name that ends in "+" is inverted with `nonnegative=True`."""
+
+from functools import partial
+
+from calibration.contract import Kind
+from calibration.inverse import instruments as by
+from calibration.inverse import lines, noises
+from calibration.inverse.lines import Line
+from calibration.inverse.planes import Table, tomography
+from calibration.inverse.shapes import (
+    arcs,
+    edges,
+    hills,
+    late_peak,
+    peaks,
+    rough,
+    spectrum,
+    spikes,
+    waves,
+)
+
+Positive = partial(Line, nonnegative=True)
+FEW, THOUSANDS = (8, 24), (1000, 4000)
+
+OPEN = {
+    "blurred peaks": Line([peaks], [by.blur]),
+    "blurred edges": Line([edges], [by.blur]),
+    "rough with memory": Line([rough], [by.memory]),
+    "diffused peaks": Line([peaks], [by.heat]),
+    "buried waves": Line([waves], [by.gravity]),
+    "radial peaks": Line([peaks, hills], [by.abel]),
+    "own matrix": Line([rough, peaks], [by.channels]),
+    "decays": Line([peaks], [by.decay]),
+    "few points": Line([hills, waves], [by.blur, by.gravity], FEW),
+    "many points": Line([rough, peaks], [by.blur], THOUSANDS),
+    "no noise": Line([peaks, waves], [by.blur, by.gravity, by.decay], noise=noises.none),
+    "half seen": Line([late_peak, peaks], [by.partial_blur]),
+    "stated noise": Line([peaks, rough], [by.blur, by.abel], noise=noises.stated),
+    "copied rows": Line([peaks, waves], [by.blur, by.heat], noise=noises.copied),
+    "blurred edges+": Positive([edges], [by.blur]),
+    "decays+": Positive([peaks], [by.decay]),
+    "short decays+": Positive([hills, spikes], [by.decay], FEW),
+    "echo trains+": Positive([peaks, spikes], [by.echoes], THOUSANDS),
+    "recoveries+": Positive([hills, spikes], [by.recovery], (8, 40)),
+    "correlograms+": Positive([hills], [by.laplace], circuit=lines.correlogram),
+    "impedances+": Positive([peaks, spikes], [by.impedance], (30, 80), circuit=lines.resistor),
+    "blurred images": Table([edges, peaks], (by.blur, by.blur), (32, 32)),
+    "decay maps+": Table([hills, spikes], (by.decay, by.decay), (12, 40), nonnegative=True),
+}
+OPEN_UNMODELLED = {
+    "proportional noise+": Positive([peaks], [by.decay], noise=noises.proportional),
+    "radial counts": Line([peaks, hills], [by.abel], noise=noises.poisson),
+    "correlated noise": Line([peaks, rough], [by.blur], noise=noises.correlated),
+    "outliers+": Positive([peaks], [by.decay], noise=noises.outliers),
+}
+
+# Four of these instruments appear in no open kind.
+SIX = [by.lorentzian_blur, by.slit, by.string, by.integration, by.abel, by.laplace]
+Circuit = partial(Positive, [arcs], [by.impedance], (50, 80))
+
+SEALED = {
+    "any peaks": Line([peaks], SIX),
+    "any rough": Line([rough], SIX),
+    "any edges": Line([edges], SIX),
+    "any short": Line([peaks, rough], SIX, FEW),
+    "any peaks+": Positive([peaks], SIX),
+    "any edges+": Positive([edges], SIX),
+    "dipolar traces+": Positive([peaks], [by.dipolar], (100, 250)),
+    "arcs+": Circuit(circuit=lines.resistor),
+    "tomography": tomography,
+    "recovery maps": Table([hills], (by.recovery, by.echoes), (12, 60)),
+}
+SEALED_UNMODELLED = {
+    "line spectra+": Positive([spectrum], [by.spectrometer], (150, 300), noise=noises.poisson),
+    "arcs with a lead+": Circuit(circuit=lines.lead),
+    "arcs with diffusion+": Circuit(circuit=lines.diffusion),
+    "any outliers": Line([peaks, rough, edges], SIX, noise=noises.outliers),
+}
+
+KINDS = [
+    Kind(name, draw, sealed, modelled)
+    for group, sealed, modelled in [
+        (OPEN, False, True),
+        (OPEN_UNMODELLED, False, False),
+        (SEALED, True, True),
+        (SEALED_UNMODELLED, True, False),
+    ]
+    for name, draw in group.items()
+]

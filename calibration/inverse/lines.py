@@ -1,0 +1,76 @@
+"""Problems on a line: a shape, an instrument and a noise, each drawn at random."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration.inverse import noises
+from calibration.inverse.instruments import WEIGHTS, U, length, places
+from calibration.inverse.problem import Inversion, Truth
+from calibration.inverse.shapes import log_uniform
+
+POINTS = 150
+
+
+def plain(rng, x, image):
+    return image, {}
+
+
+def correlogram(rng, x, image):
+    """The square of the image above a baseline, as light scattering measures it."""
+    return image**2 + rng.uniform(0, 0.1) * image.max() ** 2, {
+        "squared": True,
+        "baseline": "constant",
+    }
+
+
+def resistor(rng, x, image):
+    return image + rng.uniform(0.05, 0.5) * abs(image).max(), {"baseline": "constant"}
+
+
+def lead(rng, x, image):
+    """A resistor, and the inductance of a lead that the user does not know of."""
+    exact, options = resistor(rng, x, image)
+    return exact + 1j * x / x.max() * log_uniform(rng, 0.05, 0.5) * abs(image).max(), options
+
+
+def diffusion(rng, x, image):
+    """A resistor, and a Warburg element that the user does not know of."""
+    exact, options = resistor(rng, x, image)
+    size = log_uniform(rng, 0.1, 1) * abs(image).max()
+    return exact + size / np.sqrt(1j * x / x.min()), options
+
+
+@dataclass(frozen=True)
+class Line:
+    """Draws one of the shapes and one of the instruments, with a count of points in this range.
+
+    `circuit` turns Af into the exact data, and gives the options that describe them.
+    """
+
+    shapes: Sequence[Callable]
+    instruments: Sequence[Callable]
+    counts: tuple[int, int] = (40, 250)
+    nonnegative: bool = False
+    noise: Callable = noises.white
+    circuit: Callable = plain
+
+    def __call__(self, rng):
+        shape, size = rng.choice(self.shapes)(rng), log_uniform(rng, 1e-2, 1e3)
+        count = round(log_uniform(rng, *self.counts))
+        operator, x, matrix = rng.choice(self.instruments)(rng, count)
+        exact, described = self.circuit(rng, x, matrix @ (size * shape(U)))
+        x, y, stated = self.noise(rng, x, exact)
+        options = {"nonnegative": self.nonnegative} | described | stated
+        return Inversion(operator, x, y, options, _truth(rng, operator, shape, size), matrix)
+
+
+def _truth(rng, operator, shape, size):
+    u = (np.arange(POINTS) + rng.random()) / POINTS
+    masses = size * shape(U) * WEIGHTS * length(operator)
+    truth = Truth(places(operator, u), size * shape(u), masses.sum(), abs(masses).sum())
+    if masses.min() < 0:
+        return truth
+    position = np.log if operator.log else np.asarray
+    return truth.with_mean(position, position(places(operator, U)), masses)
