@@ -1,260 +1,177 @@
-"""`integrate` beside QMCPy and SciPy: evaluations, coverage and computing time."""
+"""`integrate` beside its peers, on the sealed integrands of the proving ground.
+
+A cell such as "3.1 (0.2)" is the peer's figure over ours: the median over the problems, and the
+problem on which we do worst. Below 1, the peer wins.
+"""
 
 import time
-import warnings
-from itertools import combinations_with_replacement
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import special, stats
 from threadpoolctl import threadpool_limits
 
-import riesz
-from benchmarks import integration_problems as models
-from benchmarks.harness import geometric_mean, peer, run_parts, shared_module, table
-from benchmarks.integration_peers import CAP, cubature_run, qmcpy_run
-from benchmarks.integration_unseen import UNSEEN
+from benchmarks.harness import run_parts, table
+from benchmarks.integration_chaos import sparse_chaos
+from benchmarks.integration_examples import borehole, evidence
+from benchmarks.integration_grid import sparse_grid
+from benchmarks.integration_peers import CAP, Run, cubature_run, net, qmcpy_run, vegas
+from benchmarks.integration_sealed import Case, covers, integrate, sealed_cases
+from calibration.integrands.integrand import Integrand
+from calibration.trials import progress
 
-TOLERANCES = (1e-3, 1e-5)
-BUDGETS = (32, 100, 1000)
-SEEDS = range(3)  # for counts of evaluations
-
-
-class Problem(NamedTuple):
-    """An integrand on the cube or under N(0, I), as the peers take it, and as riesz does."""
-
-    name: str
-    f: object
-    d: int
-    gauss: bool
-    exact: float
-    arguments: tuple
-    uncertainty: float = 0.0  # of `exact`
+SEEDS = 3  # problems of each kind
+NEGLIGIBLE = 1e-8  # of the integrand's deviation: smaller errors count as equal
+TOLERANCES = (1e-2, 1e-3)  # of the integrand's deviation
+FINE_TOLERANCE = 1e-4  # for the engineering models alone
+FAR_OFF = 2  # tolerances: a run of ours that errs by more counts as the cap
+CELLS = "The peer's over ours: median (worst)"
 
 
-def standard(name, f, d, gauss, exact):
-    over = (riesz.Normal if gauss else riesz.Uniform)(np.zeros(d), 1)
-    return Problem(name, f, d, gauss, exact, (f, over))
+def few_runs(cases):
+    peers = {"Net": net, "Sparse chaos": sparse_chaos, "Sparse grid": sparse_grid}
+    for budget in (64, 256, 1024):
+        compare_errors(cases, budget, peers)
 
 
-def synthetic(group):
-    return [standard(*p[:5]) for p in getattr(shared_module("sketches/integrands.py"), group)]
+def many_runs(cases):
+    compare_errors(cases, 2**12, {"Net": net, "Sparse grid": sparse_grid, "vegas": vegas})
+    compare_errors(cases, 2**16, {"Net": net, "vegas": vegas})
 
 
-def engineering(model):
-    mean, error = models.MEANS[model.name]
-    arguments = model.function, model.inputs
-    return Problem(model.name, model.on_cube, len(model.inputs), False, mean, arguments, 3 * error)
+def diagonal_peaks(dim=8, width=0.1, seeds=5):
+    """The kind of problem for which vegas is known. It is not sealed."""
+    centres = np.array([0.25, 0.5, 0.75])
+    masses = (special.ndtr((1 - centres) / width) - special.ndtr(-centres / width)) ** dim
+
+    def f(U):
+        return sum(stats.norm.pdf(U, centre, width).prod(1) for centre in centres)
+
+    problem = Integrand(f, [stats.uniform()] * dim, masses.sum(), masses.sum(), True, 0, "peaks")
+    cases = [Case("three peaks", problem, seed) for seed in range(seeds)]
+    title = f"Three diagonal peaks in {dim} dimensions. Error, relative to the integral"
+    patient = partial(vegas, training=0.5, alpha=0.2)  # Adapting fast, it loses a peak.
+    compare_errors(cases, 2**17, {"Net": net, "vegas": patient}, title)
 
 
-def group(name):
-    if name == "unseen":
-        return [standard(*row) for row in UNSEEN]
-    return list(map(engineering, models.HELD_OUT)) if name == "held out" else synthetic(name)
-
-
-GROUPS = ("SUITE", "GENERIC", "held out")
-
-
-def run(problem, setting, seed):
-    """Integrate to a tolerance, or with a budget if the setting is above 1."""
-    rtol, budget = (setting, CAP) if setting < 1 else (0, setting)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", riesz.ConvergenceWarning)
-        return riesz.integrate(*problem.arguments, rtol=rtol, max_evals=budget, rng=seed)
-
-
-def covers(problem, estimate, error):
-    return abs(estimate - problem.exact) <= error + problem.uncertainty
-
-
-def compare(name, problems, peers, seeds=SEEDS, tolerances=TOLERANCES):
-    """Print the peers' evaluations over ours; `peers` maps a title to its run."""
-    rows, ratios, covered = [], [], []
-    for problem in problems:
-        for rtol in tolerances:
-            ours = geometric_mean(run(problem, rtol, seed).n_evals for seed in seeds)
-            theirs = np.array([[call(problem, rtol, s) for s in seeds] for call in peers.values()])
-            ratios.append(np.exp(np.log(theirs[..., 2]).mean(1)) / ours)
-            covered.append(covers(problem, theirs[..., 0], theirs[..., 1]).mean(1))
-            rows.append([problem.name, rtol, round(ours), *ratios[-1]])
-    rows.append(["geometric mean", "", "", *map(geometric_mean, np.transpose(ratios))])
-    rows.append(["worst", "", "", *np.min(ratios, axis=0)])
-    rows.append(["peer's coverage", "", "", *np.mean(covered, axis=0)])
-    table(f"{name}: the peer's evaluations over ours", ["problem", "rtol", "ours", *peers], rows)
-
-
-def criterion(name, **options):
-    peer("qmcpy")
-    return lambda problem, rtol, seed: qmcpy_run(name, problem, rtol, seed, **options)
-
-
-def evaluations():
+def tolerance(cases):
     peers = {
-        "CubQMCNetG": criterion("CubQMCNetG"),
-        "CubQMCRepStudentT": criterion("CubQMCRepStudentT", replications=25),
-        "the same, 16 at 95%": criterion("CubQMCRepStudentT", replications=16, alpha=0.05),
+        "CubQMCNetG": partial(qmcpy_run, "CubQMCNetG"),
+        "CubQMCRepStudentT": partial(qmcpy_run, "CubQMCRepStudentT", replications=16, alpha=0.05),
+        "CubQMCBayesNetG": partial(qmcpy_run, "CubQMCBayesNetG", alpha=0.05),
     }
-    for name in GROUPS:
-        compare(name, group(name), peers)
+    for share in TOLERANCES:
+        compare_costs(cases, share, peers)
+    models = [case for case in cases if case.problem.family in ("simulations", "published")]
+    compare_costs(models, FINE_TOLERANCE, peers)
 
 
-def bayesian():
-    names = ("CubQMCBayesNetG", "CubQMCBayesLatticeG")
-    peers = {name: criterion(name, alpha=0.05) for name in names}
-    for name in GROUPS[:2]:
-        compare(name, group(name), peers, seeds=[0], tolerances=[1e-3])
+def cubature(cases):
+    small = [
+        case
+        for case in cases
+        if len(case.problem.inputs) <= 3 and case.problem.family != "discrete"
+    ]
+    peers = {f"cubature, {rule}": partial(cubature_run, rule) for rule in ("gk21", "genz-malik")}
+    compare_costs(small, TOLERANCES[-1], peers)
 
 
-def cubature():
-    problems = [p for name in GROUPS[:2] for p in group(name) if p.d <= 4]
-    peers = {
-        rule: lambda problem, rtol, _, rule=rule: cubature_run(problem, rtol, rule)
-        for rule in ("gk21", "genz-malik")
-    }
-    compare("SciPy's cubature, d ≤ 4", problems, peers, seeds=[0])
+def compare_errors(cases, budget, peers, title="Error, in deviations of the integrand"):
+    def ours(problem, budget, seed):
+        return integrate(problem, seed, max_evals=budget).estimate
 
+    def error(method, problem, seed):
+        found = abs(method(problem, budget, seed) - problem.truth)
+        return max(found, problem.uncertainty, NEGLIGIBLE * problem.scale) / problem.scale
 
-def outcomes(problem, setting, seeds):
-    """The errors, half-widths and evaluations of seeded runs."""
-    results = [run(problem, setting, seed) for seed in seeds]
-    return np.array([(abs(r.estimate - problem.exact), r.error, r.n_evals) for r in results]).T
-
-
-def coverage(seeds=range(10), groups=GROUPS, settings=(*TOLERANCES, *BUDGETS)):
-    for name in groups:
-        rows, problems = [], group(name)
-        for setting in settings:
-            errors, bars, _ = np.stack([outcomes(p, setting, seeds) for p in problems], axis=1)
-            slack = np.array([[p.uncertainty] for p in problems])
-            shares = (errors <= bars + slack).mean(1)
-            widths = np.median(bars, axis=1) / np.sqrt((errors**2).mean(1))
-            worst = f"{shares.min():.2f} ({problems[shares.argmin()].name})"
-            rows.append([setting, shares.mean(), worst, np.median(widths), np.isinf(bars).mean()])
-        header = ["rtol or budget", "pooled", "worst", "half-width / RMSE", "infinite"]
-        table(f"{name}: coverage of the 95% interval over {len(seeds)} seeds", header, rows)
-
-
-def unseen():
-    coverage(range(100), ["unseen"], (3e-3, 12, 32, 100))
-
-
-def hard_cases(seeds=range(100)):
-    traps = {problem.name: problem for problem in synthetic("TRAPS")}
-    logarithm = Problem(
-        "-log x", None, 1, False, 1.0, (lambda x: -np.log(x[:, 0]), riesz.Box(0, 1))
-    )
-    cauchy = Problem("Cauchy", None, 1, False, np.inf, (lambda x: x[:, 0], stats.cauchy()))
-    cases = [
-        (traps["step.50002"], 1e-3), (traps["step.50002"], 2e-5), (traps["rare1e-4"], 0.2),
-        (traps["peak.01"], 1e-2), (traps["1+x+peak"], 100), (traps["1+x+peak"], 1000),
-        (logarithm, 1e-3), (logarithm, 100), (traps["sing.9"], 100), (traps["1/x"], 100),
-        (cauchy, 100),
-    ]  # fmt: skip
-    rows = []
-    for problem, setting in cases:
-        results = [run(problem, setting, seed) for seed in seeds]
-        if problem.name == "1+x+peak":  # only a peak that a point has touched can be known
-            results = [r for r in results if (r.values - 1 - r.points[:, 0]).max() > 1e-9]
-        covered = np.mean([covers(problem, r.estimate, r.error) for r in results])
-        rows.append([problem.name, setting, covered, np.mean([not r.converged for r in results])])
-    table("Hard integrands", ["problem", "rtol or budget", "covered", "flagged"], rows)
-
-
-@threadpool_limits.wrap(1)  # Idle BLAS threads spin, which would count against the prototype.
-def own_time():
-    baseline, rows = shared_module("sketches/integrate.py"), []
-
-    def seconds(call, problem):
-        """Processor time outside f."""
-        inside = 0.0
-
-        def f(X):
-            nonlocal inside
-            start = time.process_time()
-            values = problem.f(X)
-            inside += time.process_time() - start
-            return values
-
-        start = time.process_time()
-        call(f)
-        return time.process_time() - start - inside
-
-    run(group("SUITE")[0], 100, 0)
-    for name in GROUPS[:2]:
-        times = [
-            (
-                seconds(lambda f: run(p._replace(arguments=(f, p.arguments[1])), rtol, 0), p),  # noqa: B023
-                seconds(lambda f: baseline.integrate(f, p.d, 0, rtol, CAP, 0, p.gauss), p),  # noqa: B023
-            )
-            for p in group(name)
-            for rtol in TOLERANCES
+    errors = np.array(
+        [
+            [error(method, case.problem, case.seed) for method in (ours, *peers.values())]
+            for case in progress(cases, f"{budget} runs")
         ]
-        ours, theirs = np.transpose(times)
-        rows.append(
-            [
-                name,
-                np.median(ours),
-                ours.max(),
-                ours.sum(),
-                theirs.sum(),
-                geometric_mean(ours / theirs),
-            ]
-        )
-    header = ["problems", "median", "most", "sum", "prototype's sum", "ratio, geometric mean"]
-    table("Own computing time, in seconds", header, rows)
-
-
-def borehole():
-    problem, model, rows = engineering(models.BOREHOLE), models.BOREHOLE, []
-    ours = [run(problem, 1e-4, seed) for seed in SEEDS]
-    theirs = [criterion("CubQMCNetG")(problem, 1e-4, seed)[2] for seed in SEEDS]
-    counts = geometric_mean(r.n_evals for r in ours), geometric_mean(theirs)
-    table(
-        "Borehole to rtol 1e-4",
-        ["estimate", "ours", "CubQMCNetG"],
-        [[f"{ours[0].estimate:.4f}", *map(round, counts)]],
     )
+    ratio_table(f"{title}, at {budget:,} runs. {CELLS}", cases, peers, errors)
 
-    for seed in range(300):
-        U = np.random.default_rng(seed).random((100, 8))
-        X, y = model.points(U), model.on_cube(U)
-        result = riesz.integrate_samples(X, y, model.inputs)
-        rows.append([result.estimate, quadratic_regression(U, y), y.mean(), result.error])
-    *estimates, bars = np.transpose(rows)
-    errors = np.sqrt(((np.array(estimates) - problem.exact) ** 2).mean(1))
-    header = ["RMSE", "quadratic regression", "sample mean", "ratio", "covered", "half-width"]
-    covered = covers(problem, estimates[0], bars).mean()
+
+def compare_costs(cases, share, peers):
+    def ours(problem, atol, seed):
+        result = integrate(problem, seed, atol=atol, max_evals=CAP)
+        # To stop early and far off is no gain. The peers are not held to this.
+        wrong = abs(result.estimate - problem.truth) > FAR_OFF * atol + problem.uncertainty
+        return Run(result.estimate, result.error, CAP if wrong else result.n_evals)
+
+    methods = {"riesz": ours} | peers
+    for method in methods.values():  # Imports and compilation are paid once, and not counted.
+        costs(method, cases[0], 1)
+    found = [
+        [costs(method, case, share) for method in methods.values()]
+        for case in progress(cases, f"to {share:g}")
+    ]
+    evaluations, seconds, reached, within, covered = np.moveaxis(np.array(found), -1, 0)
+    goal = f"to {share:g} deviations of the integrand"
+    ratio_table(f"Evaluations {goal}, up to {CAP:,}. {CELLS}", cases, peers, evaluations)
     table(
-        "Borehole from 100 random runs",
-        header,
-        [[*errors, errors[1] / errors[0], covered, np.median(bars)]],
+        f"The same runs {goal}, with their processor seconds outside the integrand",
+        ["Method", "Claimed the tolerance", "Met it", "Coverage", "Median seconds", "Most seconds"],
+        zip(
+            methods,
+            *(shares.mean(0) for shares in (reached, within, covered)),
+            np.median(seconds, axis=0),
+            seconds.max(0),
+            strict=True,
+        ),
     )
 
 
-def quadratic_regression(U, y):
-    """The mean of a full quadratic in the standardised inputs; the first two are normal scores."""
-    T = np.column_stack([special.ndtri(U[:, :2]), np.sqrt(3) * (2 * U[:, 2:] - 1)])
-    pairs = [T[:, i] * T[:, j] - (i == j) for i, j in combinations_with_replacement(range(8), 2)]
-    return np.linalg.lstsq(np.column_stack([np.ones(len(y)), T, *pairs]), y)[0][0]
+def costs(method, case, share):
+    """Evaluations and seconds, and whether the bar is narrow, the error small and the bar right."""
+    problem, atol, inside = case.problem, share * case.problem.scale, 0.0
+
+    def f(X):
+        nonlocal inside
+        start = time.process_time()
+        values = problem.f(X)
+        inside += time.process_time() - start
+        return values
+
+    start = time.process_time()
+    run = method(replace(problem, f=f), atol, case.seed)
+    seconds = time.process_time() - start - inside
+    reached = run.half_width <= atol
+    return (
+        run.evaluations if reached else CAP,
+        seconds,
+        reached,
+        abs(run.estimate - problem.truth) <= atol + problem.uncertainty,
+        covers(problem, run.estimate, run.half_width),
+    )
 
 
-def evidence():
-    rows = []
-    for size in (3, 10):
-        log_likelihood, prior = models.logistic_regression(size), riesz.Normal(np.zeros(size), 25)
-        exact, error = models.logistic_evidence(size, 2**20)
-        results = [riesz.integrate(log_likelihood, prior, log=True, rng=s) for s in range(10)]
-        covered = np.mean([abs(r.estimate - exact) <= r.error + 2 * error for r in results])
-        count = round(geometric_mean(r.n_evals for r in results))
-        rows.append([size, f"{results[0].estimate:.4f}", count, f"{exact:.4f}", error, covered])
-    header = ["coefficients", "log evidence", "evaluations", "long run", "its error", "covered"]
-    table("Bayesian logistic regression on the breast cancer data, to 1e-3", header, rows)
+def ratio_table(title, cases, peers, figures):
+    """By family. The first column of figures is ours, and less is better."""
+    families, rows = np.array([case.problem.family for case in cases]), []
+    ratios = figures[:, 1:] / figures[:, :1]
+    groups = {family: families == family for family in families}
+    if len(groups) > 1:
+        groups["all"] = np.full(len(cases), True)
+    for name, chosen in groups.items():
+        cells = [f"{short(np.median(r))} ({short(r.min())})" for r in ratios[chosen].T]
+        rows.append([name, chosen.sum(), short(np.median(figures[chosen, 0])), *cells])
+    rows.append(["the peer wins on", "", "", *(f"{share:.0%}" for share in (ratios < 1).mean(0))])
+    rows.append(["our worst", "", "", *(cases[worst].name for worst in ratios.argmin(0))])
+    table(title, ["Family", "Problems", "riesz, median", *peers], rows)
+
+
+def short(number):
+    return f"{number:,.0f}" if number >= 10 else f"{number:.2g}"
 
 
 def main(parts=()):
-    every = (evaluations, bayesian, cubature, coverage, unseen, hard_cases, own_time, borehole)
-    named = {part.__name__: part for part in (*every, evidence)}
-    if "coverage100" in parts:  # most of an hour, so only on request
-        named["coverage100"] = lambda: coverage(range(100))
-    run_parts(named, parts)
+    on_sealed = {
+        part.__name__: lambda part=part: part(sealed_cases(SEEDS))
+        for part in (few_runs, many_runs, tolerance, cubature)
+    }
+    others = {part.__name__: part for part in (diagonal_peaks, borehole, evidence)}
+    with threadpool_limits(1):
+        run_parts(on_sealed | others, parts)

@@ -1,16 +1,16 @@
-"""The plain rules on a cheap integrand, end to end, beside SciPy and QMCPy."""
-
-import warnings
+"""The plain rules: their speed beside SciPy and QMCPy, and their coverage on sealed integrands."""
 
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
 import riesz
-from benchmarks.harness import geometric_mean, peer, run_parts, shared_module, table, timed
+from benchmarks.harness import peer, run_parts, table, timed
+from benchmarks.integration_sealed import covers, integrate, sealed_cases
 
 N = 2**20
 METHODS = ("net", "lattice", "monte_carlo")
+BUDGETS = (32, 1000, 2**14)
 
 
 def squares(x):
@@ -48,28 +48,28 @@ def compare(method, dim, normal):
 
 def speed(method):
     rows = [compare(method, dim, normal) for normal in (False, True) for dim in (2, 8, 32)]
-    rows.append(["geometric mean", "", "", "", "", geometric_mean(row[-1] for row in rows)])
+    ratios = [row[-1] for row in rows]
+    rows.append(["median", "", "", "", "", np.median(ratios)])
+    rows.append(["worst", "", "", "", "", min(ratios)])
     header = ["Law", "d", "riesz (ms)", "SciPy (ms)", "QMCPy (ms)", "Times faster"]
     table(f'method="{method}", the mean of |x|² at 2^20 points', header, rows)
 
 
-def coverage(seeds=100):
-    problems = shared_module("sketches/integrands.py").SUITE
-    rows = []
+def coverage(seeds=40):
+    cases = sealed_cases(seeds, seeds_per_model=seeds)
+    names, rows = np.array([case.name for case in cases]), []
     for method in METHODS:
-        for budget in (32, 1000, 2**14):
-            shares = {problem.name: covered(problem, method, budget, seeds) for problem in problems}
-            worst = min(shares, key=shares.get)
-            rows.append([method, budget, np.mean(list(shares.values())), shares[worst], worst])
-    table("Coverage of the 95% interval", ["Method", "Budget", "Pooled", "Least", "On"], rows)
+        for budget in BUDGETS:
+            held, infinite = np.transpose([outcome(case, method, budget) for case in cases])
+            least, name = min((held[names == name].mean(), name) for name in set(names))
+            rows.append([method, budget, held.mean(), f"{least:.2f} ({name})", infinite.mean()])
+    title = f"Coverage of the 95% interval over {seeds} seeds. An infinite bar does not cover"
+    table(title, ["Method", "Budget", "Pooled", "Worst kind", "Infinite bars"], rows)
 
 
-def covered(problem, method, budget, seeds):
-    over = (riesz.Normal if problem.gauss else riesz.Uniform)(np.zeros(problem.d), 1)
-    options = {"rtol": 0, "max_evals": budget, "method": method}
-    with warnings.catch_warnings(action="ignore", category=riesz.ConvergenceWarning):
-        runs = [riesz.integrate(problem.f, over, rng=seed, **options) for seed in range(seeds)]
-    return np.mean([abs(run.estimate - problem.exact) <= run.error for run in runs])
+def outcome(case, method, budget):
+    result = integrate(case.problem, case.seed, method=method, max_evals=budget)
+    return covers(case.problem, result.estimate, result.error), np.isinf(result.error)
 
 
 def main(parts=()):
