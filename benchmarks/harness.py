@@ -22,14 +22,6 @@ def shared(path):
     return SHARED / path
 
 
-def shared_module(path):
-    """A Python file under ../shared, imported."""
-    file = shared(path)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    return importlib.import_module(file.stem)
-
-
 def peer(name):
     """Another package, imported."""
     if importlib.util.find_spec(name.partition(".")[0]) is None:
