@@ -16,14 +16,15 @@ from calibration.patches import Off, returning, setting, wrapping
 from calibration.tables.table import Table
 from riesz.regression import readout
 from riesz.regression.frames.categories import FEW_LABELS
-from riesz.solvers.learning import climb
-from riesz.solvers.learning.blocks import MOST_WHOLE
-from riesz.solvers.learning.family import Family
-from riesz.solvers.learning.parameters import Group
+from riesz.regression.learning import climb
+from riesz.regression.learning.blocks import MOST_WHOLE
+from riesz.regression.learning.family import Family
+from riesz.regression.learning.parameters import Group
 
 REGRESSION, FITTING, LEARNING = (
-    f"riesz.{name}" for name in ("regression", "solvers.fitting", "solvers.learning")
+    f"riesz.{name}" for name in ("regression", "regression.solving", "regression.learning")
 )
+KRYLOV = "riesz.gaussian.factorizations.krylov"
 # A prior this narrow holds a parameter at its start, and it then counts as no parameter.
 PINNED = 1e-9
 # The logarithm of a variance that leaves nothing of a term, and can still be divided by.
@@ -196,7 +197,7 @@ SEARCH = (
     Switch("earlier_kernel", planning(margin=np.inf), _small),
     Switch("appeal", setting(f"{LEARNING}.climb.APPEAL_ROWS", MOST_WHOLE), _large),
     Switch("neighbour_blocks", setting(f"{LEARNING}.blocks.RANDOM_EVERY", 1), _large),
-    Switch("single_factor", returning(f"{FITTING}.single_factor.is_safe", False), _given),
+    Switch("single_factor", returning(f"{KRYLOV}.single_precision.is_safe", False), _given),
 )
 INTERVALS = (
     Switch("optimism", setting("riesz.factors.OPTIMISM", 0), _learned, rehearsed=True),

@@ -8,7 +8,7 @@ import pytest
 
 import riesz
 from riesz import kernels
-from riesz.solvers.fitting import local
+from riesz.regression.solving import local
 from tests.gpu import stand_in
 from tests.kernels.catalogue import KERNELS
 

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from riesz import SpectralClassifier, SpectralRegressor
 from riesz.kernels import Gaussian, Linear, Matern
-from riesz.solvers.learning import climb
+from riesz.regression.learning import climb
 from tests.regression.tables import wave
 
 

@@ -17,7 +17,7 @@ import riesz
 from riesz import InputError, SpectralClassifier, SpectralRegressor, Steps, kernels
 from riesz.regression.distributed import fit, patches, table
 from riesz.regression.distributed.sampling import distinct_rows
-from riesz.solvers.fitting import local
+from riesz.regression.solving import local
 from tests.cluster import local_client
 
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import riesz
 from riesz import SpectralRegressor
 from riesz.regression.forest import FOLDS, Forest
-from riesz.solvers.learning.target import TargetWarp
+from riesz.regression.learning.target import TargetWarp
 from tests.regression.tables import rms, wave
 
 X, Y = wave(150)

@@ -144,6 +144,6 @@ def test_bad_rows_to_predict_are_named(model):
 
 @pytest.mark.parametrize("options", [{"max_memory": "10kB"}, {"solver": "primal"}])
 def test_what_cannot_be_solved_is_refused_before_the_kernel_is_learned(options, monkeypatch):
-    monkeypatch.delattr("riesz.solvers.learning.search.climb")
+    monkeypatch.delattr("riesz.regression.learning.search.climb")
     with pytest.raises(InputError, match=next(iter(options))):
         SpectralRegressor(**options).fit(X, Y)

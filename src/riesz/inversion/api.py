@@ -8,12 +8,12 @@ from riesz.checks import as_choice, as_confidence, as_count, as_rng
 from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.filters import Filter, Landweber, Tikhonov, as_filter
+from riesz.gaussian.regularization.choice import as_regularization
 from riesz.inversion.data import prepare
 from riesz.inversion.problem import Options
 from riesz.inversion.result import Reconstruction
 from riesz.kernels import Kernel
 from riesz.operators import Operator
-from riesz.solvers.selection import as_regularization
 
 # The most nodes along an axis, on a line and on a plane.
 MOST_NODES = {1: 2000, 2: 512}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.solvers.nonnegative import project
+from riesz.gaussian.nonnegative import project
 
 # A walk to the end of an interval stops within this share of its budget, or after this many steps.
 CLOSE_ENOUGH, MOST_STEPS = 0.05, 12

@@ -90,7 +90,9 @@ class Constrained:
             budget = (SIGNIFICANT * self.widen[curve]) ** 2
             first = picks(self.mixture.central, curve, most=1)[0][0].without_islands(budget)
             ladders = [priors.focused(self._family, axis, first, BLUR, floor=0)]
-            candidates, _ = search(axis, *self.design.some([curve]), ladders, drop=PICKED_DROP)
+            candidates, _ = search(
+                axis, self.design.model.outputs([curve]), ladders, drop=PICKED_DROP
+            )
             shares = picks(Mixture(candidates).spread(CAUTIOUS, WIDEST), 0)
             if len(self.widen) > 1:
                 return shares

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 from riesz.checks import Array, as_finite
 from riesz.errors import InputError
-from riesz.gram.free import FreeColumns
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.inversion.baseline import Baseline
 from riesz.inversion.problem import Problem
 from riesz.inversion.repeats import merged, originals

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
-from riesz.gram.free import FreeColumns
-from riesz.gram.rows import Block, Rows
+from riesz.gaussian.gram import Features
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.reduction import reduced, row_blocks, truncated
 from riesz.inversion.problem import Problem
 from riesz.inversion.spread import unit_of
 from riesz.operators import Grid
@@ -31,12 +32,12 @@ class Design:
 
     problem: Problem
     grid: Grid
-    kept: dict[int, Array] = field(default_factory=dict)
+    kept: dict[tuple[int, int], Array] = field(default_factory=dict)
 
     def matrix(self, rows: slice) -> Array:
         """Return some rows of the operator's matrix, before any mixing."""
-        if rows.start in self.kept:
-            return self.kept[rows.start]
+        if (key := (rows.start, rows.stop)) in self.kept:
+            return self.kept[key]
         operator, x = self.problem.operator, self.problem.x[rows]
         if self._low_rank:
             matrix = self._low_rank[0](x)
@@ -48,7 +49,7 @@ class Design:
         if not np.isfinite(matrix).all():
             raise InputError(f"The matrix of {operator.name} is not finite. Try check_operator.")
         if len(self.problem.x) * matrix.shape[1] <= KEPT_ENTRIES:
-            self.kept[rows.start] = matrix
+            self.kept[key] = matrix
         return matrix
 
     def image(self, values: Array) -> Array:
@@ -59,69 +60,57 @@ class Design:
     def with_noise(self, noise: Array) -> Self:
         """Return the design for a known noise level, without reducing the rows again."""
         known = replace(self, problem=replace(self.problem, noise=noise))
-        vars(known).update(vars(self) | {"problem": known.problem})
+        model = replace(self.model, sigma=noise)
+        vars(known).update(vars(self) | {"problem": known.problem, "model": model})
         return known
-
-    def some(self, curves: Any) -> tuple[Rows, Array | None]:
-        """Return the reduced rows and the known noise of some curves, to weigh kernels on."""
-        rows, noise = self.rows, self.problem.noise
-        part = replace(rows, targets=rows.targets[:, curves], leftover=rows.leftover[curves])
-        return part, None if noise is None else noise[curves]
 
     def misfit(self, unknowns: Array) -> Array:
         """Return each curve's weighted sum of squared residuals, for f and then the baseline."""
-        rows = self.rows
-        residuals = rows.targets - np.hstack([rows.features, rows.free]) @ unknowns
-        return (residuals**2).sum(axis=0) + rows.leftover + 1e-290
+        model = self.model
+        residuals = model.y - np.hstack([model.gram.array, model.free]) @ unknowns
+        return (residuals**2).sum(axis=0) + model.leftover + 1e-290
 
     @cached_property
     def unit(self) -> float:
-        return unit_of(self._reduced.features)
+        return unit_of(self._reduced.gram.array)
 
     @cached_property
-    def rows(self) -> Rows:
-        """The weighted, real least-squares problem."""
-        rows = self._reduced.mapped(lambda A, free: (A / self.unit, free))
-        return _essential(rows) if self.grid.size <= MOST_NODES_TO_RANK else rows
+    def model(self) -> LinearModel[Features]:
+        """The reduced model of the values at the nodes. A decay keeps a few dozen rows."""
+        model = self._reduced.transformed(lambda A, free: (A / self.unit, free))
+        return truncated(model, WEAKEST) if self.grid.size <= MOST_NODES_TO_RANK else model
 
     @cached_property
-    def _reduced(self) -> Rows:
+    def _reduced(self) -> LinearModel[Features]:
         problem = self.problem
         slope = np.broadcast_to(problem.slope, len(problem.x))[:, None]
 
-        def block(rows: slice) -> Block:
-            parts = slope[rows] * self.matrix(rows), problem.free[rows], problem.y[rows]
-            features, free, targets = (problem.real(part, rows) for part in parts)
-            return features, free, targets
+        def real_rows(rows: slice) -> Array:
+            measured = self._measured(rows)
+            return problem.split(slope[measured] * self.matrix(measured))
 
-        count = len(problem.x) * (1 + np.iscomplexobj(problem.y))
-        rows = Rows.from_blocks(lambda: map(block, self._blocks), count)
+        y, free = problem.split(problem.y), problem.split(problem.free)
+        features = Features(real_rows, self._width)
+        model = reduced(LinearModel(features, y, free, problem.errors, problem.noise))
         if self._low_rank:
             mixing = self._low_rank[1]
-            rows = rows.mapped(lambda A, free: (A @ mixing, free))
-        problem.require_response(rows.features)
-        return rows
+            model = model.transformed(lambda A, free: (A @ mixing, free))
+        problem.require_response(model.gram.array)
+        return model
 
     @cached_property
     def _low_rank(self) -> tuple[Callable[[Array], Array], Array] | None:
-        tall = len(self._blocks) > 1
+        tall = len(row_blocks(len(self.problem.x), self.grid.size)) > 1
         return self.problem.operator.low_rank(self.problem.x, self.grid) if tall else None
 
     @property
     def _blocks(self) -> list[slice]:
-        return slices(len(self.problem.x), max(2048, 2 * self.grid.size))
+        size = self.problem.parts * len(self.problem.x)
+        return [self._measured(rows) for rows in row_blocks(size, self._width)]
 
+    @property
+    def _width(self) -> int:
+        return len(self._low_rank[1]) if self._low_rank else self.grid.size
 
-def _essential(rows: Rows) -> Rows:
-    """Drop the combinations of rows that no function can reach. A decay keeps a few dozen."""
-    columns = np.hstack([FreeColumns.of(rows.free).span, rows.features])
-    left, singular, _ = np.linalg.svd(columns, full_matrices=False)
-    left = left[:, singular > WEAKEST * singular[0]]
-    targets = left.T @ rows.targets
-    return replace(
-        rows,
-        features=left.T @ rows.features,
-        free=left.T @ rows.free,
-        targets=targets,
-        leftover=rows.leftover + ((rows.targets - left @ targets) ** 2).sum(axis=0),
-    )
+    def _measured(self, real_rows: slice) -> slice:
+        return slice(real_rows.start // self.problem.parts, real_rows.stop // self.problem.parts)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.gram.free import FreeColumns
-from riesz.gram.rows import Rows
+from riesz.gaussian.free_columns import FreeColumns
+from riesz.gaussian.gram import Features
+from riesz.gaussian.model import LinearModel
 from riesz.inversion.candidates import Candidate
 from riesz.inversion.search import best_rung, climb
 from riesz.kernels import Kernel
@@ -56,11 +57,11 @@ class Jumping(Kernel):
 
 
 def with_jumps(
-    plain: list[Candidate], ladder: list[Kernel], axis: Axis, rows: Rows
+    plain: list[Candidate], ladder: list[Kernel], axis: Axis, model: LinearModel[Features]
 ) -> list[Candidate]:
     """Add jumps to a ladder of smooth kernels, for one curve. Return all the kernels tried."""
     best = max(plain, key=lambda candidate: candidate.score[0])
-    search, start = _Search(ladder, axis, rows, best.noise), 2 * len(ladder) // 3
+    search, start = _Search(ladder, axis, model), 2 * len(ladder) // 3
     if not len(search.sites):
         return []
     seeds = []
@@ -92,8 +93,7 @@ def with_jumps(
 class _Search:
     ladder: list[Kernel]
     axis: Axis
-    rows: Rows
-    noise: Array | None
+    model: LinearModel[Features]
     tried: dict[Choice, Candidate] = field(default_factory=dict)
 
     @property
@@ -109,14 +109,14 @@ class _Search:
     def columns(self) -> Array:
         """The data of a step at each site, and last the measured data."""
         steps = Jumping(self.ladder[0], tuple(self.sites), self.width).null_space(self.axis.knots)
-        return np.hstack([self.rows.features @ steps, self.rows.targets])
+        return np.hstack([self.model.gram.array @ steps, self.model.y])
 
     def attempt(self, choice: Choice) -> Candidate:
         if choice not in self.tried:
             kernel, places = self.ladder[choice[0]], self.sites[list(choice[1:])].tolist()
             kernel = Jumping(kernel, tuple(places), self.width) if places else kernel
             prior = np.exp(-HANDICAP) / len(self.ladder) / len(self.sites) ** len(places)
-            self.tried[choice] = Candidate.of(kernel, self.axis, self.rows, self.noise, prior)
+            self.tried[choice] = Candidate.of(kernel, self.axis, self.model, prior)
         return self.tried[choice]
 
     def worth(self, choice: Choice) -> float:
@@ -146,12 +146,14 @@ class _Search:
 
     def promise(self, candidate: Candidate) -> Array:
         """Return the z-score of each step's height, were it added to this candidate."""
-        return _explained(self.whitened(candidate, candidate), []) / candidate.fit_at(0).noise
+        return (
+            _explained(self.whitened(candidate, candidate), []) / candidate.fit_at(0).evidence.sigma
+        )
 
     def whitened(self, base: Candidate, tuned: Candidate) -> Array:
         """Return the columns in the metric of one candidate, with the λ of another."""
-        spectrum, features, level = base.spectrum, self.rows.features, np.exp(tuned.centre[0])
-        free = FreeColumns.of(np.hstack([self.rows.free, features @ base.null]))
+        spectrum, features, level = base.spectrum, self.model.gram.array, np.exp(tuned.centre[0])
+        free = FreeColumns.of(np.hstack([self.model.free, features @ base.null]))
         images, columns = map(free.remove, [features @ base.factor, self.columns])
         images, total = images @ spectrum.directions, spectrum.eigenvalues + level
         shrink = 1 / (spectrum.count * total * (1 + np.sqrt(level / total)))

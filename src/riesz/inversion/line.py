@@ -9,7 +9,8 @@ from scipy.special import ndtri
 
 from riesz import factors
 from riesz.checks import Array
-from riesz.gram.free import FreeColumns
+from riesz.gaussian.request import Request
+from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.inversion import priors
 from riesz.inversion.blindness import blindness, unseen_root
 from riesz.inversion.candidates import Candidate, simplest
@@ -31,7 +32,6 @@ from riesz.inversion.refinement import FIRST_NODES, USUAL_NODES, nodes_needed, r
 from riesz.inversion.search import DROP
 from riesz.inversion.spread import Spread, Symmetric
 from riesz.inversion.tailored import tailored
-from riesz.solvers.spectral import Solution, solve
 
 # Known noise has no degrees of freedom to speak of; this many make Student's law the normal.
 CERTAIN = 1e9
@@ -51,8 +51,8 @@ def fit_line(problem: Problem, options: Options) -> Fit:
     drop = PICKED_DROP if options.nonnegative else DROP
     while True:
         stride = stride if design.grid.size < USUAL_NODES else 1
-        rows, noise = design.some(slice(None, None, stride))
-        candidates, starts = search(design.grid.axes[0], rows, noise, ladders, starts, drop)
+        sample = design.model.outputs(slice(None, None, stride))
+        candidates, starts = search(design.grid.axes[0], sample, ladders, starts, drop)
         mixture = Mixture(candidates)
         finer = operator.grid(options.nodes or nodes_needed(design, mixture), degree)
         if finer.size > design.grid.size:
@@ -63,10 +63,10 @@ def fit_line(problem: Problem, options: Options) -> Fit:
             break
     if problem.curves == 1 and options.kernel is None and not options.nonnegative:
         mixture = replace(mixture, bold=tailored(design, mixture, ladders[2]))
-    cone = cone_noise(design.rows, mixture) if options.nonnegative else None
+    cone = cone_noise(design.model, mixture) if options.nonnegative else None
     if cone and problem.noise is None:
-        candidates, _ = search(design.grid.axes[0], design.rows, cone.level, ladders, starts, drop)
-        design, mixture = design.with_noise(cone.level), Mixture(candidates)
+        design = design.with_noise(cone.level)
+        mixture = Mixture(search(design.grid.axes[0], design.model, ladders, starts, drop)[0])
     elif cone:
         cone = cone._replace(
             freedom=np.full(problem.curves, CERTAIN), excess=np.ones(problem.curves)
@@ -76,11 +76,11 @@ def fit_line(problem: Problem, options: Options) -> Fit:
 
 def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | None) -> Fit:
     """Filter, and attach the uncertainty. With a `cone`, the problem holds the noise level."""
-    problem, rows, grid, nodes = design.problem, design.rows, design.grid, design.grid.size
+    problem, model, grid, nodes = design.problem, design.model, design.grid, design.grid.size
     best = max(mixture.candidates + mixture.bold, key=lambda candidate: candidate.score.sum())
     best = best if options.averaged else mixture.typical()
-    solution = solve(
-        best.spectrum, options.filter, options.regularization, noise=problem.noise, rng=options.seed
+    solution = SpectralPosterior(
+        best.spectrum, Request(options.filter, options.regularization, rng=options.seed)
     )
     if not options.averaged:
         unknowns = _filtered(best, solution, options.nonnegative)
@@ -96,7 +96,7 @@ def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | N
     if options.averaged:
         widen *= widening(problem.residuals(image, unknowns[nodes:]), problem.x)
     exact = mixture.noise < ROUNDING * np.abs(problem.y).max(axis=0)
-    measure = FreeColumns.of(rows.free).remove(rows.features).dot
+    measure = model.free_columns.remove(model.gram.array).dot
     blind = blindness(measure, grid, values, mixture.noise)
     unseen = partial(unseen_root, grid, blind * (options.kernel is None), values)
     freedom = best.spectrum.freedom if estimated else CERTAIN
@@ -158,7 +158,7 @@ def _strain(design: Design, mixture: Mixture, options: Options, unknowns: Array)
     return np.sqrt(np.maximum(design.misfit(unknowns) / signed, 1))
 
 
-def _filtered(candidate: Candidate, solution: Solution, nonnegative: bool) -> Array:
+def _filtered(candidate: Candidate, solution: SpectralPosterior, nonnegative: bool) -> Array:
     """Return one kernel's filtered fit, or what is nearest to it in Tikhonov's objective."""
     unknowns = candidate.fitted(solution)
     if nonnegative:

@@ -10,12 +10,13 @@ from scipy.special import softmax
 from riesz import factors
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map, serial_blas, slices
-from riesz.gram.rows import Rows
+from riesz.gaussian.gram import Features
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.inversion.candidates import Candidate
 from riesz.inversion.cone import Cone
 from riesz.inversion.search import DROP, best_rung, climb
 from riesz.operators import Axis
-from riesz.solvers.spectral import Solution
 
 # Where a few components are picked to stand for a mixture, the log evidence is divided by the
 # first number, and the standard deviation of ln λ counts up to the second.
@@ -41,7 +42,7 @@ BLOCK = 2**20
 
 class Component(NamedTuple):
     candidate: Candidate
-    solution: Solution
+    solution: SpectralPosterior
     weight: Array  # (curves,)
 
     def cone(self, curve: int, centre: Array | None = None) -> Cone:
@@ -58,8 +59,7 @@ class Component(NamedTuple):
 
 def search(
     axis: Axis,
-    rows: Rows,
-    noise: Array | None,
+    model: LinearModel[Features],
     ladders: list[Any],
     starts: dict[int, int] | None = None,
     drop: float = DROP,
@@ -71,11 +71,11 @@ def search(
     def explore(family: int, floor: float) -> dict[int, Candidate]:
         # The splines share the prior weight of one family.
         ladder, prior = ladders[family], 1 / max(len(ladders[family]), 3)
-        attempt = partial(Candidate.of, axis=axis, rows=rows, noise=noise, prior=prior)
+        attempt = partial(Candidate.of, axis=axis, model=model, prior=prior)
         return climb(attempt, ladder, rungs[family], floor, drop)
 
     tried: dict[int, dict[int, Candidate]] = {}
-    run = parallel_map if len(rows.features) > FEW_ROWS else map
+    run = parallel_map if len(model) > FEW_ROWS else map
     for pair in slices(len(rungs), 2):
         families = list(rungs)[pair]
         tried.update(zip(families, run(partial(explore, floor=floor), families), strict=True))
@@ -153,7 +153,7 @@ class Mixture:
 
     @cached_property
     def noise(self) -> Array:
-        return np.sqrt(sum(weight * fit.noise**2 for _, fit, weight in self.central))
+        return np.sqrt(sum(weight * fit.evidence.sigma**2 for _, fit, weight in self.central))
 
     @cached_property
     def effective_dimension(self) -> Array:
@@ -174,7 +174,7 @@ class Mixture:
             centre = block @ values
             for candidate, solution, weight in components:
                 functionals = candidate.functionals(block)
-                offset = solution.read(*functionals) - centre
+                offset = solution.mean(*functionals) - centre
                 errors[rows] += weight * (solution.variance(*functionals) + offset**2)
         return errors
 

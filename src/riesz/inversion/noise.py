@@ -7,6 +7,7 @@ residual is about σ²χ², and the number of positive nodes is an unbiased esti
 freedom that it spends (Meyer and Woodroofe, Annals of Statistics 28, 2000).
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,12 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 
 from riesz.checks import Array
-from riesz.gram.free import FreeColumns
-from riesz.gram.rows import Rows
-from riesz.gram.spectrum import ROUNDING
+from riesz.gaussian.evidence import log_evidence
+from riesz.gaussian.gram import Features
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.spectrum import ROUNDING
 from riesz.inversion.diagnostics import FALSE_ALARMS, LEAST_RATIO
 from riesz.inversion.mixture import FEW_ROWS, Mixture
-from riesz.solvers.evidence import log_evidence
 
 # With this many degrees of freedom, the signed fit has the noise level to a tenth.
 ENOUGH_FREEDOM = 50
@@ -37,22 +38,21 @@ class ConeNoise(NamedTuple):
     excess: Array
 
 
-def cone_noise(rows: Rows, signed: Mixture) -> ConeNoise | None:
+def cone_noise(model: LinearModel[Features], signed: Mixture) -> ConeNoise | None:
     """Return the noise by non-negative least squares, or None if the signed fit's will do."""
-    baseline = FreeColumns.of(rows.free)
-    count = rows.size - baseline.rank
+    baseline, count = model.free_columns, model.freedom
     signed_freedom = np.median(count - signed.effective_dimension)
     enough = signed_freedom >= ENOUGH_FREEDOM
-    if enough and len(rows.features) > FEW_ROWS:
+    if enough and len(model) > FEW_ROWS:
         return None
-    features, targets = baseline.remove(rows.features), baseline.remove(rows.targets)
+    features, targets = baseline.remove(model.gram.array), baseline.remove(model.y)
     fits = [nnls(features, curve, maxiter=50 * features.shape[1]) for curve in targets.T]
     dimension = np.array([np.count_nonzero(f) for f, _ in fits])
     freedom = count - dimension
     # Needing no prior is worth half of the degrees of freedom, and no more.
     if freedom.min() < 1 or np.median(freedom) < signed_freedom / 2:
         return None
-    misfit = np.array([norm for _, norm in fits]) ** 2 + rows.leftover
+    misfit = np.array([norm for _, norm in fits]) ** 2 + model.leftover
     level = np.sqrt(misfit / freedom) + ROUNDING
     if enough and np.all(level < LEAST_RATIO * signed.noise):
         return None
@@ -65,5 +65,5 @@ def cone_noise(rows: Rows, signed: Mixture) -> ConeNoise | None:
 
 def _evidence(signed: Mixture, noise: Array) -> Array:
     """Return each curve's greatest log evidence over the kernels and λ, at this noise level."""
-    scores = [log_evidence(each.spectrum, each.levels, noise) for each in signed.candidates]
+    scores = [log_evidence(replace(c.spectrum, sigma=noise), c.levels) for c in signed.candidates]
     return np.vstack(scores).max(axis=0)

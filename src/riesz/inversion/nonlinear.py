@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from riesz.checks import Array
-from riesz.gram.free import FreeColumns
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.inversion.diagnostics import EXACT, LEAST_RATIO
 from riesz.inversion.fit import Fit
 from riesz.inversion.problem import Options, Problem, Solver

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.filters import Filter, Tikhonov
+from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.regularization.choice import Regularization
 from riesz.kernels import Kernel
 from riesz.operators import Operator
-from riesz.solvers.selection import Regularization
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +57,22 @@ class Problem:
         model = np.reshape(self.slope, (-1, 1)) * image + self.free @ baseline
         return (self.y - model) * self.weights[:, None]
 
-    def real(self, values: Array, rows: slice = slice(None)) -> Array:
-        """Weigh some rows, and follow each by its imaginary part where the data are complex."""
-        values = values * self.weights[rows, None]
+    @property
+    def parts(self) -> int:
+        """The real rows in one measurement."""
+        return 1 + np.iscomplexobj(self.y)
+
+    @cached_property
+    def errors(self) -> Noise:
+        """The noise of the real rows."""
+        return Independent(np.repeat(self.weights**2, self.parts))
+
+    def real(self, values: Array) -> Array:
+        """Return whitened real rows."""
+        return self.errors.whiten(self.split(values))
+
+    def split(self, values: Array) -> Array:
+        """Follow each row by its imaginary part, where the data are complex."""
         if not np.iscomplexobj(self.y):
             return values
         return np.stack([values.real, values.imag], axis=1).reshape(

@@ -17,15 +17,15 @@ TOLERATED = 0.1
 
 def nodes_needed(design: Design, mixture: Mixture) -> int:
     """Return the nodes that the fit on this grid calls for: one more than a power of two."""
-    (axis,), rows = design.grid.axes, design.rows
+    (axis,), model = design.grid.axes, design.model
     size, dimension = len(axis), mixture.effective_dimension.max()
     needed = NODES_PER_DIMENSION * dimension
-    if len(rows.features) >= size and rows.size > 2 * size:
+    if len(model) >= size and model.size > 2 * size:
         # The data may hold detail that this grid cannot show, and which then passes for noise.
         needed = max(needed, USUAL_NODES)
     if size > 8 and _grid_error(axis, mixture) > TOLERATED:
         needed = max(needed, min(size + 1, FINEST_FOR_PEAKS if axis.degree == 1 else USUAL_NODES))
-    most = MOST_NODES if rows.size > MOST_NODES and dimension > size / 3 else USUAL_NODES
+    most = MOST_NODES if model.size > MOST_NODES and dimension > size / 3 else USUAL_NODES
     return min(2 ** int(np.ceil(np.log2(max(needed - 1, 4)))) + 1, most)
 
 

@@ -27,11 +27,11 @@ Search = Callable[..., tuple[list[Candidate], dict[int, int]]]
 
 def tailored(design: Design, mixture: Mixture, smooth: list[Kernel]) -> list[Candidate]:
     """Return the kernels tried, given the plain ones' fit and a family to add jumps to."""
-    (axis,), noise = design.grid.axes, design.problem.noise
+    (axis,) = design.grid.axes
     best = max(mixture.candidates, key=lambda candidate: candidate.score[0])
-    explore = partial(search, axis, design.rows, noise, floor=best.score[0] - DROP)
+    explore = partial(search, axis, design.model, floor=best.score[0] - DROP)
     return [
-        *with_jumps(mixture.candidates, smooth, axis, design.rows),
+        *with_jumps(mixture.candidates, smooth, axis, design.model),
         *_shaped(design, mixture, explore),
         *_focused(design, mixture, explore),
     ]

@@ -16,7 +16,10 @@ from riesz.engines import linalg
 from riesz.engines.threads import parallel_map, serial_blas, slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.filters.tikhonov import Tikhonov
-from riesz.gram.spectrum import from_features
+from riesz.gaussian.gram import Features
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.noise import Independent
+from riesz.gaussian.spectrum import primal_spectrum
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.stein import Stein
 from riesz.measures import Unnormalized
@@ -183,7 +186,9 @@ def _fit(kernel: Stein, scored: Array, free: Array, Y: Array, counts: Array) -> 
     values, vectors = linalg.eigh(sections[:_MOST_CENTRES])
     kept = values > 1e-13 * values[-1]
     whitener = vectors[:, kept] / np.sqrt(values[kept])
-    spectrum = from_features(sections @ whitener, Y, free=free, weights=counts)
+    spectrum = primal_spectrum(
+        LinearModel(Features.of(sections @ whitener), Y, free, Independent(counts))
+    )
     t = spectrum.eigenvalues
     gains = Tikhonov().gain(t[:, None], np.r_[np.inf, _REGULARIZATIONS * t.max(initial=1e-300)])
     coefficients = spectrum.basis @ (gains[..., None] * spectrum.projections[:, None]).reshape(

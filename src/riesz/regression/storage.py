@@ -9,7 +9,8 @@ from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
-from riesz.gram.sites import Sites, Term
+from riesz.gaussian.path import Path
+from riesz.gaussian.sites import Sites, Term
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
 from riesz.regression.calibration import Probabilities
 from riesz.regression.forest import Forest
@@ -18,14 +19,13 @@ from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.encoding import Encoding, Unused
 from riesz.regression.frames.numbers import Numbers
 from riesz.regression.inputs import Inputs
+from riesz.regression.learning.target import TargetWarp
 from riesz.regression.migration import migrate
 from riesz.regression.readout import Readout
+from riesz.regression.solving.expansion import Expansion, HeldOut, Spread
+from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
+from riesz.regression.solving.spread import GivenNeighbours, GivenRows, OfFeatures
 from riesz.regression.trend import Trend
-from riesz.solvers.fitting.expansion import Expansion, HeldOut, Spread
-from riesz.solvers.fitting.means import Blend, Cell, KernelSum, Patchwork
-from riesz.solvers.fitting.spread import GivenNeighbours, GivenRows, OfFeatures
-from riesz.solvers.learning.target import TargetWarp
-from riesz.solvers.path import Path
 
 ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
 # What a saved model is made of, beside the exported kernels and filters. Files hold the names of

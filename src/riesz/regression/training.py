@@ -14,17 +14,18 @@ from riesz.engines import memory
 from riesz.engines.devices import to_device, to_host
 from riesz.errors import InputError
 from riesz.filters import Steps, as_filter
+from riesz.gaussian.regularization.choice import as_regularization
+from riesz.gaussian.request import Request
 from riesz.kernels import Kernel
 from riesz.progress import Bar, track
+from riesz.regression import solving
 from riesz.regression.calibration import optimism
 from riesz.regression.inputs import Inputs, as_weights
 from riesz.regression.layouts import with_layout
+from riesz.regression.learning.search import learn_kernel
 from riesz.regression.readout import Readout, fit_readout
 from riesz.regression.repeats import merge_repeats
-from riesz.solvers import fitting
-from riesz.solvers.fitting.choice import require_room
-from riesz.solvers.learning.search import learn_kernel
-from riesz.solvers.selection import as_regularization
+from riesz.regression.solving.choice import require_room
 
 
 def check_options(model: Any) -> None:
@@ -35,7 +36,7 @@ def check_options(model: Any) -> None:
     if np.ndim(model.fit_intercept) or model.fit_intercept not in (True, False):
         raise InputError(f"fit_intercept must be True or False, not {model.fit_intercept!r}.")
     as_regularization(model.regularization, model.filter)
-    as_choice(model.solver, "solver", fitting.SOLVERS)
+    as_choice(model.solver, "solver", solving.SOLVERS)
     memory.as_budget(model.max_memory)
     to_device(np.empty(0), model.device)
 
@@ -104,8 +105,9 @@ def learn(
 
 def _require_room(model: Any, X: Array, y: Array, kernel: Kernel) -> None:
     filter, budget = as_filter(model.filter), memory.as_budget(model.max_memory, beside=X)
-    request = as_regularization(model.regularization, filter)
-    require_room(kernel, X, like(X, y), model.solver, filter=filter, request=request, budget=budget)
+    regularization = as_regularization(model.regularization, filter)
+    request = Request(filter, regularization, pooled=True, hint=1.0, budget=budget)
+    require_room(kernel, X, like(X, y), request, model.solver)
 
 
 def solve(
@@ -118,7 +120,7 @@ def solve(
     bar: Bar,
 ) -> None:
     """Fit the kernel that `learn` settled, with its λ as a hint."""
-    model.expansion_ = fitting.fit(
+    model.expansion_ = solving.fit(
         model.kernel_,
         X,
         like(X, model.readout_.warp(y)),

@@ -14,17 +14,18 @@ from riesz.checks import Array
 from riesz.engines import memory
 from riesz.engines.threads import parallel_map, slices
 from riesz.filters import Steps
-from riesz.gram.krylov import Lanczos
+from riesz.gaussian.cross_validation import HOLDOUT_PERIOD
+from riesz.gaussian.lanczos import Lanczos
+from riesz.gaussian.levels import whole_range
+from riesz.gaussian.path import Sweep
+from riesz.gaussian.request import Request
+from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.measurement import as_table, measure
 from riesz.inversion.plane.prior import kronecker
 from riesz.inversion.plane.spectrum import MOST_LISTED, Decomposition, Pooled, decompose
 from riesz.inversion.plane.system import BATCH
 from riesz.inversion.problem import Options, Problem
-from riesz.solvers.path import Sweep
-from riesz.solvers.search import whole_range
-from riesz.solvers.spectral import Solution, solve
-from riesz.solvers.validation import HOLDOUT_PERIOD
 
 # Leverages beyond a table's are estimated from this many random probes.
 PROBES = 6
@@ -37,7 +38,7 @@ HEADROOM, NEAR, MOST_ROUNDS = 16, 2, 5
 
 def filtered(
     problem: Problem, gram: Gram, penalty: float, options: Options
-) -> tuple[Solution, Array, bool]:
+) -> tuple[SpectralPosterior, Array, bool]:
     """Return the solution under the user's filter and rule, its f, and whether that is accurate."""
     options, count = options.in_units(gram.system.unit), gram.system.count
     filter, request = options.filter, options.regularization
@@ -47,7 +48,7 @@ def filtered(
     for _ in range(MOST_ROUNDS):
         penalty /= HEADROOM
         found = decompose(gram, penalty, options.seed)
-        spectrum = found.spectrum
+        spectrum = replace(found.spectrum, sigma=problem.noise)
         if not listed:
             if not isinstance(request, float | Steps):
                 levels = len(filter.levels(spectrum.eigenvalues, whole_range(spectrum)))
@@ -56,13 +57,8 @@ def filtered(
             left_out = partial(_left_out, found, options.seed)
             held_out = partial(_held_out, problem, gram, penalty)
             spectrum = replace(spectrum, left_out=left_out, held_out=held_out)
-        solution = solve(
-            spectrum,
-            filter if listed or filter.linear else Pooled(filter),
-            request,
-            noise=problem.noise,
-            rng=options.seed,
-        )
+        applied = filter if listed or filter.linear else Pooled(filter)
+        solution = SpectralPosterior(spectrum, Request(applied, request, rng=options.seed))
         reached = not found.steps or solution.regularization[0] >= NEAR * spectrum.resolution
         if reached or not found.complete:
             break

@@ -9,7 +9,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.errors import InputError
-from riesz.gram.free import FreeColumns
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.inversion.plane.prior import Prior, kronecker
 from riesz.inversion.plane.system import Map, System
 

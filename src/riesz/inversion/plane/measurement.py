@@ -10,7 +10,7 @@ from scipy.sparse.linalg import aslinearoperator
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.engines.threads import parallel_map, slices
-from riesz.gram.free import FreeColumns
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.inversion.plane.prior import kronecker
 from riesz.inversion.plane.system import BATCH, FEW_ROWS, Map, System
 from riesz.inversion.problem import Problem
@@ -97,10 +97,10 @@ def _scattered(problem: Problem, grid: Grid, unit: float | None) -> System:
     slope = slope / unit
 
     def adjoint(data: Array) -> Array:
-        data = free.remove(data)
+        data = problem.errors.whiten_transposed(free.remove(data))
         if np.iscomplexobj(problem.y):
             data = data[::2] + 1j * data[1::2]
-        return transposed(slope * problem.weights[:, None] * data).real
+        return transposed(slope * data).real
 
     def forward(images: Array) -> Array:
         return free.remove(problem.real(slope * times(images)))

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from riesz.checks import Array
+from riesz.gaussian.nonnegative_splitting import split
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.newton import DRAW_TOLERANCE, TOLERANCE, Newton
 from riesz.inversion.plane.posterior import Posterior
 from riesz.inversion.plane.prior import Prior
 from riesz.inversion.plane.system import Map
-from riesz.solvers.nonnegative_splitting import split
 
 # Within the splitting, each solve starts from the last and needs only a few iterations.
 INNER_ITERATIONS = 2

@@ -1,11 +1,14 @@
 """The kernels and the noise that a plane's data support."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from riesz.checks import Array
+from riesz.gaussian.evidence import log_density, maximise
+from riesz.gaussian.levels import whole_range
 from riesz.inversion.mixture import CAUTIOUS
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.learning import learn
@@ -16,8 +19,6 @@ from riesz.inversion.plane.system import System
 from riesz.inversion.problem import Options
 from riesz.inversion.search import DROP, best_rung, climb
 from riesz.kernels import Kernel, Matern
-from riesz.solvers.evidence import log_density, maximise
-from riesz.solvers.search import whole_range
 
 # The families of Matérn kernels, and their length scales as powers of two in widths of the domain.
 ORDERS, POWERS = (0.5, 1.5, 3.5, np.inf), range(-7, 2)
@@ -71,7 +72,7 @@ def search(
         top, start = max(top, score), max(start - 1, 0)
     best = max(candidates, key=lambda candidate: candidate.score[0])
     found = decompose(grams[best.kernel], 0.0, 0)
-    level, sigma, _ = maximise(found.spectrum, noise)
+    level, sigma, _ = maximise(replace(found.spectrum, sigma=noise))
     dimension = found.spectrum.effective_dimension(level)[0] + found.gram.free.rank
     return Account(
         Belief(best.kernel, best.prior, sigma[0] ** 2 / (level[0] * system.count)),

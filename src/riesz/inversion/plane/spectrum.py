@@ -9,9 +9,9 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map
 from riesz.filters import Filter
-from riesz.gram.krylov import Lanczos
-from riesz.gram.rows import Block
-from riesz.gram.spectrum import ROUNDING, Spectrum
+from riesz.gaussian.lanczos import Lanczos
+from riesz.gaussian.model import Block
+from riesz.gaussian.spectrum import ROUNDING, Spectrum
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.system import Map
 
@@ -105,6 +105,8 @@ def _sorted(gram: Gram, values: Array, projections: Array, back: Map) -> Decompo
         rounding=ROUNDING**2 * np.maximum((system.targets**2).sum(axis=0), 1),
         count=system.count,
         freedom=gram.freedom,
+        sigma=None,
+        log_determinant=0.0,
         resolution=resolution / system.count,
         basis=np.zeros((0, len(kept))),
         directions=None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map, slices
-from riesz.gram.free import FreeColumns
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.operators import Grid
 
 # Up to this many rows are held as a matrix. Data of a product operator are reduced to so few if

@@ -9,7 +9,9 @@ from riesz.checks import Array, as_count, as_rng
 from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.filters.tikhonov import Tikhonov
-from riesz.gram.spectrum import from_gram
+from riesz.gaussian.gram import Dense
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.spectrum import dual_spectrum
 from riesz.kernels.base import Kernel, Scaled, as_kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.means.cubature import function_means
@@ -110,7 +112,8 @@ def bach(n: int, kernel: Kernel, over: Any, *, constrained: bool = True, rng: An
     if not constrained:
         return bayesian(X, kernel, over)
     require_definite(kernel, X, "Bach's bound")
-    spectrum = from_gram(checked_gram(kernel, X), kernel.mean(X, over)[:, None])
+    model = LinearModel.of(Dense(checked_gram(kernel, X)), kernel.mean(X, over)[:, None])
+    spectrum = dual_spectrum(model)
 
     def weights(log_regularization: float) -> Array:
         gains = Tikhonov().gain(spectrum.eigenvalues, math.exp(log_regularization))

@@ -16,6 +16,7 @@ from scipy import sparse
 from riesz.checks import Array, as_rng, on_device
 from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
+from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
 from riesz.progress import Bar, track
 from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
@@ -26,12 +27,11 @@ from riesz.regression.distributed.sampling import distinct_rows, draw
 from riesz.regression.distributed.schedule import require_budget
 from riesz.regression.distributed.table import Part, Table, is_lazy, require_rows
 from riesz.regression.inputs import takes_objects
+from riesz.regression.learning.search import MOST_ENTRIES, MOST_ROWS
 from riesz.regression.repeats import merge_repeats
-from riesz.solvers.fitting import local
-from riesz.solvers.fitting.entry import expansion_of
-from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
-from riesz.solvers.fitting.survey import coordinates_of
-from riesz.solvers.learning.search import MOST_ENTRIES, MOST_ROWS
+from riesz.regression.solving import local
+from riesz.regression.solving.entry import expansion_of
+from riesz.regression.solving.kernel_fit import KernelFit
 
 # The least sample of a narrow table. A smaller table is its own sample.
 SAMPLE_ROWS = 2**14
@@ -78,7 +78,7 @@ def fit_in_parts(
 def _sample_size(rows: int, width: int, learning: bool) -> int:
     """A kernel is best learned from rows that lie nearly as densely as the table's."""
     wanted = np.clip(rows // 2, SAMPLE_ROWS, MOST_ROWS) if learning else SAMPLE_ROWS
-    return int(min(wanted, max(MOST_ENTRIES // width, HELD_ROWS)))
+    return int(min(wanted, max(MOST_ENTRIES // width, LEFT_OUT_ROWS)))
 
 
 def _fit_from_sample(
@@ -98,9 +98,9 @@ def _fit_from_sample(
     bar.note, bar.total = "reading every row", None
     fit, rows = _fit_all(table, pilot, rows, rng)
     # The variance is modelled on these rows alone, with the ridge of the whole table.
-    fit = replace(fit, probable=fit.probable * distinct / len(rows.y))
-    problem, order = pilot.problem(rows, rng), np.arange(len(rows.y))
-    model.expansion_ = expansion_of(problem, fit, pilot.units, order, "distributed")
+    fit = replace(fit, noise_level=fit.noise_level * distinct / len(rows.y))
+    order = np.arange(len(rows.y))
+    model.expansion_ = expansion_of(pilot.model(rows), fit, pilot.units, order, "distributed")
     training.refine(model, rows.X, rows.y, rows.weights, rng)
     training.describe(model, encoder.inputs, "cpu", table.length)
     return rows.y[fit.held_rows], rows.weights[fit.held_rows]
@@ -115,32 +115,29 @@ def _obstacle(model: Any) -> str | None:
 
 
 @serial_blas()
-def _fit_all(table: Table, pilot: Pilot, rows: Part, rng: np.random.Generator) -> tuple[Fit, Part]:
+def _fit_all(
+    table: Table, pilot: Pilot, rows: Part, rng: np.random.Generator
+) -> tuple[KernelFit, Part]:
     """Return the fit to the table, and the rows that its held rows refer to."""
-    sample, nystrom, missed = pilot.problem(rows, rng), None, 0.0
-    if sample.sample.terms:
+    sample, nystrom, missed = pilot.model(rows), None, 0.0
+    if sample.gram.sample.terms:
         nystrom = local.landmarks(sample, local.most_landmarks(pilot.budget), pilot.ridge)
         missed = nystrom.missed / pilot.ridge
-    width = sample.sample.width + (nystrom.rank if nystrom else 0)
+    width = sample.gram.sample.width + (nystrom.rank if nystrom else 0)
     needed = 8 * MATRICES * width**2
     crowded = pilot.distinct < min(ROWS_TO_A_FEATURE * width, table.size / 2)
     summable = needed <= pilot.budget and not crowded
     overall = cache(partial(fit_moments, table, pilot, nystrom, sample))
-    if summable and missed <= MOST_MISSED and not _leaves_detail(overall(), sample):
-        return overall(), rows
-    if (plan := planned(pilot, sample, rows.X.shape[1])) is None:
+    if summable and missed <= MOST_MISSED:
+        points = sample.gram.coordinates()
+        if points is None or not local.leaves_detail(sample, overall(), points):
+            return overall(), rows
+    if (plan := planned(pilot, sample, rows.X.shape[1], rng)) is None:
         require_budget(f"The moments of {width:,} features need", needed, pilot.budget)
         return overall(), rows
     fit, held = fit_patches(table, plan)
     rows = Part.stacked(held, rows.take(~np.isin(rows.numbers, held.numbers)))
     fit = replace(fit, held_rows=np.arange(len(held.y)))
     if summable and plan.cells and missed <= local.HOPELESS:
-        fit = local.blend(pilot.problem(rows, rng), overall(), fit, pilot.distinct)
+        fit = local.blend(pilot.model(rows), overall(), fit, pilot.distinct)
     return fit, rows
-
-
-def _leaves_detail(overall: Fit, sample: Problem) -> bool:
-    if not sample.sample.spatial:
-        return False
-    residuals = sample.root * (sample.y - overall.mean(sample.sites))
-    return local.neighbours_agree(residuals, coordinates_of(sample))

@@ -6,15 +6,16 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.threads import parallel_stream, serial_blas, slices
-from riesz.gram.nystrom import Nystrom
-from riesz.gram.rows import BLOCK_ROWS, Rows
-from riesz.gram.spectrum import from_rows
+from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
+from riesz.gaussian.factorizations import choice
+from riesz.gaussian.nystrom import Nystrom
+from riesz.gaussian.reduction import BLOCK_ROWS, from_moments
+from riesz.gaussian.request import Request
 from riesz.regression.distributed.pilot import Pilot
 from riesz.regression.distributed.table import Part, Table
-from riesz.solvers.fitting.direct import low_rank_features, low_rank_mean
-from riesz.solvers.fitting.local import left_out_of
-from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
-from riesz.solvers.spectral import solve
+from riesz.regression.solving.kernel_fit import KernelFit, TableModel
+from riesz.regression.solving.local import left_out_of
+from riesz.regression.solving.whole import low_rank_features, low_rank_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +38,27 @@ class Moments:
         return columns.T @ columns
 
 
-def fit_moments(table: Table, pilot: Pilot, nystrom: Nystrom | None, sample: Problem) -> Fit:
+def fit_moments(
+    table: Table, pilot: Pilot, nystrom: Nystrom | None, sample: TableModel
+) -> KernelFit:
     """Fit the whole table. The held rows are the sample's first."""
     moments = table.sum(Moments(pilot, nystrom))
     # Copies add weight but no evidence, so the rules for λ are told of the distinct rows only.
     size = max(round(pilot.distinct), len(moments))
-    request, free = pilot.request, sample.sample.free.shape[1]
+    rule, free = pilot.regularization, sample.free.shape[1]
     # Moments cannot leave rows out. With so many rows to a feature, GCV is as good.
-    if request in ("loo", "holdout"):
-        request = "gcv" if pilot.filter.linear else "auto"
+    if rule in ("loo", "holdout"):
+        rule = "gcv" if pilot.filter.linear else "auto"
     widths = free, len(moments) - free - sample.y.shape[1]
-    spectrum = from_rows(Rows.from_moments(moments * (size / table.weight), widths, size, tuple))
-    solution = solve(spectrum, pilot.filter, request, pooled=True)
-    held = np.arange(min(HELD_ROWS, len(sample)))
-    fit = Fit(
-        low_rank_mean(nystrom, sample.sample, solution),
-        float(solution.regularization[0]),
-        float(solution.evidence.regularization[0]),
-        float(solution.effective_dimension.mean()),
-        solution.path,
+    model = from_moments(moments * (size / table.weight), widths, size, size)
+    posterior = choice.fit(model, Request(pilot.filter, rule, pooled=True))
+    held = np.arange(min(LEFT_OUT_ROWS, len(sample)))
+    fit = KernelFit(
+        low_rank_mean(nystrom, sample.gram.sample, posterior),
+        float(posterior.regularization[0]),
+        float(posterior.evidence.regularization[0]),
+        float(posterior.effective_dimension.mean()),
+        posterior.path,
         held,
         sample.y[held],
     )

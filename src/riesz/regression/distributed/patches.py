@@ -13,17 +13,17 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.threads import serial_blas, slices
 from riesz.filters import Steps
-from riesz.gram.rows import BLOCK_ROWS
+from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
+from riesz.gaussian.factorizations.krylov.factorization import Krylov
+from riesz.gaussian.reduction import BLOCK_ROWS
 from riesz.regression.distributed.pilot import Pilot
 from riesz.regression.distributed.schedule import require_budget
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.repeats import merge_repeats
-from riesz.solvers.fitting import local
-from riesz.solvers.fitting.direct import solve_low_rank
-from riesz.solvers.fitting.iterative import solve_iterative
-from riesz.solvers.fitting.means import Cell
-from riesz.solvers.fitting.problem import HELD_ROWS, Fit, Problem
-from riesz.solvers.fitting.survey import coordinates_of
+from riesz.regression.solving import local
+from riesz.regression.solving.kernel_fit import KernelFit, TableModel
+from riesz.regression.solving.means import Cell
+from riesz.regression.solving.whole import dual_fit, solve_low_rank
 
 # The model must fit on a worker to predict there, so it takes at most this share of a budget.
 MODEL_SHARE = 0.25
@@ -68,7 +68,7 @@ class Plan:
         return np.column_stack([cells, part.numbers, part.weights, part.y, part.X])
 
     @serial_blas()
-    def fit(self, routed: Array) -> tuple[Fit, Part, float]:
+    def fit(self, routed: Array) -> tuple[KernelFit, Part, float]:
         """Return a patch's fit, its held rows, and the share of the noise that landmarks miss."""
         pilot, number = self.pilot, int(routed[0, 0])
         routed, rng = routed[np.argsort(routed[:, 1])], np.random.default_rng([self.seed, number])
@@ -77,39 +77,42 @@ class Plan:
         kept, weights = merge_repeats(points, y, routed[:, 2], near=pilot.chooses)
         rows = Part(points[kept], y[kept], weights, routed[kept, 1])
         rows = rows.take(rng.permutation(len(kept)))
-        problem, missed = pilot.problem(rows, rng, heaviness), 0.0
-        if len(problem) <= self.most_kept:
-            fit = solve_iterative(problem)
+        model, request, missed = pilot.model(rows), pilot.request(rows, rng, heaviness), 0.0
+        if len(model) <= self.most_kept:
+            fit = dual_fit(model, Krylov(model, request).solve())
         else:
-            nystrom = local.landmarks(problem, self.landmarks, pilot.ridge)
-            fit, missed = solve_low_rank(problem, nystrom), nystrom.missed / pilot.ridge
+            nystrom = local.landmarks(model, self.landmarks, pilot.ridge)
+            fit, missed = solve_low_rank(model, request, nystrom), nystrom.missed / pilot.ridge
         if self.cells:
-            own = np.arange(len(problem))
-            fit = local.as_patch(fit, self.cells[number], own, coordinates_of(problem))
-        fit = local.thinned(fit, problem, math.ceil(HELD_ROWS / (len(self.cells) or 1)))
+            own = np.arange(len(model))
+            fit = local.as_patch(fit, self.cells[number], own, model.gram.coordinates())
+        fit = local.thinned(fit, rng, math.ceil(LEFT_OUT_ROWS / (len(self.cells) or 1)))
         share = rows.weights.sum() / pilot.weight
         fit = replace(
             fit,
             regularization=fit.regularization * share,
-            probable=fit.probable * len(problem) * heaviness / pilot.distinct,
+            noise_level=fit.noise_level * len(model) * heaviness / pilot.distinct,
             path=replace(fit.path, regularization=fit.path.regularization * share),
         )
         return fit, rows.take(fit.held_rows), missed
 
 
-def planned(pilot: Pilot, sample: Problem, width: int) -> Plan | None:
+def planned(pilot: Pilot, sample: TableModel, width: int, rng: np.random.Generator) -> Plan | None:
     """Cut the sample into cells, so that each patch fits in a worker and so does the model.
 
     Returns None for a table that is too large for one patch, if its kernel has no notion of near.
     """
-    size, sites, outputs = math.ceil(pilot.distinct), sample.sample, sample.y.shape[1]
+    size, sites, outputs = math.ceil(pilot.distinct), sample.gram.sample, sample.y.shape[1]
     width += LEADING + outputs
     centre_bytes = 8 * (outputs + sum(term.points[0].size for term in sites.terms))
     holdable = int(MODEL_SHARE * pilot.budget / centre_bytes)
     readable = pilot.budget / (8 * COPIES * width) * size / pilot.size
-    wanted = min(local.rows_in_patch(sample, size), readable)
+    wanted = min(local.rows_in_patch(sample, size, pilot.budget), readable)
     count = 1 if wanted >= size else math.ceil(local.OVERLAP * size / wanted)
-    rows, most_kept = wanted * count, LEEWAY * local.rows_in_patch(sample, local.HAND_OVER)
+    rows, most_kept = (
+        wanted * count,
+        LEEWAY * local.rows_in_patch(sample, local.HAND_OVER, pilot.budget),
+    )
     if not sites.spatial and (count > 1 or rows > holdable):
         return None
     if rows > holdable:
@@ -120,15 +123,15 @@ def planned(pilot: Pilot, sample: Problem, width: int) -> Plan | None:
     require_budget("A patch of this table needs", needed, pilot.budget)
     cells: tuple[Cell, ...] = ()
     if count > 1:
-        cells = tuple(cell for cell, _ in local.cut(coordinates_of(sample), count, rows / size))
-        if isinstance(pilot.request, Steps):
-            pilot = replace(pilot, request=pilot.level)
+        cells = tuple(cell for cell, _ in local.cut(sample.gram.coordinates(), count, rows / size))
+        if isinstance(pilot.regularization, Steps):
+            pilot = replace(pilot, regularization=pilot.level)
     landmarks = max(min(holdable // count, local.most_landmarks(pilot.budget)), 1)
-    seed = int(sample.rng.integers(2**63))
+    seed = int(rng.integers(2**63))
     return Plan(pilot, cells, max(most_kept, landmarks), landmarks, width, seed)
 
 
-def fit_patches(table: Table, plan: Plan) -> tuple[Fit, Part]:
+def fit_patches(table: Table, plan: Plan) -> tuple[KernelFit, Part]:
     """Return the joined fit, and the rows of its held residuals."""
     shape = len(plan.cells) or 1, plan.width
     fits, held, missed = zip(*table.regroup(plan.route, shape, plan.fit), strict=True)
@@ -139,8 +142,8 @@ def fit_patches(table: Table, plan: Plan) -> tuple[Fit, Part]:
             "larger max_memory, would give a better one.",
             stacklevel=5,
         )
-    levels = np.exp(np.log([[fit.regularization, fit.probable] for fit in fits]).mean(axis=0))
+    levels = np.exp(np.log([[fit.regularization, fit.noise_level] for fit in fits]).mean(axis=0))
     fit = local.joined(plan.cells, fits) if plan.cells else fits[0]
     if len(fits) > 1:
-        fit = replace(fit, regularization=float(levels[0]), probable=float(levels[1]))
+        fit = replace(fit, regularization=float(levels[0]), noise_level=float(levels[1]))
     return fit, Part.stacked(*held)

@@ -8,16 +8,18 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.filters import Filter, as_filter
-from riesz.gram.sites import Sites
+from riesz.gaussian.noise import Independent
+from riesz.gaussian.regularization.choice import Regularization, as_regularization
+from riesz.gaussian.request import Request
+from riesz.gaussian.sites import Sites
 from riesz.progress import Bar
 from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.schedule import budget_on
 from riesz.regression.distributed.table import Part, Table
-from riesz.solvers.fitting.entry import Units
-from riesz.solvers.fitting.problem import Problem
-from riesz.solvers.learning.target import TargetWarp
-from riesz.solvers.selection import Regularization, as_regularization
+from riesz.regression.learning.target import TargetWarp
+from riesz.regression.solving.entry import Units
+from riesz.regression.solving.kernel_fit import TableModel, table_model
 
 # With a learned λ, the trial fit has only to show the location and scale of the targets.
 ROWS_FOR_UNITS = 2000
@@ -31,7 +33,7 @@ class Pilot:
     warp: TargetWarp
     units: Units
     filter: Filter
-    request: Regularization
+    regularization: Regularization
     learned: bool  # whether the ridge was learned with the kernel, so that "auto" trusts it
     chooses: bool
     ridge: float  # the noise over the kernel's amplitude, for a row of mean weight
@@ -64,7 +66,7 @@ class Pilot:
             warp=model.readout_.warp,
             units=Units(fit.kernel, fit.has_intercept, fit.origin, fit.offset, fit.scale),
             filter=as_filter(model.filter),
-            request=request,
+            regularization=request,
             learned=hint is not None,
             chooses=training.chooses(model),
             ridge=fit.spread.ridge,
@@ -81,22 +83,23 @@ class Pilot:
     def sites(self, points: Array) -> Sites:
         return Sites.of(self.units.kernel, points, self.units.has_intercept, self.units.origin)
 
-    def problem(self, rows: Part, rng: np.random.Generator, heaviness: float = 1.0) -> Problem:
-        """Return encoded rows as a problem whose penalty nλ is that of the whole table.
+    def model(self, rows: Part) -> TableModel:
+        """Return the model of some encoded rows."""
+        noise = Independent(rows.weights / rows.weights.mean())
+        return table_model(lambda some: self.sites(rows.X[some]), self.scaled(rows.y), noise)
+
+    def request(self, rows: Part, rng: np.random.Generator, heaviness: float = 1.0) -> Request:
+        """Ask for a fit to these rows whose penalty nλ is that of the whole table.
 
         `heaviness` is their mean weight over the table's, before any copies were merged.
         """
-        return Problem(
-            embed=lambda some: self.sites(rows.X[some]),
-            y=self.scaled(rows.y),
-            weights=rows.weights / rows.weights.mean(),
-            filter=self.filter,
-            request=_on_share(self.request, rows.weights.sum() / self.weight),
+        return Request(
+            self.filter,
+            _on_share(self.regularization, rows.weights.sum() / self.weight),
+            pooled=True,
             hint=self.ridge / heaviness / len(rows.y) if self.learned else None,
-            exact=False,
             budget=self.budget,
             rng=rng,
-            report=lambda done: None,
         )
 
 

@@ -8,11 +8,17 @@ from scipy.special import gammaln
 
 from riesz.checks import Array
 from riesz.engines.threads import parallel_map, slices
+from riesz.gaussian import evidence
+from riesz.gaussian.factorizations import choice
+from riesz.gaussian.gram import Dense
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.posterior import Posterior
+from riesz.gaussian.request import Request
 from riesz.kernels.series import series_factors, series_matrix
 from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import RIGID
-from riesz.solvers.learning.evidence import BlockEvidence
 
 DEGREE = 24
 LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
@@ -73,15 +79,15 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
 
     spectrum, noise = _spectrum(parameters, design.dim)
     matrix = series_matrix(spectrum, basis, basis)
-    posterior = _evidence(matrix, noise, rows)
-    precisions = posterior.precision.diagonal().clip(1e-300)
-    coefficients = posterior.weights.T
+    posterior, amplitudes = _posterior(matrix, noise, rows)
+    precision, (weights,) = posterior.influence()
+    precisions, coefficients = precision.diagonal().clip(1e-300), posterior.coefficients.T
     left_out = coefficients / precisions
     # The kernel's mean is a constant, so the weights are those that estimate the free constant.
-    weights, constants = posterior.mean_weights, posterior.means + offsets
+    constants = posterior.free_coefficients[0] + offsets
     floor = np.median(left_out**2) / design.count
     model = Interpolant(parameters, count, basis, coefficients, constants, floor)
-    sizes = posterior.amplitudes * (design.count - 1)
+    sizes = amplitudes * (design.count - 1)
     jackknifed = bars.jackknife(weights * left_out, design.ordered)
     edges = bars.edge_miss(model.effects(), design.at_edges(DEGREE), design.gaps(), left_out)
     terms = {
@@ -91,7 +97,7 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
         # A kernel that explains some values away as noise shows in the residuals' mean.
         "KERNEL_BIAS": left_out.mean(-1),
         "KERNEL_EDGES": edges,
-        "KERNEL_CORNERS": bars.corner_miss(rows, posterior.precision, coefficients),
+        "KERNEL_CORNERS": bars.corner_miss(rows, precision, coefficients),
         "KERNEL_EXTREMES": bars.extreme_miss(rows, left_out),
     }
     if design.polynomials.normal.any():
@@ -106,12 +112,16 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Fit | None
     return Fit(model, constants, terms, left_out, spiked)
 
 
-def _evidence(matrix: Array, noise: float, rows: Array) -> BlockEvidence:
-    """The Gaussian process with this matrix and noise, and a free constant."""
-    noisy = matrix.copy()
-    diagonal = np.einsum("ii->i", noisy)
-    diagonal += JITTER * len(matrix) ** 0.5 * diagonal + noise
-    return BlockEvidence(noisy, rows.T)
+def _noise(variances: Array) -> Noise:
+    return Independent(1 / variances)
+
+
+def _posterior(matrix: Array, noise: float, rows: Array) -> tuple[Posterior, Array]:
+    """The Gaussian process with a free constant, and each row's amplitude on matrix plus noise."""
+    errors = _noise(noise + JITTER * len(matrix) ** 0.5 * matrix.diagonal())
+    model = LinearModel(Dense(matrix), rows.T, np.ones((len(matrix), 1)), errors)
+    posterior = choice.fit(model, Request(regularization=1 / model.count, searching=True))
+    return posterior, posterior.evidence.sigma**2
 
 
 def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
@@ -138,10 +148,10 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         spectrum, noise = _spectrum(parameters, dim)
         factors = series_factors(spectrum, basis, basis)
         matrix = factors.prod(0)
-        evidence = _evidence(matrix, noise, rows)
-        amplitudes = evidence.amplitudes.clip(1e-300)
+        posterior, amplitudes = _posterior(matrix, noise, rows)
+        slope = evidence.gradient(posterior.coefficients, posterior.influence()[0], amplitudes)
         # Outputs are seldom independent, so together they weigh as one against the prior.
-        value, slope = evidence.loss(amplitudes), evidence.gradient(amplitudes) / len(rows)
+        value, slope = -posterior.evidence.log_evidence.mean(), slope / len(rows)
         in_noise = slope.trace() * noise
         slope *= matrix
         others = np.divide(slope, factors, out=factors, where=factors != 0)
@@ -151,7 +161,7 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         gradient = np.r_[
             NOISE_SPREAD * in_noise, SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
         ]
-        return value / len(rows) + parameters @ parameters / 2, units * (gradient + parameters)
+        return value + parameters @ parameters / 2, units * (gradient + parameters)
 
     options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
     return (

@@ -1,0 +1,1 @@
+"""The linear-Gaussian model under every job, and nothing about any one of them."""

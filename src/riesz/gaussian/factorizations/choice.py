@@ -1,0 +1,48 @@
+"""Which factorization a model gets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from riesz.gaussian.factorizations.base import Factorization
+from riesz.gaussian.factorizations.cholesky import Cholesky
+from riesz.gaussian.factorizations.krylov.factorization import Krylov
+from riesz.gaussian.factorizations.low_rank import LowRank
+from riesz.gaussian.factorizations.spectral import Spectral
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.posterior import Posterior
+from riesz.gaussian.request import Request
+
+Kinds = Sequence[type[Factorization]]
+
+# From the cheapest at small sizes to the cheapest at large ones.
+FACTORIZATIONS: Kinds = [LowRank, Cholesky, Spectral, Krylov]
+
+
+def candidates(model: LinearModel[Any], request: Request, among: Kinds | None = None) -> Kinds:
+    """Return those that apply, the cheapest first, without any that is slow at this size."""
+    able = [kind for kind in among or FACTORIZATIONS if kind.applies(model, request)]
+    return [kind for kind in able if kind.is_quick(model, request)] or able
+
+
+def factorize(
+    model: LinearModel[Any], request: Request, among: Kinds | None = None
+) -> Factorization:
+    """Return the cheapest factorization within the budget, or else the one that needs least."""
+    kinds = candidates(model, request, among)
+    kind = min(kinds, key=lambda kind: max(kind.memory(model, request), request.budget))
+    return kind(model, request)
+
+
+def fit(model: LinearModel[Any], request: Request, among: Kinds | None = None) -> Posterior:
+    """Factorize and solve.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from riesz.gaussian.gram import Dense
+    >>> model = LinearModel.of(Dense(3 * np.eye(2)), np.array([[4.0], [8.0]]))
+    >>> fit(model, Request(regularization=0.5)).coefficients
+    array([[1.],
+           [2.]])
+    """
+    return factorize(model, request, among).solve()

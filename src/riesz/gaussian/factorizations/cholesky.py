@@ -1,0 +1,147 @@
+"""Tikhonov's filter by Cholesky's factorization, which is 25 times cheaper than a spectrum."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riesz.checks import Array
+from riesz.engines import linalg
+from riesz.engines.threads import serial_blas
+from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut
+from riesz.gaussian.factorizations.base import MOST_DENSE, most_dense
+from riesz.gaussian.factorizations.dual_posterior import DualPosterior
+from riesz.gaussian.factorizations.krylov import single_precision
+from riesz.gaussian.factorizations.sampled import Sampled
+from riesz.gaussian.gram import Gram
+from riesz.gaussian.kernel_gram import KernelGram
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.request import Request
+from riesz.gaussian.spectrum import ROUNDING
+
+# A spectrum of this many rows takes a tenth of a second, and gives the whole path exactly. A search
+# for λ is left to it up to twice that size, and a rule other than the evidence for as long as it is
+# quick.
+MOST_SPECTRAL = 1000
+# Where iterating is slow, a factor is the quickest way up to this many rows.
+MOST_IF_ITERATING_IS_SLOW = 15_000
+
+
+class Cholesky(Sampled):
+    name = "dense"
+    corrections = 3
+
+    @classmethod
+    def applies(cls, model: LinearModel[Any], request: Request) -> bool:
+        if not (isinstance(model.gram, Gram) and request.is_tikhonov):
+            return False
+        if request.searching:
+            return request.is_given
+        if request.is_given or request.trusts_hint:
+            return len(model) > MOST_SPECTRAL
+        spectral = 2 * MOST_SPECTRAL if request.seeks_evidence else most_dense(model)
+        return request.pooled and len(model) > spectral
+
+    @classmethod
+    def is_quick(cls, model: LinearModel[Any], request: Request) -> bool:
+        most = MOST_DENSE if _iterates_well(model, request) else MOST_IF_ITERATING_IS_SLOW
+        return len(model) <= most_dense(model, most)
+
+    @classmethod
+    def memory(cls, model: LinearModel[Any], request: Request) -> float:
+        return 8 * len(model) * (len(model) + 2 * LEFT_OUT_ROWS)
+
+    def at(self, request: Request) -> "CholeskyPosterior":
+        assert isinstance(request.regularization, float)
+        return CholeskyPosterior(self.model, request.regularization, floor=not request.searching)
+
+
+class CholeskyPosterior(DualPosterior):
+    """Generalised least squares for β, with S = LLᵀ. It raises `LinAlgError` if S is indefinite.
+
+    For Q an orthonormal basis of WN and M = QᵀS⁻¹Q, the precision is S⁻¹ − S⁻¹QM⁻¹QᵀS⁻¹ and the
+    determinant det S · det M (Harville, 1974).
+
+    Parameters
+    ----------
+    floor : bool
+        Whether to raise λ to where rounding cannot make S indefinite.
+    """
+
+    @serial_blas()
+    def __init__(self, model: LinearModel[Gram], level: float, *, floor: bool = False) -> None:
+        matrix, free = model.whitened_gram(), model.free_columns
+        self._deflated = None if model.gram.definite else free.span.T @ matrix
+        if self._deflated is not None:
+            free.deflate(matrix, 0.0)
+        least = ROUNDING * max(float(matrix.trace()), 1e-290) / model.count if floor else 0
+        super().__init__(model, max(level, least))
+        diagonal = model.xp.arange(len(model))
+        matrix[diagonal, diagonal] += self.ridge
+        self.factor = linalg.cholesky(matrix, overwrite=True)
+        # Solving keeps the digits that a product with the inverse loses where noise is slight.
+        solved = linalg.cho_solve(self.factor, np.hstack([free.span, model.targets]))
+        self._of_span, of_targets = solved[:, : free.rank], solved[:, free.rank :]
+        self._capacitance = free.span.T @ self._of_span
+        self._shares = self._of_span.T  # M⁻¹QᵀS⁻¹
+        if free.rank:
+            self._shares = np.linalg.solve(self._capacitance, self._shares)
+        self.dual = self._constrained(of_targets)
+        self.free_coefficients = self._free(self._shares @ model.targets, self.dual)
+
+    def solve(self, b: Array) -> Array:
+        return self._constrained(linalg.cho_solve(self.factor, b))
+
+    @property
+    def log_determinant(self) -> float:
+        total = 2 * np.log(self.factor.diagonal()).sum()
+        total += np.linalg.slogdet(self._capacitance)[1] if len(self._capacitance) else 0
+        return float(total) - self.model.freedom * np.log(self.ridge)
+
+    @cached_property
+    def effective_dimension(self) -> Array:
+        """From the leverages of the rows that `left_out` gives."""
+        model = self.model
+        fitted = len(model) * (1 - self.ridge * float(self._last_precisions.mean()))
+        return np.full(model.y.shape[1], max(fitted - model.free_columns.rank, 0.0))
+
+    def left_out(self) -> LeftOut:
+        """A row's residual is its a over its entry on the diagonal of the precision."""
+        size, precisions = len(self.model), self._last_precisions
+        rows = self.model.xp.arange(size - len(precisions), size)
+        return LeftOut(rows, self.dual[rows] / precisions[:, None])
+
+    @serial_blas()
+    def influence(self) -> tuple[Array, Array]:
+        precision = linalg.cho_inverse(self.factor)
+        precision -= self._of_span @ self._shares
+        back = self.model.noise.whiten_transposed
+        return back(back(precision).T).T, back(self._free(self._shares, precision).T).T
+
+    @cached_property
+    def _last_precisions(self) -> Array:
+        """The inverse's last block depends on the factor's last block alone. It costs its cube."""
+        last = slice(-LEFT_OUT_ROWS // 2, None)
+        corner = self.factor[last, last]
+        inverse = linalg.solve_triangular(corner, self.model.xp.eye(len(corner)))
+        return (inverse**2).sum(axis=0) - (self._of_span[last] * self._shares.T[last]).sum(axis=1)
+
+    def _constrained(self, solved: Array) -> Array:
+        """Turn S⁻¹b into the solution that is orthogonal to the free columns."""
+        return solved - self._shares.T @ (self.model.free_columns.span.T @ solved)
+
+    def _free(self, along_span: Array, dual: Array) -> Array:
+        if self._deflated is not None:
+            along_span = along_span - self._deflated @ dual
+        return self.model.free_columns.whitener @ along_span
+
+
+def _iterates_well(model: LinearModel[Any], request: Request) -> bool:
+    if not isinstance(model.gram, KernelGram):
+        return False
+    if sparse.issparse(model.gram.sample.features):
+        return True
+    if request.exact and isinstance(level := request.regularization, float):
+        return single_precision.is_safe(model, model.count * level, request.budget)
+    return model.gram.sample.spatial

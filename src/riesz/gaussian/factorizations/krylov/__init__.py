@@ -1,0 +1,1 @@
+"""Any filter on a kernel's Gram matrix, from products that never form it."""

@@ -1,0 +1,39 @@
+"""What every noise model offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from riesz.checks import Array
+
+
+class Noise(ABC):
+    """Errors with the covariance σ²R, given by a whitening matrix W for which WᵀW = R⁻¹.
+
+    Attributes
+    ----------
+    weights : (n,) array
+        1 / diag(R).
+    """
+
+    weights: Array
+
+    @abstractmethod
+    def whiten(self, v: Array) -> Array:
+        """Return W @ v, for v of shape (n, columns). It may be v itself."""
+
+    @abstractmethod
+    def whiten_transposed(self, v: Array) -> Array:
+        """Return Wᵀ @ v. It may be v itself."""
+
+    @property
+    @abstractmethod
+    def log_determinant(self) -> float:
+        """log det R."""
+
+    @abstractmethod
+    def __getitem__(self, rows: Any) -> "Noise":
+        """Return the noise of some rows, given as a slice or as increasing numbers."""
+
+    def whiten_matrix(self, matrix: Array) -> Array:
+        """Return W @ matrix @ Wᵀ for a symmetric matrix, which it may overwrite."""
+        return self.whiten(self.whiten(matrix).T)

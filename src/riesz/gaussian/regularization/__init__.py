@@ -1,0 +1,1 @@
+"""From what `regularization=` takes to a value of λ."""

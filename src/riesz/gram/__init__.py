@@ -1,1 +1,0 @@
-"""Kernels and measurements as matrices, products and low-rank factors."""

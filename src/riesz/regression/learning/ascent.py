@@ -1,0 +1,138 @@
+"""Stochastic ascent on the evidence of blocks of rows."""
+
+from functools import partial
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import to_host
+from riesz.engines.threads import parallel_map
+from riesz.gaussian import evidence
+from riesz.regression.learning.block_fit import BlockFit
+from riesz.regression.learning.blocks import BLOCK, MOST_WHOLE, draw_blocks
+from riesz.regression.learning.family import Family
+from riesz.regression.learning.parameters import Parameters, Values
+from riesz.regression.learning.target import STARTS, Targets
+
+# The steps remember about this many rows, so a larger table gets no more weight against the
+# priors. With more, the priors would widen to hold the noise of the steps themselves.
+MOST_ROWS_WEIGHED = 4000
+# Until the metric has begun to form, after this many steps, neighbours mean nothing, and neither
+# does the spread of the parameters.
+WARM_UP = 20
+# Steps between two updates of the coordinates in which neighbours are found, and of the curvature.
+POINTS_EVERY, CURVATURE_EVERY = 10, 3
+# How much of the amplitudes' running mean a step keeps. Blocks must share one amplitude, or a
+# flat neighbourhood would pass for a perfectly predictable one.
+AMPLITUDE_MEMORY = 0.8
+# The targets are left as they are unless their skew is this many standard errors from none,
+# or is this strong. At its limit it has no standard error.
+CLEAR_SKEW, STRONG_SKEW = 2.5, 1.0
+# A warp is tried against the plain targets on the blocks of this many steps.
+TRIAL_STEPS = 4
+
+
+class Ascent:
+    """The parameters of a family on their way to explaining the targets."""
+
+    def __init__(self, family: Family, targets: Targets, rng: np.random.Generator) -> None:
+        self.parameters = Parameters(family.groups | targets.groups)
+        self.family, self._targets, self._rng = family, targets, rng
+        self.whole, self.warps = len(family) <= MOST_WHOLE, False
+        self._amplitudes: Array | None = None
+        self._points: Array | None = None
+        if targets.warped:
+            self._start_skew()
+
+    def step(self, pace: float) -> None:
+        """Take one step, at this share of the full rate."""
+        parameters, number = self.parameters, self.parameters.steps
+        if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
+            self._points = self.family.points(parameters.values)
+        blocks = self._blocks(number)
+        probing = number % CURVATURE_EVERY == 0
+        # Where blocks are sampled, the draws add to a noise that the last steps must be rid of.
+        jitter = 1 if self.whole else pace
+        tasks = [
+            partial(
+                self._measure,
+                parameters.draw(self._rng, jitter),
+                rows,
+                probing and rows is blocks[0],
+            )
+            for rows in blocks
+        ]
+        amplitudes, gradients, chances = zip(*parallel_map(lambda task: task(), tasks), strict=True)
+        self._amplitudes = None if self.whole else sum(amplitudes) / len(blocks)
+        weight = min(len(self.family), MOST_ROWS_WEIGHED) / len(blocks[0])
+        if probing:
+            parameters.observe_curvature(weight * chances[0] ** 2)
+            if number >= WARM_UP:
+                parameters.adapt_widths()
+        parameters.step(weight * np.mean(gradients, axis=0), pace, exact=self.whole)
+
+    def held_out(self, values: Values, rows: Array) -> tuple[Array, Array]:
+        """The targets of these rows, and their residuals when each is predicted from the others."""
+        y = self.family.xp.asarray(self._targets.at(values, rows)[0])
+        return y, BlockFit(self.family.covariance(values, rows)[0], y).residuals
+
+    def judge_warp(self) -> None:
+        """Settle whether the targets are to be fitted through their warp.
+
+        If not, the search goes on without it, unless it keeps a few huge targets from ruling.
+        """
+        values = self.parameters.values
+        self.warps = self._targets.warped and self._warp_pays(values)
+        self._targets.warped = self.warps or bool(abs(values.get("skew", 0)) > STRONG_SKEW)
+
+    def _warp_pays(self, values: Values) -> bool:
+        """Whether the targets are clearly skewed, and their means are predicted no worse so.
+
+        Where the noise is large and not normal, the evidence can favour a warp that biases them.
+        """
+        doubt = min(CLEAR_SKEW * self.parameters.spreads["skew"], STRONG_SKEW)
+        if abs(values["skew"]) <= doubt:
+            return False
+        warp, plain, xp = self._targets.warp(values), self._targets.y, self.family.xp
+
+        def predict(rows: Array) -> Array:
+            both = np.hstack([plain[rows], warp(plain[rows])])
+            fit = BlockFit(self.family.covariance(values, rows)[0], xp.asarray(both))
+            return np.hstack([plain[rows], both - to_host(fit.residuals)])
+
+        blocks = [
+            rows for step in range(1 if self.whole else TRIAL_STEPS) for rows in self._blocks(step)
+        ]
+        y, direct, z = np.vstack(parallel_map(predict, blocks)).T
+        through = warp.inverse(z + warp.shift_to_mean(y, z, np.ones_like(y)))
+        losses = (y - through) ** 2 - (y - direct) ** 2
+        return bool(losses.sum() <= np.linalg.norm(losses))
+
+    def _blocks(self, step: int) -> list[Array]:
+        on_gpu = self.family.xp is not np
+        return draw_blocks(len(self.family), step, self._points, self._rng, on_gpu=on_gpu)
+
+    def _start_skew(self) -> None:
+        """Choose the warp of the targets before the kernel has adapted itself to a poor one."""
+        values, rows = self.parameters.values, self._rng.permutation(len(self.family))[:BLOCK]
+        warped = [self._targets.at({"skew": skew}, rows) for skew in STARTS]
+        y, stretches = map(np.hstack, zip(*warped, strict=True))
+        fit = BlockFit(self.family.covariance(values, rows)[0], self.family.xp.asarray(y))
+        losses = (len(rows) - 1) * np.log(to_host(fit.amplitudes)) / 2 + stretches.sum(axis=0)
+        losses += (STARTS / self._targets.groups["skew"].width) ** 2 / 2
+        self.parameters.move_to({**values, "skew": STARTS[losses.argmin()]})
+
+    def _measure(self, values: Values, rows: Array, probing: bool) -> tuple[Array, Array, Array]:
+        """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
+        covariance, pull_back = self.family.covariance(values, rows)
+        y = self.family.xp.asarray(self._targets.at(values, rows)[0])
+        fit, flatten = BlockFit(covariance, y), self.parameters.flatten
+        amplitudes = np.maximum(fit.amplitudes, np.finfo(float).eps)
+        if self._amplitudes is not None:
+            amplitudes += AMPLITUDE_MEMORY * (self._amplitudes - amplitudes)
+        of_warp = self._targets.gradients(values, rows, to_host(fit.coefficients / amplitudes))
+        slopes = evidence.gradient(fit.coefficients, fit.precision, amplitudes)
+        gradient, chance = flatten(pull_back(slopes) | of_warp[0]), None
+        if probing:
+            chance = flatten(pull_back(fit.chance_gradient(amplitudes, self._rng)) | of_warp[1])
+        return amplitudes, gradient, chance

@@ -1,0 +1,135 @@
+"""The kernels that are searched: a radial term, an additive term and noise, on warped columns."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.engines.devices import to_host
+from riesz.kernels import Kernel, Linear, Warped
+from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
+from riesz.regression.learning.parameters import Group, Values
+from riesz.regression.learning.parts import AdditivePart, RadialPart
+from riesz.regression.learning.warp import ColumnWarp
+
+# The noise variance at the start, beside 1 for the radial term, and its power of the weights.
+START_NOISE, START_WEIGHTING = 0.1, 0.5
+# The least noise, as a share of the kernel's variance. It keeps every factorisation safe.
+LEAST_NOISE = 1e-10
+# A column may hold labels if it has this many values, on this many rows each. So many are tried.
+FEWEST_LABELS, ROWS_PER_LABEL, MOST_LEAPS = 8, 3, 8
+
+
+class Family:
+    """Covariances of blocks of the rows of X, none of whose columns is constant."""
+
+    def __init__(self, X: Array, weights: Array, xp: Any) -> None:
+        self.xp, self._weights = xp, weights
+        self._warp = ColumnWarp(X)
+        self._index, self._shares = self._warp.locate(X)
+        self._centres, self._units = centres_and_units(X)
+        self._standard = (X - self._centres) / self._units
+        self._radial, self._additive = RadialPart(self._standard), AdditivePart(self._warp.levels)
+        # Both amplitudes are free, although only their ratio counts, so either can fall quickly.
+        own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
+        own["weighting"] = Group((), 0.08, 1.0)
+        self.groups = own | self._warp.groups | self._radial.groups | self._additive.groups
+
+    def __len__(self) -> int:
+        return len(self._weights)
+
+    def points(self, values: Values) -> Array:
+        """All the rows, in the coordinates of the radial term."""
+        rises = self._warp.rises(values)
+        positions, _ = self._warp.apply(rises, self._index, self._shares)
+        return self._radial.embed(values, positions / self._warp.spreads(rises))[0]
+
+    def covariance(
+        self, values: Values, rows: Array
+    ) -> tuple[Array, Callable[[Array], dict[str, Array]]]:
+        """The covariance of these rows, and the map from a gradient in it to the parameters'."""
+        rises = self._warp.rises(values)
+        spreads = self._warp.spreads(rises)
+        positions, through_warp = self._warp.apply(rises, self._index[rows], self._shares[rows])
+        columns = (positions - positions.mean(axis=0)) / spreads
+        points, through_metric = self._radial.embed(values, columns)
+        features, through_features = self._additive.features(
+            values, self._standard[rows], positions
+        )
+        # Only the work that is quadratic in the block's size goes to the device.
+        points, features = self.xp.asarray(points), self.xp.asarray(features)
+        kernel = self._radial.kernel(values)
+        amplitude, noises = float(np.exp(values["radial"])), self.noises(values, rows)
+        covariance, through_kernel = kernel.with_pullback(points)
+        covariance *= amplitude
+        covariance += features @ features.T
+        diagonal = self.xp.diag_indices(len(rows))
+        covariance[diagonal] += self.xp.asarray(noises) + LEAST_NOISE * covariance[diagonal]
+
+        def pull_back(by_entry: Array) -> dict[str, Array]:
+            by_point, by_weight = through_kernel(by_entry)
+            by_log_weight = amplitude * by_weight * kernel.weights
+            radial, by_column = through_metric(amplitude * to_host(by_point))
+            additive, by_position = through_features(2 * to_host(by_entry @ features))
+            by_spread = -(by_column * columns).sum(axis=0) / spreads
+            by_log_noise = noises * to_host(by_entry.diagonal())
+            own = {
+                "radial": by_log_weight.sum(),
+                "smoothness": by_log_weight - by_log_weight.sum() * np.array(kernel.weights),
+                "noise": by_log_noise.sum(),
+                "weighting": -by_log_noise @ np.log(self._weights[rows]),
+            }
+            warp = through_warp(by_position + by_column / spreads, by_spread)
+            return own | radial | additive | warp
+
+        return covariance, pull_back
+
+    def noises(self, values: Values, rows: Array) -> Array:
+        """The noise variance of each row.
+
+        A weight may say that a row is more precise, or only that it matters more. So the noise
+        falls with a learned power of the weight, which is 1 in the first case and 0 in the second.
+        """
+        power = START_WEIGHTING + values["weighting"]
+        return START_NOISE * np.exp(values["noise"]) / self._weights[rows] ** power
+
+    def leaps(self, values: Values) -> Iterator[Values]:
+        """Values that treat one column as labels, such as the numbers of patients or of shops.
+
+        No small step finds them: nothing is gained until neighbouring labels are wholly apart.
+        """
+        levels, scales = self._warp.levels, self._radial.scales(values)
+        shared = (levels >= FEWEST_LABELS) & (ROWS_PER_LABEL * levels <= len(self._weights))
+        for j in np.flatnonzero(shared & self._warp.every_value_a_knot)[:MOST_LEAPS]:
+            relevance = values["relevance"].copy()
+            relevance[j] += np.log(levels[j] / scales[j])
+            yield {**values, "relevance": relevance, "noise": values["noise"] - 1}
+
+    def kernel(self, values: Values, columns: Array) -> tuple[Kernel, float]:
+        """The kernel on these columns of a table, and the noise variance that goes with it."""
+        amplitude, weights = float(np.exp(values["radial"])), self._weights
+        # This gives a weighted mean of the rows its true variance.
+        noise = weights**2 @ self.noises(values, slice(None)) / weights.sum()
+        rises = self._warp.rises(values)
+        metric = (self._radial.metric(values).T / self._warp.spreads(rises)).T
+        embedding = Embedding(self._warp.transform(rises, columns, extend=True), metric)
+        of_lines, of_curves = (part / amplitude**0.5 for part in self._additive.amplitudes(values))
+        level, curved = self._warp.transform(rises, columns, extend=False), self._additive.curved
+        features = AdditiveFeatures(
+            columns,
+            self._centres,
+            of_lines / self._units,
+            AxisWarp(columns[curved], level.knots[curved], level.values[curved]),
+            of_curves,
+        )
+        kernel = Warped(self._radial.kernel(values), embedding) + Warped(Linear(), features)
+        variance = 1 + (of_lines**2).sum() + (of_curves**2).sum() / 2
+        return kernel, noise / amplitude + LEAST_NOISE * variance
+
+
+def centres_and_units(table: Array) -> tuple[Array, Array]:
+    """The mean and standard deviation of columns that vary, safe from overflow."""
+    low, span = table.min(axis=0), np.ptp(table, axis=0)
+    unit = (table - low) / span
+    return low + span * unit.mean(axis=0), span * unit.std(axis=0)

@@ -1,0 +1,144 @@
+"""A fitted kernel model, made only of arrays, kernels and dataclasses so that it can be stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from riesz.checks import Array, as_finite
+from riesz.engines.devices import namespace, to_host
+from riesz.engines.threads import serial_blas, slices
+from riesz.gaussian.path import Path
+from riesz.gaussian.sites import Sites
+from riesz.kernels.base import Kernel
+from riesz.regression.solving.means import KernelSum, Mean
+from riesz.regression.solving.spread import Part
+
+# Rows predicted at once, which bounds the memory of their features.
+ROWS_AT_ONCE = 2**14
+# The function's variance may be rescaled against the noise by one of these factors, if that
+# raises the log likelihood of the held-out errors by more than chance would.
+SHARES, CONVINCING = 2.0 ** np.arange(-5, 21), 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Some training rows, the residual that each has when left out, and the model's deviation."""
+
+    rows: Array
+    residuals: Array
+    deviations: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The variance of a new y: amplitude × (ridge + share × the sum of the parts)."""
+
+    parts: tuple[Part, ...]
+    ridge: float
+    share: Array
+    amplitude: Array
+
+    @classmethod
+    def matching(
+        cls, parts: tuple[Part, ...], ridge: float, residuals: Array, noise: Array, function: Array
+    ) -> Self:
+        """Scale the variances so that they describe these held-out residuals."""
+        count, outputs = residuals.shape
+        if not count:
+            return cls(parts, ridge, np.ones(outputs), np.full(outputs, np.inf))
+        variances = noise + SHARES[:, None] * function
+        amplitudes = (1 / variances) @ (residuals**2 + 1e-32) / count
+        misfit = (count * np.log(amplitudes) + np.log(variances).sum(axis=1)[:, None]) / 2
+        best = (misfit + CONVINCING * (SHARES != 1)[:, None]).argmin(axis=0)
+        return cls(parts, ridge, SHARES[best], amplitudes[best, np.arange(outputs)])
+
+    def of(self, noise: Array, function: Array) -> Array:
+        return self.amplitude * (np.reshape(noise, (-1, 1)) + self.share * function[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The result of `fit`. Predictions have one column for each output.
+
+    Attributes
+    ----------
+    regularization : float
+        λ, acting on G/n.
+    effective_dimension : float
+        The number of penalised parameters in effect. Large fits estimate it from sampled rows.
+    path : Path
+        The values of λ that were compared.
+    held_out : HeldOut
+    solver : str
+        The solver that ran.
+    """
+
+    kernel: Kernel
+    has_intercept: bool
+    origin: Array | None  # features are measured from here, and y from `offset` in units of `scale`
+    offset: Array
+    scale: Array
+    mean: Mean
+    spread: Spread
+    held_out: HeldOut
+    regularization: float
+    effective_dimension: float
+    path: Path
+    solver: str
+
+    def predict(self, X: Any) -> Array:
+        """Return the fitted function at the rows of X."""
+        return self.offset + self.scale * self._over_rows(self.mean, X)
+
+    def deviation(self, X: Any) -> Array:
+        """Return the standard deviation of a new y of mean weight at each row of X."""
+
+        def of_function(sites: Sites) -> Array:
+            return sum((part(sites) for part in self.spread.parts), np.zeros(len(sites)))
+
+        variance = self.spread.of(self.spread.ridge, self._over_rows(of_function, X))
+        return namespace(self.scale).asarray(np.sqrt(variance)) * self.scale
+
+    @property
+    def noise(self) -> Array:
+        """The standard deviation of the noise in each output."""
+        return np.sqrt(self.spread.amplitude * self.spread.ridge) * to_host(self.scale)
+
+    @property
+    def coefficients(self) -> Array:
+        """The coefficients of a linear kernel's features, (features, outputs)."""
+        assert isinstance(self.mean, KernelSum)
+        return self.mean.feature_coefficients * self.scale
+
+    @property
+    def intercept(self) -> Array:
+        """The constant that goes with `coefficients`."""
+        assert isinstance(self.mean, KernelSum)
+        constant = self.offset + self.scale * self.has_intercept * self.mean.free_coefficients[
+            :1
+        ].sum(axis=0)
+        return constant if self.origin is None else constant - self.origin @ self.coefficients
+
+    @serial_blas()
+    def _over_rows(self, function: Callable[[Sites], Array], X: Any) -> Array:
+        X = checked(self.kernel, X)
+        if not sparse.issparse(X):
+            X = namespace(self.scale).asarray(X)
+        parts = slices(X.shape[0], ROWS_AT_ONCE) or [slice(0)]
+        embedded = (
+            Sites.of(self.kernel, X[rows], self.has_intercept, self.origin) for rows in parts
+        )
+        return np.concatenate([function(sites) for sites in embedded])
+
+
+def checked(kernel: Kernel, X: Any) -> Array:
+    """Return X as the kernel takes it: in float64 if it is numeric, by rows if it is sparse."""
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, dtype=float)
+        as_finite(X.data, "The stored values of X")
+        return X
+    X = kernel.checked(X, "X")
+    return X.astype(float) if X.dtype == np.float32 else X
