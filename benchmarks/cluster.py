@@ -15,9 +15,9 @@ import riesz
 from benchmarks.harness import peer, run_parts, table
 from benchmarks.regression_tables import standard_split
 from benchmarks.running import local_client
-from riesz.engines.executors import Workers
 from riesz.regression.distributed.fit import SAMPLE_ROWS
 from riesz.regression.distributed.table import Table
+from riesz.runtime.executors import Workers
 
 
 def friedman(X):

@@ -26,6 +26,6 @@ TOO_LARGE = {
 
 @pytest.mark.parametrize("call", TOO_LARGE.values(), ids=TOO_LARGE)
 def test_a_job_too_large_for_a_gigabyte_is_refused(monkeypatch, call):
-    monkeypatch.setattr("riesz.engines.memory.available", lambda: 10**9)
+    monkeypatch.setattr("riesz.runtime.memory.available", lambda: 10**9)
     with pytest.raises(riesz.InputError, match=r"GB of memory, and there is 1\.0 GB"):
         call()

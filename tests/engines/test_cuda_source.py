@@ -6,8 +6,8 @@ import pytest
 
 from riesz import InputError, kernels
 from riesz.engines.cuda_engine.launch import product_layout, render
-from riesz.engines.devices import to_device
 from riesz.kernels.folded import Folded
+from riesz.runtime.devices import to_device
 from tests.engines.formulas import CASES
 from tests.kernels.catalogue import KERNELS
 

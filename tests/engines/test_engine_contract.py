@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from riesz import kernels
-from riesz.engines.devices import to_device, to_host
 from riesz.engines.selection import load
+from riesz.runtime.devices import to_device, to_host
 from tests.engines.formulas import CASES
 
 TOLERANCE = {"float64": 1e-12, "float32": 2e-5}

@@ -8,8 +8,9 @@ import scipy.linalg
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from riesz import InputError, kernels
-from riesz.engines import linalg, memory
-from riesz.engines.threads import parallel_map, parallel_stream, serial_blas
+from riesz.engines import linalg
+from riesz.runtime import memory
+from riesz.runtime.threads import parallel_map, parallel_stream, serial_blas
 
 
 def system(size):

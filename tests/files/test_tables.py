@@ -185,7 +185,7 @@ def test_units_and_clock_times(read, notes, cells, values):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_table_too_large_for_memory_is_refused(read, monkeypatch, pack):
-    monkeypatch.setattr("riesz.engines.memory.available", lambda: 2**26)
+    monkeypatch.setattr("riesz.runtime.memory.available", lambda: 2**26)
     with pytest.raises(InputError, match="GB of memory"):
         read(pack(b"1,2\n" * 2**21), "table.csv" + ".gz" * (pack is gzip.compress))
 

@@ -13,9 +13,9 @@ from riesz.cli.options import Inputs, Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading
 from riesz.cli.report import Report, count
-from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.points.sobol import sobol
+from riesz.runtime import memory
 
 # The cells of a design. As text, this many take about a gigabyte, and writing holds several copies.
 MOST_CELLS, BYTES_PER_CELL = 2**26, 80

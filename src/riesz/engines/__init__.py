@@ -1,4 +1,4 @@
-"""Loops that run any formula, and the threads, memory and devices under them."""
+"""Loops that run any formula, and dense linear algebra, on the host or a GPU."""
 
 import lazy_loader
 

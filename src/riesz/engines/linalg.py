@@ -7,8 +7,8 @@ import scipy.linalg
 from scipy.linalg import blas, lapack
 
 from riesz.checks import Array, on_device
-from riesz.engines.devices import namespace
-from riesz.engines.threads import interruptibly, parallel_map, parallel_stream, serial_blas, slices
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import interruptibly, parallel_map, parallel_stream, serial_blas, slices
 
 # BLAS is near its peak on panels this wide, and they are quick enough for Ctrl-C.
 _PANEL = 256

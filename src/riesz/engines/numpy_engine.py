@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.engines.formula import PRODUCT, Formula
 from riesz.engines.program import Program
-from riesz.engines.threads import slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.engines.trace import UFUNCS, where_positive
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import slices
 
 _OPERATIONS: dict[str, Any] = {name: getattr(np, name) for name in UFUNCS}
 # Up to this many coordinates, subtracting them is as quick as a matrix product.

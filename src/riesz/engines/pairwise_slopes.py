@@ -4,11 +4,11 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.derivatives import derivative
-from riesz.engines.devices import namespace
 from riesz.engines.formula import FOLDED, Formula, X, Y
 from riesz.engines.numpy_engine import evaluate
 from riesz.engines.program import Program
 from riesz.engines.trace import Expr
+from riesz.runtime.devices import namespace
 
 
 def gradient(formula: Formula, left: Array, right: Array) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, on_device
-from riesz.engines.devices import namespace
-from riesz.engines.threads import parallel_stream, serial_blas, slices
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import parallel_stream, serial_blas, slices
 
 Block = Callable[[Any, Any], Array]
 

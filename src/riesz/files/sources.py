@@ -17,10 +17,10 @@ from typing import IO
 from bs4 import UnicodeDammit
 
 from riesz.checks import Array
-from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path
 from riesz.files.cells import spell
+from riesz.runtime import memory
 
 MOST_BYTES = 2**31
 # Reading holds the text, its lines and its cells at once.

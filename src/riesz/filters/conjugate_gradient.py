@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.filters.base import Filter, Product
+from riesz.runtime.devices import namespace
 
 # A new direction that orthogonalisation shrinks by this much is rounding error.
 EXHAUSTED = 1e-11

@@ -12,12 +12,12 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.devices import namespace, to_host
 from riesz.errors import InputError
 from riesz.gaussian.model import Block
 from riesz.gaussian.path import Sweep
 from riesz.gaussian.reduction import from_blocks
 from riesz.gaussian.spectrum import primal_spectrum
+from riesz.runtime.devices import namespace, to_host
 
 # Leave-one-out errors on this many rows place a 95% interval to within half a point.
 LEFT_OUT_ROWS = 2000

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
 from riesz.gaussian.levels import pool, refine, whole_range
 from riesz.gaussian.spectrum import Spectrum
+from riesz.runtime.threads import serial_blas
 
 # Where the evidence levels off towards λ = 0 to within FLAT, the data cannot rule out a little
 # noise. The choice is then the most noise within one standard error, a drop of 1/2.

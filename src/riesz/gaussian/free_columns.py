@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
-from riesz.engines.threads import slices
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import slices
 
 # Columns of unit length that are dependent to within this are counted once.
 DEPENDENT = 1e-12

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import slices
 from riesz.gaussian.gram import Gram
 from riesz.gaussian.sites import Sites
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import slices
 
 # The features of this many rows are held at once.
 ROWS_AT_ONCE = 2**14

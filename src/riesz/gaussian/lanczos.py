@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace, to_host
+from riesz.runtime.devices import namespace, to_host
 
 # A new direction this short, beside the matrix's norm, means that the space is complete.
 EXHAUSTED = 1e-14

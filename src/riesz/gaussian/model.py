@@ -8,10 +8,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.gram import Features, Gram
 from riesz.gaussian.noise import Independent, Noise
+from riesz.runtime.devices import namespace
 
 # The features, the free columns and the targets of some rows, whitened.
 Block = tuple[Array, Array, Array]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
-from riesz.engines.threads import serial_blas
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import serial_blas
 
 # A group's longest direction is found from about this many of its points, in this many steps.
 SAMPLE, POWER_STEPS = 256, 6

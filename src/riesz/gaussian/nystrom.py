@@ -7,10 +7,10 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import serial_blas, slices
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.sites import Sites
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import serial_blas, slices
 
 # The share of a matrix's diagonal that is added to it, so that rounding cannot make it singular.
 JITTER = 1e-11

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import serial_blas
 from riesz.gaussian.cross_validation import LeftOut
 from riesz.gaussian.evidence import Evidence
 from riesz.gaussian.path import Path
+from riesz.runtime.threads import serial_blas
 
 
 class Posterior(ABC):

@@ -12,13 +12,13 @@ from scipy.linalg import lapack
 
 from riesz.checks import Array, on_device
 from riesz.engines import linalg
-from riesz.engines.devices import namespace
-from riesz.engines.threads import serial_blas, slices
 from riesz.engines.tiling import in_parts
 from riesz.gaussian.gram import Features
 from riesz.gaussian.model import Block, LinearModel, Reduction
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.sites import dense
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import serial_blas, slices
 
 # A block of a few hundred columns then stays in the cache.
 BLOCK_ROWS = 2048

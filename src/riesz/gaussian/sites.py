@@ -9,14 +9,14 @@ from scipy import sparse
 
 from riesz.checks import Array, on_device
 from riesz.engines import linalg, numpy_engine
-from riesz.engines.devices import namespace
-from riesz.engines.threads import slices
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel, Scaled, Sum
 from riesz.kernels.dot_product import Linear
 from riesz.kernels.folded import Folded
 from riesz.kernels.radial import Radial
 from riesz.kernels.warped import Warped
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import slices
 
 # The features' part of a matrix is added in strips of this many entries, to avoid a second copy.
 STRIP = 2**22

@@ -7,8 +7,6 @@ import numpy as np
 
 from riesz.checks import Array, as_rng
 from riesz.engines import linalg
-from riesz.engines.devices import namespace
-from riesz.engines.threads import serial_blas
 from riesz.filters import Steps, Tikhonov
 from riesz.gaussian import cross_validation
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut
@@ -19,6 +17,8 @@ from riesz.gaussian.regularization import choice
 from riesz.gaussian.regularization.rules import Context
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectrum import ROUNDING, Spectrum
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import serial_blas
 
 
 class SpectralPosterior(Posterior):

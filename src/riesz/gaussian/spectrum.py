@@ -8,11 +8,11 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.devices import to_host
-from riesz.engines.threads import serial_blas, slices
 from riesz.gaussian.gram import Features, Gram
 from riesz.gaussian.model import Block, LinearModel
 from riesz.gaussian.reduction import BLOCK_ROWS, reduced
+from riesz.runtime.devices import to_host
+from riesz.runtime.threads import serial_blas, slices
 
 EPSILON = float(np.finfo(float).eps)
 # Computed eigenvalues and singular values are in doubt below this share of the largest.

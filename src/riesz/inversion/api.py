@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import as_choice, as_confidence, as_count, as_rng
-from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.filters import Filter, Landweber, Tikhonov, as_filter
 from riesz.gaussian.regularization.choice import as_regularization
@@ -14,6 +13,7 @@ from riesz.inversion.problem import Options
 from riesz.inversion.result import Reconstruction
 from riesz.kernels import Kernel
 from riesz.operators import Operator
+from riesz.runtime import memory
 
 # The most nodes along an axis, on a line and on a plane.
 MOST_NODES = {1: 2000, 2: 512}

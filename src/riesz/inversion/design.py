@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
 from riesz.gaussian.gram import Features
 from riesz.gaussian.model import LinearModel
@@ -17,6 +16,7 @@ from riesz.inversion.problem import Problem
 from riesz.inversion.spread import unit_of
 from riesz.operators import Grid
 from riesz.operators.base import BLOCK_ENTRIES
+from riesz.runtime.threads import parallel_map, slices
 
 # A matrix of at most this many entries is kept for the residuals. A taller one is made again.
 KEPT_ENTRIES = 2**22

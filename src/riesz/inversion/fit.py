@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
 from riesz.inversion.spread import Rescaled, Spread
 from riesz.operators import Grid, Operator
+from riesz.runtime.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ from scipy.special import softmax
 
 from riesz import factors
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, serial_blas, slices
 from riesz.gaussian.gram import Features
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.spectral_posterior import SpectralPosterior
@@ -17,6 +16,7 @@ from riesz.inversion.candidates import Candidate
 from riesz.inversion.cone import Cone
 from riesz.inversion.search import DROP, best_rung, climb
 from riesz.operators import Axis
+from riesz.runtime.threads import parallel_map, serial_blas, slices
 
 # Where a few components are picked to stand for a mixture, the log evidence is divided by the
 # first number, and the standard deviation of ln λ counts up to the second.

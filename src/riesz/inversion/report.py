@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
 from riesz.inversion import diagnostics
 from riesz.inversion.data import Data
 from riesz.inversion.fit import Fit
+from riesz.runtime.threads import serial_blas
 
 # Curves whose faults are spelled out in the message.
 CURVES_NAMED = 3

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riesz.checks import Array, as_confidence
-from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.inversion import report
 from riesz.inversion.data import Data, as_places
@@ -17,6 +16,7 @@ from riesz.inversion.peaks import Peak, find_peaks
 from riesz.inversion.problem import Options
 from riesz.inversion.routes import fit_all
 from riesz.inversion.spread import unit_of
+from riesz.runtime.threads import serial_blas
 
 
 class Quantity(NamedTuple):

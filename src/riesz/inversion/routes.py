@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from riesz.engines.threads import serial_blas
 from riesz.inversion.fit import Fit
 from riesz.inversion.line import fit_line
 from riesz.inversion.nonlinear import fit_squared, fit_unknown
 from riesz.inversion.plane.calibration import fit_calibrated
 from riesz.inversion.plane.fit import fit_plane
 from riesz.inversion.problem import Options, Problem, Solver
+from riesz.runtime.threads import serial_blas
 
 
 @serial_blas()

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from riesz.checks import Array, as_finite, as_points, as_positive, on_device
-from riesz.engines import memory
-from riesz.engines.devices import namespace
 from riesz.engines.selection import WORTH_COMPILING, compiled
-from riesz.engines.threads import serial_blas, slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.errors import InputError
 from riesz.kernels import differences
+from riesz.runtime import memory
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import serial_blas, slices
 
 if TYPE_CHECKING:
     from riesz.measures import Measure

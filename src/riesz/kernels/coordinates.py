@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import as_finite
-from riesz.engines.devices import to_host
 from riesz.errors import InputError
+from riesz.runtime.devices import to_host
 
 
 def as_coordinate_values(values: Any, name: str, *, zero_ok: bool = False) -> Any:

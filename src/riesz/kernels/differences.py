@@ -3,8 +3,8 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines import memory
 from riesz.engines.tiling import Block
+from riesz.runtime import memory
 
 # The five-point rule's offsets and weights, and a step that balances its error with rounding.
 _STENCIL = ((-2, 1 / 12), (-1, -2 / 3), (1, 2 / 3), (2, -1 / 12))

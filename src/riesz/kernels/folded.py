@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines import memory, numpy_engine
-from riesz.engines.devices import namespace
+from riesz.engines import numpy_engine
 from riesz.engines.doubledouble import DoubleDouble, exactly, nearest_float
 from riesz.engines.formula import Formula
 from riesz.engines.pairwise_slopes import gradient, mixed_partials
 from riesz.engines.selection import engine_for
-from riesz.engines.threads import slices
 from riesz.engines.tiling import Block
 from riesz.kernels.base import Kernel
+from riesz.runtime import memory
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import slices
 
 # Derivatives in one batch. Each needs several temporaries.
 _SLOPES_AT_ONCE = 2**18

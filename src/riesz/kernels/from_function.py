@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite
-from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
+from riesz.runtime.devices import to_host
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite
-from riesz.engines.devices import namespace, to_host
 from riesz.engines.formula import SQUARED_DIFFERENCE, Formula
 from riesz.engines.numpy_engine import fold
 from riesz.engines.selection import load
@@ -16,6 +15,7 @@ from riesz.engines.trace import parameter, polynomial, special, where_positive
 from riesz.errors import InputError
 from riesz.kernels.matern import COINCIDENT, half_integer_coefficients
 from riesz.kernels.radial import Radial
+from riesz.runtime.devices import namespace, to_host
 
 ORDERS = (0.5, 1.5, 2.5, 4.5)
 # Each order is exp(−r) times a polynomial in r, so a blend costs no more than its highest order.

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
 from riesz.kernels.coordinates import as_coordinate_values, for_each_coordinate
 from riesz.kernels.folded import Folded
+from riesz.runtime.devices import namespace
 
 
 class Radial(Folded):

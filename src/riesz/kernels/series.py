@@ -9,12 +9,12 @@ import numpy as np
 
 from riesz.checks import Array, as_finite, as_points, as_positive
 from riesz.engines import linalg
-from riesz.engines.devices import namespace, to_host
 from riesz.engines.doubledouble import map_rows
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 from riesz.kernels.polynomials import MOST_DEGREE, Polynomials
 from riesz.measures import Measure, as_measure
+from riesz.runtime.devices import namespace, to_host
 
 
 @final

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_count
-from riesz.engines import memory
 from riesz.engines.formula import FOLDED, SQUARED_DIFFERENCE, Formula
 from riesz.engines.trace import where_positive
 from riesz.kernels.radial import Radial
+from riesz.runtime import memory
 
 
 @dataclass(frozen=True, eq=False)

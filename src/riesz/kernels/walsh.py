@@ -7,13 +7,13 @@ from typing import Any, final
 import numpy as np
 
 from riesz.checks import Array, as_positive
-from riesz.engines.devices import namespace
 from riesz.engines.doubledouble import DoubleDouble, nearest_float
 from riesz.kernels.base import Kernel
 from riesz.kernels.coordinates import as_coordinate_values, for_each_coordinate, split_by_importance
 from riesz.kernels.korobov import periodic_mean, require_order
 from riesz.measures import Measure
 from riesz.points.base2 import BITS
+from riesz.runtime.devices import namespace
 
 
 @final

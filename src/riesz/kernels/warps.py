@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.engines.linalg import matmul
+from riesz.runtime.devices import namespace
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite
-from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.measures.base import Measure, per_coordinate, stretch
 from riesz.measures.scores import normal_cdf, normal_quantile
+from riesz.runtime.threads import serial_blas
 
 # A correlation matrix may be this far from symmetric and positive: the rounding of float32.
 _ROUNDING = 1e-6

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array, as_positive
-from riesz.engines.threads import parallel_map
 from riesz.operators.base import BLOCK_ENTRIES, Interval, Operator
 from riesz.operators.grid import SLACK, Grid, gauss_rule
+from riesz.runtime.threads import parallel_map
 
 
 @dataclass(frozen=True)

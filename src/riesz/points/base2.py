@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import slices
 from riesz.errors import InputError
 from riesz.points.runs import RUN, from_runs
+from riesz.runtime.threads import slices
 
 # The digits of a coordinate: as many as the fraction of a float64 holds.
 BITS = 52

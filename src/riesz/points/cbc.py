@@ -13,9 +13,9 @@ import numpy as np
 from scipy import fft
 
 from riesz.checks import Array
-from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.points.lattice import is_power_of_two
+from riesz.runtime import memory
 
 # The periodic part ω of a kernel, and the importance γ_j of each coordinate.
 Space = tuple[Callable[[Array], Array], Array]

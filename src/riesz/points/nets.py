@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
 from riesz.points.base2 import BITS, DigitalSequence
 from riesz.points.lattice import is_power_of_two, reverse_bits
+from riesz.runtime.threads import parallel_map, slices
 
 # Digits that one table look-up spreads out. The table then fits in the first-level cache.
 _DIGITS_PER_LOOKUP = 11

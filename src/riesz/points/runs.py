@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, slices
+from riesz.runtime.threads import parallel_map, slices
 
 # Points in a run: enough to hide the start of NumPy's inner loop.
 RUN = 2**10

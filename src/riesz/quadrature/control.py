@@ -13,7 +13,6 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import parallel_map, serial_blas, slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
 from riesz.filters.tikhonov import Tikhonov
 from riesz.gaussian.gram import Features
@@ -24,6 +23,7 @@ from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.stein import Stein
 from riesz.measures import Unnormalized
 from riesz.quadrature.chains import chain_mean
+from riesz.runtime.threads import parallel_map, serial_blas, slices
 
 # Stretches of the chain. Each is held out whole, so that its neighbours cannot leak into the fit.
 _FOLDS = 5

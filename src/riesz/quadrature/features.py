@@ -9,14 +9,15 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riesz.checks import Array, as_count, as_rng
-from riesz.engines import linalg, memory
-from riesz.engines.threads import parallel_map, serial_blas, slices
+from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.kernels.base import Scaled, as_kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.measures.base import inside_cube
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import MAX_DIM, sobol
+from riesz.runtime import memory
+from riesz.runtime.threads import parallel_map, serial_blas, slices
 
 # Fitting this many takes minutes.
 MOST_FEATURES = 2**20

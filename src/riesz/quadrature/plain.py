@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riesz.checks import Array, as_count
-from riesz.engines.executors import Lost
 from riesz.measures import Measure
 from riesz.points.base2 import tile_length
 from riesz.points.lattice import MAX_SIZE
@@ -24,6 +23,7 @@ from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.tally import Tally
 from riesz.quadrature.runs import Runs
 from riesz.quadrature.runs.model import Model, Outcome, is_failure
+from riesz.runtime.isolation import Lost
 
 METHODS = ("net", "lattice", "monte_carlo")
 # Folding pairs each point with its mirror image, so a symmetric f gives every value twice. Below

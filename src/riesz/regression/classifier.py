@@ -9,7 +9,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from riesz.checks import Array, require_finite
-from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.gaussian.regularization.choice import as_regularization
 from riesz.regression import distributed
@@ -17,6 +16,7 @@ from riesz.regression.calibration import Probabilities
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_input_errors, as_targets
 from riesz.regression.training import fit_targets, like
+from riesz.runtime.devices import to_host
 
 # Each class is an output, which costs memory and time in proportion.
 MOST_CLASSES = 2000

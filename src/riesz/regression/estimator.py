@@ -8,12 +8,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riesz.checks import Array
-from riesz.engines.devices import to_device, to_host
 from riesz.files.atomic import PathLike
 from riesz.filters import Filter
 from riesz.kernels import Kernel, Linear
 from riesz.regression import distributed, storage
 from riesz.regression.readout import Readout
+from riesz.runtime.devices import to_device, to_host
 
 
 class SpectralEstimator(BaseEstimator):

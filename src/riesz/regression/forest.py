@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, slices
+from riesz.runtime.threads import parallel_map, slices
 
 # Each tree goes without one in this many of the held-out rows, and predicts them.
 FOLDS = 4

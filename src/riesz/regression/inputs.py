@@ -12,12 +12,12 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from riesz.checks import Array, as_finite, as_points, on_device, require_finite
-from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.gaussian.sites import dense
 from riesz.kernels import Kernel, Linear
 from riesz.regression.frames.encoding import Column, Encoding
 from riesz.regression.layouts import arrange_for, require_width
+from riesz.runtime.devices import to_host
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace, to_host
 from riesz.regression.forest import FOLDS, Forest
 from riesz.regression.learning.target import TargetWarp
 from riesz.regression.solving.expansion import HeldOut
 from riesz.regression.trend import Trend
+from riesz.runtime.devices import namespace, to_host
 
 # A target that equals its least or greatest value on this share of the rows cannot pass it.
 LEAST_TIED = 0.05

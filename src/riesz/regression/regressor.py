@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from riesz.checks import Array, as_confidence, as_finite
-from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.kernels import Linear
 from riesz.regression import distributed
@@ -15,6 +14,7 @@ from riesz.regression.calibration import half_widths
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_targets
 from riesz.regression.training import fit_targets, like
+from riesz.runtime.devices import to_host
 
 # No interval is narrower than the rounding of a solve, as a share of the range of the targets.
 ROUNDING = 1e-8

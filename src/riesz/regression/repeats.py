@@ -12,7 +12,7 @@ from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines.linalg import matmul
-from riesz.engines.threads import slices
+from riesz.runtime.threads import slices
 
 # Rows are equal by chance, not by copying, where targets are few and equal inputs often disagree.
 MOST_TARGETS_BY_CHANCE, FEWEST_DISAGREEING = 0.5, 0.2

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any
 
 from riesz import filters, kernels, measures, regression
-from riesz.engines.devices import to_host
 from riesz.errors import InputError
 from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
@@ -26,6 +25,7 @@ from riesz.regression.solving.expansion import Expansion, HeldOut, Spread
 from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
 from riesz.regression.solving.spread import GivenNeighbours, GivenRows, OfFeatures
 from riesz.regression.trend import Trend
+from riesz.runtime.devices import to_host
 
 ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
 # What a saved model is made of, beside the exported kernels and filters. Files hold the names of

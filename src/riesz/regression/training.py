@@ -10,14 +10,11 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
 from riesz.checks import Array, as_choice, as_rng, on_device
-from riesz.engines import memory
-from riesz.engines.devices import to_device, to_host
 from riesz.errors import InputError
 from riesz.filters import Steps, as_filter
 from riesz.gaussian.regularization.choice import as_regularization
 from riesz.gaussian.request import Request
 from riesz.kernels import Kernel
-from riesz.progress import Bar, track
 from riesz.regression import solving
 from riesz.regression.calibration import optimism
 from riesz.regression.inputs import Inputs, as_weights
@@ -26,6 +23,9 @@ from riesz.regression.learning.search import learn_kernel
 from riesz.regression.readout import Readout, fit_readout
 from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving.choice import require_room
+from riesz.runtime import memory
+from riesz.runtime.devices import to_device, to_host
+from riesz.runtime.progress import Bar, track
 
 
 def check_options(model: Any) -> None:

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import serial_blas
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import serial_blas
 
 # A line is trusted only if it explains this share of the variance of rows that are left out.
 LEAST_EXPLAINED = 0.8

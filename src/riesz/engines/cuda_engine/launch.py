@@ -9,11 +9,11 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines import numpy_engine
 from riesz.engines.cuda_engine.render import source
-from riesz.engines.devices import namespace
 from riesz.engines.formula import SQUARED_DIFFERENCE, Formula
 from riesz.engines.program import Code
-from riesz.engines.threads import slices
 from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
+from riesz.runtime.devices import namespace
+from riesz.runtime.threads import slices
 
 _THREADS = 128
 _FILL_ROWS = 8

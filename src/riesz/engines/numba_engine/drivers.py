@@ -11,8 +11,8 @@ from riesz.checks import Array
 from riesz.engines.formula import Formula
 from riesz.engines.numba_engine import loops
 from riesz.engines.numba_engine.lanes import LANE_BYTES
-from riesz.engines.threads import parallel_map, parallel_stream, slices
 from riesz.engines.tiling import product_by_blocks
+from riesz.runtime.threads import parallel_map, parallel_stream, slices
 
 # Coordinate pairs in one thread's job: enough to pay for the hand-over, and few enough for Ctrl-C.
 _LEAST_WORK, _MOST_WORK = 2**25, 2**31

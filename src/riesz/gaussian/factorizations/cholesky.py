@@ -8,7 +8,6 @@ from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import serial_blas
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut
 from riesz.gaussian.factorizations.base import MOST_DENSE, most_dense
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
@@ -19,6 +18,7 @@ from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectrum import ROUNDING
+from riesz.runtime.threads import serial_blas
 
 # A spectrum of this many rows takes a tenth of a second, and gives the whole path exactly. A search
 # for λ is left to it up to twice that size, and a rule other than the evidence for as long as it is

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
-from riesz.engines.threads import serial_blas
 from riesz.gaussian.evidence import Evidence, log_density
 from riesz.gaussian.gram import Gram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.posterior import Posterior
 from riesz.gaussian.spectrum import ROUNDING
+from riesz.runtime.devices import to_host
+from riesz.runtime.threads import serial_blas
 
 
 class DualPosterior(Posterior):

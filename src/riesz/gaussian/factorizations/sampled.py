@@ -15,7 +15,6 @@ from typing import ClassVar
 import numpy as np
 
 from riesz.checks import Array, as_rng
-from riesz.engines.devices import to_host
 from riesz.filters import Steps
 from riesz.gaussian.evidence import fixed_point_factor
 from riesz.gaussian.factorizations.base import Factorization
@@ -25,6 +24,7 @@ from riesz.gaussian.model import Block, LinearModel
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.gaussian.spectrum import Spectrum, dual_spectrum
+from riesz.runtime.devices import to_host
 
 # Four blocks of this size take a tenth of a second, and place λ to within about 20%. Where λ is
 # known they serve only to draw the path, and half the size will do.

@@ -11,8 +11,6 @@ from functools import partial
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines import memory
-from riesz.engines.threads import parallel_map, slices
 from riesz.filters import Steps
 from riesz.gaussian.cross_validation import HOLDOUT_PERIOD
 from riesz.gaussian.lanczos import Lanczos
@@ -26,6 +24,8 @@ from riesz.inversion.plane.prior import kronecker
 from riesz.inversion.plane.spectrum import MOST_LISTED, Decomposition, Pooled, decompose
 from riesz.inversion.plane.system import BATCH
 from riesz.inversion.problem import Options, Problem
+from riesz.runtime import memory
+from riesz.runtime.threads import parallel_map, slices
 
 # Leverages beyond a table's are estimated from this many random probes.
 PROBES = 6

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from riesz.engines.threads import serial_blas
 from riesz.inversion.blindness import blindness
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.fit import Fit
@@ -11,6 +10,7 @@ from riesz.inversion.plane.bands import Bands, Nuisance
 from riesz.inversion.plane.estimate import refiltered
 from riesz.inversion.plane.refinement import TOLERATED, refined
 from riesz.inversion.problem import Options, Problem
+from riesz.runtime.threads import serial_blas
 
 UNSETTLED = "The fit did not settle. Try a larger λ, a rougher kernel or fewer nodes."
 COARSE = "On {} × {} nodes the grid's error is {:.1f} standard deviations, which the bands include."

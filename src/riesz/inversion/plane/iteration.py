@@ -9,9 +9,9 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import parallel_map, slices
 from riesz.inversion.plane.prior import Prior
 from riesz.inversion.plane.system import BATCH, Map, System
+from riesz.runtime.threads import parallel_map, slices
 
 MOST_ITERATIONS = 1000
 # A fit ends within this share of the distance of a posterior draw.

@@ -9,13 +9,13 @@ from scipy.sparse.linalg import aslinearoperator
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import parallel_map, slices
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.inversion.plane.prior import kronecker
 from riesz.inversion.plane.system import BATCH, FEW_ROWS, Map, System
 from riesz.inversion.problem import Problem
 from riesz.inversion.spread import unit_of
 from riesz.operators import Grid
+from riesz.runtime.threads import parallel_map, slices
 
 # The rank is probed with this many more random combinations of rows at a time.
 SKETCH = 96

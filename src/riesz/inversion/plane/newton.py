@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map
 from riesz.gaussian.nonnegative_splitting import nearest_fit, split
 from riesz.inversion.plane.posterior import Posterior
+from riesz.runtime.threads import parallel_map
 
 # How closely a splitting's two halves agree, for an estimate, a draw and the cost of a fit.
 TOLERANCE, DRAW_TOLERANCE, PROFILE_TOLERANCE = 2e-3, 2e-2, 5e-4

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from riesz.checks import Array
-from riesz.engines import memory
 from riesz.inversion.plane.estimate import Estimate, most_probable
 from riesz.inversion.plane.measurement import measure
 from riesz.inversion.plane.nonnegative import nonnegative_fit
@@ -14,6 +13,7 @@ from riesz.inversion.plane.posterior import Posterior
 from riesz.inversion.plane.prior import Prior, kronecker
 from riesz.inversion.problem import Options, Problem
 from riesz.operators import Grid
+from riesz.runtime import memory
 
 # An image starts with about a node for each pixel, up to this many along an axis.
 MOST_FIRST_NODES = 256

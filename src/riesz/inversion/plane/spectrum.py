@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map
 from riesz.filters import Filter
 from riesz.gaussian.lanczos import Lanczos
 from riesz.gaussian.model import Block
 from riesz.gaussian.spectrum import ROUNDING, Spectrum
 from riesz.inversion.plane.gram import Gram
 from riesz.inversion.plane.system import Map
+from riesz.runtime.threads import parallel_map
 
 # Up to this many rows, the Gram matrix is formed and its eigenvectors are listed.
 MOST_LISTED = 1200

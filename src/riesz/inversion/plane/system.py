@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, slices
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.operators import Grid
+from riesz.runtime.threads import parallel_map, slices
 
 # Up to this many rows are held as a matrix. Data of a product operator are reduced to so few if
 # their rank allows it.

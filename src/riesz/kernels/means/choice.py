@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_points
-from riesz.engines.devices import namespace, to_host
 from riesz.errors import InputError
 from riesz.kernels.means import cubature, gaussians, moments
 from riesz.kernels.means.integrable import Integrable
 from riesz.kernels.means.line import integrate_line, warn_inexact
 from riesz.measures import Empirical, Measure, Unnormalized
+from riesz.runtime.devices import namespace, to_host
 
 # Two cubatures that differ by more than this share give a mean that is not to be trusted.
 _ROUGH = 0.05

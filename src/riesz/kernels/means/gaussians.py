@@ -11,10 +11,10 @@ import numpy as np
 from scipy import special
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas, slices
 from riesz.kernels.coordinates import for_each_coordinate
 from riesz.kernels.means.line import integrate_line, no_finite_mean
 from riesz.measures import Box, Independent, Measure, Normal, Sphere, Uniform
+from riesz.runtime.threads import serial_blas, slices
 
 # Rows times scales in one batch. Its temporaries stay in cache, except for a law whose means are
 # interpolated between the rows, which gains more from having many at once.

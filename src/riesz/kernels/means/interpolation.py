@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
+from riesz.runtime.threads import serial_blas
 
 _DEGREE = 19
 # Some of the points themselves check each fit, since they lie where the detail is wanted.

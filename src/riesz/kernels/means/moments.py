@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import comb, poch
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
 from riesz.kernels.means.line import integrate_line
 from riesz.measures import Measure, Normal, Sphere
+from riesz.runtime.threads import serial_blas
 
 
 def applies(kernel: Any, over: Measure) -> bool:

@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_count, as_rng
-from riesz.engines import memory
-from riesz.engines.devices import to_device, to_host
-from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.gaussian import Gaussian
@@ -16,6 +13,9 @@ from riesz.measures import Empirical
 from riesz.quadrature.compression.selection import select
 from riesz.quadrature.rules.rule import Rule
 from riesz.quadrature.rules.weights import best_weights, require_definite
+from riesz.runtime import memory
+from riesz.runtime.devices import to_device, to_host
+from riesz.runtime.threads import serial_blas
 
 # The search costs n² times the pool, and takes minutes at this size.
 MOST_POINTS = 2**12

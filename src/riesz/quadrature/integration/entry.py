@@ -4,12 +4,12 @@ import numpy as np
 
 from riesz import factors
 from riesz.checks import Array
-from riesz.engines.threads import slices
 from riesz.kernels.polynomials import Polynomials
 from riesz.quadrature.integration import bars
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.extremes import HEAVY
 from riesz.quadrature.integration.tally import Estimate, Tally
+from riesz.runtime.threads import slices
 
 FAR_FROM_ZERO = 100  # reaches: from here on, an offset would cost the models digits
 JUMP = 4  # a jump leaves residuals of at least its height over this

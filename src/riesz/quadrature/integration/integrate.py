@@ -11,12 +11,12 @@ from riesz.checks import Array, as_choice, as_count
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.files.atomic import PathLike
 from riesz.measures import Unnormalized, as_measure
-from riesz.progress import Bar, track
 from riesz.quadrature import plain
 from riesz.quadrature.integration.goal import Goal
 from riesz.quadrature.integration.result import Finding, IntegrationResult
 from riesz.quadrature.integration.stopping import settle
 from riesz.quadrature.runs import Runs, open_runs
+from riesz.runtime.progress import Bar, track
 
 FEWEST_EVALS = 8  # below this, the scatter of the values says too little about the error
 

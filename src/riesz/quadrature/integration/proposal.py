@@ -10,9 +10,9 @@ from scipy.special import logsumexp, softmax
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import serial_blas
 from riesz.measures.scores import normal_quantile
 from riesz.quadrature.integration.estimates.linearised import Linearised
+from riesz.runtime.threads import serial_blas
 
 STRETCHES = (0.25, 0.35, 0.5, 0.7)  # values of ε; every axis pays for tails that it does not need
 WIDTH = 1.04  # a proposal's spread over its target's: too narrow is far worse than too wide

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas
 from riesz.kernels.polynomials import Polynomials
 from riesz.quadrature.integration.entry import Entry
 from riesz.quadrature.integration.estimates import CONTESTANTS
@@ -13,6 +12,7 @@ from riesz.quadrature.integration.estimates.base import Design
 from riesz.quadrature.integration.result import Finding
 from riesz.quadrature.integration.tally import Estimate, Tally
 from riesz.quadrature.integration.weighted import WeightedMean
+from riesz.runtime.threads import serial_blas
 
 FIRST_COUNT = 32
 FEWEST_POINTS = 24  # from fewer points, a model's check of its own errors is not to be trusted

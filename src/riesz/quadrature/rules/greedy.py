@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_count, as_rng
-from riesz.engines import memory
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel, as_kernel
 from riesz.measures import Empirical, Measure, as_measure
@@ -13,6 +12,7 @@ from riesz.points.sobol import sobol
 from riesz.quadrature.rules.optimal import bayesian
 from riesz.quadrature.rules.rule import Rule
 from riesz.quadrature.rules.weights import require_definite, require_room_to_weight
+from riesz.runtime import memory
 
 # Each step searches a pool of points. It has this many for each one chosen, within these limits.
 _POOL_PER_POINT, _SMALLEST_POOL, _LARGEST_POOL = 32, 2**12, 2**17

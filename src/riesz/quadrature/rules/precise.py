@@ -14,12 +14,12 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines.doubledouble import EPSILON, concatenate, lift
-from riesz.engines.threads import parallel_stream, slices
 from riesz.kernels.base import Kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.kernels.means.cubature import largest_order, product_rule
 from riesz.measures import Box, Empirical, Measure, Normal, Uniform
 from riesz.quadrature.rules.weighted_points import WeightedPoints
+from riesz.runtime.threads import parallel_stream, slices
 
 # Entries in one task. Its dozens of temporaries then stay in the second-level cache.
 _TILE = 2**14

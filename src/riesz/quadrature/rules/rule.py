@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_finite, as_points
-from riesz.engines import memory
-from riesz.engines.devices import to_host
-from riesz.engines.threads import parallel_map, slices
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike
 from riesz.kernels.base import Kernel, as_kernel
@@ -20,6 +17,9 @@ from riesz.measures.box import is_flat
 from riesz.quadrature.rules.weighted_points import is_unit_cube
 from riesz.quadrature.rules.worst_case import worst_case_error
 from riesz.quadrature.rules.writing import write
+from riesz.runtime import memory
+from riesz.runtime.devices import to_host
+from riesz.runtime.threads import parallel_map, slices
 
 # Points whose neighbours one task looks for. Each task starts from the best distance before it.
 _QUERIES = 256

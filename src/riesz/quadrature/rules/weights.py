@@ -3,11 +3,12 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines import linalg, memory
-from riesz.engines.threads import serial_blas
+from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
 from riesz.quadrature.rules.worst_case import EPSILON, overflow
+from riesz.runtime import memory
+from riesz.runtime.threads import serial_blas
 
 # A matrix that needs this share of its diagonal as a ridge is indefinite by more than rounding.
 _LARGEST_RIDGE = 1e-3

@@ -13,7 +13,6 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import doubledouble
-from riesz.engines.threads import parallel_stream, slices
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.base import Kernel, Scaled, Sum
 from riesz.kernels.korobov import Korobov
@@ -23,6 +22,7 @@ from riesz.kernels.walsh import Walsh
 from riesz.quadrature.rules.groups import Elements, group_of
 from riesz.quadrature.rules.precise import precise_square
 from riesz.quadrature.rules.weighted_points import WeightedPoints
+from riesz.runtime.threads import parallel_stream, slices
 
 EPSILON = float(np.finfo(float).eps)
 # Rounding errors in a term of the sum: those of the kernel, its mean and the summation.

@@ -14,10 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array, as_rng, on_device
-from riesz.engines.threads import serial_blas
 from riesz.errors import InputError
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
-from riesz.progress import Bar, track
 from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.moments import fit_moments
@@ -32,6 +30,8 @@ from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving import local
 from riesz.regression.solving.entry import expansion_of
 from riesz.regression.solving.kernel_fit import KernelFit
+from riesz.runtime.progress import Bar, track
+from riesz.runtime.threads import serial_blas
 
 # The least sample of a narrow table. A smaller table is its own sample.
 SAMPLE_ROWS = 2**14

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_stream, serial_blas, slices
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
 from riesz.gaussian.factorizations import choice
 from riesz.gaussian.nystrom import Nystrom
@@ -16,6 +15,7 @@ from riesz.regression.distributed.table import Part, Table
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
 from riesz.regression.solving.local import left_out_of
 from riesz.regression.solving.whole import low_rank_features, low_rank_mean
+from riesz.runtime.threads import parallel_stream, serial_blas, slices
 
 
 @dataclass(frozen=True, eq=False)

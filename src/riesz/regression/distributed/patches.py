@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.threads import serial_blas, slices
 from riesz.filters import Steps
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
@@ -24,6 +23,7 @@ from riesz.regression.solving import local
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
 from riesz.regression.solving.means import Cell
 from riesz.regression.solving.whole import dual_fit, solve_low_rank
+from riesz.runtime.threads import serial_blas, slices
 
 # The model must fit on a worker to predict there, so it takes at most this share of a budget.
 MODEL_SHARE = 0.25

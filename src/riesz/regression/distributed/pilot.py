@@ -12,7 +12,6 @@ from riesz.gaussian.noise import Independent
 from riesz.gaussian.regularization.choice import Regularization, as_regularization
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
-from riesz.progress import Bar
 from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.schedule import budget_on
@@ -20,6 +19,7 @@ from riesz.regression.distributed.table import Part, Table
 from riesz.regression.learning.target import TargetWarp
 from riesz.regression.solving.entry import Units
 from riesz.regression.solving.kernel_fit import TableModel, table_model
+from riesz.runtime.progress import Bar
 
 # With a learned λ, the trial fit has only to show the location and scale of the targets.
 ROWS_FOR_UNITS = 2000

@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines import memory
-from riesz.engines.executors import Lost, Workers, as_executor, dask_client
 from riesz.errors import InputError
+from riesz.runtime import memory
+from riesz.runtime.executors import Workers, as_executor, dask_client
+from riesz.runtime.isolation import Lost
 
 Step = Callable[..., Any]
 

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
-from riesz.engines.threads import parallel_map
 from riesz.gaussian import evidence
 from riesz.regression.learning.block_fit import BlockFit
 from riesz.regression.learning.blocks import BLOCK, MOST_WHOLE, draw_blocks
 from riesz.regression.learning.family import Family
 from riesz.regression.learning.parameters import Parameters, Values
 from riesz.regression.learning.target import STARTS, Targets
+from riesz.runtime.devices import to_host
+from riesz.runtime.threads import parallel_map
 
 # The steps remember about this many rows, so a larger table gets no more weight against the
 # priors. With more, the priors would widen to hold the noise of the steps themselves.

@@ -3,10 +3,10 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.gaussian.factorizations.cholesky import CholeskyPosterior
 from riesz.gaussian.gram import Dense
 from riesz.gaussian.model import LinearModel
+from riesz.runtime.devices import namespace
 
 
 class BlockFit:

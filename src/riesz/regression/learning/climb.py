@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
 from riesz.regression.learning.ascent import WARM_UP, Ascent
 from riesz.regression.learning.blocks import MOST_WHOLE
 from riesz.regression.learning.parameters import Values
+from riesz.runtime.devices import to_host
 
 # Steps between two checks of the leave-one-out error.
 CHECK_EVERY = 10

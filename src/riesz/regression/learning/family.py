@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
 from riesz.kernels import Kernel, Linear, Warped
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
 from riesz.regression.learning.parameters import Group, Values
 from riesz.regression.learning.parts import AdditivePart, RadialPart
 from riesz.regression.learning.warp import ColumnWarp
+from riesz.runtime.devices import to_host
 
 # The noise variance at the start, beside 1 for the radial term, and its power of the weights.
 START_NOISE, START_WEIGHTING = 0.1, 0.5

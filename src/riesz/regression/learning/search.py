@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import serial_blas
 from riesz.kernels import Kernel, Linear, Matern, Warped
 from riesz.kernels.warps import AxisWarp
 from riesz.regression.learning.ascent import Ascent
 from riesz.regression.learning.climb import climb
 from riesz.regression.learning.family import Family, centres_and_units
 from riesz.regression.learning.target import Targets, TargetWarp
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import serial_blas
 
 # The search reads a random sample of at most this many rows, and this many entries.
 MOST_ROWS, MOST_ENTRIES, FEWEST_ROWS = 2**16, 2**22, 1500

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.errors import InputError
 from riesz.filters import Steps
 from riesz.gaussian.factorizations.base import Factorization, most_dense
@@ -24,6 +23,7 @@ from riesz.kernels.base import Kernel
 from riesz.regression.solving import local
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel, table_model
 from riesz.regression.solving.whole import dual_fit, solve_low_rank, with_features
+from riesz.runtime.devices import namespace
 
 SOLVERS = ("auto", "primal", "dense", "spectral", "iterative", "local")
 NAMED: dict[str, Kinds] = {

@@ -8,9 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riesz.checks import Array, as_choice, as_finite, as_rng
-from riesz.engines import memory
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import serial_blas
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.filters import Filter, Steps, as_filter
 from riesz.gaussian.noise import Independent, Noise
@@ -25,6 +22,9 @@ from riesz.regression.solving.kernel_fit import KernelFit, TableModel, table_mod
 from riesz.regression.solving.means import KernelSum
 from riesz.regression.solving.precomputed import Precomputed
 from riesz.regression.solving.spread import parts_for
+from riesz.runtime import memory
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import serial_blas
 
 # Up to this many rows, a fit at a given λ agrees with a direct solve to rounding error.
 MOST_EXACT_ROWS = 15_000

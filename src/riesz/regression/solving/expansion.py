@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array, as_finite
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import serial_blas, slices
 from riesz.gaussian.path import Path
 from riesz.gaussian.sites import Sites
 from riesz.kernels.base import Kernel
 from riesz.regression.solving.means import KernelSum, Mean
 from riesz.regression.solving.spread import Part
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import serial_blas, slices
 
 # Rows predicted at once, which bounds the memory of their features.
 ROWS_AT_ONCE = 2**14

@@ -13,7 +13,6 @@ from typing import cast
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace, to_host
 from riesz.errors import InputError
 from riesz.filters import Steps
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
@@ -27,6 +26,7 @@ from riesz.gaussian.request import Request
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
 from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
 from riesz.regression.solving.whole import dual_fit, solve_low_rank
+from riesz.runtime.devices import namespace, to_host
 
 # The exact solver hands over here. Patches start at this size, so accuracy does not drop, and
 # then shrink as n^−TAPER, more slowly than more rows make up for it.

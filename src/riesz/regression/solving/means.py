@@ -6,8 +6,8 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import namespace
 from riesz.gaussian.sites import Sites, times
+from riesz.runtime.devices import namespace
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ import numpy as np
 
 from riesz.checks import Array, as_finite
 from riesz.engines import linalg
-from riesz.engines.devices import namespace
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
+from riesz.runtime.devices import namespace
 
 # Asymmetry beyond this share of the largest entry is not rounding, even in float32.
 ASYMMETRIC = 1e-4

@@ -11,8 +11,6 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import parallel_map, slices
 from riesz.filters import Tikhonov
 from riesz.gaussian.cross_validation import residuals_and_complements
 from riesz.gaussian.gram import Dense
@@ -24,6 +22,8 @@ from riesz.gaussian.sites import Sites, Term, dense, radial_matrices
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.gaussian.spectrum import dual_spectrum
 from riesz.regression.solving.kernel_fit import TableModel
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import parallel_map, slices
 
 # Up to this many rows the posterior is exact, at the cost of a small spectrum.
 EXACT_ROWS = 512

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
 from riesz.gaussian.factorizations.krylov.preconditioner import preconditioner
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
+from riesz.runtime.devices import to_host
 
 # A residual of this share of the fit's own error adds under half a percent to that error.
 STATISTICAL = 0.15

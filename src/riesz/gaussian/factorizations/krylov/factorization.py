@@ -14,8 +14,6 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array, as_rng
-from riesz.engines.devices import to_host
-from riesz.engines.threads import slices
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut, through_tikhonov
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.factorizations.krylov import filtering
@@ -30,6 +28,8 @@ from riesz.gaussian.model import LinearModel
 from riesz.gaussian.neighbours import grouped_order
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.request import Request
+from riesz.runtime.devices import to_host
+from riesz.runtime.threads import slices
 
 # One row in each compact group of this many is probed.
 PROBE_SPACING = 16

@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.devices import to_host
 from riesz.filters import Steps
 from riesz.gaussian.factorizations.krylov.conjugate_gradients import RidgeSystem
 from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.lanczos import Lanczos
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
+from riesz.runtime.devices import to_host
 
 # Lanczos's method may spend this many kernel entries, but always gets between these steps.
 ENTRIES, FEWEST_STEPS, MOST_STEPS = 3e10, 120, 2000

@@ -14,7 +14,6 @@ from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.threads import slices
 from riesz.engines.tiling import in_parts
 from riesz.gaussian.factorizations.krylov import single_precision
 from riesz.gaussian.factorizations.krylov.anchored import anchored
@@ -24,6 +23,7 @@ from riesz.gaussian.model import LinearModel
 from riesz.gaussian.nystrom import Nystrom
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
+from riesz.runtime.threads import slices
 
 # Building costs n × size² and an iteration n², so the best rank grows as the root of n, and so does
 # the span: the rows of a group together with those that it is given.

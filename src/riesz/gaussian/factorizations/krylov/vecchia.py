@@ -11,11 +11,11 @@ import numpy as np
 
 from riesz.checks import Array, on_device
 from riesz.engines import compiled
-from riesz.engines.devices import namespace, to_host
-from riesz.engines.threads import slices
 from riesz.engines.tiling import in_parts
 from riesz.gaussian.neighbours import earlier_neighbours, grouped_order
 from riesz.gaussian.sites import Sites
+from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.threads import slices
 
 # A group is given this many times its own number of rows. More save iterations, but a GPU is
 # quicker on few large groups.

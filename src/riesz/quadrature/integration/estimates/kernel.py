@@ -7,7 +7,6 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from riesz.checks import Array
-from riesz.engines.threads import parallel_map, slices
 from riesz.gaussian import evidence
 from riesz.gaussian.factorizations import choice
 from riesz.gaussian.gram import Dense
@@ -19,6 +18,7 @@ from riesz.kernels.series import series_factors, series_matrix
 from riesz.quadrature.integration import bars, smoothness
 from riesz.quadrature.integration.estimates.base import Contestant, Design, Fit
 from riesz.quadrature.integration.estimates.linearised import RIGID
+from riesz.runtime.threads import parallel_map, slices
 
 DEGREE = 24
 LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that

@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from riesz import InputError, progress
+from riesz import InputError
+from riesz.runtime import progress
 
 
 class Terminal(io.StringIO):

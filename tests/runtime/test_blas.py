@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from riesz.engines import blas
-from riesz.engines.threads import interruptibly, parallel_map
+from riesz.runtime import blas
+from riesz.runtime.threads import interruptibly, parallel_map
 
 
 class Library:

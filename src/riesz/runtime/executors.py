@@ -5,25 +5,18 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from riesz.errors import InputError
+from riesz.runtime.isolation import IsolatedPool, Lost
 
 Task = TypeVar("Task")
 
 # Tasks handed over but not finished: enough for a large cluster, and few enough to hold.
 MOST_PENDING = 2048
 _UNPICKLABLE = (pickle.PicklingError, AttributeError, TypeError, RuntimeError)
-
-
-@dataclass(frozen=True)
-class Lost:
-    """Stands for the result of a task that killed every worker that tried it."""
-
-    reason: str
 
 
 def dask_client(executor: Any) -> Any:
@@ -134,8 +127,6 @@ class Workers:
     def _recover(self) -> bool:
         """Replace a broken process pool, and say whether tasks can go on."""
         if self._executor is self._given and _is_process_pool(self._given):
-            from riesz.engines.isolation import IsolatedPool
-
             self._executor = IsolatedPool(self._given)
         return self._executor is not self._given
 

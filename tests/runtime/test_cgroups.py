@@ -3,7 +3,7 @@
 import pytest
 
 from riesz import InputError
-from riesz.engines import cgroups, memory
+from riesz.runtime import cgroups, memory
 
 V2, V1 = "cgroup2 cgroup2 rw,nsdelegate", "cgroup cgroup rw,memory"
 JOB = "system.slice/slurmstepd.scope/job_7"

@@ -7,9 +7,9 @@ from numbers import Real
 import psutil
 
 from riesz.checks import Array, on_device
-from riesz.engines.cgroups import memory_limits
-from riesz.engines.devices import namespace
 from riesz.errors import InputError
+from riesz.runtime.cgroups import memory_limits
+from riesz.runtime.devices import namespace
 
 # Smaller requests are granted without asking the system, which takes longer than they do.
 _ALWAYS_GRANTED = 2**26

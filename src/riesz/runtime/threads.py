@@ -13,8 +13,8 @@ from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
-from riesz.engines.blas import serial_blas as serial_blas
-from riesz.engines.blas import share_hold
+from riesz.runtime.blas import serial_blas as serial_blas
+from riesz.runtime.blas import share_hold
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

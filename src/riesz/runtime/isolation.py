@@ -4,12 +4,18 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
-
-from riesz.engines.executors import Lost
 
 # A task that outlives none of this many fresh workers is the cause, not a bystander.
 ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the result of a task that killed every worker that tried it."""
+
+    reason: str
 
 
 class IsolatedPool(ThreadPoolExecutor):

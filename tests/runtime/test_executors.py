@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from riesz import Box, EvaluationError, InputError, Normal, integrate
-from riesz.engines.executors import Workers
+from riesz.runtime.executors import Workers
 from tests.cluster import local_client
 
 SQUARE = Box([0, 0], 1)

@@ -1,0 +1,1 @@
+"""Threads, memory, devices, executors and progress bars: what the machine offers."""
