@@ -51,7 +51,7 @@ def small_samples(monkeypatch):
     monkeypatch.setattr(local, "MOST_RANK", 128)
     monkeypatch.setattr(local, "HAND_OVER", 3000)
     monkeypatch.setattr(local, "SMALLEST_PATCH", 1000)
-    monkeypatch.setattr(fit, "HELD_ROWS", 400)
+    monkeypatch.setattr(fit, "LEFT_OUT_ROWS", 400)
     monkeypatch.setattr(fit, "MOST_ROWS", 400)
     monkeypatch.setattr(table, "ROWS_IN_PART", 1000)
 
@@ -126,7 +126,7 @@ def test_detail_is_fitted_in_patches_as_well_as_by_one_exact_solve(options, rows
 
 def test_a_skewed_target_is_warped_as_on_one_machine(monkeypatch):
     monkeypatch.setattr(fit, "MOST_ROWS", 1500)
-    monkeypatch.setattr(fit, "HELD_ROWS", 1500)
+    monkeypatch.setattr(fit, "LEFT_OUT_ROWS", 1500)
 
     def mean(X):
         return np.exp(3 * truth(X) + 0.3**2 / 2)
