@@ -6,11 +6,12 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from riesz.errors import InputError
 
-# A NumPy array or, where a function says so, a CuPy array.
-Array: TypeAlias = Any
+# A CuPy array may stand in for the NumPy array where a function says so.
+Array: TypeAlias = NDArray[Any]
 
 
 def on_device(values: object) -> bool:

@@ -90,7 +90,7 @@ def formula(text: str, names: Sequence[str]) -> Callable[[Array], Array]:
 def constant(tree: ast.expr) -> float:
     """Return the value of a formula without inputs, such as 2*pi."""
     with np.errstate(all="ignore"):
-        value = _whole(tree, {})(None)
+        value = _whole(tree, {})(np.empty(0))
     if np.iscomplexobj(value) or np.isnan(value):
         raise InputError(f"{ast.unparse(tree)} is not a real number.")
     return float(value)

@@ -61,9 +61,17 @@ def lattice(
         )
     if weights.ndim > 1:  # A list of formulas: coordinate j takes the j-th.
         weights = weights.diagonal()
-    space = {"smoothness": smoothness, "importance": weights}
-    rule = rules.lattice(size, dim, **space, extensible=extensible, shift=shift, rng=seed)
-    vector, error = rule.generator.vector, rule.worst_case_error(kernels.Korobov(**space))
+    rule = rules.lattice(
+        size,
+        dim,
+        smoothness=smoothness,
+        importance=weights,
+        extensible=extensible,
+        shift=shift,
+        rng=seed,
+    )
+    kernel = kernels.Korobov(smoothness=smoothness, importance=weights)
+    vector, error = rule.generator.vector, rule.worst_case_error(kernel)
     report = Report({"size": size, "dim": dim, "vector": vector, "worst_case_error": error})
     report.add("Lattice", f"{count(size, 'point')} in {count(dim, 'dimension')}")
     report.add("Vector", listing(vector, SHOWN if output else dim, " "))

@@ -20,7 +20,7 @@ _SPELLINGS = {
 }
 
 
-def translate(message: str, lines: Array = None, inputs: Sequence[str] = ()) -> str:
+def translate(message: str, lines: Array | None = None, inputs: Sequence[str] = ()) -> str:
     """Spell keyword arguments as options, rows as these lines of the file, and inputs by name.
 
     Examples
@@ -48,7 +48,7 @@ def translate(message: str, lines: Array = None, inputs: Sequence[str] = ()) -> 
 
 
 @contextmanager
-def library_call(lines: Array = None) -> Iterator[None]:
+def library_call(lines: Array | None = None) -> Iterator[None]:
     """Translate the library's errors. Its warning is silenced, as each report repeats it."""
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Argument
 
 import riesz
@@ -45,6 +46,7 @@ def predict(
         added = _predictions(model, X, model.notes_.get("targets"), confidence)
     except CellError as error:
         place = f"{table.source}, line {table.lines[error.row]}, column {error.column!r}"
+        assert not isinstance(X, np.ndarray)  # Only the cells of a frame raise this.
         cell = str(X[error.column].iloc[error.row])
         option = " Or give --dates day-first or month-first." * ("month" in error.complaint)
         raise InputError(f"{place}: {cell[:60]!r} {error.complaint}{option}") from None

@@ -1,6 +1,6 @@
 """Running a program for `riesz integrate`, and keeping the runs that finish."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from riesz.files.names import unused
 
 RESCUE_TABLE = Path("riesz-runs.csv")
 
+Rows = Sequence[Array] | Array
+
 
 def drive(
     program: Program,
@@ -41,11 +43,15 @@ def drive(
             finally:
                 program.stop()
     except (InputError, MemoryError, KeyboardInterrupt) as error:
+        points: Rows | None
+        values: Rows | None
         points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
         if checkpoint and isinstance(error, riesz.EvaluationError):
             points, values = error.points, error.values  # These include the recalled runs.
         elif checkpoint:
             points = ()
+        assert points is not None
+        assert values is not None
         kept = keep(program.names, points, values, output, checkpoint)
         if isinstance(error, riesz.EvaluationError):
             raise InputError(_account(program.failures, error) + kept) from None
@@ -78,7 +84,7 @@ def _tell_of_files(archive: Archive) -> None:
 
 
 def keep(
-    names: list[str], points: Array, values: Array, output: Path | None, checkpoint: Path | None
+    names: list[str], points: Rows, values: Rows, output: Path | None, checkpoint: Path | None
 ) -> str:
     """Save the finished runs, which may have taken days, and say where they are.
 

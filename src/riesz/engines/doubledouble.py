@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import ArrayLike
 
 from riesz.checks import Array
 
@@ -30,7 +31,7 @@ class DoubleDouble(NDArrayOperatorsMixin):
     5e-21
     """
 
-    def __init__(self, high: Array, low: Array = None) -> None:
+    def __init__(self, high: ArrayLike, low: Array | None = None) -> None:
         self.high = np.asarray(high, float)
         self.low = np.zeros_like(self.high) if low is None else low
 

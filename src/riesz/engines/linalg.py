@@ -1,5 +1,6 @@
 """Dense linear algebra on the host or a GPU, with the same result on any number of threads."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def gram(A: Array) -> Array:
     rows, size = A.shape
     if size <= 4 * _PANEL and rows:
         parts = slices(rows, max(8 * _PANEL, _WORTH_A_THREAD // (size**2 + 1)))
-        return sum(parallel_stream(lambda part: A[part].T @ A[part], parts))
+        return reduce(np.add, parallel_stream(lambda part: A[part].T @ A[part], parts))
     out = np.empty((size, size), A.dtype)
 
     def fill(part: slice) -> None:

@@ -26,7 +26,7 @@ class Expr(NDArrayOperatorsMixin):
     args: tuple["Expr", ...] = ()
     value: Any = None
 
-    __eq__ = object.__eq__  # type: ignore[assignment]
+    __eq__ = object.__eq__
     __hash__ = object.__hash__
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "Expr":

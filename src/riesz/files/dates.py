@@ -68,7 +68,7 @@ def order_of(pattern: str) -> str | None:
     return "month-first" if re.search("%m.%d.%[yY]", pattern) else None
 
 
-def find_pattern(cells: Array, order: str | None) -> str:
+def find_pattern(cells: Iterable[str], order: str | None) -> str:
     """Return the pattern of the first date. If day and month have an order, the pattern shows it.
 
     Examples

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Container, Sequence
 
+from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.guarding import unguard
 from riesz.files.headers import UNIT
@@ -53,7 +54,7 @@ def suggest(wanted: str, names: list[str]) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Its columns are {listing(names)}."
 
 
-def listing(items: Sequence[object], most: int = MOST_LISTED, between: str = ", ") -> str:
+def listing(items: Sequence[object] | Array, most: int = MOST_LISTED, between: str = ", ") -> str:
     """Return the first items, with commas."""
     shown = between.join(map(str, items[:most]))
     return f"{shown}{between}…" if len(items) > most else shown

@@ -60,7 +60,7 @@ class NumberFormat(NamedTuple):
     fractions: bool = False
 
 
-def format_of(cells: Sequence[Entry], notation: str, unit: str) -> NumberFormat:
+def format_of(cells: Sequence[Entry] | Array, notation: str, unit: str) -> NumberFormat:
     """Return the format of cells that were read in this notation and unit."""
     text = "".join(texts(cells))
     marks = "".join(mark for mark in ".," if mark in text)
@@ -133,7 +133,7 @@ def find_clock(cells: Sequence[str]) -> str | None:
 
 
 def read_numbers(
-    cells: Sequence[Entry], notation: str, unit: str | None = None
+    cells: Sequence[Entry] | Array, notation: str, unit: str | None = None
 ) -> tuple[Array, Array, str]:
     """Return the values, which cells have another unit, and the unit: by default, the commonest.
 

@@ -77,7 +77,11 @@ def nearest_fit(
         step = -linalg.cho_solve(linalg.cholesky(hessian), level[free] @ active + rest)
         change = times(step)
         exact = np.array_equal(level + change > 0, free)
-        length = 1.0 if exact else _line_minimum(level, change, rest @ step, penalty * step @ step)
+        length = (
+            1.0
+            if exact
+            else _line_minimum(level, change, float(rest @ step), float(penalty * step @ step))
+        )
         dual, level = dual + length * step, level + length * change
         if exact:
             break

@@ -1,6 +1,8 @@
 """What a fit returns, whichever factorization made it."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from riesz.checks import Array
 from riesz.engines import linalg
@@ -29,13 +31,28 @@ class Posterior(ABC):
         What an iteration has left of the error, over its tolerance.
     """
 
-    coefficients: Array
-    free_coefficients: Array
-    regularization: Array
-    effective_dimension: Array
-    evidence: Evidence
-    path: Path
     unsolved: float = 0.0
+
+    # Declared so, each may be a cached property of a subclass or be assigned by it.
+    if TYPE_CHECKING:
+
+        @cached_property
+        def coefficients(self) -> Array: ...
+
+        @cached_property
+        def free_coefficients(self) -> Array: ...
+
+        @cached_property
+        def regularization(self) -> Array: ...
+
+        @cached_property
+        def effective_dimension(self) -> Array: ...
+
+        @cached_property
+        def evidence(self) -> Evidence: ...
+
+        @cached_property
+        def path(self) -> Path: ...
 
     @serial_blas()
     def mean(self, functionals: Array, free: Array | None = None) -> Array:

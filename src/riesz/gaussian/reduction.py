@@ -89,10 +89,11 @@ def reduced_by_moments(
         joined = (sparse.hstack if is_sparse else np.hstack)([free, features, targets])
         return dense(joined.T @ joined)
 
-    total = 0
+    total: Array | int = 0
     for done, part in enumerate(in_parts(moments, parts, model.y)):
         total += part
         report(done / len(parts))
+    assert not isinstance(total, int)
     widths = model.free.shape[1], model.gram.width
     whole = len(model), model.count, model.log_determinant, _dense_blocks(model)
     return from_moments(total, widths, *whole, sigma=model.sigma)

@@ -136,7 +136,7 @@ class Sites:
         """Return `matrix(other) @ v` without forming the matrix."""
         return self.product_of_terms(other, v) + times(self.features, times(other.features.T, v))
 
-    def product_of_terms(self, other: "Sites", v: Array) -> Array:
+    def product_of_terms(self, other: "Sites", v: Array) -> Array | float:
         pairs = zip(self.terms, other.terms, strict=True)
         return sum(a.scale * a.kernel.product(a.points, b.points, v) for a, b in pairs)
 
@@ -147,7 +147,7 @@ class Sites:
 
 def radial_matrices(terms: Sequence[Term], stacks: Sequence[Array]) -> Array:
     """Return the sum of radial terms within each stack of their points, (stacks, size, d)."""
-    total: Array = 0
+    total: Array | float = 0
     for term, points in zip(terms, stacks, strict=True):
         assert isinstance(term.kernel, Radial)
         offsets = (points - points[:, -1:]) * term.kernel.stretch(points[0])
@@ -158,6 +158,7 @@ def radial_matrices(terms: Sequence[Term], stacks: Sequence[Array]) -> Array:
         squares *= squares > 1e-13 * norms[:, None]
         profile = term.kernel.formula(points.shape[2]).finish_program
         total = total + term.scale * numpy_engine.evaluate(profile, folded=squares)[0]
+    assert not isinstance(total, float | int)
     return total
 
 
@@ -166,8 +167,8 @@ def times(A: Array, B: Array) -> Array:
     return A @ B if sparse.issparse(A) or sparse.issparse(B) else linalg.matmul(A, B)
 
 
-def dense(matrix: Array) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+def dense(matrix: Array | sparse.sparray) -> Array:
+    return matrix.toarray() if isinstance(matrix, sparse.sparray | sparse.spmatrix) else matrix
 
 
 def _terms(kernel: Kernel, X: Array, scale: float) -> Iterator[Term]:

@@ -56,7 +56,7 @@ class SpectralPosterior(Posterior):
         return SpectralPosterior(self.spectrum, request, levels)
 
     @cached_property
-    def evidence(self) -> Evidence:  # type: ignore[override]
+    def evidence(self) -> Evidence:
         if self._assumed is not None:
             return evidence_at(self.spectrum, self._assumed)
         return maximise(self.spectrum, self.request.pooled)
@@ -73,7 +73,7 @@ class SpectralPosterior(Posterior):
         return np.broadcast_to(chosen, self.spectrum.leftover.shape)
 
     @cached_property
-    def path(self) -> Path:  # type: ignore[override]
+    def path(self) -> Path:
         return self._search[1]
 
     @cached_property

@@ -7,7 +7,7 @@ That uses the data twice, and the uncertainty therefore draws on both searches a
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,8 @@ def picks(components: list[Component], curve: int, most: int = PICKS) -> Shares:
 
 
 def average_fit(shares: Shares) -> Array:
-    return sum(share * cone.fit()[0] for cone, share in shares) / sum(s for _, s in shares)
+    total = reduce(np.add, (share * cone.fit()[0] for cone, share in shares))
+    return total / sum(s for _, s in shares)
 
 
 def searched_again(design: Design, options: Options) -> bool:

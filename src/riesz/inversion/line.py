@@ -99,7 +99,7 @@ def _fit(design: Design, mixture: Mixture, options: Options, cone: ConeNoise | N
     measure = model.free_columns.remove(model.gram.array).dot
     blind = blindness(measure, grid, values, mixture.noise)
     unseen = partial(unseen_root, grid, blind * (options.kernel is None), values)
-    freedom = best.spectrum.freedom if estimated else CERTAIN
+    freedom: Array | float = best.spectrum.freedom if estimated else CERTAIN
     dimension = (mixture if options.averaged else solution).effective_dimension
     if cone:
         freedom, dimension = cone.freedom, np.minimum(dimension, cone.dimension)
@@ -162,7 +162,9 @@ def _filtered(candidate: Candidate, solution: SpectralPosterior, nonnegative: bo
     """Return one kernel's filtered fit, or what is nearest to it in Tikhonov's objective."""
     unknowns = candidate.fitted(solution)
     if nonnegative:
-        tikhonov = Component(candidate, solution.assuming(solution.regularization), None)
+        tikhonov = Component(
+            candidate, solution.assuming(solution.regularization), np.ones(unknowns.shape[1])
+        )
         for curve in range(unknowns.shape[1]):
             unknowns[:, [curve]] = tikhonov.cone(curve, unknowns[:, [curve]]).fit()[0]
     return unknowns

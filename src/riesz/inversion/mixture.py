@@ -1,7 +1,7 @@
 """The posterior on a line: a mixture of Gaussians over kernels and λ."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +124,8 @@ class Mixture:
     @cached_property
     def mean(self) -> Array:
         """The posterior mean of f at the nodes and of the baseline's coefficients."""
-        return sum(weight * candidate.fitted(fit) for candidate, fit, weight in self.central)
+        terms = (weight * candidate.fitted(fit) for candidate, fit, weight in self.central)
+        return reduce(np.add, terms)
 
     def consensus(self) -> Array:
         """Return the unknowns with the least expected logarithm of the error in f.
@@ -157,10 +158,11 @@ class Mixture:
 
     @cached_property
     def effective_dimension(self) -> Array:
-        return sum(
+        terms = (
             weight * (fit.effective_dimension + candidate.null.shape[1])
             for candidate, fit, weight in self.central
         )
+        return reduce(np.add, terms)
 
     @serial_blas()
     def squared_error(self, values: Array, weights: Any) -> Array:

@@ -75,8 +75,10 @@ def _vertex(grid: Grid, values: Array, node: int) -> Any:
     for along, (axis, i) in enumerate(zip(grid.axes, index, strict=True)):
         shift = 0.0
         if 0 < i < len(axis) - 1:
-            before, at, after = table[(*index[:along], slice(i - 1, i + 2), *index[along + 1 :])]
+            around: list[np.intp | slice] = list(index)
+            around[along] = slice(i - 1, i + 2)
+            before, at, after = table[tuple(around)]
             shift = (after - before) / (2 * (2 * at - before - after) or np.inf)
         knot = np.interp(i + shift, np.arange(len(axis)), axis.knots)
-        position.append(float(axis.to_points(knot)))
+        position.append(float(axis.to_points(np.asarray(knot))))
     return position[0] if len(position) == 1 else tuple(position)

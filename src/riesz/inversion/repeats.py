@@ -37,7 +37,7 @@ def originals(x: Array, y: Array, noise: Array | float = np.inf) -> tuple[Array,
     coordinates = np.atleast_2d(x.T)
     cells = np.array([_places(coordinate) for coordinate in coordinates])
     order = np.lexsort([coordinates[0], *cells[::-1]])
-    repeated: Array = ~np.diff(cells[:, order]).any(axis=0)
+    repeated = ~np.any(np.diff(cells[:, order]), axis=0)
     first = order[np.append(True, ~repeated)]
     if len(first) < 3 or not repeated.any():
         return everything, everything

@@ -31,7 +31,7 @@ class Symmetric:
 
     values: Array
     squared_error: Callable[[Any], Array]
-    freedom: float
+    freedom: Array | float
 
     def band(self, weights: Any, confidence: float) -> Limits:
         centre = weights @ self.values
@@ -136,7 +136,7 @@ def reader(above: Array, below: Array | None) -> Callable[[Array], tuple[float, 
 
     def read(f: Array) -> tuple[float, Array]:
         if below is None:
-            return above @ f, above
+            return above.dot(f), above
         ratio = above @ f / (below @ f) if below @ f > 0 else np.nan
         return ratio, above - ratio * below
 

@@ -4,6 +4,7 @@ Sums, products and multiples are here too: they are kernels, and every kernel ma
 """
 
 from dataclasses import dataclass, fields, is_dataclass
+from functools import reduce
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -345,14 +346,16 @@ class Product(_Pair):
         return self.left.diagonal(X) * self.right.diagonal(X)
 
     def gradient(self, X: Any, Y: Any) -> Array:
-        return sum(a.gradient(X, Y) * b(X, Y)[..., None] for a, b in self._both_orders())
+        terms = (a.gradient(X, Y) * b(X, Y)[..., None] for a, b in self._both_orders())
+        return reduce(np.add, terms)
 
     def mixed_laplacian(self, X: Any, Y: Any) -> Array:
-        return sum(
+        terms = (
             a.mixed_laplacian(X, Y) * b(X, Y)
             + np.einsum("ijk,jik->ij", a.gradient(X, Y), b.gradient(Y, X))
             for a, b in self._both_orders()
         )
+        return reduce(np.add, terms)
 
     def _both_orders(self) -> list[tuple[Kernel, Kernel]]:
         return [(self.left, self.right), (self.right, self.left)]

@@ -1,5 +1,7 @@
 """Derivatives by finite differences, for kernels with no formula and to check those with one."""
 
+from functools import reduce
+
 import numpy as np
 
 from riesz.checks import Array
@@ -26,12 +28,13 @@ def mixed_laplacian(matrix: Block, X: Array, Y: Array) -> Array:
     """Σ_j ∂²k/∂x_j∂y_j, of shape (n, m)."""
     _require_room(X, Y, matrices=3)
     X, Y = X.astype(float), Y.astype(float)
-    return sum(
+    terms = (
         first * second * matrix(X + i * step, Y + j * step) / step.sum() ** 2
         for step in _steps(X, Y)
         for i, first in _STENCIL
         for j, second in _STENCIL
     )
+    return reduce(np.add, terms)
 
 
 def _require_room(X: Array, Y: Array, matrices: int) -> None:

@@ -132,7 +132,7 @@ def _own_recurrence(law: Distribution) -> tuple[float, float, Array, Array] | No
     previous = None
     for size in _RULE_SIZES:
         nodes, weights = law.quadrature(size)
-        mean = weights @ nodes
+        mean = weights.dot(nodes)
         deviation = np.sqrt(weights @ (nodes - mean) ** 2) or 1.0
         recurrence = _stieltjes((nodes - mean) / deviation, weights)
         # The integral of a fit rests on the low degrees, so those are the ones compared.

@@ -138,7 +138,7 @@ class Measure(ABC):
         return f"{type(self).__name__}({', '.join(listed)})"
 
 
-def inside_cube(U: Array, out: Array = None) -> Array:
+def inside_cube(U: Array, out: Array | None = None) -> Array:
     """Move coordinates of 0 or 1, whose quantiles may be infinite, just inside."""
     return np.clip(U, 2.0**-53, 1 - 2.0**-53, out=out)
 

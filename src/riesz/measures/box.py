@@ -90,7 +90,7 @@ class Box(Measure):
 
     def contains(self, X: Array) -> Array:
         low, high = np.minimum(self.lower, self.upper), np.maximum(self.lower, self.upper)
-        return ((low <= X) & (high >= X)).all(axis=1)
+        return np.all((low <= X) & (high >= X), axis=1)
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the Gauss–Legendre rule in the unit coordinate."""

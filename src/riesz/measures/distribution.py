@@ -93,7 +93,7 @@ class Distribution(Measure):
     def contains(self, X: Array) -> Array:
         low, high = self.law.support()
         possible = self._atoms.contains(X) if self.discrete else (low <= X) & (high >= X)
-        return possible.all(axis=1)
+        return np.all(possible, axis=1)
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the atoms of a discrete law, however many nodes are asked for."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -65,7 +66,7 @@ class Independent(Measure):
 
     def log_weight(self, X: Array) -> Array | None:
         terms = [term for term in self._each("log_weight", X, self._columns) if term is not None]
-        return sum(terms) if terms else None
+        return reduce(np.add, terms) if terms else None
 
     def _each(self, method: str, rows: Array, slices: list[slice]) -> list[Array]:
         """Call a method of each part on its own columns."""

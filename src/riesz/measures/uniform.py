@@ -48,7 +48,7 @@ class Uniform(Measure):
         )
 
     def contains(self, X: Array) -> Array:
-        return ((self.lower <= X) & (self.upper >= X)).all(axis=1)
+        return np.all((self.lower <= X) & (self.upper >= X), axis=1)
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the Gauss–Legendre rule."""

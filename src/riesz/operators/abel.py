@@ -29,7 +29,7 @@ class Abel(Operator):
         as_positive(self.radius, "radius")
 
     @property
-    def domain(self) -> Interval:  # type: ignore[override]
+    def domain(self) -> Interval:
         return 0.0, float(self.radius)
 
     @property

@@ -147,7 +147,8 @@ class Operator(ABC):
 
     def __call__(self, f: Callable[[Array], Array], x: Any) -> Array:
         """Return (Af)(x) for a vectorised function f: the data of a perfect instrument."""
-        x, previous = self.as_x(x), np.inf
+        x = self.as_x(x)
+        previous: Array | float = np.inf
         for size in LADDERS[self.dim]:
             grid = self.grid(size, degree=3 if self.dim == 1 else 1)
             current = self.apply(x, grid, evaluate(f, "f", (grid.size,), grid.nodes))

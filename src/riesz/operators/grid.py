@@ -40,7 +40,9 @@ class Axis:
     log: bool = False
 
     @classmethod
-    def even(cls, ends: tuple[float, float], size: int, degree: int, log: bool = False) -> "Axis":
+    def even(
+        cls, ends: tuple[float, float] | Array, size: int, degree: int, log: bool = False
+    ) -> "Axis":
         """Return `size` nodes, evenly spaced in the variable of integration."""
         lower, upper = np.log(ends) if log else ends
         return cls(np.linspace(lower, upper, size), degree, log)

@@ -33,7 +33,7 @@ class Product(Operator):
                 raise InputError(f"Product takes two operators on a line, not {factor!r}.")
 
     @property
-    def domain(self) -> Any:  # type: ignore[override]
+    def domain(self) -> Any:
         return self.first.domain, self.second.domain
 
     @property

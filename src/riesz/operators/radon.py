@@ -32,7 +32,7 @@ class Radon(Operator):
         as_positive(self.radius, "radius")
 
     @property
-    def domain(self) -> Any:  # type: ignore[override]
+    def domain(self) -> Any:
         return self.reach, self.reach
 
     @property

@@ -52,7 +52,7 @@ def search(size: int, spaces: Sequence[Space], *, extensible: bool = False) -> A
     chosen = [0]
     for j in range(1, dim):
         used = chosen[j - j % len(candidates) :]
-        tied: Array = None
+        tied: Array | None = None
         for criterion in criteria:
             criterion.include(chosen)
             scores, noise = criterion.worst_regrets() if extensible else criterion.scores()
@@ -60,6 +60,7 @@ def search(size: int, spaces: Sequence[Space], *, extensible: bool = False) -> A
             tied = _near_least(scores, noise, tied)
             if len(tied) == 1:
                 break
+        assert tied is not None
         chosen.append(int(tied[np.argmin(candidates[tied])]))
         vector[j] = candidates[chosen[-1]]
     return vector

@@ -84,7 +84,7 @@ class Inputs:
     @property
     def names(self) -> Array | None:
         """The names of the columns, if they had any."""
-        return self.encoding and np.array(list(self.encoding.columns), dtype=object)
+        return np.array(list(self.encoding.columns), dtype=object) if self.encoding else None
 
     def describe(self) -> dict[str, str]:
         """What is done to each column of a data frame, in plain words."""

@@ -27,7 +27,7 @@ def available() -> int:
     return min(limit for limit in limits if limit > 0)
 
 
-def as_budget(max_memory: float | str | None, beside: Array = None) -> int:
+def as_budget(max_memory: float | str | None, beside: Array | None = None) -> int:
     """Bytes, from a number or a size such as "2GB".
 
     None is half of what is available: on the host, or on the GPU that holds `beside`.

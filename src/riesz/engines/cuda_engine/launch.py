@@ -86,7 +86,7 @@ def render(loop: str, step: Code, finish: Code, dtype: str, **settings: float) -
     return source(loop, step, finish, real, **{"THREADS": _THREADS, "ROWS": _FILL_ROWS} | settings)
 
 
-def _fill(formula: Formula, X: Array, Y: Array, folded: Array = None) -> Array:
+def _fill(formula: Formula, X: Array, Y: Array, folded: Array | None = None) -> Array:
     """The matrix. Values that are already folded are overwritten."""
     xp, n, m = namespace(X), len(X), len(Y)
     out = xp.empty((n, m), X.dtype) if folded is None else folded

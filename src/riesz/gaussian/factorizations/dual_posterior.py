@@ -51,7 +51,7 @@ class DualPosterior(Posterior):
         return self.ridge * to_host((self.model.targets * self.dual).sum(axis=0)) + 1e-290
 
     @cached_property
-    def evidence(self) -> Evidence:  # type: ignore[override]
+    def evidence(self) -> Evidence:
         model, energy = self.model, self.energy.clip(1e-290)
         log_determinant = self.log_determinant + model.log_determinant
         value, variance = log_density(model.freedom, energy, log_determinant, model.sigma)

@@ -50,10 +50,10 @@ def as_regularization(value: Any, filter: Filter | str) -> Regularization:
 
 def rule_of(regularization: Regularization) -> str:
     """Return the rule that scores the path."""
-    return regularization if regularization in RULES else "evidence"  # type: ignore[return-value]
+    return regularization if regularization in RULES else "evidence"
 
 
-def given(spectrum: Spectrum, filter: Filter, regularization: float | Steps) -> Array:
+def given(spectrum: Spectrum, filter: Filter, regularization: float | Steps) -> Array | float:
     """Return the λ of a number or a count of steps. Zero means the least that can be resolved."""
     t = spectrum.eigenvalues
     if not isinstance(regularization, Steps):

@@ -61,7 +61,7 @@ class Model(NamedTuple):
         power = (1 + blur) * total(found[:, :1] ** 2) / (counts * share)
         return cls(counts * reach, blur, power, np.sum(counts * share))
 
-    def cost(self, ratios: Array) -> float:
+    def cost(self, ratios: Array | float) -> float:
         """Return minus the log evidence, after each pool's variance is multiplied by its ratio."""
         spread = ratios + self.blur
         return np.sum(self.weights * (np.log(spread) + self.power / spread)) / 2

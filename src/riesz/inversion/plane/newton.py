@@ -95,7 +95,12 @@ class Newton:
         return parallel_map(end, (-1, 1))
 
     def _solve(
-        self, targets: Array, pull: Array, start: Solved, tolerance: float, tilt: Array = 0.0
+        self,
+        targets: Array,
+        pull: Array,
+        start: Solved,
+        tolerance: float,
+        tilt: Array | float = 0.0,
     ) -> Solved:
         """Minimise the misfit plus penalty · (mᵀΛm − 2 pull·m − 2 tilt·f), for f with modes m."""
         posterior, prior = self.posterior, self.posterior.belief.prior

@@ -88,7 +88,7 @@ def product_rule(over: Measure, order: int) -> Nodes:
     return nodes, over.weigh(nodes, reduce(np.multiply.outer, (w for _, w in axes)).ravel())
 
 
-def function_means(function: Callable[[Array], Array], over: Measure) -> Array:
+def function_means(function: Callable[[Array], Array | None], over: Measure) -> Array:
     """Return the integrals of the columns of a smooth function, such as low-order polynomials."""
     order = min(largest_order(over, _MOST_NODES), _FINEST_ORDER)
     if isinstance(over, Empirical):
@@ -97,7 +97,9 @@ def function_means(function: Callable[[Array], Array], over: Measure) -> Array:
         nodes, weights = product_rule(over, order)
     else:
         nodes, weights = net_rule(over, _MOST_NODES, seed=0)
-    return np.einsum("i,ij->j", weights, function(nodes))
+    values = function(nodes)
+    assert values is not None
+    return np.einsum("i,ij->j", weights, values)
 
 
 def _line_rule(over: Measure, order: int) -> Nodes:

@@ -67,7 +67,9 @@ def _parts(over: Measure) -> list[Measure]:
     return list(over.marginals or [over])
 
 
-def _part_mean(over: Measure, X: Array, lengths: Array, scales: Array, weights: Array) -> Array:
+def _part_mean(
+    over: Measure, X: Array | None, lengths: Array, scales: Array, weights: Array
+) -> Array:
     """The mean of the Gaussian of each scale, with shape (n, scales), or (scales,) without X."""
     widths = lengths[0] * scales
     match over:
@@ -85,7 +87,7 @@ def _part_mean(over: Measure, X: Array, lengths: Array, scales: Array, weights: 
     return integrate_line(weighted, None if X is None else X[:, 0], over) / weights
 
 
-def _normal(over: Normal, X: Array, lengths: Array, scales: Array) -> Array:
+def _normal(over: Normal, X: Array | None, lengths: Array, scales: Array) -> Array:
     variances, axes = np.linalg.eigh(over.cov / lengths / lengths[:, None])
     spread = scales**2 + (2 if X is None else 1) * variances.clip(0)[:, None]
     peak = (scales / np.sqrt(spread)).prod(axis=0)
@@ -94,14 +96,14 @@ def _normal(over: Normal, X: Array, lengths: Array, scales: Array) -> Array:
     return peak * np.exp(-0.5 * ((X - over.mean) / lengths @ axes) ** 2 @ (1 / spread))
 
 
-def _sphere(dim: int, X: Array, widths: Array) -> Array:
+def _sphere(dim: int, X: Array | None, widths: Array) -> Array:
     radii = 1.0 if X is None else np.linalg.norm(X, axis=1)[:, None]
     # The mean of exp(κ(cos θ − 1)) over the sphere is Kummer's function.
     around = special.hyp1f1((dim - 1) / 2, dim - 1, -2 * np.minimum(radii / widths**2, 1e18))
     return around * np.exp(-0.5 * ((radii - 1) / widths) ** 2)
 
 
-def _interval(over: Uniform | Box, X: Array, widths: Array) -> Array:
+def _interval(over: Uniform | Box, X: Array | None, widths: Array) -> Array:
     low, high = over.lower[0], over.upper[0]
     side, spans = (high - low if low != high else 0.0), math.sqrt(2) * widths
     if not side:

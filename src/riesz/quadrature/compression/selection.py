@@ -125,7 +125,7 @@ class _Selection:
     ) -> Array:
         own = residual[candidates] / np.maximum(power[candidates], self.ridge)
         displaced = basis @ (basis.T @ self.rows[:, candidates]) * own
-        return (displaced <= weights[:, None]).all(axis=0)
+        return np.all(displaced <= weights[:, None], axis=0)
 
     def _add(self, slot: int, candidate: int) -> None:
         direction = -self.basis @ (self.basis.T @ self.rows[:, candidate])

@@ -4,6 +4,7 @@ A bar is a half-width at 95%; `widening` carries it to another confidence. A mod
 terms, each of which `riesz.factors` scales.
 """
 
+from collections.abc import Mapping
 from functools import reduce
 
 import numpy as np
@@ -42,7 +43,7 @@ def independent_bar(deviation: Array, largest: Array, tail: Array, count: int) -
     return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count) + beyond / count
 
 
-def combined(terms: dict[str, Array]) -> Array:
+def combined(terms: Mapping[str, Array | float]) -> Array:
     """The bar for a sum of errors with separate causes, each under the name of its factor."""
     return reduce(np.hypot, (getattr(factors, name) * term for name, term in terms.items()))
 

@@ -133,7 +133,7 @@ class Entry:
         return (rows[self.rows] - self._offset[:, None]) / self.unit[:, None]
 
 
-def _unseen_atoms(fit: Fit, design: Design) -> Array:
+def _unseen_atoms(fit: Fit, design: Design) -> Array | float:
     """The mass of the atoms that never came up, times how far off the model may be there.
 
     Repeats predict one another, which says nothing of those atoms. f is taken to keep to its range

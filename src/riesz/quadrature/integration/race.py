@@ -51,7 +51,11 @@ class Race:
 
     @serial_blas()
     def add(
-        self, values: Array, X: Array, U: Array | None = None, log_weights: Array | None = None
+        self,
+        values: Array,
+        X: Array,
+        U: Array | None = None,
+        log_weights: Array | float | None = None,
     ) -> None:
         """Take the next values, at points X that the polynomials' measure maps from U.
 
@@ -97,6 +101,7 @@ class Race:
         for entry in self.entries:
             awake = last or tally.count >= entry.rests_until
             if design and awake and design.count <= entry.contestant.most_points:
+                assert rows is not None
                 entry.refit(design, rows, self._all_weights)
                 if tolerance and entry.estimate:
                     finding = tally.finding(confidence, estimate=self.standings()[0])
@@ -133,7 +138,7 @@ class Race:
             return [Entry(c, slice(0, count), tally) for c in able if c.many_rows]
         return [Entry(c, slice(row, row + 1), tally) for row in range(count) for c in able]
 
-    def _sample(self) -> tuple[Design | None, Array]:
+    def _sample(self) -> tuple[Design | None, Array | None]:
         """All points and values, while they are few enough to fit to."""
         if (
             not (self.polynomials and self.entries)
@@ -190,7 +195,7 @@ class Race:
         return tamed | (light & entry.interpolates)
 
     def _review(
-        self, best: Estimate, plain: Estimate, design: Design | None, rows: Array, near: bool
+        self, best: Estimate, plain: Estimate, design: Design | None, rows: Array | None, near: bool
     ) -> None:
         """Rest the models that trail, freeze those that have all they can use, drop the rest."""
         count = self.tally.count
@@ -207,6 +212,7 @@ class Race:
             elif lag > BEHIND or weak or np.isnan(gain):
                 entry.remainder = None
             elif design and not entry.remainder:
+                assert rows is not None
                 entry.subtract(design.polynomials, design.coordinates, rows, self._all_weights)
 
 

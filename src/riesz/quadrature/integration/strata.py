@@ -42,7 +42,7 @@ class Strata:
     def __bool__(self) -> bool:
         return bool(self._steps)
 
-    def of_quantiles(self, U: Array) -> tuple[Array, Array]:
+    def of_quantiles(self, U: Array) -> tuple[Array, Array | float]:
         """Where these points of the cube go, and the logarithms of their weights."""
         if not self:
             return U, 0.0
@@ -55,7 +55,7 @@ class Strata:
             log_weights += np.log(weights)
         return U, log_weights
 
-    def of_scores(self, Z: Array) -> tuple[Array, Array]:
+    def of_scores(self, Z: Array) -> tuple[Array, Array | float]:
         """The same for normal scores. Those of other inputs keep their far tails."""
         if not self:
             return Z, 0.0

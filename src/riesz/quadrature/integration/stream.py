@@ -43,7 +43,7 @@ class Stream:
         self._limits = _limits(measure, proposals) if proposals else (-np.inf, np.inf)
         self._ahead: tuple[Array, Array] = (np.empty(0), np.empty(0))
         self._kept: list[Array] = []
-        self._held_back: Array = -np.inf
+        self._held_back: Array | float = -np.inf
 
     @property
     def count(self) -> int:
@@ -118,10 +118,10 @@ class Stream:
         error = np.where(share > MOST_BEYOND, np.inf, finding.error + extra)
         return finding._replace(error=error, method=f"{finding.method} (moved)")
 
-    def _place(self, U: Array) -> tuple[Array, Array, Array]:
+    def _place(self, U: Array) -> tuple[Array, Array | float, Array | np.bool_]:
         """The points, their logarithmic weights, and whether each was held back at a limit."""
         if not self.proposals:
-            return self.runs.measure.from_unit(self.strata.of_quantiles(U)[0]), 0, False
+            return self.runs.measure.from_unit(self.strata.of_quantiles(U)[0]), 0, np.False_
         Z, log_ratio = moved(self.proposals, U)
         within = np.clip(Z, *self._limits)
         scores, log_weights = self.strata.of_scores(within)
@@ -139,7 +139,7 @@ class Stream:
             self._held_back = np.logaddexp(self._held_back, held)
         return X, values
 
-    def _weighed(self, values: Array, log_weights: Array) -> Array:
+    def _weighed(self, values: Array, log_weights: Array | float) -> Array:
         return (values.T + log_weights if self.goal.log else values.T * np.exp(log_weights)).T
 
 

@@ -130,7 +130,7 @@ class Tally:
         origin = -self.centre if self.weighted else median
         return extremes.tail(self._extremes - origin[:, None], self.count, ordered=self.ordered)
 
-    def mean(self, *, jump: Array = np.inf, bounded: bool = False) -> Estimate:
+    def mean(self, *, jump: Array | float = np.inf, bounded: bool = False) -> Estimate:
         """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed.
 
         `jump` is a bound on the height of any discontinuity, if one is known. `bounded` says that

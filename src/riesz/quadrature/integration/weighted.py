@@ -20,9 +20,9 @@ class WeightedMean:
 
     def __init__(self, unweighted: Tally) -> None:
         self.unweighted, self.tally = unweighted, Tally(log=unweighted.log)
-        self._constant: Array = 0.0
+        self._constant: Array | float = 0.0
 
-    def add(self, values: Array, log_weights: Array) -> None:
+    def add(self, values: Array, log_weights: Array | float) -> None:
         """Take the next values, of shape (n, ...), and the logarithms of their weights."""
         if self.tally.log:
             self.tally.add((values.T + log_weights).T)

@@ -19,7 +19,7 @@ from riesz.points.nets import NestedScramble
 from riesz.quadrature.rules.weighted_points import WeightedPoints, is_unit_cube
 
 # Gives some of the group's elements, with shape (n, d), in double-double if the flag is set.
-Elements = Callable[[slice, bool], Array]
+Elements = Callable[[slice, bool], Array | DoubleDouble]
 
 # Points this close to a lattice are that lattice, rounded.
 _ROUNDING = 2.0**-49
@@ -39,6 +39,7 @@ def group_of(rule: WeightedPoints, kernel: Kernel) -> Elements | None:
     if isinstance(generator, NestedScramble) and generator.order == 1:
         # The scramble keeps the number of leading digits that any two points share.
         generator = generator.sequence
+    columns: Array | None
     if isinstance(generator, DigitalSequence):
         columns = generator.columns
     elif (columns := _recognise_net(rule.points)) is None:

@@ -116,7 +116,7 @@ def bach(n: int, kernel: Kernel, over: Any, *, constrained: bool = True, rng: An
     spectrum = dual_spectrum(model)
 
     def weights(log_regularization: float) -> Array:
-        gains = Tikhonov().gain(spectrum.eigenvalues, math.exp(log_regularization))
+        gains = Tikhonov().gain(spectrum.eigenvalues, np.asarray(math.exp(log_regularization)))
         return linalg.matmul(spectrum.basis, gains * spectrum.projections[:, 0])
 
     def surplus(log_regularization: float) -> float:

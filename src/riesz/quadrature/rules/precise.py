@@ -111,8 +111,8 @@ def _tanh_sinh(size: int) -> tuple[Any, Any]:
 
 
 def _under_nodes(kernel: Kernel, points: Any, nodes: Array, weights: Array) -> tuple[Any, Any]:
-    nodes, weights = lift(nodes), lift(weights)
-    return _product(kernel, points, nodes, weights), _energy(kernel, nodes, weights)
+    Y, w = lift(nodes), lift(weights)
+    return _product(kernel, points, Y, w), _energy(kernel, Y, w)
 
 
 def _product(kernel: Kernel, X: Any, Y: Any, weights: Any) -> Any:

@@ -71,11 +71,11 @@ def read(
     size = found.size if isinstance(found, Lattice) else 1 << len(found.columns)
     n = as_count(n or size, "n", most=size)
     dim = as_count(found.dim if dim is None else dim, "dim", most=found.dim)
-    moved = None if found.shift is None else found.shift[:dim]
     if isinstance(found, DigitalSequence):
-        found = nets.first_points(DigitalSequence(found.columns[:, :dim], moved), n)
+        found = nets.first_points(DigitalSequence(found.columns[:, :dim], found.shift[:dim]), n)
         found = nets.digitally_shifted(found, as_rng(rng)) if shift else found
     else:
+        moved = None if found.shift is None else found.shift[:dim]
         if size % n:
             raise InputError(f"n is {n}, which does not divide the lattice's size, {size}.")
         found = replace(found, vector=found.vector[:dim] % n, size=n, shift=moved)

@@ -101,7 +101,7 @@ def squared_error(rule: WeightedPoints, kernel: Kernel) -> Square:
 
 
 def plain_square(
-    kernel: Kernel, rule: WeightedPoints, products: Array, means: Array = None
+    kernel: Kernel, rule: WeightedPoints, products: Array, means: Array | None = None
 ) -> Square:
     """Return the square in float64, from the Gram matrix times the weights."""
     points, weights = rule.points, rule.weights

@@ -22,9 +22,9 @@ class EvaluationError(InputError):
         first are kept.
     """
 
-    point: Array = None
-    points: Array = None
-    values: Array = None
+    point: Array | None = None
+    points: Array | None = None
+    values: Array | None = None
 
 
 @dataclass(frozen=True)

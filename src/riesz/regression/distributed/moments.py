@@ -26,7 +26,7 @@ class Moments:
     nystrom: Nystrom | None
 
     @serial_blas()
-    def __call__(self, part: Part) -> Array:
+    def __call__(self, part: Part) -> Array | int:
         part = self.pilot.encoder(part) if len(part.y) else part
         blocks = (part.take(rows) for rows in slices(len(part.y), BLOCK_ROWS))
         return sum(parallel_stream(self._of_block, blocks))

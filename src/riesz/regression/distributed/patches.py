@@ -84,8 +84,9 @@ class Plan:
             nystrom = local.landmarks(model, self.landmarks, pilot.ridge)
             fit, missed = solve_low_rank(model, request, nystrom), nystrom.missed / pilot.ridge
         if self.cells:
-            own = np.arange(len(model))
-            fit = local.as_patch(fit, self.cells[number], own, model.gram.coordinates())
+            own, places = np.arange(len(model)), model.gram.coordinates()
+            assert places is not None
+            fit = local.as_patch(fit, self.cells[number], own, places)
         fit = local.thinned(fit, rng, math.ceil(LEFT_OUT_ROWS / (len(self.cells) or 1)))
         share = rows.weights.sum() / pilot.weight
         fit = replace(
@@ -123,7 +124,9 @@ def planned(pilot: Pilot, sample: TableModel, width: int, rng: np.random.Generat
     require_budget("A patch of this table needs", needed, pilot.budget)
     cells: tuple[Cell, ...] = ()
     if count > 1:
-        cells = tuple(cell for cell, _ in local.cut(sample.gram.coordinates(), count, rows / size))
+        points = sample.gram.coordinates()
+        assert points is not None
+        cells = tuple(cell for cell, _ in local.cut(points, count, rows / size))
         if isinstance(pilot.regularization, Steps):
             pilot = replace(pilot, regularization=pilot.level)
     landmarks = max(min(holdable // count, local.most_landmarks(pilot.budget)), 1)

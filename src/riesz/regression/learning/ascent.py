@@ -1,6 +1,6 @@
 """Stochastic ascent on the evidence of blocks of rows."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Ascent:
             for rows in blocks
         ]
         amplitudes, gradients, chances = zip(*parallel_map(lambda task: task(), tasks), strict=True)
-        self._amplitudes = None if self.whole else sum(amplitudes) / len(blocks)
+        self._amplitudes = None if self.whole else reduce(np.add, amplitudes) / len(blocks)
         weight = min(len(self.family), MOST_ROWS_WEIGHED) / len(blocks[0])
         if probing:
             parameters.observe_curvature(weight * chances[0] ** 2)
@@ -83,14 +83,14 @@ class Ascent:
         """
         values = self.parameters.values
         self.warps = self._targets.warped and self._warp_pays(values)
-        self._targets.warped = self.warps or bool(abs(values.get("skew", 0)) > STRONG_SKEW)
+        self._targets.warped = self.warps or bool(np.abs(values.get("skew", 0)) > STRONG_SKEW)
 
     def _warp_pays(self, values: Values) -> bool:
         """Whether the targets are clearly skewed, and their means are predicted no worse so.
 
         Where the noise is large and not normal, the evidence can favour a warp that biases them.
         """
-        doubt = min(CLEAR_SKEW * self.parameters.spreads["skew"], STRONG_SKEW)
+        doubt = np.minimum(CLEAR_SKEW * self.parameters.spreads["skew"], STRONG_SKEW)
         if abs(values["skew"]) <= doubt:
             return False
         warp, plain, xp = self._targets.warp(values), self._targets.y, self.family.xp
@@ -122,7 +122,9 @@ class Ascent:
         losses += (STARTS / self._targets.groups["skew"].width) ** 2 / 2
         self.parameters.move_to({**values, "skew": STARTS[losses.argmin()]})
 
-    def _measure(self, values: Values, rows: Array, probing: bool) -> tuple[Array, Array, Array]:
+    def _measure(
+        self, values: Values, rows: Array, probing: bool
+    ) -> tuple[Array, Array, Array | None]:
         """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
         covariance, pull_back = self.family.covariance(values, rows)
         y = self.family.xp.asarray(self._targets.at(values, rows)[0])

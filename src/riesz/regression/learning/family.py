@@ -85,7 +85,7 @@ class Family:
 
         return covariance, pull_back
 
-    def noises(self, values: Values, rows: Array) -> Array:
+    def noises(self, values: Values, rows: Array | slice) -> Array:
         """The noise variance of each row.
 
         A weight may say that a row is more precise, or only that it matters more. So the noise

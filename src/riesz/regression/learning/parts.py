@@ -68,7 +68,7 @@ class RadialPart:
             by_mixing = (
                 self._whitening @ (columns * self.scales(values)).T @ by_point
                 if self._mixed
-                else ()
+                else np.empty(0)
             )
             gradients = {"scale": by_relevance.sum(), "relevance": by_relevance}
             return gradients | {"mixing": by_mixing}, by_column

@@ -55,7 +55,7 @@ class Spread:
         best = (misfit + CONVINCING * (SHARES != 1)[:, None]).argmin(axis=0)
         return cls(parts, ridge, SHARES[best], amplitudes[best, np.arange(outputs)])
 
-    def of(self, noise: Array, function: Array) -> Array:
+    def of(self, noise: Array | float, function: Array) -> Array:
         return self.amplitude * (np.reshape(noise, (-1, 1)) + self.share * function[:, None])
 
 

@@ -128,7 +128,7 @@ def _converge(
 ) -> tuple[Array, float]:
     """Advance until the residuals settle. `gains` gives the result and the residual of a column."""
     columns = range(len(lanczos.lengths))
-    previous: Array = 0
+    previous: Array | float = 0
     while True:
         lanczos.advance(min(lanczos.steps + stride, most))
         request.report(lanczos.steps / most)

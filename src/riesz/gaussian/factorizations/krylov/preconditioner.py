@@ -8,6 +8,7 @@ is too weak for a kernel that is smooth and has little noise.
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -118,7 +119,7 @@ class LowRankAndLocal:
     def __call__(self, residuals: Array) -> Array:
         white, columns = self.vecchia.times(residuals), self.columns
         parts = slices(len(white), 2 * self.stride)
-        along: Array = sum(in_parts(lambda rows: white[rows].T @ columns[rows], parts, white))
+        along = reduce(np.add, in_parts(lambda rows: white[rows].T @ columns[rows], parts, white))
         white -= linalg.matmul(columns, linalg.cho_solve(self.factor, along.T))
         return self.model.free_columns.remove(self.vecchia.transposed_times(white))
 

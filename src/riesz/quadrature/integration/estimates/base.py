@@ -58,7 +58,8 @@ class Fit(NamedTuple):
 
     model: Model
     value: Array  # (rows,), the integral of the model
-    terms: dict[str, Array]  # (rows,) each: the causes of its error, by the names of their factors
+    # The causes of its error, by the names of their factors: (rows,) each, or one for all rows.
+    terms: dict[str, Array | float]
     residuals: Array  # (rows, n), each from a fit that left that point out
     spiked: Array  # (rows,), whether a few points contradict an otherwise close fit
 

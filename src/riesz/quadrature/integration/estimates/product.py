@@ -72,7 +72,9 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Fit | None:
     # function has no odd terms and the tails make that bias large.
     more = (best.sizes > 1) * (1 + design.polynomials.normal)
     richer = replace(best, sizes=np.minimum(best.sizes + more, MOST_DEGREE + 1))
-    terms = {"PRODUCT_TRUNCATION": _gradient(richer) @ _linearised(richer, design).step(residuals)}
+    terms: dict[str, Array | float] = {
+        "PRODUCT_TRUNCATION": _gradient(richer) @ _linearised(richer, design).step(residuals)
+    }
     if design.polynomials.normal.any():
         # The errors in the far tails show in no residual.
         terms["PRODUCT_JACKKNIFE_UNBOUNDED"] = found.error

@@ -87,7 +87,7 @@ def fit(design: Design, rows: Array, previous: Ridge | None) -> Fit | None:
     return Fit(ridge, np.array([value]), terms, found.residuals, spiked)
 
 
-def _truncation(change: float, direction: Array, design: Design) -> dict[str, Array]:
+def _truncation(change: float, direction: Array, design: Design) -> dict[str, Array | float]:
     """The term for what higher degrees change in the integral.
 
     That overstates the error in a normal law's tails, and understates it along one axis of a box,
