@@ -2,9 +2,12 @@
 
 With e the error and b the bar, the loss α·log b + max(log e − log b, 0) is least where a share α
 of the bars miss (Koenker and Bassett, 1978). On this scale the narrowest bar and the widest count
-alike, and a gross miss pulls no harder than a slight one. A kind that is covered less often than
-the stated confidence has its misses counted more, by the ratio of their share to α but at most
-double, and the search is repeated.
+alike, and a gross miss pulls no harder than a slight one.
+
+That alone would buy narrow bars on most kinds with misses on a few. So each quantity of each kind
+is a group, and no move may add to the misses of a group that it leaves at or near α. A group that
+starts above α also has its misses counted more, up to double. The search starts from the factors
+as they stand.
 """
 
 import re
@@ -14,6 +17,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
 from calibration.contract import Answer, Answers, Job, Kind
 from calibration.report import print_table
@@ -21,14 +25,14 @@ from calibration.scores import errors_and_bars
 from calibration.trials import Case, cases, one_thread, progress, quietly
 from riesz import factors
 
-CONFIDENCE = 0.95
+ALPHA = 0.05
 STEPS = (2.0, 2**0.5, 2**0.2)  # ratios by which a factor is tried, coarse to fine
 MOST_MOVES = 2  # of one factor at one step, which keeps one that no problem fixes near its place
-REWEIGHTINGS = 2
+MOST_WEIGHT = 2
 WIDEST = 1e3  # times the scale: what an infinite bar counts as, where a finite one exists
 
 Factors = dict[str, float]
-# For each problem: the mean of log b, the mean of max(log e − log b, 0), and the share of misses.
+# For each answer: the mean of log b, the mean of max(log e − log b, 0), and the share of misses.
 Losses = Callable[[Factors], np.ndarray]
 
 _rehearsals: list[Callable[[], Answers]] = []  # a worker's own
@@ -41,8 +45,8 @@ def calibrate(job: Job, kinds: Sequence[Kind], seeds: range, workers: int, write
         return
     todo = cases(job, kinds, seeds)
     start = {name: getattr(factors, name) for name in job.factors}
-    with _rehearsed(todo, workers) as losses:
-        fitted = fit(losses, start, np.array([case.kind for case in todo]))
+    with _rehearsed(todo, workers) as (losses, groups):
+        fitted = fit(losses, start, groups)
         before, after = losses(start).mean(0), losses(fitted).mean(0)
     rows = [[name, f"{start[name]:g}", f"{fitted[name]:g}"] for name in start]
     rows.append(["coverage", f"{1 - before[2]:.1%}", f"{1 - after[2]:.1%}"])
@@ -52,17 +56,25 @@ def calibrate(job: Job, kinds: Sequence[Kind], seeds: range, workers: int, write
         rewrite(Path(factors.__file__), fitted)
 
 
-def fit(losses: Losses, start: Factors, kinds: np.ndarray) -> Factors:
-    """The factors of least loss, with more weight on the kinds that they leave uncovered."""
-    weights, fitted = np.ones(len(kinds)), start
-    for repeat in progress(range(1 + REWEIGHTINGS), "fitting"):
-        fitted = _search(losses, fitted, weights, STEPS[1:] if repeat else STEPS)
-        misses = losses(fitted)[:, 2]
-        excess = np.array([misses[kinds == kind].mean() for kind in kinds]) / (1 - CONFIDENCE)
-        if excess.max() <= 1:
-            break
-        weights *= excess.clip(1, 2)
-    return fitted
+def fit(losses: Losses, start: Factors, groups: np.ndarray) -> Factors:
+    """Compass search. A move must gain more than its standard error over the answers."""
+    members = np.unique(groups)[:, None] == groups
+    best, (widths, excesses, misses) = start, losses(start).T
+    weights = (_shares(members, misses)[0] / ALPHA).clip(1, MOST_WEIGHT) @ members
+    least = ALPHA * widths + weights * excesses
+    for step, name in progress([(step, name) for step in STEPS for name in start], "factors"):
+        for ratio in (step, 1 / step):
+            before = best
+            for _ in range(MOST_MOVES):
+                moved = best | {name: float(f"{best[name] * ratio:.3g}")}
+                widths, excesses, missed = losses(moved).T
+                gains = least - ALPHA * widths - weights * excesses
+                if gains.mean() <= stats.sem(gains) or _uncovers(members, misses, missed):
+                    break
+                best, least, misses = moved, least - gains, missed
+            if best is not before:
+                break
+    return best
 
 
 def rewrite(path: Path, fitted: Factors) -> None:
@@ -73,30 +85,20 @@ def rewrite(path: Path, fitted: Factors) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _search(losses: Losses, start: Factors, weights: np.ndarray, steps: Sequence[float]) -> Factors:
-    """Compass search. A move must gain more than its standard error over the problems."""
+def _shares(members: np.ndarray, misses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's share of misses, and its standard error."""
+    parts = [misses[rows] for rows in members]
+    return np.array([part.mean() for part in parts]), np.array([stats.sem(part) for part in parts])
 
-    def loss(values: Factors) -> np.ndarray:
-        widths, excesses, _ = losses(values).T
-        return (1 - CONFIDENCE) * widths + weights * excesses
 
-    best, least = start, loss(start)
-    for step, name in progress([(step, name) for step in steps for name in start], "factors"):
-        for ratio in (step, 1 / step):
-            before = best
-            for _ in range(MOST_MOVES):
-                moved = best | {name: float(f"{best[name] * ratio:.3g}")}
-                gains = least - loss(moved)
-                if gains.mean() <= gains.std() / np.sqrt(len(gains)):
-                    break
-                best, least = moved, least - gains
-            if best is not before:
-                break
-    return best
+def _uncovers(members: np.ndarray, before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether some group misses more often, and may now do so more often than it should."""
+    shares, errors = _shares(members, after)
+    return bool(((shares > _shares(members, before)[0]) & (shares + errors > ALPHA)).any())
 
 
 @contextmanager
-def _rehearsed(todo: Sequence[Case], workers: int) -> Iterator[Losses]:
+def _rehearsed(todo: Sequence[Case], workers: int) -> Iterator[tuple[Losses, np.ndarray]]:
     """Each worker solves its share of the problems once, and keeps them to answer again."""
     shares = np.array_split(np.arange(len(todo)), workers)
     with ExitStack() as stack:
@@ -114,16 +116,22 @@ def _rehearsed(todo: Sequence[Case], workers: int) -> Iterator[Losses]:
             parts = [pool.submit(_losses, values) for pool in pools]
             return np.array([row for part in parts for row in part.result()])
 
-        yield losses
+        futures = [future for share in pending for future in share]
+        asked = zip(todo, futures, strict=True)
+        groups = [f"{case.kind} {name}" for case, future in asked for name in future.result()]
+        yield losses, np.array(groups)
 
 
-def _rehearse(case: Case) -> None:
+def _rehearse(case: Case) -> list[str]:
+    """Return the quantities. The name of a lone answer only says how it was asked for."""
     _rehearsals.append(quietly(case.problem().rehearse))
+    names = list(quietly(_rehearsals[-1]))
+    return names if len(names) > 1 else [""]
 
 
-def _losses(values: Factors) -> list[np.ndarray]:
+def _losses(values: Factors) -> list[tuple[float, float, float]]:
     vars(factors).update(values)
-    return [np.mean([_loss(a) for a in quietly(again).values()], axis=0) for again in _rehearsals]
+    return [_loss(answer) for again in _rehearsals for answer in quietly(again).values()]
 
 
 def _loss(answer: Answer) -> tuple[float, float, float]:

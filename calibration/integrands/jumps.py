@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from calibration.integrands.geometry import direction, frame, paraboloid
 from calibration.integrands.integrand import Form
-from calibration.integrands.laws import NORMAL, UNIFORM, dimension, log_uniform
+from calibration.integrands.laws import NORMAL, UNIFORM, UNIT, dimension, log_uniform
 from calibration.integrands.smooth import cosines
 
 
@@ -41,6 +41,15 @@ def cut_box(rng: Generator) -> Form:
         return height * ((0.5 + X / np.sqrt(12)) @ normal < level) + background.f(X)
 
     return Form(f, background.inputs, height * volume + background.mean)
+
+
+def threshold(rng: Generator) -> Form:
+    """A step in one of up to three inputs, often just beside a round quantile such as ½."""
+    dim, place = dimension(rng, 1, 3), rng.uniform(0.05, 0.95)
+    if rng.random() < 0.5:
+        place = rng.integers(1, 8) / 8 + rng.choice([-1, 1]) * log_uniform(rng, 1e-5, 1e-2)
+    slopes = rng.choice([0, 1]) * rng.uniform(-1, 1, dim)
+    return Form(lambda U: (U[:, 0] < place) + U @ slopes, [UNIT] * dim, place + slopes.sum() / 2)
 
 
 def wedge(rng: Generator) -> Form:

@@ -28,7 +28,7 @@ FAMILIES = {
     "smooth": (
         [
             *(smooth.random_field, smooth.bumps, smooth.rational, smooth.network, smooth.swirl),
-            *(smooth.cubic, smooth.soft_maximum),
+            *(smooth.cubic, smooth.soft_maximum, smooth.few_inputs),
         ],
         [smooth.chirp, smooth.nested_waves, smooth.gated_growth, smooth.ratios],
     ),
@@ -42,9 +42,12 @@ FAMILIES = {
         [oscillations.wave_packet],
     ),
     "kinks": ([kinks.hinges, kinks.cone, kinks.weakest_link], [kinks.envelope, kinks.capped_bowl]),
-    "jumps": ([jumps.ball, jumps.cut_box], [jumps.wedge, jumps.regime]),
+    "jumps": ([jumps.ball, jumps.cut_box, jumps.threshold], [jumps.wedge, jumps.regime]),
     "singularities": (
-        [singularities.edge_powers, singularities.strong_edge, singularities.point_source],
+        [
+            *(singularities.edge_powers, singularities.corner_root),
+            *(singularities.strong_edge, singularities.point_source),
+        ],
         [singularities.corner_poles],
     ),
     "tails": ([tails.penalty, tails.overflow, tails.failure], [tails.series_system]),

@@ -12,8 +12,8 @@ from calibration.integrands.laws import log_uniform, quantiles
 from calibration.integrands.rehearsal import rehearsed
 
 # Each way, and its share of the problems.
-WAYS = {"budget": 0.35, "tolerance": 0.35, "samples": 0.2, "plain rule": 0.1}
-COUNTS = (24, 1024)
+WAYS = {"budget": 0.3, "tolerance": 0.35, "samples": 0.2, "plain rule": 0.1, "few runs": 0.05}
+FEW, COUNTS = (8, 24), (24, 1024)
 TOLERANCES = (1e-3, 5e-2)  # of the integrand's deviation
 MOST_EVALS = 2**13
 
@@ -55,6 +55,8 @@ def posed(draw: Callable[[np.random.Generator], Integrand], rng: np.random.Gener
     options = {"rtol": 0, "max_evals": int(log_uniform(rng, *COUNTS)), "rng": rng.integers(2**32)}
     if way == "budget" and rng.random() < 0.5:
         options["max_evals"] = 2 ** round(np.log2(options["max_evals"]))
+    elif way == "few runs":
+        options["max_evals"] = int(rng.integers(*FEW))
     elif way == "tolerance":
         options |= {
             "atol": integrand.scale * log_uniform(rng, *TOLERANCES),

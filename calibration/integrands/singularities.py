@@ -1,5 +1,7 @@
 """Integrands that are unbounded, or infinitely steep, at an edge, a corner or a point."""
 
+from itertools import product
+
 import numpy as np
 from numpy.random import Generator
 from scipy import special
@@ -17,6 +19,18 @@ def edge_powers(rng: Generator) -> Form:
     powers, sizes = rng.uniform(-0.4, 0.7, dim), 2 * importances(rng, dim)
     mean = (1 + sizes / (1 + powers)).prod()
     return Form(lambda U: (1 + sizes * U**powers).prod(1), [UNIT] * dim, mean)
+
+
+def corner_root(rng: Generator) -> Form:
+    """(a·u)^p, infinitely steep at one corner of a square or a cube.
+
+    Integrating once along each axis gives Σ ±(a·v)^(p + d) / ∏ aⱼ(p + j) over the vertices v.
+    """
+    dim, power = dimension(rng, 2, 3), rng.uniform(0.2, 0.8)
+    slopes, vertices = rng.uniform(0.4, 1, dim), np.array(list(product((0, 1), repeat=dim)))
+    corners = (-1.0) ** (dim - vertices.sum(1)) @ (vertices @ slopes) ** (power + dim)
+    mean = corners / (slopes * (power + np.arange(1, dim + 1))).prod()
+    return Form(lambda U: (U @ slopes) ** power, [UNIT] * dim, mean)
 
 
 def strong_edge(rng: Generator) -> Form:

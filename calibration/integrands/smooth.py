@@ -144,3 +144,11 @@ def ratios(rng: Generator) -> Form:
         return (X @ above.T / (floors + X @ below.T) ** power).sum(1)
 
     return Form(f, [stats.gamma(k) for k in shapes], sum(map(term, above, below, floors)))
+
+
+def few_inputs(rng: Generator) -> Form:
+    """Waves in one or two normal inputs, where a model errs only beyond the outermost points."""
+    count = int(rng.integers(1, 4))
+    return cosines(
+        rng, [NORMAL] * dimension(rng, 1, 2), frequency=rng.uniform(0.5, 1.5), count=count
+    )

@@ -33,7 +33,7 @@ def _asked(*ways: str):
     return lambda problem: not _logarithmic(problem) and problem.way in ways
 
 
-_any = _asked("budget", "tolerance", "samples", "plain rule")
+_any = _asked("budget", "tolerance", "samples", "plain rule", "few runs")
 _modelled = _asked("budget", "tolerance", "samples")
 
 

@@ -48,6 +48,14 @@ def test_the_fit_finds_the_normal_quantile(start):
     assert 0.945 < 2 * stats.norm.cdf(width) - 1 < 0.985
 
 
+def test_the_fit_does_not_narrow_most_kinds_at_the_cost_of_one():
+    def losses(values):
+        widths = [values["WIDTH"]] * 57 + [values["WIDTH"] / 3] * 3
+        return np.array([fit._loss(normal(seed, w, 200)) for seed, w in enumerate(widths)])
+
+    assert fit.fit(losses, {"WIDTH": 6.0}, np.arange(60) >= 57)["WIDTH"] >= 3 * 1.96
+
+
 def test_rewriting_changes_only_the_numbers(tmp_path):
     path = tmp_path / "factors.py"
     path.write_text("# why\nA = 1.0  # note\nAB = 2.0\n")

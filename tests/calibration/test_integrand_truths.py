@@ -64,8 +64,8 @@ def test_a_published_model_keeps_its_laws(name):
         np.testing.assert_allclose(law.ppf(levels), marginal.icdf(levels), rtol=1e-12)
 
 
-def test_a_third_is_sealed_and_shares_no_model_with_the_rest():
-    assert len({kind.name for kind in KINDS}) == len(KINDS) == 3 * sum(k.sealed for k in KINDS)
+def test_sealed_kinds_share_no_name_or_model_with_the_rest():
+    assert len({kind.name for kind in KINDS}) == len(KINDS)
     assert not set(published.OPEN) & set(published.SEALED)
 
 
