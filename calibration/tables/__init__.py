@@ -9,5 +9,5 @@ JOB = Job(
     kinds=(*open_kinds.KINDS, *sealed_kinds.KINDS, *real.kinds()),
     switches=SWITCHES,
     factors=("OPTIMISM", "MOST_OPTIMISM"),
-    seeds={"report": 25, "calibrate": 70, "ablate": 5},
+    seeds={"report": 35, "calibrate": 70, "ablate": 5},
 )

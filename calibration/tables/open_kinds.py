@@ -41,6 +41,15 @@ def labels(rng: Generator) -> Table:
     return Table.split(frame.assign(label=draw.labels(codes)), y)
 
 
+def numbered(rng: Generator) -> Table:
+    """8 to 30 subjects with levels of their own, known only by a number that means nothing."""
+    X = draw.columns(rng, draw.size(rng, 100), 1, 3)
+    count = rng.integers(8, 31)
+    subjects = rng.integers(count, size=len(X))
+    y = draw.smooth(rng, X) + draw.noise(rng, count, 0.5, 2)[subjects] + draw.noise(rng, len(X))
+    return Table.split(np.column_stack([X, subjects]), y)
+
+
 def repeats(rng: Generator) -> Table:
     """Some rows were entered again, noise and all: exactly, or with slightly other inputs."""
     table = smooth(rng, 30, 120)
@@ -52,7 +61,10 @@ def repeats(rng: Generator) -> Table:
 
 
 def few_clean(rng: Generator) -> Table:
-    """10 to 100 points in 1 to 3 dimensions, on a grid or not, with slight noise or none."""
+    """10 to 100 points in 1 to 3 dimensions, on a grid or not, with slight noise or none.
+
+    One truth in three is a plain formula, a line or a parabola, which can be fitted to rounding.
+    """
     dim, count = rng.integers(1, 4), round(draw.between(rng, 10, 100))
     points = rng.random((count, dim))
     if rng.random() < 0.5:
@@ -60,7 +72,9 @@ def few_clean(rng: Generator) -> Table:
         points = np.indices([side] * dim).reshape(dim, -1).T / (side - 1)
     X = np.vstack([points, rng.uniform(points.min(axis=0), points.max(axis=0), (NEW_ROWS, dim))])
     noise = rng.integers(2) * draw.noise(rng, len(X), 1e-3, 3e-2)
-    return Table.split(X, draw.waves(rng, draw.standard(X)) + noise)
+    formula = draw.standard((X @ rng.standard_normal(dim)) ** rng.integers(1, 3))
+    truth = formula if rng.random() < 1 / 3 else draw.waves(rng, draw.standard(X))
+    return Table.split(X, truth + noise)
 
 
 def uneven_noise(rng: Generator) -> Table:
@@ -114,8 +128,12 @@ def outliers(rng: Generator) -> Table:
 
 
 def counts(rng: Generator) -> Table:
-    """Poisson counts whose typical mean is between 0.5 and 50."""
+    """Poisson counts whose typical mean is between 0.5 and 50.
+
+    In one table of three the columns are graded, so that some rows are equal by chance.
+    """
     X = draw.columns(rng, draw.size(rng))
+    X = X.round() if rng.random() < 1 / 3 else X
     means = draw.between(rng, 0.5, 50) * np.exp(rng.uniform(0.5, 1) * draw.smooth(rng, X))
     return Table.split(X, rng.poisson(means).astype(float), by_noise(np.sqrt(means)))
 
@@ -152,7 +170,7 @@ def given_kernel(rng: Generator) -> Table:
 
 
 KINDS = (
-    *(Kind(make.__name__, make) for make in (smooth, large, rough, labels, repeats)),
+    *(Kind(make.__name__, make) for make in (smooth, large, rough, labels, numbered, repeats)),
     # New rows are not exchangeable with the training rows.
     *(
         Kind(make.__name__, make, modelled=False)
