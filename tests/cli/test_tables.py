@@ -173,6 +173,13 @@ def test_invert_instrument_files(riesz, shared_data, arguments, log_mean, tolera
     assert result["log_mean"]["estimate"] == pytest.approx(log_mean, rel=tolerance)
 
 
+def test_compress_leaves_the_cells_as_they_are(riesz):
+    rows = [f"008.4{i},1.{i}0,12E3,{i % 3}" for i in range(9)]
+    Path("codes.csv").write_text("\n".join(["code,version,part,x", *rows]))
+    kept = riesz("compress codes.csv -n 3").out.split()[1:]
+    assert [row.rpartition(",")[0] in rows for row in kept] == [True] * 3
+
+
 def test_compress(riesz):
     chain = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 2)), columns=["a", "b"])
     chain.assign(label="=x", id=range(1000)).to_csv("chain.csv", index=False)

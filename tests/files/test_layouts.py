@@ -68,6 +68,34 @@ def test_a_summary_is_known_by_its_numbers(read, notes, foot, kept):
     assert notes
 
 
+@pytest.mark.parametrize("save", [str, lambda text: text.replace(",", ";"), workbook])
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ("A,2 B,3.5 Subtotal,5.5 C,4 Sub-total,4 Total,9.5", [2, 3.5, 4]),
+        ("Subtotal,5.5 A,2 B,3.5 Subtotal,11 C,4 D,7", [2, 3.5, 4, 7]),
+        ("A,2 B,3.5 Subtotal,3 C,4", [2, 3.5, 3, 4]),
+        ("A,2 Subtotal,2 Subtotal,7 B,5 Subtotal,1 C,4", [2, 2, 7, 5, 1, 4]),
+        ("Subtotal,2 Subtotal,3", [2, 3]),
+    ],
+)
+def test_a_subtotal_is_known_by_its_numbers(read, notes, save, rows, values):
+    assert read(save("\n".join(["kind,x", *rows.split()]))).numbers("x").tolist() == values
+    assert notes
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_common_label_that_starts_like_a_subtotal_loses_no_row(read, seed):
+    rng = np.random.default_rng(seed)
+    kinds = rng.choice(["Subtotal resection", "Partial resection"], 60)
+    rows = [f"{kind},{rng.integers(2)},{rng.integers(1, 5)},{rng.random()}" for kind in kinds]
+    assert len(read("\n".join(["surgery,relapse,stage,dose", *rows]))) == 60
+
+
+def test_a_date_is_no_total(read):
+    assert len(read("eclipse,day\nPartial,2022-10-25\nAnnular,2023-10-14\nTotal,2024-04-08\n")) == 3
+
+
 def test_a_rating_that_rounds_like_the_mean_is_data(read):
     assert (
         len(read("grade,stars,year\nGood,5,2020\nPoor,1,2020\nFair,4,2020\nAverage,3,2020\n")) == 4

@@ -11,7 +11,8 @@ import pandas as pd
 from riesz.checks import Array
 from riesz.files.blocks import Block
 from riesz.files.numbers import decimal_evidence, is_blank, is_number
-from riesz.files.records import COMMENT, SUBTOTAL, is_filled
+from riesz.files.records import COMMENT, is_filled
+from riesz.files.totals import SUBTOTAL
 
 # The cells, spread over the table, that show its decimal mark and which columns are plain numbers.
 SAMPLE_CELLS = 5000

@@ -25,7 +25,6 @@ SAMPLE_CHARACTERS = 40_000
 _PIECE = 2**22
 
 COMMENT = re.compile(r"\s*(?:(?:#+|%+|//|!)(?:\s+|$)|```|;\*)")
-SUBTOTAL = re.compile(r"\W*(?:sub[- ]?total|zwischensumme)\b", re.IGNORECASE)
 # A date, a time or a number with marks between its digits, once the digits are cut to 0.
 _VALUE_SHAPE = re.compile(r"[-+($]*0(?:[.,:/+T '’]+0)*[Z)]?")
 _QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]|"")*+"(?![^\n\t;|, ])')
@@ -104,7 +103,7 @@ def _merit(lines: list[str], separator: str) -> tuple[int, bool]:
 
 
 def read_records(text: str, separator: str) -> Records:
-    """Split a text into records. A comment or a subtotal has an empty pattern."""
+    """Split a text into records. A comment has an empty pattern."""
     if separator == " " and " #" in text:
         text = _REMARK_AFTER_NUMBERS.sub(r"\1", text)
     texts, shapes = text.split("\n"), _shapes(text)
@@ -117,7 +116,7 @@ def read_records(text: str, separator: str) -> Records:
     known: dict[str, str | None] = {}
     for shape in set(shapes):
         pattern = "".join(map(kind, split(shape, separator)))
-        if COMMENT.match(shape) or (VALUE in pattern and SUBTOTAL.match(shape)):
+        if COMMENT.match(shape):
             known[shape] = ""
         else:
             known[shape] = pattern if pattern.strip(EMPTY) else None

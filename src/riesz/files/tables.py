@@ -17,7 +17,13 @@ from riesz.files.conventions import Conventions
 from riesz.files.names import listing, match, name_columns
 from riesz.files.records import COMMENT, EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
-from riesz.files.totals import ends_in_its_sum, possible_summaries, summary_label
+from riesz.files.totals import (
+    SUBTOTAL,
+    ends_in_its_sum,
+    possible_summaries,
+    summary_label,
+    without_subtotals,
+)
 
 # The first block that has this share of the largest one's values is the one taken by default.
 SUBSTANTIAL = 0.25
@@ -138,7 +144,7 @@ def _read_regular(pages: list[Page], hints: Hints) -> tuple[Block, Body, list[st
 
 def _blocks_of(page: Page, hints: Hints) -> list[Block]:
     separator = page.separator or hints.separator or find_separator(page.text)
-    records = with_marked_rows(read_records(page.text, separator))
+    records = with_marked_rows(without_subtotals(read_records(page.text, separator)))
     blocks = find_blocks(records, hints.header) if any(records.patterns) else []
     return [replace(block, title=page.sheet or block.title, stored=page.stored) for block in blocks]
 
@@ -217,11 +223,15 @@ def _skipped(block: Block) -> list[str]:
 def _doubtful_rows(block: Block) -> list[str]:
     """Notes on the rows that were kept, though they start as a comment or a summary does."""
     records, rows, notes = block.records, block.rows, []
-    if marked := [records.lines[i] for i in rows if COMMENT.match(records.texts[i])]:
-        notes.append(
-            f"Read as data, with the cells of a row: {'lines' if marked[1:] else 'line'} "
-            f"{listing(marked, MOST_LISTED)}. If that is a comment, remove it."
-        )
+    for start, reason, kind in (
+        (COMMENT, "the cells of a row", "comment"),
+        (SUBTOTAL, "no sum of the rows beside it", "subtotal"),
+    ):
+        if lines := [records.lines[i] for i in rows if start.match(records.texts[i])]:
+            notes.append(
+                f"Read as data, with {reason}: {'lines' if lines[1:] else 'line'} "
+                f"{listing(lines, MOST_LISTED)}. If that is a {kind}, remove it."
+            )
     for row in rows[possible_summaries(records, rows)]:
         notes.append(
             f"Line {records.lines[row]} was read as data, since its numbers are not the "
