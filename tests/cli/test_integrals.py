@@ -60,7 +60,7 @@ def test_a_program_resumes_from_its_checkpoint(riesz):
     line += " --share calls"
     first = riesz(line + " --seed 5").data
     assert first["estimate"] == pytest.approx(TRUTH, rel=1e-3)
-    assert riesz(line).data == first
+    assert riesz(line).data | {"message": first["message"]} == first
     assert len(Path("calls").read_text().split()) == first["n_evals"]
     assert "another model" in riesz(line.replace("{x} {y}", "{y} {x}")).err
 

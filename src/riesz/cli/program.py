@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import source_from_cache
 from pathlib import Path
+from typing import TypeAlias
 
 from riesz.checks import Array
 from riesz.cli.external import command
@@ -24,6 +25,8 @@ TAIL_LINES = 12
 # Only this many threads work on folders at once, which bounds the files that they hold open.
 FOLDER_THREADS = 4
 
+Run: TypeAlias = tuple[Array, float | list[float]]
+
 
 class Program:
     """Runs a command with a point's coordinates in place of {name}, and reads its last line.
@@ -38,7 +41,11 @@ class Program:
         self.named_files = command.named_files(self.words)
         #: What tells this model from another in a checkpoint.
         self.checkpoint_label = Label(f"{shlex.join(self.words)} with inputs {', '.join(names)}")
-        self.finished: list[tuple[Array, float | list[float]]] = []
+        self.finished: list[Run] = []
+        #: The runs that were taken out of `finished`, as they may have met another's files.
+        self.withdrawn: list[Run] = []
+        # Each folder's runs since its links were last found unchanged.
+        self._unchecked: dict[Folder, list[Run]] = {}
         self.failures: list[tuple[Array, str]] = []
         self._on_disk = threading.Semaphore(FOLDER_THREADS)
 
@@ -59,11 +66,11 @@ class Program:
         self._processes = Processes(self.timeout, self.folders.scratch)
         try:
             yield
-            self.folders.inspect_all()
-        except SharedFileChanged as failure:
-            raise InputError(f"A run {failure}.") from None
         finally:
-            self._processes.close()
+            try:
+                self._check_last_runs()
+            finally:
+                self._processes.close()
 
     def __call__(self, point: Array) -> float | list[float]:
         if self._processes.stopped:
@@ -77,7 +84,7 @@ class Program:
         words = [slot.sub(lambda match: values[match[0]], word) for word in self.words]
         folder = self.folders.take()
         try:
-            result = self._run(words, folder)
+            return self._run(point, words, folder)
         except RunFailed as failure:
             if not self._processes.stopped:  # If it was, the run is not to blame.
                 if isinstance(failure, SharedFileChanged):
@@ -86,14 +93,12 @@ class Program:
                 account = f"A run {failure}.\n  Inputs:  {inputs}\n  Command: {shlex.join(words)}"
                 self.failures.append((point.copy(), account + self._remains(folder, words)))
             raise
-        self.finished.append((point.copy(), result))
-        return result
 
     def stop(self) -> None:
         """End every run, and start no more."""
         self._processes.stop()
 
-    def _run(self, words: list[str], folder: Folder) -> float | list[float]:
+    def _run(self, point: Array, words: list[str], folder: Folder) -> float | list[float]:
         try:
             with self._on_disk:
                 folder.prepare()
@@ -106,6 +111,11 @@ class Program:
             with self._on_disk:
                 result = read_result(last_lines(folder.logs / STDOUT))
                 self._note_sources(traces.read)
+                run = point.copy(), result
+                if traces.checked:
+                    self._unchecked.pop(folder, None)
+                else:
+                    self._unchecked.setdefault(folder, []).append(run)
                 self.folders.release(folder, traces, shlex.join(words))
         except OSError as error:
             places = " and ".join(str(path.parent) for path in self.folders.scratch)
@@ -113,7 +123,20 @@ class Program:
                 f"could not keep its output or files ({error.strerror}). It needs to write in "
                 f"{places}: make room there, or set TMPDIR"
             ) from None
+        self.finished.append(run)
         return result
+
+    def _check_last_runs(self) -> None:
+        """However the runs ended, keep none that a change behind a link may have spoilt."""
+        if not self._unchecked:
+            return
+        try:
+            self.folders.inspect_all()
+        except SharedFileChanged as failure:
+            doubtful = {id(run) for runs in self._unchecked.values() for run in runs}
+            self.withdrawn = [run for run in self.finished if id(run) in doubtful]
+            self.finished = [run for run in self.finished if id(run) not in doubtful]
+            raise InputError(f"A run {failure}.") from None
 
     def _note_sources(self, files: dict[Path, Path]) -> None:
         """Tell the checkpoint about the files that a run read without their being named."""

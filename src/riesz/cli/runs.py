@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from riesz.cli.external.archive import Archive
 from riesz.cli.external.layout import Layout
 from riesz.cli.external.processes import possible_jobs
 from riesz.cli.outputs import unused_name
-from riesz.cli.program import Program
+from riesz.cli.program import Program, Run
 from riesz.cli.report import count, some
 from riesz.errors import InputError
 from riesz.files.names import unused
+from riesz.quadrature.runs.checkpoint import Checkpoint
 
 RESCUE_TABLE = Path("riesz-runs.csv")
 
@@ -45,6 +47,7 @@ def drive(
     except (InputError, MemoryError, KeyboardInterrupt) as error:
         points: Rows | None
         values: Rows | None
+        withdrawal = _withdraw(program.withdrawn, checkpoint)
         points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
         if checkpoint and isinstance(error, riesz.EvaluationError):
             points, values = error.points, error.values  # These include the recalled runs.
@@ -53,6 +56,8 @@ def drive(
         assert points is not None
         assert values is not None
         kept = keep(program.names, points, values, output, checkpoint)
+        if withdrawal:
+            raise InputError(f"{error}{withdrawal}{kept}") from None
         if isinstance(error, riesz.EvaluationError):
             raise InputError(_account(program.failures, error) + kept) from None
         if isinstance(error, KeyboardInterrupt):
@@ -62,6 +67,19 @@ def drive(
         raise
     _tell_of_files(program.folders.archive)
     return result
+
+
+def _withdraw(runs: list[Run], checkpoint: Path | None) -> str:
+    """Take runs that may be wrong out of the checkpoint, and say so."""
+    if not runs:
+        return ""
+    doubtful = f"{count(len(runs), 'run')} since the last check, which may be wrong"
+    if checkpoint:
+        with closing(Checkpoint(checkpoint)) as file:
+            for point, value in runs:
+                if failure := file.withdraw(point[None], np.array([value])):
+                    return f"\n{failure.problem}. Delete it, as it holds {doubtful}."
+    return f"\nDiscarded {doubtful}."
 
 
 def _account(failures: list[tuple[Array, str]], error: Any) -> str:

@@ -56,7 +56,7 @@ def test_a_checkpoint_is_refused_after_an_edit_unless_it_is_trusted(study, model
     assert Path("runs.ckpt").read_bytes() == before
     for options in (f"{RESUME} --trust-checkpoint", RESUME):
         again = study(options, command)
-        assert (again.data, "reusing" in again.err) == (first.data, True)
+        assert (again.data["interval"], "reusing" in again.err) == (first.data["interval"], True)
 
 
 def test_an_edit_to_a_module_is_seen_behind_its_cache(study):
@@ -84,7 +84,7 @@ def test_a_checkpoint_with_no_runs_survives_the_mending_of_the_program(study, mo
     assert study(RESUME).status == 2
     model("echo $1")
     first = study(RESUME).data
-    assert study(RESUME).data == first
+    assert study(RESUME).data["interval"] == first["interval"]
 
 
 def test_a_checkpoint_of_release_0_2_resumes_whole_and_then_sees_edits(study, model):

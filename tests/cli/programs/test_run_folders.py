@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from riesz import read_checkpoint
 from riesz.cli.external import guard, layout, mirror
 
 
@@ -129,6 +130,32 @@ def test_a_late_write_outside_the_folder_is_found_though_searches_are_slow(
     Path("../case").mkdir()
     status, out, err = study()
     assert (status, out, "../case/state has changed" in err) == (2, "", True)
+
+
+@pytest.mark.parametrize("ending", ["", "[ $n = 9 ] && exit 3;"])
+@pytest.mark.parametrize("options", ["", "--checkpoint runs.ckpt"])
+def test_runs_that_a_late_write_may_have_spoilt_are_not_kept(
+    study, model, monkeypatch, options, ending
+):
+    if not mirror.shows_use(Path.cwd()):
+        pytest.skip("this file system keeps no access times")
+    monkeypatch.setattr(guard, "QUICK_SEARCH", -1)
+    monkeypatch.setattr(guard, "PAUSE_FACTOR", 1e12)
+    counter = Path("../count").resolve()
+    Path("../case").mkdir()
+    # From the fourth run on, each prints what the one before it left.
+    model(
+        f"echo >> {counter}; n=$(wc -l < {counter}); {ending} cat ../case/state || echo $1\n"
+        "[ $n -lt 3 ] || echo $1 > ../case/state"
+    )
+    status, _, err = study(options)
+    assert (status, "../case/state has changed" in err, "Discarded" in err) == (2, True, True)
+    saved = read_checkpoint("runs.ckpt") if options else pd.read_csv("riesz-runs.csv").T.values
+    assert saved[0].ravel().tolist() == saved[1].tolist() != []
+    if options:
+        Path("../case/state").unlink()
+        assert_each_result_is_its_input(study(f"{options} --copy ../case -o runs.csv"))
+        assert len(read_checkpoint("runs.ckpt")[1]) == 16
 
 
 def test_a_folder_of_many_files_has_its_newest_copied(study, model, monkeypatch):

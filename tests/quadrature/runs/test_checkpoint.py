@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,6 +48,25 @@ def test_a_new_label_refuses_an_unlabelled_checkpoint_and_any_label_resumes_its_
     for f in runs:
         integrate(f, SQUARE, checkpoint=path, **BUDGET)
     assert [f.count for f in runs] == [300, 0]
+
+
+def test_the_message_says_how_many_runs_were_reused(path):
+    first = integrate(Counted(), SQUARE, checkpoint=path, **BUDGET | {"max_evals": 128})
+    assert "checkpoint" not in first.message
+    second = integrate(Counted(), SQUARE, checkpoint=path, **BUDGET)
+    assert "128 of the 300 evaluations came from the checkpoint" in second.message
+
+
+def test_a_withdrawn_run_cancels_one_record(path):
+    with closing(checkpoint.Checkpoint(path)) as file:
+        file.agree({}, [1, 2], seed_given=True)
+        for action, x, y in [
+            *((file.record, x, y) for x, y in [(1, 5), (2, 6), (1, 7), (1, 5)]),
+            *((file.withdraw, x, y) for x, y in [(1, 5), (2, 6), (3, 8)]),
+            (file.record, 3, 8),
+        ]:
+            action(np.array([[x]]), np.array([y]))
+    assert read_checkpoint(path)[1].tolist() == [5, 7, 8]
 
 
 def same(first, second):

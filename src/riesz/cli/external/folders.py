@@ -1,6 +1,5 @@
 """A folder for each run, from its making to what is kept of it."""
 
-import itertools
 import os
 import shutil
 import tempfile
@@ -56,17 +55,19 @@ class Folders:
         elsewhere = self._logs.with_name(self._logs.name.lstrip("."))
         # Other users can look into the system's temporary folder.
         self.archive = Archive(Path(KEPT)) if writable else Archive(elsewhere, 0o700)
+        self._made: list[Folder] = []
         self._free: list[Folder] = []
-        self._numbers, self._lock = itertools.count(1), threading.Lock()
+        self._lock = threading.Lock()
 
     def take(self) -> Folder:
         """Return a folder that no other run is using."""
         with self._lock:
             if self._free:
                 return self._free.pop()
-            name = str(next(self._numbers))
-        mirror = Mirror(self._work / name, self._layout.tree)
-        return Folder(mirror, self._layout.home, self._logs / name)
+            name = str(len(self._made) + 1)
+            mirror = Mirror(self._work / name, self._layout.tree)
+            self._made.append(Folder(mirror, self._layout.home, self._logs / name))
+            return self._made[-1]
 
     def inspect(self, folder: Folder) -> Traces:
         """Return what a run did. Fail it if a disk is full, or something shared has changed."""
@@ -77,13 +78,14 @@ class Folders:
         traces = folder.mirror.traces()
         # A link may have been written through before it was removed.
         self._guard.check(entry for entry in traces.damaged.values() if isinstance(entry, Link))
-        traces.read |= {source: source for source in self._guard.search(folder.mirror)}
+        if (sources := self._guard.search(folder.mirror)) is not None:
+            traces.read |= {source: source for source in sources}
+            traces.checked = True
         return traces
 
     def inspect_all(self) -> None:
         """Search for changes to what is shared, since the last runs may not have been checked."""
-        for folder in self._free:
-            self._guard.search(folder.mirror, force=True)
+        self._guard.search_all(folder.mirror for folder in self._made)
 
     def release(self, folder: Folder, traces: Traces, command: str) -> None:
         """Save the files of a run that succeeded, and free its folder for the next."""
@@ -99,6 +101,7 @@ class Folders:
 
     def keep(self, folder: Folder, command: str) -> Path:
         """Move the folder of a failed run to where it will stay, with its logs."""
+        self._guard.note_links(folder.mirror)
         kept = self.archive.new_folder("failed", command)
         folder.mirror.link_unchanged_copies()
         # With --share, the run may have worked in the user's own folder.

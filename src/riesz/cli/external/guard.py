@@ -28,22 +28,36 @@ class Guard:
         self._layout, self._since = layout, _changed_at(scratch.stat())
         self._sees_use = shows_use(scratch)
         self._due: dict[Mirror, float] = {}
+        self._followed: set[Link] = set()
 
-    def search(self, mirror: Mirror, *, force: bool = False) -> list[Path]:
-        """Check the links that a job has followed, if that is due. Return their originals."""
-        if not force and time.monotonic() < self._due.get(mirror, 0):
-            return []
-        start = time.thread_time()
+    def note_links(self, mirror: Mirror) -> list[Link]:
+        """Return the guarded links that a job has followed, and remember them for `search_all`."""
         followed = [link for link in mirror.followed_links() if link.guarded and self._sees_use]
+        self._followed.update(followed)
+        return followed
+
+    def search(self, mirror: Mirror) -> list[Path] | None:
+        """Check the links that a job has followed and return their originals, if that is due."""
+        if time.monotonic() < self._due.get(mirror, 0):
+            return None
+        start = time.thread_time()
+        followed = self.note_links(mirror)
         self.check(followed if self._sees_use else self._layout.too_large)
         if (cost := time.thread_time() - start) > QUICK_SEARCH:
             self._due[mirror] = time.monotonic() + PAUSE_FACTOR * cost
         return [link.source for link in followed]
 
+    def search_all(self, mirrors: Iterable[Mirror]) -> None:
+        """Check every link that these jobs, or any before them, have followed."""
+        for mirror in mirrors:
+            self.note_links(mirror)
+        self.check(self._followed if self._sees_use else self._layout.too_large)
+
     def check(self, links: Iterable[Link]) -> None:
         """Raise `SharedFileChanged` if anything behind these links has changed."""
         for link in links:
             if link.guarded and (changed := next(self._changes(link.source), None)):
+                self._followed.add(link)  # The run may have removed it.
                 name, top = os.path.relpath(changed), os.path.relpath(link.source)
                 raise SharedFileChanged(
                     f"may have met another's files: {name} has changed, and runs share it, as it "

@@ -31,6 +31,8 @@ class Traces:
     folders: list[str] = field(default_factory=list)
     #: The originals that it is known to have read, each with the path of the version it saw.
     read: dict[Path, Path] = field(default_factory=dict)
+    #: Whether the originals behind the links were found unchanged, or the search was put off.
+    checked: bool = False
 
 
 class Mirror:

@@ -128,6 +128,9 @@ def integrate(
         else:
             result = settle(_shown(plain.findings(runs, method, goal), bar), goal)
         result = replace(result, points=runs.points, values=runs.values)
+    if runs.reused:
+        reuse = f"{runs.reused:,} of the {runs.count:,} evaluations came from the checkpoint."
+        result = replace(result, message=f"{result.message} {reuse}")
     if not result.converged:
         warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
     return result

@@ -4,6 +4,7 @@ It is text, and is only ever appended to. The first line names the format, the m
 seed. Each later line holds the points and values of one call of f, behind a checksum, so a line
 that was cut short or damaged costs those evaluations and no others. A line that starts with
 "files" holds digests of the model's files instead, and overrides earlier ones for those files.
+One that starts with "withdrawn" repeats an earlier line of values, and cancels it.
 """
 
 import base64
@@ -26,7 +27,7 @@ from riesz.quadrature.runs.failure import Failure
 from riesz.quadrature.runs.label import Label
 
 MAGIC = b"riesz checkpoint "
-FILES = b"files "
+FILES, WITHDRAWN = b"files ", b"withdrawn "
 VERSION = 1
 # On Windows a lock keeps readers from the locked bytes, so it is put far past the end of the file.
 LOCKED_BYTE = 2**40
@@ -114,11 +115,11 @@ class Checkpoint:
 
     def record(self, points: Array, values: Array) -> Failure | None:
         """Hand finished runs to the system, after which no kill can lose them, or say why not."""
-        kind = "<c16" if values.dtype.kind == "c" else "<f8"
-        layout = json.dumps([points.shape, values.shape, kind], separators=(",", ":")).encode()
-        numbers = points.astype("<f8").tobytes() + values.astype(kind).tobytes()
-        body = layout + b" " + base64.b64encode(numbers)
-        return self._record_files() or self._append(_line(body))
+        return self._record_files() or self._append(_line(_encoded(points, values)))
+
+    def withdraw(self, points: Array, values: Array) -> Failure | None:
+        """Cancel one call of `record`, whose values have since come into doubt."""
+        return self._append(_line(_encoded(points, values), WITHDRAWN))
 
     def close(self) -> None:
         """Release the file."""
@@ -199,6 +200,13 @@ def _read_header(line: bytes, path: Path) -> dict[str, Any] | None:
     return header
 
 
+def _encoded(points: Array, values: Array) -> bytes:
+    kind = "<c16" if values.dtype.kind == "c" else "<f8"
+    layout = json.dumps([points.shape, values.shape, kind], separators=(",", ":")).encode()
+    numbers = points.astype("<f8").tobytes() + values.astype(kind).tobytes()
+    return layout + b" " + base64.b64encode(numbers)
+
+
 def _line(body: bytes, prefix: bytes = b"") -> bytes:
     # The line break comes first, to part this line from one that was cut short.
     return b"\n%b%08x %b" % (prefix, zlib.crc32(body), body)
@@ -206,14 +214,23 @@ def _line(body: bytes, prefix: bytes = b"") -> bytes:
 
 def _read_body(lines: Iterable[bytes]) -> tuple[tuple[Array, Array] | None, dict[str, str | None]]:
     """Return the runs, if there are any, and the digests of the model's files."""
-    points, values, digests = [], [], {}
+    points: list[Array] = []
+    values: list[Array] = []
+    digests = {}
     for line in lines:
+        unmarked = line.removeprefix(FILES).removeprefix(WITHDRAWN)
         # A crash of the whole machine can leave zeros after the last line.
-        checksum, _, body = line.removeprefix(FILES).rstrip(b"\0\r\n").partition(b" ")
+        checksum, _, body = unmarked.rstrip(b"\0\r\n").partition(b" ")
         if not body or checksum != b"%08x" % zlib.crc32(body):
             continue
         if line.startswith(FILES):
             digests.update(json.loads(body))
+            continue
+        if line.startswith(WITHDRAWN):
+            latest_first = reversed(range(len(points)))
+            places = (i for i in latest_first if _encoded(points[i], values[i]) == body)
+            if (place := next(places, None)) is not None:
+                del points[place], values[place]
             continue
         layout, _, encoded = body.partition(b" ")
         (n, dim), shape, kind = json.loads(layout)

@@ -32,6 +32,8 @@ class Runs:
         The source of all the integral's randomness, since a checkpoint may supply the seed.
     count : int
         The evaluations so far, those read from a checkpoint included.
+    reused : int
+        Those that were read from a checkpoint.
     shape : tuple or None
         The shape of one value, once it is known.
     """
@@ -47,7 +49,7 @@ class Runs:
     ) -> None:
         self.model, self.measure, self.rng = model, measure, rng
         self.workers, self.checkpoint, self._on_progress = workers, checkpoint, on_progress
-        self.count = 0
+        self.count = self.reused = 0
         self.shape: tuple[int, ...] | None = None
         self._kept: list[tuple[Array, Array]] = []
         self._count_kept = 0
@@ -99,6 +101,7 @@ class Runs:
             rows, values = self._recall.take(X)
             wanted = np.delete(wanted, rows)
             if len(rows):
+                self.reused += len(rows)
                 self.advance(len(rows))
                 yield rows, values
         yield from self._computed(X, self._tasks(wanted, X.shape[1]))
