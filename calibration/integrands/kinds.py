@@ -33,10 +33,13 @@ FAMILIES = {
         [smooth.chirp, smooth.nested_waves, smooth.gated_growth, smooth.ratios],
     ),
     "structured": (
-        [structured.product, structured.pairs, structured.ridge, structured.kinked_ridge],
+        [
+            *(structured.product, structured.even_product, structured.pairs),
+            *(structured.ridge, structured.kinked_ridge),
+        ],
         [],
     ),
-    "peaks": ([peaks.box_peak, peaks.wide_box, peaks.several_peaks], [peaks.shell]),
+    "peaks": ([peaks.box_peak, peaks.wide_box, peaks.cusp, peaks.several_peaks], [peaks.shell]),
     "oscillations": (
         [oscillations.interference, oscillations.fast_sine],
         [oscillations.wave_packet],
@@ -47,6 +50,7 @@ FAMILIES = {
         [
             *(singularities.edge_powers, singularities.corner_root),
             *(singularities.strong_edge, singularities.point_source),
+            *(singularities.singular_face, singularities.product_pole),
         ],
         [singularities.corner_poles],
     ),
@@ -56,7 +60,7 @@ FAMILIES = {
         [heavy.lognormal_powers, heavy.skewed_sums, heavy.pareto_claims],
         [heavy.student_returns],
     ),
-    "noise": ([noise.solver_noise], [noise.remeshing]),
+    "noise": ([noise.solver_noise, noise.stochastic], [noise.remeshing]),
     "simulations": (
         [simulations.predator_prey, simulations.bar],
         [simulations.epidemic, simulations.plate],

@@ -1,4 +1,4 @@
-"""Smooth responses with the small, repeatable errors of a numerical solver."""
+"""Smooth responses with repeatable errors, such as those of a numerical solver."""
 
 import numpy as np
 from numpy.random import Generator
@@ -11,8 +11,17 @@ from calibration.integrands.smooth import bumps, cosines
 
 def solver_noise(rng: Generator) -> Form:
     """Errors that look independent: a wave far too short to resolve, whose mean is zero."""
+    return _noisy(rng, 1e-6, 3e-2)
+
+
+def stochastic(rng: Generator) -> Form:
+    """The same, as large as the response itself, as from a simulator that draws random numbers."""
+    return _noisy(rng, 0.1, 10)
+
+
+def _noisy(rng: Generator, least: float, most: float) -> Form:
     clean = cosines(rng, [NORMAL] * dimension(rng), frequency=rng.uniform(0.3, 0.8), count=16)
-    size, wave = log_uniform(rng, 1e-6, 3e-2), 1e7 * direction(rng, len(clean.inputs))
+    size, wave = log_uniform(rng, least, most), 1e7 * direction(rng, len(clean.inputs))
     return clean._replace(f=lambda Z: clean.f(Z) + size * np.sin(Z @ wave))
 
 

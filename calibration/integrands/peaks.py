@@ -20,6 +20,14 @@ def wide_box(rng: Generator) -> Form:
     return _in_box(rng, dimension(rng, 1, 3), log_uniform(rng, 3e-4, 1e-2))
 
 
+def cusp(rng: Generator) -> Form:
+    """exp(−Σ aⱼ|uⱼ − cⱼ|), whose few large values make a small sample lopsided."""
+    dim = dimension(rng, 2, 6)
+    rates, centre = rng.uniform(2, 6, dim), rng.uniform(0.2, 0.8, dim)
+    mean = (-(np.expm1(-rates * centre) + np.expm1(-rates * (1 - centre))) / rates).prod()
+    return Form(lambda U: np.exp(-np.abs(U - centre) @ rates), [UNIT] * dim, mean)
+
+
 def several_peaks(rng: Generator) -> Form:
     """Two to four tilted peaks, as in a likelihood with several modes."""
     dim, count = dimension(rng, 2, 8), rng.integers(2, 5)

@@ -21,6 +21,28 @@ def edge_powers(rng: Generator) -> Form:
     return Form(lambda U: (1 + sizes * U**powers).prod(1), [UNIT] * dim, mean)
 
 
+def singular_face(rng: Generator) -> Form:
+    """A logarithm or a mild pole in one input, times a gentle slope in up to two others."""
+    power, slopes = rng.uniform(0.1, 0.35), rng.uniform(-1, 1, dimension(rng, 1, 3) - 1)
+    logarithmic = rng.random() < 0.5
+
+    def f(U):
+        face = -np.log(U[:, 0]) if logarithmic else (1 - power) * U[:, 0] ** -power
+        return face * (1 + (U[:, 1:] - 0.5) @ slopes)
+
+    return Form(f, [UNIT] * (1 + len(slopes)), 1.0)
+
+
+def product_pole(rng: Generator) -> Form:
+    """tᵃ⁻¹ / (1 − t) for t = ∏ uⱼ, with a pole at one corner. Its mean is Hurwitz's ζ(d, a)."""
+    dim, power = dimension(rng, 3, 4), rng.uniform(1, 2)
+
+    def f(U):
+        return U.prod(1) ** (power - 1) / (1 - U.prod(1))
+
+    return Form(f, [UNIT] * dim, special.zeta(dim, power))
+
+
 def corner_root(rng: Generator) -> Form:
     """(a·u)^p, infinitely steep at one corner of a square or a cube.
 

@@ -25,6 +25,14 @@ def product(rng: Generator) -> Form:
     return Form(lambda X: (1 + sizes * factors(X)).prod(1), laws, (1 + sizes * means).prod())
 
 
+def even_product(rng: Generator) -> Form:
+    """exp(−Σ aⱼzⱼ²), whose series on each axis has no odd terms."""
+    rates = log_uniform(rng, 0.1, 0.4, dimension(rng, 2, 8))
+    return Form(
+        lambda Z: np.exp(-(Z**2) @ rates), [NORMAL] * len(rates), np.prod(1 + 2 * rates) ** -0.5
+    )
+
+
 def pairs(rng: Generator) -> Form:
     """Main effects, and interactions between some pairs of inputs."""
     laws = standard_laws(rng, dimension(rng, 3, 32))
