@@ -25,6 +25,8 @@ LEFT_OUT_ROWS = 2000
 HOLDOUT_PERIOD = 4
 # A row whose leverage is closer to 1 than this cannot be predicted from the others.
 LEAST_COMPLEMENT = 1e-13
+# From this leverage on, leaving a row out multiplies its residual by ten or more.
+HIGH_LEVERAGE = 0.9
 
 
 class LeftOut(NamedTuple):
@@ -32,6 +34,34 @@ class LeftOut(NamedTuple):
 
     rows: Array
     residuals: Array
+
+
+def from_leverage(residuals: Array, leverage: Array) -> Array:
+    """Return the leave-one-out residuals r / (1 − h)."""
+    return residuals / (1 - leverage)
+
+
+def capped_mean_square(residuals: Array, leverage: Array) -> Array:
+    """Return the mean square of those along the last axis, by which to compare models.
+
+    Leverages are capped, so that no one row at the edge of the data decides.
+    """
+    left_out = from_leverage(residuals, leverage.clip(max=HIGH_LEVERAGE))
+    return np.einsum("...n,...n->...", left_out, left_out) / residuals.shape[-1] + 1e-300
+
+
+def from_precision(coefficients: Array, precision: Array, groups: Array | None = None) -> Array:
+    """Return the leave-one-out residuals α_i / P_ii of one output or more, (outputs, n).
+
+    Here α = Py, as in `Posterior.influence` (Rasmussen and Williams, equation 5.12). With `groups`
+    of rows, (outputs, groups, size), each group S is left out as a whole. Its residuals solve
+    P[S, S] r = α[S], and have the shape of `groups`.
+    """
+    if groups is None:
+        return coefficients / precision.diagonal().clip(1e-300)
+    own = np.take_along_axis(coefficients[:, None], groups, axis=-1)
+    blocks = precision[groups[..., None], groups[..., None, :]]
+    return np.linalg.solve(blocks, own[..., None])[..., 0]
 
 
 def residuals_and_complements(sweep: Sweep) -> Iterator[tuple[Array, Array]]:
