@@ -10,10 +10,12 @@ from riesz import kernels
 from riesz.gaussian.factorizations.choice import FACTORIZATIONS, factorize
 from riesz.gaussian.factorizations.cholesky import Cholesky
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
+from riesz.gaussian.factorizations.krylov.quadrature import LanczosQuadrature
 from riesz.gaussian.factorizations.low_rank import LowRank
 from riesz.gaussian.factorizations.spectral import Spectral
-from riesz.gaussian.gram import Dense, Features
+from riesz.gaussian.gram import Dense, Features, Products
 from riesz.gaussian.kernel_gram import KernelGram
+from riesz.gaussian.kronecker_gram import KroneckerGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.request import Request
@@ -35,10 +37,15 @@ NOISES = {
 }
 # Features of the points and of the new ones, which reproduce the kernel on both.
 ROOT = np.linalg.cholesky(KERNEL(np.vstack([X, NEW])))
+# A table of 6 × 8 cells in random order. The new functionals are other combinations of its roots.
+SIDES, CELLS = (RNG.normal(size=(6, 7)) / 4, RNG.normal(size=(8, 5)) / 4), RNG.permutation(SIZE)
+TABLE, OTHERS = np.kron(*SIDES)[CELLS], RNG.normal(size=(len(NEW), 35)) / 10
 GRAMS = {
     "dense": Dense(KERNEL(X)),
     "kernel": KernelGram(lambda rows: Sites.of(KERNEL, X[rows], True), SIZE),
     "features": Features.of(ROOT[:SIZE]),
+    "products": Products(KERNEL(X).dot, SIZE),
+    "table": KroneckerGram(*SIDES, CELLS),
 }
 REQUEST = Request(regularization=LEVEL, pooled=True, exact=True, searching=True)
 
@@ -53,10 +60,15 @@ class Case:
     def __init__(self, kind, form, noise, free):
         self.kind, self.form, self.free = kind, form, free_at(X, free)
         self.new_free, (self.noise, self.covariance) = free_at(NEW, free), NOISES[noise]
-        self.model = LinearModel(GRAMS[form], Y, self.free, self.noise, SIGMA)
+        outputs = slice(1 if kind is LanczosQuadrature else None)
+        self.y, self.sigma = Y[:, outputs], SIGMA[outputs]
+        self.model = LinearModel(GRAMS[form], self.y, self.free, self.noise, self.sigma)
         self.ridge = LEVEL * self.noise.weights.sum()
-        self.system = KERNEL(X) + self.ridge * self.covariance
-        self.functionals = ROOT[SIZE:] if form == "features" else KERNEL(NEW, X)
+        gram, self.cross = KERNEL(X), KERNEL(NEW, X)
+        if form == "table":
+            gram, self.cross = TABLE @ TABLE.T, OTHERS @ TABLE.T
+        self.system = gram + self.ridge * self.covariance
+        self.functionals = ROOT[SIZE:] if form == "features" else self.cross
 
     def __repr__(self):
         return f"{self.kind.__name__}-{self.form}-{type(self.noise).__name__}-{self.free.shape[1]}"
@@ -79,6 +91,8 @@ CASES = [
     for noise, free in (("white", 0), ("white", 1), ("weighted", 3), ("correlated", 1))
     if kind.applies((case := Case(kind, form, noise, free)).model, REQUEST)
 ]
+# These estimate traces and leverages from random probes, and give no determinant.
+ESTIMATING = (Krylov, LanczosQuadrature)
 every_case = pytest.mark.parametrize("case", CASES, ids=repr)
 
 
@@ -88,25 +102,25 @@ def test_every_factorization_is_tried():
 
 @every_case
 def test_mean(case):
-    rows = np.hstack([KERNEL(NEW, X), case.new_free])
+    rows = np.hstack([case.cross, case.new_free])
     found = case.posterior.mean(case.functionals, case.new_free)
-    np.testing.assert_allclose(found, rows @ case.inverse[:, :SIZE] @ Y, rtol=1e-6)
+    np.testing.assert_allclose(found, rows @ case.inverse[:, :SIZE] @ case.y, rtol=1e-6)
 
 
 @every_case
 def test_variance(case):
-    rows = np.hstack([KERNEL(NEW, X), case.new_free])
-    exact = (1 - (rows @ case.inverse * rows).sum(axis=1))[:, None] * SIGMA**2 / case.ridge
+    rows = np.hstack([case.cross, case.new_free])
+    exact = (1 - (rows @ case.inverse * rows).sum(axis=1))[:, None] * case.sigma**2 / case.ridge
     found = case.posterior.variance(case.functionals, case.new_free, np.ones(len(NEW)))
     np.testing.assert_allclose(found, exact, rtol=1e-5)
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.kind is not Krylov], ids=repr)
+@pytest.mark.parametrize("case", [case for case in CASES if case.kind not in ESTIMATING], ids=repr)
 def test_evidence(case):
     contrasts = linalg.null_space(case.free.T) if case.free.size else np.eye(SIZE)
     shape = contrasts.T @ case.system @ contrasts / case.ridge
-    laws = [stats.multivariate_normal(cov=sigma**2 * shape) for sigma in SIGMA]
-    exact = [law.logpdf(contrasts.T @ y) for law, y in zip(laws, Y.T, strict=True)]
+    laws = [stats.multivariate_normal(cov=sigma**2 * shape) for sigma in case.sigma]
+    exact = [law.logpdf(contrasts.T @ y) for law, y in zip(laws, case.y.T, strict=True)]
     np.testing.assert_allclose(case.posterior.evidence.log_evidence, exact, rtol=1e-8)
 
 
@@ -120,10 +134,9 @@ def test_influence(case):
 def test_leave_one_out_and_effective_dimension(case):
     colour = np.linalg.cholesky(case.covariance)
     precision = colour.T @ case.inverse[:SIZE, :SIZE] @ colour
-    exact = precision @ np.linalg.solve(colour, Y) / precision.diagonal()[:, None]
+    exact = precision @ np.linalg.solve(colour, case.y) / precision.diagonal()[:, None]
     dimension = SIZE - case.ridge * precision.trace() - case.free.shape[1]
-    # The Krylov factorization only estimates the leverages.
-    tolerance = 0.25 if case.kind is Krylov else 1e-6
+    tolerance = 0.25 if case.kind in ESTIMATING else 1e-6
     rows, found = case.posterior.left_out()
     assert np.linalg.norm(found - exact[rows]) < tolerance * np.linalg.norm(exact[rows])
     assert case.posterior.effective_dimension[0] == pytest.approx(dimension, rel=3 * tolerance)

@@ -18,8 +18,8 @@ _WORTH_A_THREAD = 2**24
 
 
 def matmul(A: Array, B: Array) -> Array:
-    """A @ B."""
-    if on_device(A) or on_device(B):
+    """A @ B. Only NumPy's arrays are shared between threads."""
+    if not (isinstance(A, np.ndarray) and isinstance(B, np.ndarray)):
         return A @ B
     columns = B.shape[1] if B.ndim == 2 else 1
     if A.ndim != 2 or B.ndim > 2 or A.size * max(columns, 8) < 2 * _WORTH_A_THREAD:

@@ -5,7 +5,7 @@ out (Allen, 1974). That is exact for Tikhonov's filter with nλ fixed, and holds
 other linear filters. Since h may be all but 1, its complement 1 − h is what is computed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -82,10 +82,15 @@ def residuals_and_complements(sweep: Sweep) -> Iterator[tuple[Array, Array]]:
         yield residuals, complements[:, :, None]
 
 
+def left_out_parts(sweep: Sweep) -> Iterable[tuple[Array, Array]]:
+    """Return r and 1 − h block by block, by the spectrum's own way if it has one."""
+    return (sweep.spectrum.left_out or residuals_and_complements)(sweep)
+
+
 def leave_one_out_error(sweep: Sweep) -> Array:
     """Return the sum of squared leave-one-out residuals, (levels, outputs)."""
     total = 0
-    for residuals, complements in (sweep.spectrum.left_out or residuals_and_complements)(sweep):
+    for residuals, complements in left_out_parts(sweep):
         predictable = complements > LEAST_COMPLEMENT
         left_out = residuals / np.maximum(complements, LEAST_COMPLEMENT)
         squares = np.where(predictable, left_out**2, np.inf)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.binning import binned
 from riesz.gaussian.levels import pool, refine, whole_range
 from riesz.gaussian.spectrum import Spectrum
 from riesz.runtime.threads import serial_blas
@@ -48,6 +49,15 @@ def log_evidence(spectrum: Spectrum, levels: Array | float) -> Array:
     ratio = spectrum.eigenvalues / np.reshape(levels, (-1, 1))
     energy = (1 / (1 + ratio)) @ spectrum.projections**2
     return _of_spectrum(spectrum, energy, np.log1p(ratio).sum(axis=1)[:, None])[0]
+
+
+@serial_blas()
+def binned_log_evidence(spectrum: Spectrum, levels: Array) -> Array:
+    """Return nearly `log_evidence`, at a cost that does not grow with the spectrum's length."""
+    t, projections, sizes, _ = binned(spectrum.eigenvalues, spectrum.projections)
+    ratio = t / levels[:, None]
+    energy = (1 / (1 + ratio)) @ projections**2
+    return _of_spectrum(spectrum, energy, np.log1p(ratio) @ sizes[:, None])[0]
 
 
 def evidence_at(spectrum: Spectrum, levels: Array | float) -> Evidence:

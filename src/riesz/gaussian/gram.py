@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from riesz.checks import Array
 
 
@@ -55,6 +57,23 @@ class Dense(Gram):
 
 
 @dataclass(frozen=True, eq=False)
+class Products(Gram):
+    """G through its products with columns alone, as where A is a blur or a set of rays."""
+
+    times: Callable[[Array], Array]
+    size: int
+
+    def matrix(self) -> Array:
+        return self.times(np.eye(self.size))
+
+    def product(self, v: Array) -> Array:
+        return self.times(v)
+
+    def __getitem__(self, rows: Array) -> "Products":
+        return Products(lambda v: self.times(scattered(v, rows, self.size))[rows], len(rows))
+
+
+@dataclass(frozen=True, eq=False)
 class Features:
     """G = F Fᵀ, where `rows(part)` makes a slice of the rows of F, dense or sparse.
 
@@ -72,3 +91,10 @@ class Features:
     def array(self) -> Array:
         """All of F."""
         return self.rows(slice(None))
+
+
+def scattered(v: Array, rows: Array, size: int) -> Array:
+    """Return an array of this many rows that holds v in these, and is zero in the others."""
+    whole = np.zeros((size, v.shape[1]))
+    whole[rows] = v
+    return whole

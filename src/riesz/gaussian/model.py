@@ -20,7 +20,11 @@ Form = TypeVar("Form", bound=Gram | Features, covariant=True)
 
 
 class Reduction(NamedTuple):
-    """What a model keeps of the many rows that its own few stand for."""
+    """What a model keeps of the many rows that its own few stand for.
+
+    Without features, `blocks` yields in their place the orthonormal columns that turn the few rows
+    into the many, and then an orthonormal basis of any free columns that were projected out.
+    """
 
     leftover: Array  # (outputs,): the squared norm of the whitened y that no fit can reach
     size: int

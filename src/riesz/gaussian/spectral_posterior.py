@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator
 
 from riesz.checks import Array, as_rng
 from riesz.engines import linalg
@@ -145,14 +146,14 @@ class SpectralPosterior(Posterior):
     def left_out(self) -> LeftOut:
         spectrum = self.spectrum
         sweep = Sweep(spectrum, Tikhonov(), self.regularization[:1])
-        residuals, complements = next(cross_validation.residuals_and_complements(sweep))
+        residuals, complements = next(iter(cross_validation.left_out_parts(sweep)))
         rows = np.flatnonzero(complements[:LEFT_OUT_ROWS, 0, 0] > 0)
         of_tikhonov = (residuals[rows] / complements[rows])[:, 0]
         if self.request.is_tikhonov:
             return LeftOut(rows, of_tikhonov)
         vectors, _, targets = next(iter(spectrum.blocks()))
         fitted = spectrum.eigenvalues[:, None] * self.gains * spectrum.projections
-        own = targets[rows] - vectors[rows] @ self._placed(fitted)
+        own = (targets - vectors @ self._placed(fitted))[rows]
         mean = 1 - self.effective_dimension.mean() / max(spectrum.freedom, 1)
         found = cross_validation.through_tikhonov(own, mean, of_tikhonov, complements[rows, 0])
         return LeftOut(rows, found)
@@ -160,8 +161,14 @@ class SpectralPosterior(Posterior):
     @serial_blas()
     def influence(self) -> tuple[Array, Array]:
         spectrum = self.spectrum
-        gains = self._placed(spectrum.count / (spectrum.eigenvalues + self.regularization[0]))
-        precision = linalg.matmul(spectrum.basis * gains, spectrum.basis.T)
+        basis, count, level = spectrum.basis, spectrum.count, self.regularization[0]
+        if isinstance(basis, LinearOperator):
+            basis = basis @ np.eye(basis.shape[1])
+        gains = self._placed(count / (spectrum.eigenvalues + level))
+        precision = linalg.matmul(basis * gains, basis.T)
+        if basis.shape[1] < spectrum.freedom:
+            # Only a table omits its zero eigenvalues, and it has white noise and no free columns.
+            precision += (np.eye(len(basis)) / len(basis) - count * basis @ basis.T) / level
         return precision, spectrum.free_weights - spectrum.coupling @ precision
 
     @cached_property

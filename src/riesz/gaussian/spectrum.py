@@ -44,7 +44,7 @@ class Spectrum:
     sigma: Array | None
     log_determinant: float  # of the noise's covariance
     resolution: float  # eigenvalues below this are rounding error
-    basis: Array
+    basis: Array  # or, where it is too large to list, a `LinearOperator`
     directions: Array | None  # orthonormal eigenvectors in feature space, if there are features
     free_fit: Array  # β is free_fit − coupling @ coefficients
     coupling: Array
@@ -61,6 +61,13 @@ class Spectrum:
         """Return Σ t / (t + λ) for each λ."""
         t = self.eigenvalues
         return (t / (t + np.asarray(regularization)[..., None])).sum(axis=-1)
+
+    def tikhonov(self, y: Array, level: float) -> tuple[Array, Array]:
+        """Return α and β of Tikhonov's fit at λ to other data. The model must have no features."""
+        assert self.free_weights is not None
+        gains = self.count / (self.eigenvalues[:, None] + level)
+        coefficients = self.basis @ (gains * (self.basis.T @ y))
+        return coefficients, self.free_weights @ y - self.coupling @ coefficients
 
     def outputs(self, part: slice) -> "Spectrum":
         """Return the same spectrum with only some of its outputs."""
@@ -92,16 +99,21 @@ def dual_spectrum(model: LinearModel[Gram], eigh: Eigensolver = linalg.eigh) -> 
     vectors, residual = vectors[:, ::-1][:, : len(values)].copy(), free.remove(model.targets)
 
     def blocks() -> Iterator[Block]:
-        for rows in slices(len(model), BLOCK_ROWS):
-            yield vectors[rows], free.span[rows], residual[rows]
+        if not model.reduction:
+            for rows in slices(len(model), BLOCK_ROWS):
+                yield vectors[rows], free.span[rows], residual[rows]
+            return
+        for expansion, removed, y in model.reduction.blocks():
+            rest = y - expansion @ (model.targets - residual)
+            yield expansion @ vectors, np.hstack([removed, expansion @ free.span]), rest
 
     return Spectrum(
         eigenvalues=values,
         projections=to_host(vectors.T @ residual),
-        leftover=np.zeros(residual.shape[1]),
-        rounding=_rounding(model.targets),
+        leftover=to_host(model.leftover),
+        rounding=rounding_of(model.targets),
         count=count,
-        freedom=len(values),
+        freedom=model.freedom,
         sigma=model.sigma,
         log_determinant=model.log_determinant,
         resolution=resolution,
@@ -140,7 +152,7 @@ def primal_spectrum(
         eigenvalues=to_host(singular) ** 2 / model.count,
         projections=to_host(projections),
         leftover=to_host(leftover) * (rank < model.freedom),
-        rounding=_rounding(model.y),
+        rounding=rounding_of(model.y),
         count=model.count,
         freedom=model.freedom,
         sigma=model.sigma,
@@ -156,7 +168,8 @@ def primal_spectrum(
     )
 
 
-def _rounding(y: Array) -> Array:
+def rounding_of(y: Array) -> Array:
+    """Return the squared norm of each column that is lost in its rounding."""
     return ROUNDING**2 * to_host((y**2).sum(axis=0)) + 1e-290
 
 

@@ -12,6 +12,8 @@ from riesz.gaussian.spectrum import Spectrum
 # On the host, a spectrum or a Cholesky factor of this many rows takes as long as iterating does.
 # A GPU moves that crossing by this factor.
 MOST_DENSE, DEVICE_FACTOR = 5000, 3
+# A spectrum of this many rows takes a tenth of a second, and gives the whole path exactly.
+MOST_SPECTRAL = 1000
 
 
 class Factorization(ABC):

@@ -5,7 +5,9 @@ from typing import Any
 
 from riesz.gaussian.factorizations.base import Factorization
 from riesz.gaussian.factorizations.cholesky import Cholesky
+from riesz.gaussian.factorizations.kronecker import Kronecker
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
+from riesz.gaussian.factorizations.krylov.quadrature import LanczosQuadrature
 from riesz.gaussian.factorizations.low_rank import LowRank
 from riesz.gaussian.factorizations.spectral import Spectral
 from riesz.gaussian.model import LinearModel
@@ -14,8 +16,8 @@ from riesz.gaussian.request import Request
 
 Kinds = Sequence[type[Factorization]]
 
-# From the cheapest at small sizes to the cheapest at large ones.
-FACTORIZATIONS: Kinds = [LowRank, Cholesky, Spectral, Krylov]
+# Those for special forms of G, and then from the cheapest at small sizes to that at large ones.
+FACTORIZATIONS: Kinds = [LowRank, Kronecker, LanczosQuadrature, Cholesky, Spectral, Krylov]
 
 
 def candidates(model: LinearModel[Any], request: Request, among: Kinds | None = None) -> Kinds:

@@ -9,7 +9,7 @@ from scipy import sparse
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut
-from riesz.gaussian.factorizations.base import MOST_DENSE, most_dense
+from riesz.gaussian.factorizations.base import MOST_DENSE, MOST_SPECTRAL, most_dense
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.factorizations.krylov import single_precision
 from riesz.gaussian.factorizations.sampled import Sampled
@@ -20,10 +20,6 @@ from riesz.gaussian.request import Request
 from riesz.gaussian.spectrum import ROUNDING
 from riesz.runtime.threads import serial_blas
 
-# A spectrum of this many rows takes a tenth of a second, and gives the whole path exactly. A search
-# for λ is left to it up to twice that size, and a rule other than the evidence for as long as it is
-# quick.
-MOST_SPECTRAL = 1000
 # Where iterating is slow, a factor is the quickest way up to this many rows.
 MOST_IF_ITERATING_IS_SLOW = 15_000
 
@@ -34,12 +30,13 @@ class Cholesky(Sampled):
 
     @classmethod
     def applies(cls, model: LinearModel[Any], request: Request) -> bool:
-        if not (isinstance(model.gram, Gram) and request.is_tikhonov):
+        if not (isinstance(model.gram, Gram) and request.is_tikhonov) or model.reduction:
             return False
         if request.searching:
             return request.is_given
         if request.is_given or request.trusts_hint:
             return len(model) > MOST_SPECTRAL
+        # A search for λ is left to the spectrum for longer, and another rule while that is quick.
         spectral = 2 * MOST_SPECTRAL if request.seeks_evidence else most_dense(model)
         return request.pooled and len(model) > spectral
 

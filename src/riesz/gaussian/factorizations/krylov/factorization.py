@@ -17,11 +17,11 @@ from riesz.checks import Array, as_rng
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut, through_tikhonov
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.factorizations.krylov import filtering
-from riesz.gaussian.factorizations.krylov.conjugate_gradients import RidgeSystem
 from riesz.gaussian.factorizations.krylov.preconditioner import (
     COLUMNS_AT_ONCE,
     least_bytes_per_row,
 )
+from riesz.gaussian.factorizations.krylov.ridge_system import RidgeSystem
 from riesz.gaussian.factorizations.sampled import Sampled
 from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel

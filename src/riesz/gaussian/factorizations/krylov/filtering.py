@@ -15,7 +15,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.filters import Steps
-from riesz.gaussian.factorizations.krylov.conjugate_gradients import RidgeSystem
+from riesz.gaussian.factorizations.krylov.ridge_system import RidgeSystem
 from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.lanczos import Lanczos
 from riesz.gaussian.model import LinearModel

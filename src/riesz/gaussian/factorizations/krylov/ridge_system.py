@@ -1,4 +1,4 @@
-"""(W G Wᵀ + ridge) a = b, by preconditioned conjugate gradients (Hestenes and Stiefel, 1952)."""
+"""(W G Wᵀ + ridge) a = b, by preconditioned conjugate gradients."""
 
 import math
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.conjugate_gradients import ConjugateGradients, dots, ratio
 from riesz.gaussian.factorizations.krylov.preconditioner import preconditioner
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.kernel_gram import KernelGram
@@ -128,24 +129,18 @@ class RidgeSystem:
         return self.model.free_columns.remove(image)
 
     def _run(self, b: Array, start: Iterate, predicts: bool) -> Iterate:
-        model, initial = self.model, _norms(start.residual)
+        initial, (least, lowest, _) = _norms(start.residual), start
         kept: list[tuple[Array, Array]] = []
-        (least, lowest, _), conjugate, residual = start, start.least, start.residual
-        direction, alignment = 0, model.xp.ones(b.shape[1])
-        length = alignment
+        run = ConjugateGradients(self.precondition, start.least, start.residual)
         for _ in range(RUN):
-            step = self.precondition(residual)
-            previous, alignment = alignment, _dots(residual, step)
-            direction = step + _ratio(alignment, previous) * direction
-            image = self._product(b, direction, conjugate, length * direction)
-            length = _ratio(alignment, _dots(direction, image))
-            conjugate, residual = conjugate + length * direction, residual - length * image
+            run.step(lambda p: self._product(b, p, run.solution, run.length * p))
+            conjugate = run.solution
             small = min(SETTLED, OF_LEVERAGE * self._leverage(b, conjugate))
-            settled = bool((length * alignment <= small * np.abs(_dots(b, conjugate))).all())
+            settled = bool((run.gain <= small * np.abs(dots(b, conjugate))).all())
 
-            source, image = _orthonormalised(direction, image, kept)
+            source, image = _orthonormalised(run.direction, run.image, kept)
             kept.append((source, image))
-            along = _dots(lowest, image)
+            along = dots(lowest, image)
             least, lowest = least + along * source, lowest - along * image
             goal = self._goal(b, conjugate)
             excess = float((_norms(lowest) / goal).max()) * predicts
@@ -158,28 +153,19 @@ class RidgeSystem:
 
 def _precision(b: Array, a: Array) -> float:
     """Return the mean diagonal of the inverse, as the probe shows it."""
-    return float(_ratio(_dots(b, a), _dots(b, b))[-1])
+    return float(ratio(dots(b, a), dots(b, b))[-1])
 
 
 def _orthonormalised(source: Array, image: Array, kept: list) -> tuple[Array, Array]:
     """Make an image orthonormal to the kept ones, and change its source to match."""
-    before = _dots(image, image)
+    before = dots(image, image)
     for earlier_source, earlier_image in kept:
-        overlap = _dots(image, earlier_image)
+        overlap = dots(image, earlier_image)
         source, image = source - overlap * earlier_source, image - overlap * earlier_image
-    after = _dots(image, image)
-    shrink = _ratio(after > 1e-20 * before, np.sqrt(after))
+    after = dots(image, image)
+    shrink = ratio(after > 1e-20 * before, np.sqrt(after))
     return source * shrink, image * shrink
 
 
-def _dots(u: Array, v: Array) -> Array:
-    return np.einsum("ij,ij->j", u, v)
-
-
 def _norms(u: Array) -> Array:
-    return np.sqrt(to_host(_dots(u, u)))
-
-
-def _ratio(top: Array, bottom: Array) -> Array:
-    """Divide, giving 0 for a column that has nothing left to solve."""
-    return top / np.where(bottom == 0, np.inf, bottom)
+    return np.sqrt(to_host(dots(u, u)))

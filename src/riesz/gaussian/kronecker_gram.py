@@ -1,0 +1,61 @@
+"""The Gram matrix of a table, where both the prior and the measurements are products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.gaussian.gram import Gram, scattered
+
+
+def kronecker(first: Array, second: Array, columns: Array) -> Array:
+    """Return np.kron(first, second) @ columns, by (A ⊗ B) vec X = vec(A X Bᵀ)."""
+    tables = np.ascontiguousarray(columns.T).reshape(-1, first.shape[1], second.shape[1])
+    return (first @ tables @ second.T).reshape(len(tables), len(first) * len(second)).T
+
+
+@dataclass(frozen=True, eq=False)
+class KroneckerGram(Gram):
+    """G = F Fᵀ, where F is some rows of `first` ⊗ `second`.
+
+    Attributes
+    ----------
+    cells : (n,) array
+        The numbers of those rows, each at most once. They count along the lines of the table.
+    """
+
+    first: Array
+    second: Array
+    cells: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the table."""
+        return len(self.first), len(self.second)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every cell of the table is measured."""
+        return len(self.cells) == len(self.first) * len(self.second)
+
+    @property
+    def indices(self) -> tuple[Array, Array]:
+        """Each row's place along the two axes."""
+        return np.divmod(self.cells, len(self.second))
+
+    def in_table(self, v: Array) -> Array:
+        """Return the rows of v in the order of the cells, with zeros where none is measured."""
+        return scattered(v, self.cells, len(self.first) * len(self.second))
+
+    def matrix(self) -> Array:
+        i, j = self.indices
+        first, second = self.first[i], self.second[j]
+        return (first @ first.T) * (second @ second.T)
+
+    def product(self, v: Array) -> Array:
+        inner = kronecker(self.first.T, self.second.T, self.in_table(v))
+        return kronecker(self.first, self.second, inner)[self.cells]
+
+    def __getitem__(self, rows: Array) -> "KroneckerGram":
+        (slow, i), (fast, j) = (np.unique(each[rows], return_inverse=True) for each in self.indices)
+        return KroneckerGram(self.first[slow], self.second[fast], i * len(fast) + j)
