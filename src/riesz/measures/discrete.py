@@ -39,7 +39,12 @@ class Atoms:
             if hasattr(law.dist, "xk"):
                 # SciPy accepts probabilities whose sum is off by 1e-5.
                 self._listed = law.dist.xk, law.dist.pk / law.dist.pk.sum()
-            law = law.dist(**shapes) if self._loc.any() else law
+            if type(law.dist).__name__ == "zipf_gen":
+                from riesz.measures.zipf import Zipf
+
+                law = Zipf(**shapes)
+            elif self._loc.any():
+                law = law.dist(**shapes)
         self._unshifted = law
         self._quantile = law.ppf if hasattr(law, "ppf") else law.icdf
 
