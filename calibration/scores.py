@@ -39,10 +39,11 @@ def score(answer: Answer) -> Score:
     failed = np.isinf(bars) & answer.boundable
     with np.errstate(invalid="ignore"):
         width = max(np.median(np.subtract(answer.high, answer.low)) / (2 * answer.scale), ROUNDING)
+        waste = width / np.median(errors)
     return Score(
         error=float(np.sqrt(np.mean(errors**2))),
         width=float(width),
-        waste=float(width / np.median(errors)),
+        waste=float(waste),
         covered=float(np.mean((errors <= bars) & ~failed)),
         miss=float(np.max(errors[np.isfinite(bars)] / bars[np.isfinite(bars)], initial=0)),
         infinite=float(failed.mean()),
