@@ -93,6 +93,16 @@ def gradient(coefficients: Array, precision: Array, amplitudes: Array) -> Array:
     return slopes
 
 
+def null_gradient(first: Array, second: Array, amplitudes: Array) -> Array:
+    """Return a `gradient` such as chance gives, from the coefficients α and α′ of two resamples.
+
+    It is Σ (αα′ᵀ + α′αᵀ) / (a√8). Along a change D of the covariance its mean is zero, and for
+    each output its variance is the Fisher information tr(PDPD) / 2.
+    """
+    first, second = first / amplitudes, second / np.sqrt(8)
+    return np.hstack([first, second]) @ np.hstack([second, first]).T
+
+
 def fixed_point_factor(misfit: Array, penalty: Array, dimension: float, size: int) -> float:
     """Return the factor by which MacKay's iteration moves λ towards the greatest evidence.
 

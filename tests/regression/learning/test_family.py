@@ -5,7 +5,6 @@ import pytest
 
 from riesz.gaussian.evidence import gradient
 from riesz.regression.learning import parts
-from riesz.regression.learning.block_fit import BlockFit
 from riesz.regression.learning.family import Family
 from riesz.regression.learning.parameters import Parameters
 
@@ -26,6 +25,11 @@ def problem(request, monkeypatch):
     return X, rng.standard_normal((60, 2)), weights, family, values
 
 
+def covariance_of(family, values):
+    fit = family.posterior(values, ROWS, np.zeros((len(ROWS), 1)))[0]
+    return fit.model.gram.matrix() + np.diag(fit.ridge / fit.model.noise.weights)
+
+
 def minus_log_evidence(covariance, y):
     """From contrasts, which do not depend on the mean."""
     contrasts = np.diff(np.eye(len(y)), axis=0)
@@ -36,14 +40,13 @@ def minus_log_evidence(covariance, y):
 
 def test_every_group_has_the_gradient_of_the_evidence(problem):
     _, y, _, family, values = problem
-    covariance, pull_back = family.covariance(values, ROWS)
-    fit = BlockFit(covariance, y)
-    gradients = pull_back(gradient(fit.coefficients, fit.precision, fit.amplitudes))
+    fit, pull_back = family.posterior(values, ROWS, y)
+    gradients = pull_back(gradient(fit.coefficients, fit.influence()[0], fit.amplitudes))
     rng = np.random.default_rng(1)
     for name, value in values.items():
         step = 1e-5 * rng.standard_normal(value.shape)
         above, below = (
-            minus_log_evidence(family.covariance(values | {name: value + move}, ROWS)[0], y)
+            minus_log_evidence(covariance_of(family, values | {name: value + move}), y)
             for move in (step, -step)
         )
         predicted = np.ravel(gradients[name]) @ np.ravel(step)
@@ -54,17 +57,5 @@ def test_the_returned_kernel_is_the_one_that_was_scored(problem):
     X, _, weights, family, values = problem
     values["weighting"][()] = 0.5  # The weights are then precisions.
     kernel, noise = family.kernel(values, np.arange(4))
-    expected = family.covariance(values, ROWS)[0] / np.exp(values["radial"])
+    expected = covariance_of(family, values) / np.exp(values["radial"])
     np.testing.assert_allclose(kernel(X) + np.diag(noise / weights), expected, atol=1e-8)
-
-
-def test_chance_gradients_have_the_fisher_information_as_their_variance():
-    rng = np.random.default_rng(2)
-    factor, change = rng.standard_normal((2, 200, 200))
-    covariance, change = factor @ factor.T + 50 * np.eye(200), change + change.T
-    y = np.linalg.cholesky(covariance) @ rng.standard_normal((200, 1))
-    fit = BlockFit(covariance.copy(), y)
-    draws = [(fit.chance_gradient(fit.amplitudes, rng) * change).sum() for _ in range(400)]
-    product = np.linalg.solve(covariance, change)
-    # 400 draws give the variance to 7%, and one y adds about as much: 0.35 is over 3 sigma.
-    assert np.var(draws) == pytest.approx(np.trace(product @ product) / 2, rel=0.35)

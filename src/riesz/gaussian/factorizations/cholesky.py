@@ -116,6 +116,16 @@ class CholeskyPosterior(DualPosterior):
         back = self.model.noise.whiten_transposed
         return back(back(precision).T).T, back(self._free(self._shares, precision).T).T
 
+    def resampled_coefficients(self, rng: np.random.Generator) -> Array:
+        """Return α for targets that chance could as well have given.
+
+        This is the wild bootstrap: the signs of L⁻¹Wy are flipped at random. Unlike normal draws,
+        that keeps heavy tails and uneven noise.
+        """
+        innovations = self.factor.T @ self.dual
+        innovations *= self.model.xp.asarray(rng.choice([-1.0, 1.0], innovations.shape))
+        return self.model.noise.whiten_transposed(self.solve(self.factor @ innovations))
+
     @cached_property
     def _last_precisions(self) -> Array:
         """The inverse's last block depends on the factor's last block alone. It costs its cube."""

@@ -57,6 +57,12 @@ class DualPosterior(Posterior):
         value, variance = log_density(model.freedom, energy, log_determinant, model.sigma)
         return Evidence(self.regularization, np.sqrt(variance), value)
 
+    @cached_property
+    def amplitudes(self) -> Array:
+        """σ²/(nλ) for each output, on the host: the factor on G + nλR that describes y."""
+        level, sigma, _ = self.evidence
+        return sigma**2 / (self.model.count * level)
+
     def misfit_and_penalty(self) -> tuple[Array, Array]:
         """Return the two terms of Tikhonov's objective. The whitened residual is nλa."""
         misfit = self.ridge**2 * to_host((self.dual**2).sum(axis=0))
@@ -77,8 +83,7 @@ class DualPosterior(Posterior):
         unbiased = 0 * cross if free is None else columns.span @ (free @ columns.whitener).T
         rest = cross - model.whitened_product(unbiased) - self.ridge * unbiased
         left = prior - ((cross + rest) * unbiased + rest * self.solve(rest)).sum(axis=0)
-        level, sigma, _ = self.evidence
-        amplitudes = model.xp.asarray(sigma**2 / (model.count * level))
+        amplitudes = model.xp.asarray(self.amplitudes)
         return np.maximum(left, ROUNDING * np.abs(prior))[:, None] * amplitudes
 
     @serial_blas()

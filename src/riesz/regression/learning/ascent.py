@@ -6,7 +6,6 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian import evidence
-from riesz.regression.learning.block_fit import BlockFit
 from riesz.regression.learning.blocks import BLOCK, MOST_WHOLE, draw_blocks
 from riesz.regression.learning.family import Family
 from riesz.regression.learning.parameters import Parameters, Values
@@ -73,8 +72,8 @@ class Ascent:
 
     def held_out(self, values: Values, rows: Array) -> tuple[Array, Array]:
         """The targets of these rows, and their residuals when each is predicted from the others."""
-        y = self.family.xp.asarray(self._targets.at(values, rows)[0])
-        return y, BlockFit(self.family.covariance(values, rows)[0], y).residuals
+        y = self._targets.at(values, rows)[0]
+        return y, self._left_out(values, rows, y)
 
     def judge_warp(self) -> None:
         """Settle whether the targets are to be fitted through their warp.
@@ -93,12 +92,11 @@ class Ascent:
         doubt = np.minimum(CLEAR_SKEW * self.parameters.spreads["skew"], STRONG_SKEW)
         if abs(values["skew"]) <= doubt:
             return False
-        warp, plain, xp = self._targets.warp(values), self._targets.y, self.family.xp
+        warp, plain = self._targets.warp(values), self._targets.y
 
         def predict(rows: Array) -> Array:
             both = np.hstack([plain[rows], warp(plain[rows])])
-            fit = BlockFit(self.family.covariance(values, rows)[0], xp.asarray(both))
-            return np.hstack([plain[rows], both - to_host(fit.residuals)])
+            return np.hstack([plain[rows], both - self._left_out(values, rows, both)])
 
         blocks = [
             rows for step in range(1 if self.whole else TRIAL_STEPS) for rows in self._blocks(step)
@@ -107,6 +105,12 @@ class Ascent:
         through = warp.inverse(z + warp.shift_to_mean(y, z, np.ones_like(y)))
         losses = (y - through) ** 2 - (y - direct) ** 2
         return bool(losses.sum() <= np.linalg.norm(losses))
+
+    def _left_out(self, values: Values, rows: Array, y: Array) -> Array:
+        posterior = self.family.posterior(values, rows, y)[0]
+        return to_host(
+            posterior.left_out().residuals / posterior.model.noise.weights[:, None] ** 0.5
+        )
 
     def _blocks(self, step: int) -> list[Array]:
         on_gpu = self.family.xp is not np
@@ -117,8 +121,8 @@ class Ascent:
         values, rows = self.parameters.values, self._rng.permutation(len(self.family))[:BLOCK]
         warped = [self._targets.at({"skew": skew}, rows) for skew in STARTS]
         y, stretches = map(np.hstack, zip(*warped, strict=True))
-        fit = BlockFit(self.family.covariance(values, rows)[0], self.family.xp.asarray(y))
-        losses = (len(rows) - 1) * np.log(to_host(fit.amplitudes)) / 2 + stretches.sum(axis=0)
+        posterior = self.family.posterior(values, rows, y)[0]
+        losses = stretches.sum(axis=0) - posterior.evidence.log_evidence
         losses += (STARTS / self._targets.groups["skew"].width) ** 2 / 2
         self.parameters.move_to({**values, "skew": STARTS[losses.argmin()]})
 
@@ -126,15 +130,16 @@ class Ascent:
         self, values: Values, rows: Array, probing: bool
     ) -> tuple[Array, Array, Array | None]:
         """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
-        covariance, pull_back = self.family.covariance(values, rows)
-        y = self.family.xp.asarray(self._targets.at(values, rows)[0])
-        fit, flatten = BlockFit(covariance, y), self.parameters.flatten
-        amplitudes = np.maximum(fit.amplitudes, np.finfo(float).eps)
+        y, flatten = self._targets.at(values, rows)[0], self.parameters.flatten
+        posterior, pull_back = self.family.posterior(values, rows, y)
+        amplitudes = np.maximum(posterior.amplitudes, np.finfo(float).eps)
         if self._amplitudes is not None:
             amplitudes += AMPLITUDE_MEMORY * (self._amplitudes - amplitudes)
-        of_warp = self._targets.gradients(values, rows, to_host(fit.coefficients / amplitudes))
-        slopes = evidence.gradient(fit.coefficients, fit.precision, amplitudes)
+        coefficients, placed = posterior.coefficients, self.family.xp.asarray(amplitudes)
+        of_warp = self._targets.gradients(values, rows, to_host(coefficients) / amplitudes)
+        slopes = evidence.gradient(coefficients, posterior.influence()[0], placed)
         gradient, chance = flatten(pull_back(slopes) | of_warp[0]), None
         if probing:
-            chance = flatten(pull_back(fit.chance_gradient(amplitudes, self._rng)) | of_warp[1])
+            first, second = (posterior.resampled_coefficients(self._rng) for _ in range(2))
+            chance = flatten(pull_back(evidence.null_gradient(first, second, placed)) | of_warp[1])
         return amplitudes, gradient, chance

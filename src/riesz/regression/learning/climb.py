@@ -15,7 +15,6 @@ from riesz.checks import Array
 from riesz.regression.learning.ascent import WARM_UP, Ascent
 from riesz.regression.learning.blocks import MOST_WHOLE
 from riesz.regression.learning.parameters import Values
-from riesz.runtime.devices import to_host
 
 # Steps between two checks of the leave-one-out error.
 CHECK_EVERY = 10
@@ -23,8 +22,6 @@ CHECK_EVERY = 10
 MOST_STEPS = 160
 # A leap is taken if its error is this many times smaller.
 CLEARLY_BETTER = 1.05
-# Before an earlier kernel replaces the last one, both are checked again on this many rows.
-APPEAL_ROWS = 1536
 # Kernels are compared by their leave-one-out error times 1 + PENALTY · p/n, up to MOST_PENALTY,
 # where n rows determined p parameters. It is Akaike's final prediction error with a fitted slope.
 PENALTY, MOST_PENALTY = 0.8, 1.5
@@ -83,7 +80,7 @@ def climb(
     if len(order) > MANY_ROWS and not indicators:
         plan = LONG_PLAN
 
-    def check(values: Values, rows: Array = rows) -> Check:
+    def check(values: Values) -> Check:
         error = _error(*ascent.held_out(values, rows), indicators)
         return Check(deepcopy(values), error, parameters.effective_number / len(order))
 
@@ -103,20 +100,13 @@ def climb(
         ascent.step(left / cooling)
         progress(parameters.steps, parameters.steps + left - 1)
 
-    def margin(rows: Array) -> float:
-        """A kernel that suits many rows may do badly on a few of them, so it gets more slack."""
-        return plan.margin * CLEARLY_BETTER ** max(0, np.log(len(order) / len(rows)) - 1)
-
-    best = _best(last := check(parameters.values), checks, margin(rows))
-    if best is last or ascent.whole or indicators:
-        return best
-    rows = order[:APPEAL_ROWS]
-    return _best(check(last.values, rows), [check(best.values, rows)], margin(rows))
+    # A kernel that suits many rows may do badly on a few of them, so it gets more slack.
+    margin = plan.margin * CLEARLY_BETTER ** max(0, np.log(len(order) / len(rows)) - 1)
+    return _best(check(parameters.values), checks, margin)
 
 
 def _error(y: Array, residuals: Array, indicators: bool) -> float:
     """The root mean square of the residuals that matter, given standardised targets."""
-    y, residuals = to_host(y), to_host(residuals)
     if indicators:
         # The targets are centred, so a residual of the target's sign points to the wrong side.
         towards_wrong = residuals * np.sign(y) / np.maximum(np.ptp(y, axis=0), 1)

@@ -1,17 +1,24 @@
 """The kernels that are searched: a radial term, an additive term and noise, on warped columns."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.factorizations.cholesky import CholeskyPosterior
+from riesz.gaussian.gram import Dense
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.noise import Independent
 from riesz.kernels import Kernel, Linear, Warped
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
 from riesz.regression.learning.parameters import Group, Values
 from riesz.regression.learning.parts import AdditivePart, RadialPart
 from riesz.regression.learning.warp import ColumnWarp
 from riesz.runtime.devices import to_host
+
+# Turns the gradient in a matrix into the gradients in the parameters.
+PullBack: TypeAlias = Callable[[Array], dict[str, Array]]
 
 # The noise variance at the start, beside 1 for the radial term, and its power of the weights.
 START_NOISE, START_WEIGHTING = 0.1, 0.5
@@ -22,7 +29,7 @@ FEWEST_LABELS, ROWS_PER_LABEL, MOST_LEAPS = 8, 3, 8
 
 
 class Family:
-    """Covariances of blocks of the rows of X, none of whose columns is constant."""
+    """Gaussian processes on blocks of the rows of X, none of whose columns is constant."""
 
     def __init__(self, X: Array, weights: Array, xp: Any) -> None:
         self.xp, self._weights = xp, weights
@@ -45,10 +52,26 @@ class Family:
         positions, _ = self._warp.apply(rises, self._index, self._shares)
         return self._radial.embed(values, positions / self._warp.spreads(rises))[0]
 
-    def covariance(
-        self, values: Values, rows: Array
-    ) -> tuple[Array, Callable[[Array], dict[str, Array]]]:
-        """The covariance of these rows, and the map from a gradient in it to the parameters'."""
+    def posterior(
+        self, values: Values, rows: Array, y: Array
+    ) -> tuple[CholeskyPosterior, PullBack]:
+        """Fit the targets (b, r) of these rows, each with its own mean and amplitude.
+
+        Also returns the map from a gradient in their covariance to those in the parameters.
+        """
+        gram, through_gram = self._gram(values, rows)
+        ridge, precisions = self._ridge(values), self._precisions(values, rows)
+        noise, y = Independent(self.xp.asarray(precisions)), self.xp.asarray(y)
+        model = LinearModel.of(Dense(gram), y, free=np.ones_like(y[:, :1]), noise=noise)
+
+        def pull_back(by_entry: Array) -> dict[str, Array]:
+            by_log_noise = ridge / precisions * to_host(by_entry.diagonal())
+            by_power = -by_log_noise @ np.log(self._weights[rows])
+            return through_gram(by_entry) | {"noise": by_log_noise.sum(), "weighting": by_power}
+
+        return CholeskyPosterior(model, ridge / model.count), pull_back
+
+    def _gram(self, values: Values, rows: Array) -> tuple[Array, PullBack]:
         rises = self._warp.rises(values)
         spreads = self._warp.spreads(rises)
         positions, through_warp = self._warp.apply(rises, self._index[rows], self._shares[rows])
@@ -60,12 +83,11 @@ class Family:
         # Only the work that is quadratic in the block's size goes to the device.
         points, features = self.xp.asarray(points), self.xp.asarray(features)
         kernel = self._radial.kernel(values)
-        amplitude, noises = float(np.exp(values["radial"])), self.noises(values, rows)
-        covariance, through_kernel = kernel.with_pullback(points)
-        covariance *= amplitude
-        covariance += features @ features.T
-        diagonal = self.xp.diag_indices(len(rows))
-        covariance[diagonal] += self.xp.asarray(noises) + LEAST_NOISE * covariance[diagonal]
+        amplitude = float(np.exp(values["radial"]))
+        gram, through_kernel = kernel.with_pullback(points)
+        gram *= amplitude
+        gram += features @ features.T
+        gram[self.xp.diag_indices(len(rows))] *= 1 + LEAST_NOISE
 
         def pull_back(by_entry: Array) -> dict[str, Array]:
             by_point, by_weight = through_kernel(by_entry)
@@ -73,26 +95,26 @@ class Family:
             radial, by_column = through_metric(amplitude * to_host(by_point))
             additive, by_position = through_features(2 * to_host(by_entry @ features))
             by_spread = -(by_column * columns).sum(axis=0) / spreads
-            by_log_noise = noises * to_host(by_entry.diagonal())
             own = {
                 "radial": by_log_weight.sum(),
                 "smoothness": by_log_weight - by_log_weight.sum() * np.array(kernel.weights),
-                "noise": by_log_noise.sum(),
-                "weighting": -by_log_noise @ np.log(self._weights[rows]),
             }
             warp = through_warp(by_position + by_column / spreads, by_spread)
             return own | radial | additive | warp
 
-        return covariance, pull_back
+        return gram, pull_back
 
-    def noises(self, values: Values, rows: Array | slice) -> Array:
-        """The noise variance of each row.
+    def _ridge(self, values: Values) -> float:
+        """The noise variance of a row of weight 1."""
+        return START_NOISE * float(np.exp(values["noise"]))
+
+    def _precisions(self, values: Values, rows: Array | slice) -> Array:
+        """The inverse noise variance of each row, relative to that.
 
         A weight may say that a row is more precise, or only that it matters more. So the noise
         falls with a learned power of the weight, which is 1 in the first case and 0 in the second.
         """
-        power = START_WEIGHTING + values["weighting"]
-        return START_NOISE * np.exp(values["noise"]) / self._weights[rows] ** power
+        return self._weights[rows] ** (START_WEIGHTING + values["weighting"])
 
     def leaps(self, values: Values) -> Iterator[Values]:
         """Values that treat one column as labels, such as the numbers of patients or of shops.
@@ -110,7 +132,8 @@ class Family:
         """The kernel on these columns of a table, and the noise variance that goes with it."""
         amplitude, weights = float(np.exp(values["radial"])), self._weights
         # This gives a weighted mean of the rows its true variance.
-        noise = weights**2 @ self.noises(values, slice(None)) / weights.sum()
+        variances = self._ridge(values) / self._precisions(values, slice(None))
+        noise = weights**2 @ variances / weights.sum()
         rises = self._warp.rises(values)
         metric = (self._radial.metric(values).T / self._warp.spreads(rises)).T
         embedding = Embedding(self._warp.transform(rises, columns, extend=True), metric)
