@@ -50,10 +50,10 @@ def planning(**changes: float) -> Off:
 
 def _no_radial_term() -> AbstractContextManager:
     def without(method: Callable) -> Callable:
-        return lambda self, values, other: method(self, {**values, "radial": NEGLIGIBLE}, other)
+        return lambda self, values, *rest: method(self, {**values, "radial": NEGLIGIBLE}, *rest)
 
     return patch.multiple(
-        Family, covariance=without(Family.covariance), kernel=without(Family.kernel)
+        Family, posterior=without(Family.posterior), kernel=without(Family.kernel)
     )
 
 
@@ -123,8 +123,10 @@ def _with_column(test: Callable[[pd.Series], bool]) -> Callable[[Table], bool]:
 
 ROWS_AND_COLUMNS = (
     Switch("repeats", setting(f"{REGRESSION}.training.merge_repeats", _every_row), _small),
-    Switch("near_repeats", returning(f"{REGRESSION}.repeats._radius_of_copies", 0.0), _small),
-    Switch("few_near_repeats", setting(f"{REGRESSION}.repeats.FEWEST_WITH_WIDE_GAP", 2), _small),
+    Switch("near_repeats", returning(f"{REGRESSION}.repeats.radius_of_duplicates", 0.0), _small),
+    Switch(
+        "few_near_repeats", setting("riesz.gaussian.duplicates.FEWEST_WITH_WIDE_GAP", 2), _small
+    ),
     Switch("chance_repeats", setting(f"{REGRESSION}.repeats.MOST_TARGETS_BY_CHANCE", 0), _repeated),
     Switch(
         "label_means",
@@ -195,7 +197,6 @@ SEARCH = (
     Switch("search_penalty", setting(f"{LEARNING}.climb.PENALTY", 0), _small),
     Switch("cooling", planning(cooling=0), _small),
     Switch("earlier_kernel", planning(margin=np.inf), _small),
-    Switch("appeal", setting(f"{LEARNING}.climb.APPEAL_ROWS", MOST_WHOLE), _large),
     Switch("neighbour_blocks", setting(f"{LEARNING}.blocks.RANDOM_EVERY", 1), _large),
     Switch("single_factor", returning(f"{KRYLOV}.single_precision.is_safe", False), _given),
 )
@@ -219,9 +220,9 @@ INTERVALS = (
     Switch(
         "rounding_floor", setting(f"{REGRESSION}.regressor.ROUNDING", 0), _learned, rehearsed=True
     ),
-    Switch("local_variance", returning(f"{FITTING}.entry.parts_for", ()), _learned),
+    Switch("local_variance", returning(f"{FITTING}.entry.variance_terms", ()), _learned),
     Switch("variance_share", setting(f"{FITTING}.expansion.SHARES", np.ones(1)), _learned),
     Switch("variance_share_proof", setting(f"{FITTING}.expansion.CONVINCING", 0), _small),
-    Switch("neighbour_variance", setting(f"{FITTING}.spread.EXACT_ROWS", 10**6), _large),
+    Switch("neighbour_variance", setting("riesz.gaussian.variances.EXACT_ROWS", 10**6), _large),
 )
 SWITCHES = ROWS_AND_COLUMNS + TARGET + KERNEL + SEARCH + INTERVALS

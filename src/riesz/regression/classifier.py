@@ -10,19 +10,16 @@ from sklearn.utils.validation import column_or_1d
 
 from riesz.checks import Array, require_finite
 from riesz.errors import InputError
-from riesz.gaussian.regularization.choice import as_regularization
 from riesz.regression import distributed
 from riesz.regression.calibration import Probabilities
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_input_errors, as_targets
-from riesz.regression.training import fit_targets, like
+from riesz.regression.options import INTERPOLATING, Options, mostly_alone
+from riesz.regression.training import fit_table, like
 from riesz.runtime.devices import to_host
 
 # Each class is an output, which costs memory and time in proportion.
 MOST_CLASSES = 2000
-# Where most rows are alone in their class, nothing can be held out and every rule takes the labels
-# for noise. This λ follows the rows instead.
-INTERPOLATING = 1e-6
 
 
 class SpectralClassifier(ClassifierMixin, SpectralEstimator):
@@ -48,21 +45,21 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to one label for each row. X is as for `SpectralRegressor.fit`."""
-        if y is not None and distributed.is_shared(self, X, y, sample_weight):
+        options = Options.of(self)
+        if y is not None and distributed.is_shared(options, X, y, sample_weight):
             found = distributed.of_each_part(_classes_in, y, self.executor)
             classes = _classes_in(np.concatenate([each for each in found if len(each)] or found))
             encode = partial(_indicators, classes)
-            held, weights = distributed.fit_in_parts(self, X, y, sample_weight, encode)
+            fit = distributed.fit_in_parts(options, X, y, sample_weight, encode)
         else:
             y = as_targets(y, self)
             classes = _classes_in(y)
-            held, weights = fit_targets(self, X, _indicators(classes, y), sample_weight)
-        self.classes_ = classes
+            fit = fit_table(options, X, _indicators(classes, y), sample_weight)
+        self._keep(fit)
+        self.classes_, held, weights = classes, fit.held_targets, fit.held_weights
         labels = self._for_each_class(held).argmax(axis=1)
         outputs = self._for_each_class(held - to_host(self.expansion_.held_out.residuals))
-        telling = slice(
-            0 if self.regularization_ == INTERPOLATING and _mostly_alone(held) else None
-        )
+        telling = slice(0 if self.regularization_ == INTERPOLATING and mostly_alone(held) else None)
         self.probabilities_ = Probabilities.fit(outputs[telling], labels[telling], weights[telling])
         wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels
         self.held_out_error_ = float(np.average(wrong, weights=weights)) if len(held) else np.nan
@@ -88,20 +85,8 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         outputs = self._for_each_class(self._outputs(self._points(X)))
         return like(X, self.probabilities_.logarithms(outputs))
 
-    def _regularization_for(self, y: Array) -> Any:
-        automatic = as_regularization(self.regularization, self.filter) == "auto"
-        return INTERPOLATING if automatic and _mostly_alone(y) else self.regularization
-
     def _for_each_class(self, outputs: Array) -> Array:
         return np.hstack([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs
-
-
-def _mostly_alone(indicators: Array) -> bool:
-    """Whether over half of these rows are the only ones of their classes."""
-    counts = indicators.sum(axis=0)
-    if len(counts) == 1:
-        counts = np.r_[counts, len(indicators) - counts]
-    return 2 * int(np.count_nonzero(counts == 1)) > len(indicators)
 
 
 def _indicators(classes: Array, y: Any) -> Array:

@@ -12,7 +12,9 @@ from riesz.files.atomic import PathLike
 from riesz.filters import Filter
 from riesz.kernels import Kernel, Linear
 from riesz.regression import distributed, storage
+from riesz.regression.layouts import with_layout
 from riesz.regression.readout import Readout
+from riesz.regression.training import FittedTable
 from riesz.runtime.devices import to_device, to_host
 
 
@@ -82,9 +84,20 @@ class SpectralEstimator(BaseEstimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def _regularization_for(self, y: Array) -> Any:
-        """The option as the solver gets it for these targets."""
-        return self.regularization
+    def _keep(self, fit: FittedTable) -> None:
+        """Set the fitted attributes. Only a fit that has succeeded changes any."""
+        inputs, expansion = fit.inputs, fit.expansion
+        self.inputs_, self.expansion_, self.readout_ = inputs, expansion, fit.readout
+        self.kernel_, self.optimism_ = fit.prior.kernel, fit.prior.optimism
+        if self.kernel == "auto" and inputs.width:
+            self.kernel_ = with_layout(self.kernel_, inputs.encoding, inputs.width)
+        self.regularization_, self.solver_ = expansion.regularization, expansion.solver
+        self.effective_dimension_ = expansion.effective_dimension
+        self.columns_, self.device_, self.rows_used_ = inputs.describe(), fit.device, fit.size
+        for name, value in (("n_features_in_", inputs.width), ("feature_names_in_", inputs.names)):
+            vars(self).pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
 
     @property
     def path_(self) -> Any:

@@ -13,7 +13,8 @@ from riesz.regression import distributed
 from riesz.regression.calibration import half_widths
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_targets
-from riesz.regression.training import fit_targets, like
+from riesz.regression.options import Options
+from riesz.regression.training import FittedTable, fit_table, like
 from riesz.runtime.devices import to_host
 
 # No interval is narrower than the rounding of a solve, as a share of the range of the targets.
@@ -100,17 +101,15 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         sample_weight : (n,) array, optional
             A weight of k counts as k copies of the row.
         """
-        if y is not None and distributed.is_shared(self, X, y, sample_weight):
-            held, weights = distributed.fit_in_parts(self, X, y, sample_weight, _as_columns)
+        options = Options.of(self)
+        if y is not None and distributed.is_shared(options, X, y, sample_weight):
+            fit = distributed.fit_in_parts(options, X, y, sample_weight, _as_columns)
         else:
             y = as_targets(y, self)
-            held, weights = fit_targets(self, X, _as_columns(y), sample_weight)
+            fit = fit_table(options, X, _as_columns(y), sample_weight)
+        self._keep(fit)
         self.output_shape_ = np.shape(y)[1:]
-        errors = self.readout_.errors(held, to_host(self.expansion_.held_out.residuals))
-        # One row leaves nothing to hold out, and hypot cannot overflow.
-        shares, unknown = np.sqrt(weights / weights.sum())[:, None], 0 if len(weights) else np.inf
-        error = np.hypot.reduce(shares * errors, initial=unknown)
-        self.held_out_error_ = self._shaped(self.optimism_ * error)
+        self.held_out_error_ = self._shaped(_held_out_error(fit))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -156,6 +155,15 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     def _shaped(self, values: Array) -> Array:
         """Drop the last axis, of outputs, if y had none."""
         return values.reshape(values.shape[:-1] + self.output_shape_)[()]
+
+
+def _held_out_error(fit: FittedTable) -> Array:
+    """The weighted root mean square of each output's leave-one-out errors, times the optimism."""
+    errors = fit.readout.errors(fit.held_targets, fit.expansion.held_out.residuals)
+    shares = np.sqrt(fit.held_weights / fit.held_weights.sum())[:, None]
+    # One row leaves nothing to hold out, and hypot cannot overflow.
+    unknown = 0 if len(shares) else np.inf
+    return fit.prior.optimism * np.hypot.reduce(shares * errors, initial=unknown)
 
 
 def _as_columns(y: Any) -> Array:

@@ -10,6 +10,7 @@ from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
 from riesz.gaussian.path import Path
 from riesz.gaussian.sites import Sites, Term
+from riesz.gaussian.variances import GivenNeighbours, GivenRows, OfFeatures
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
 from riesz.regression.calibration import Probabilities
 from riesz.regression.forest import Forest
@@ -23,7 +24,6 @@ from riesz.regression.migration import migrate
 from riesz.regression.readout import Readout
 from riesz.regression.solving.expansion import Expansion, HeldOut, Spread
 from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
-from riesz.regression.solving.spread import GivenNeighbours, GivenRows, OfFeatures
 from riesz.regression.trend import Trend
 from riesz.runtime.devices import to_host
 

@@ -4,10 +4,8 @@ A sample gives the kernel. Every row then enters a low-rank fit through its mome
 some worker, or both. Only the sample and the model come to this process.
 """
 
-import copy
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,6 @@ from scipy import sparse
 from riesz.checks import Array, as_rng, on_device
 from riesz.errors import InputError
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
-from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.moments import fit_moments
 from riesz.regression.distributed.patches import MOST_MISSED, fit_patches, planned
@@ -26,11 +23,15 @@ from riesz.regression.distributed.schedule import require_budget
 from riesz.regression.distributed.table import Part, Table, is_lazy, require_rows
 from riesz.regression.inputs import takes_objects
 from riesz.regression.learning.search import MOST_ENTRIES, MOST_ROWS
+from riesz.regression.options import Options
 from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving import local
 from riesz.regression.solving.entry import expansion_of
+from riesz.regression.solving.expansion import Expansion
 from riesz.regression.solving.kernel_fit import KernelFit
-from riesz.runtime.progress import Bar, track
+from riesz.regression.solving.partitioned import Partitioned
+from riesz.regression.training import FittedTable, fit_table, learn, read_out, without_copies
+from riesz.runtime.progress import track
 from riesz.runtime.threads import serial_blas
 
 # The least sample of a narrow table. A smaller table is its own sample.
@@ -41,38 +42,42 @@ MATRICES = 6
 ROWS_TO_A_FEATURE = 8
 
 
-def is_shared(model: Any, X: Any, *others: Any) -> bool:
+def is_shared(options: Options, X: Any, *others: Any) -> bool:
     """Whether the table is in Dask collections, or is one that an executor can help with."""
     if any(map(is_lazy, (X, *others))):
         return True
     tall = len(getattr(X, "shape", ())) == 2 and X.shape[0] > SAMPLE_ROWS
     dense = not sparse.issparse(X) and not on_device(X)
-    return model.executor is not None and tall and dense and not _obstacle(model)
+    return options.executor is not None and tall and dense and not _obstacle(options)
 
 
 def fit_in_parts(
-    model: Any, X: Any, y: Any, sample_weight: Any, targets: Callable[[Any], Array]
-) -> tuple[Array, Array]:
-    """Give the model its expansion. Returns the targets and the weights of the held-out rows."""
-    training.check_options(model)
-    if obstacle := _obstacle(model):
+    options: Options, X: Any, y: Any, sample_weight: Any, targets: Callable[[Any], Array]
+) -> FittedTable:
+    """The steps of `fit_table`, of which only the solve reads every row."""
+    if obstacle := _obstacle(options):
         raise InputError(f"A Dask table cannot be fitted with {obstacle}. Call .compute() first.")
     shape = require_rows(X)
-    table = Table(X, y, sample_weight, model.executor, targets)
-    rng = as_rng(model.random_state, "random_state")
-    sample, rare = draw(table, _sample_size(table.size, shape[1], model.kernel == "auto"), rng)
-    # A fit that fails must leave the model as it was.
-    fitted = copy.copy(model)
-    if len(sample.y) == table.size:
-        held = training.fit_targets(fitted, sample.X, sample.y, sample.weights)
-        fitted.rows_used_ = table.length
-    else:
-        with track("Fitting", model.progress) as bar:
-            held = _fit_from_sample(fitted, table, sample, rare, rng, bar)
-    for name in [name for name in vars(model) if name.endswith("_")]:
-        delattr(model, name)
-    vars(model).update({name: value for name, value in vars(fitted).items() if name.endswith("_")})
-    return held
+    table = Table(X, y, sample_weight, options.executor, targets)
+    rng = as_rng(options.random_state, "random_state")
+    random, rare = draw(table, _sample_size(table.size, shape[1], options.kernel == "auto"), rng)
+    if len(random.y) == table.size:
+        return replace(fit_table(options, *random.rows), size=table.length)
+    with track("Fitting", options.progress) as bar:
+        encoder, sample, distinct = _without_copies(options, table, random, rare, rng)
+        prior = learn(options, sample.rows, rng, bar)
+        pilot = Pilot.of(options, prior, encoder, table, sample, distinct, rng, bar)
+        bar.note, bar.total = "reading every row", None
+        expansion, known = _solve(table, pilot, sample, rng)
+        return read_out(options, encoder.inputs, prior, expansion, known.rows, table.length, rng)
+
+
+def _obstacle(options: Options) -> str | None:
+    if options.kernel == "precomputed" or takes_objects(options.kernel):
+        return f"kernel={options.kernel!r}"
+    if options.solver not in ("auto", "primal", "local"):
+        return f"solver={options.solver!r}, which needs every row in one place"
+    return None if options.device == "cpu" else f"device={options.device!r}"
 
 
 def _sample_size(rows: int, width: int, learning: bool) -> int:
@@ -81,63 +86,67 @@ def _sample_size(rows: int, width: int, learning: bool) -> int:
     return int(min(wanted, max(MOST_ENTRIES // width, LEFT_OUT_ROWS)))
 
 
-def _fit_from_sample(
-    model: Any, table: Table, random: Part, rare: Part, rng: np.random.Generator, bar: Bar
-) -> tuple[Array, Array]:
+def _without_copies(
+    options: Options, table: Table, random: Part, rare: Part, rng: np.random.Generator
+) -> tuple[Encoder, Part, float]:
+    """Return the encoder, the encoded and shuffled sample, and the table's distinct rows."""
     sample = Part.stacked(random, rare)
-    inputs, _, kept, weights = training.without_copies(model, sample.X, sample.y, sample.weights)
+    inputs, merged, kept = without_copies(options, *sample.rows)
     encoder, distinct = Encoder.of(inputs, table), float(table.size)
     sample = encoder(sample)
     if len(kept) < len(sample.y):
         random = sample.take(slice(len(random.y)))
-        ones, near = np.ones(len(random.y)), training.chooses(model)
-        copies = merge_repeats(random.X, random.y, ones, near=near)[1]
+        copies = merge_repeats(random.X, random.y, np.ones(len(random.y)), near=options.chooses)[1]
         distinct = distinct_rows(copies, table.size)
-    rows = sample.take(kept)._replace(weights=weights).take(rng.permutation(len(kept)))
-    pilot = Pilot.of(model, encoder, table, rows, distinct, rng, bar)
-    bar.note, bar.total = "reading every row", None
-    fit, rows = _fit_all(table, pilot, rows, rng)
-    # The variance is modelled on these rows alone, with the ridge of the whole table.
-    fit = replace(fit, noise_level=fit.noise_level * distinct / len(rows.y))
-    order = np.arange(len(rows.y))
-    model.expansion_ = expansion_of(pilot.model(rows), fit, pilot.units, order, "distributed")
-    training.refine(model, rows.X, rows.y, rows.weights, rng)
-    training.describe(model, encoder.inputs, "cpu", table.length)
-    return rows.y[fit.held_rows], rows.weights[fit.held_rows]
-
-
-def _obstacle(model: Any) -> str | None:
-    if model.kernel == "precomputed" or takes_objects(model.kernel):
-        return f"kernel={model.kernel!r}"
-    if model.solver not in ("auto", "primal", "local"):
-        return f"solver={model.solver!r}, which needs every row in one place"
-    return None if model.device == "cpu" else f"device={model.device!r}"
+    sample = sample.take(kept)._replace(weights=merged.weights)
+    return encoder, sample.take(rng.permutation(len(kept))), distinct
 
 
 @serial_blas()
-def _fit_all(
-    table: Table, pilot: Pilot, rows: Part, rng: np.random.Generator
-) -> tuple[KernelFit, Part]:
+def _solve(
+    table: Table, pilot: Pilot, sample: Part, rng: np.random.Generator
+) -> tuple[Expansion, Part]:
     """Return the fit to the table, and the rows that its held rows refer to."""
-    sample, nystrom, missed = pilot.model(rows), None, 0.0
-    if sample.gram.sample.terms:
-        nystrom = local.landmarks(sample, local.most_landmarks(pilot.budget), pilot.ridge)
-        missed = nystrom.missed / pilot.ridge
-    width = sample.gram.sample.width + (nystrom.rank if nystrom else 0)
-    needed = 8 * MATRICES * width**2
-    crowded = pilot.distinct < min(ROWS_TO_A_FEATURE * width, table.size / 2)
-    summable = needed <= pilot.budget and not crowded
-    overall = cache(partial(fit_moments, table, pilot, nystrom, sample))
-    if summable and missed <= MOST_MISSED:
-        points = sample.gram.coordinates()
-        if points is None or not local.leaves_detail(sample, overall(), points):
-            return overall(), rows
-    if (plan := planned(pilot, sample, rows.X.shape[1], rng)) is None:
-        require_budget(f"The moments of {width:,} features need", needed, pilot.budget)
-        return overall(), rows
-    fit, held = fit_patches(table, plan)
-    rows = Part.stacked(held, rows.take(~np.isin(rows.numbers, held.numbers)))
-    fit = replace(fit, held_rows=np.arange(len(held.y)))
-    if summable and plan.cells and missed <= local.HOPELESS:
-        fit = local.blend(pilot.model(rows), overall(), fit, pilot.distinct)
-    return fit, rows
+    parts = _OnWorkers(table, pilot, sample, rng)
+    fit, count = parts.fit(), len(parts.model)
+    # The variance is modelled on these rows alone, with the ridge of the whole table.
+    fit = replace(fit, noise_level=fit.noise_level * pilot.distinct / count)
+    return expansion_of(parts.model, fit, pilot.units, np.arange(count), "distributed"), parts.known
+
+
+class _OnWorkers(Partitioned):
+    """`known` holds the rows of `model`: the sample, and any rows that patches have held out."""
+
+    def __init__(self, table: Table, pilot: Pilot, sample: Part, rng: np.random.Generator) -> None:
+        self._table, self._pilot, self._rng = table, pilot, rng
+        self.known, self.size = sample, pilot.distinct
+        self.model = self._sample = pilot.model(sample)
+        self._nystrom, self._width, self.missed = None, self.model.gram.sample.width, 0.0
+        if self.model.gram.sample.terms:
+            most = local.most_landmarks(pilot.budget)
+            self._nystrom = local.landmarks(self.model, most, pilot.ridge)
+            self._width += self._nystrom.rank
+            self.missed = self._nystrom.missed / pilot.ridge
+        self._needed = 8 * MATRICES * self._width**2
+        crowded = pilot.distinct < min(ROWS_TO_A_FEATURE * self._width, table.size / 2)
+        if crowded or self._needed > pilot.budget:
+            self.missed = np.inf
+
+    def has_detail(self) -> bool:
+        """The sample is sparser than the table, so it can clear only landmarks that miss little."""
+        return self.missed > MOST_MISSED or super().has_detail()
+
+    def fit_low_rank(self) -> KernelFit:
+        needs = f"The moments of {self._width:,} features need"
+        require_budget(needs, self._needed, self._pilot.budget)
+        return fit_moments(self._table, self._pilot, self._nystrom, self._sample)
+
+    def fit_patches(self) -> KernelFit | None:
+        plan = planned(self._pilot, self._sample, self.known.X.shape[1], self._rng)
+        if plan is None:
+            return None
+        fit, held = fit_patches(self._table, plan)
+        others = self.known.take(~np.isin(self.known.numbers, held.numbers))
+        self.known = Part.stacked(held, others)
+        self.model = self._pilot.model(self.known)
+        return replace(fit, held_rows=np.arange(len(held.y)))

@@ -13,7 +13,7 @@ from riesz.gaussian.request import Request
 from riesz.regression.distributed.pilot import Pilot
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
-from riesz.regression.solving.local import left_out_of
+from riesz.regression.solving.partitioned import left_out_of
 from riesz.regression.solving.whole import low_rank_features, low_rank_mean
 from riesz.runtime.threads import parallel_stream, serial_blas, slices
 

@@ -20,6 +20,7 @@ from riesz.regression.distributed.schedule import require_budget
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving import local
+from riesz.regression.solving.cells import as_patch, cut, joined, thinned
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
 from riesz.regression.solving.means import Cell
 from riesz.regression.solving.whole import dual_fit, solve_low_rank
@@ -86,8 +87,8 @@ class Plan:
         if self.cells:
             own, places = np.arange(len(model)), model.gram.coordinates()
             assert places is not None
-            fit = local.as_patch(fit, self.cells[number], own, places)
-        fit = local.thinned(fit, rng, math.ceil(LEFT_OUT_ROWS / (len(self.cells) or 1)))
+            fit = as_patch(fit, self.cells[number], own, places)
+        fit = thinned(fit, rng, math.ceil(LEFT_OUT_ROWS / (len(self.cells) or 1)))
         share = rows.weights.sum() / pilot.weight
         fit = replace(
             fit,
@@ -126,7 +127,7 @@ def planned(pilot: Pilot, sample: TableModel, width: int, rng: np.random.Generat
     if count > 1:
         points = sample.gram.coordinates()
         assert points is not None
-        cells = tuple(cell for cell, _ in local.cut(points, count, rows / size))
+        cells = tuple(cell for cell, _ in cut(points, count, rows / size))
         if isinstance(pilot.regularization, Steps):
             pilot = replace(pilot, regularization=pilot.level)
     landmarks = max(min(holdable // count, local.most_landmarks(pilot.budget)), 1)
@@ -143,10 +144,10 @@ def fit_patches(table: Table, plan: Plan) -> tuple[KernelFit, Part]:
             "The table has more detail than a model can hold on workers that spare "
             f"{plan.pilot.budget / 1e6:,.0f} MB. Every row entered the fit, but more memory, or a "
             "larger max_memory, would give a better one.",
-            stacklevel=5,
+            stacklevel=8,
         )
     levels = np.exp(np.log([[fit.regularization, fit.noise_level] for fit in fits]).mean(axis=0))
-    fit = local.joined(plan.cells, fits) if plan.cells else fits[0]
+    fit = joined(plan.cells, fits) if plan.cells else fits[0]
     if len(fits) > 1:
         fit = replace(fit, regularization=float(levels[0]), noise_level=float(levels[1]))
     return fit, Part.stacked(*held)

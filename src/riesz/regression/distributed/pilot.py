@@ -1,24 +1,24 @@
 """What every worker takes from a model that was fitted to a sample of the table."""
 
-import copy
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from riesz.checks import Array
-from riesz.filters import Filter, as_filter
+from riesz.filters import Filter
 from riesz.gaussian.noise import Independent
-from riesz.gaussian.regularization.choice import Regularization, as_regularization
+from riesz.gaussian.regularization.choice import Regularization
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
-from riesz.regression import training
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.schedule import budget_on
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.learning.target import TargetWarp
+from riesz.regression.options import Options
 from riesz.regression.solving.entry import Units
 from riesz.regression.solving.kernel_fit import TableModel, table_model
+from riesz.regression.training import Prior, solve
 from riesz.runtime.progress import Bar
 
 # With a learned λ, the trial fit has only to show the location and scale of the targets.
@@ -46,7 +46,8 @@ class Pilot:
     @classmethod
     def of(
         cls,
-        model: Any,
+        options: Options,
+        prior: Prior,
         encoder: Encoder,
         table: Table,
         sample: Part,
@@ -54,27 +55,27 @@ class Pilot:
         rng: np.random.Generator,
         bar: Bar,
     ) -> Self:
-        """Let the model learn from a shuffled sample, and fit some of it to see the units."""
-        request = as_regularization(model.regularization, model.filter)
-        hint, trial = training.learn(model, *sample[:3], rng, bar), copy.copy(model)
-        some = sample if hint is None else sample.take(slice(ROWS_FOR_UNITS))
-        trial.regularization = _on_share(request, some.weights.sum() / table.weight)
-        training.solve(trial, *some[:3], hint and hint * len(sample.y) / len(some.y), rng, bar)
-        fit = trial.expansion_
+        """Fit some of the shuffled sample that gave the prior, to see the units."""
+        some, hint = sample, prior.regularization
+        if hint is not None:
+            some = sample.take(slice(ROWS_FOR_UNITS))
+            prior = prior._replace(regularization=hint * len(sample.y) / len(some.y))
+        scaled = _on_share(options.regularization, some.weights.sum() / table.weight)
+        fit = solve(replace(options, regularization=scaled), prior, some.rows, rng, bar)
         return cls(
             encoder=encoder,
-            warp=model.readout_.warp,
+            warp=prior.warp,
             units=Units(fit.kernel, fit.has_intercept, fit.origin, fit.offset, fit.scale),
-            filter=as_filter(model.filter),
-            regularization=request,
+            filter=options.filter,
+            regularization=options.regularization,
             learned=hint is not None,
-            chooses=training.chooses(model),
+            chooses=options.chooses,
             ridge=fit.spread.ridge,
             level=fit.regularization,
             size=table.size,
             distinct=distinct,
             weight=table.weight,
-            budget=budget_on(table.schedule.client, model.max_memory),
+            budget=budget_on(table.schedule.client, options.max_memory),
         )
 
     def scaled(self, y: Array) -> Array:

@@ -12,6 +12,7 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.regression.distributed.schedule import InMemory, OnDask
 from riesz.regression.inputs import as_frame, as_table, as_weights
+from riesz.regression.training import Rows
 
 # The rows in one part of a table that is in memory: seconds of work for the megabytes sent.
 ROWS_IN_PART = 2**15
@@ -24,6 +25,10 @@ class Part(NamedTuple):
     y: Array
     weights: Array
     numbers: Array
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.X, self.y, self.weights)
 
     def take(self, rows: Any) -> "Part":
         """Return these rows of the part."""

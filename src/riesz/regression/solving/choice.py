@@ -50,6 +50,8 @@ def choose(model: TableModel, request: Request, name: str) -> Solver:
         )
     if name == "local" and not model.gram.sample.terms:
         raise InputError("solver='local' has no meaning for a linear kernel. Use solver='auto'.")
+    if name in ("iterative", "local") and not Krylov.applies(model, request):
+        raise InputError(f"solver={name!r} needs independent noise. Use solver='auto'.")
     solvers = _in_order_of_cost(model, request, name)
     for solver in solvers:
         if solver.memory <= request.budget:

@@ -14,6 +14,7 @@ from riesz.gaussian.noise import Independent, Noise
 from riesz.gaussian.regularization.choice import as_regularization
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
+from riesz.gaussian.variances import variance_terms
 from riesz.kernels.base import Kernel
 from riesz.kernels.dot_product import Linear
 from riesz.regression.solving.choice import SOLVERS, choose
@@ -21,7 +22,6 @@ from riesz.regression.solving.expansion import Expansion, HeldOut, Spread, check
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel, table_model
 from riesz.regression.solving.means import KernelSum
 from riesz.regression.solving.precomputed import Precomputed
-from riesz.regression.solving.spread import parts_for
 from riesz.runtime import memory
 from riesz.runtime.devices import namespace, to_host
 from riesz.runtime.threads import serial_blas
@@ -178,7 +178,7 @@ def _spread(model: TableModel, result: KernelFit, flat: bool) -> tuple[Spread, A
     A precomputed matrix does not hold k(x, x) for new points, so its variance is `flat`.
     """
     ridge, rows = model.count * result.noise_level, to_host(result.held_rows)
-    parts = () if flat else parts_for(model, ridge)
+    parts = () if flat else variance_terms(model, ridge)
     function = np.zeros(len(rows))
     if len(rows):
         sites = model.gram.embed(result.held_rows)

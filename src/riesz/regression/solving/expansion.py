@@ -10,9 +10,9 @@ from scipy import sparse
 from riesz.checks import Array, as_finite
 from riesz.gaussian.path import Path
 from riesz.gaussian.sites import Sites
+from riesz.gaussian.variances import Variance
 from riesz.kernels.base import Kernel
 from riesz.regression.solving.means import KernelSum, Mean
-from riesz.regression.solving.spread import Part
 from riesz.runtime.devices import namespace, to_host
 from riesz.runtime.threads import serial_blas, slices
 
@@ -36,14 +36,19 @@ class HeldOut:
 class Spread:
     """The variance of a new y: amplitude × (ridge + share × the sum of the parts)."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[Variance, ...]
     ridge: float
     share: Array
     amplitude: Array
 
     @classmethod
     def matching(
-        cls, parts: tuple[Part, ...], ridge: float, residuals: Array, noise: Array, function: Array
+        cls,
+        parts: tuple[Variance, ...],
+        ridge: float,
+        residuals: Array,
+        noise: Array,
+        function: Array,
     ) -> Self:
         """Scale the variances so that they describe these held-out residuals."""
         count, outputs = residuals.shape

@@ -1,32 +1,24 @@
-"""The solver for the largest tables, in time nearly linear in the rows.
-
-A low-rank fit to all rows is as good as exact when noise hides the kernel's detail. Where its
-residuals still agree between neighbours, the table is also cut into overlapping patches, each
-solved exactly, and the two fits are averaged by their leave-one-out errors.
-"""
+"""The solver for the largest tables on one machine, in time nearly linear in the rows."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.filters import Steps
-from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
 from riesz.gaussian.factorizations.krylov.preconditioner import least_bytes_per_row
-from riesz.gaussian.neighbours import bisect, grouped_order
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.nystrom import Nystrom
 from riesz.gaussian.posterior import Posterior
 from riesz.gaussian.request import Request
+from riesz.regression.solving.cells import as_patch, cut, joined, thinned
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
-from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
+from riesz.regression.solving.means import Cell
+from riesz.regression.solving.partitioned import Partitioned
 from riesz.regression.solving.whole import dual_fit, solve_low_rank
-from riesz.runtime.devices import namespace, to_host
 
 # The exact solver hands over here. Patches start at this size, so accuracy does not drop, and
 # then shrink as n^−TAPER, more slowly than more rows make up for it.
@@ -39,10 +31,6 @@ OVERLAP = 1.6
 MOST_RANK, ENOUGH = 1024, 1e-3
 # The memory for each landmark: its share of the moments, of their spectrum and of a block of rows.
 LANDMARK_BYTES = 200_000
-# Landmarks that miss this many times the noise cannot compete with the patches.
-HOPELESS = 1.0
-# Residuals are compared within groups of this size, and count from this many standard errors.
-GROUP, SIGNIFICANT = 16, 3.0
 
 
 def hand_over(model: TableModel) -> int:
@@ -59,39 +47,6 @@ def landmarks(model: TableModel, most: int, ridge: float) -> Nystrom:
     return Nystrom.through(model.gram.embed(slice(most)).without_features(), ENOUGH * ridge)
 
 
-def solve_local(model: TableModel, request: Request) -> KernelFit:
-    if isinstance(request.regularization, Steps):
-        raise InputError(
-            "regularization=Steps(k) has no meaning for solver='local', where each patch would "
-            "count its own steps. Give a number or a rule, or use solver='iterative'."
-        )
-    of_blocks = Krylov(model, request).first_choice(request)[1]
-    ridge = model.count * of_blocks.evidence.regularization[0]
-    nystrom = landmarks(model, most_landmarks(request.budget), ridge)
-    if (points := model.gram.coordinates()) is None:
-        return solve_low_rank(model, request, nystrom)
-    if nystrom.missed > HOPELESS * ridge:
-        return thinned(_solve_patches(model, request, points, of_blocks), request.rng)
-
-    overall = solve_low_rank(model, _reporting(request, 0, 0.25), nystrom)
-    if not leaves_detail(model, overall, points):
-        return overall
-    local = _solve_patches(model, _reporting(request, 0.25, 1), points, of_blocks)
-    return thinned(blend(model, overall, local, len(model)), request.rng)
-
-
-def leaves_detail(model: TableModel, fit: KernelFit, points: Array) -> bool:
-    """Test whether the products of neighbours' residuals sum to more than chance allows."""
-    fitted = np.vstack([fit.mean(model.gram.embed(rows)) for rows in model.gram.parts])
-    residuals = to_host(model.noise.whiten(model.y - fitted))
-    order = grouped_order(points, GROUP)
-    groups = residuals[order[: len(order) // GROUP * GROUP]].reshape(-1, GROUP, residuals.shape[1])
-    squares = (groups**2).sum(axis=1)
-    products = (groups.sum(axis=1) ** 2 - squares).sum(axis=0)
-    variance = 2 * (squares**2 - (groups**4).sum(axis=1)).sum(axis=0)
-    return bool((products > SIGNIFICANT * np.sqrt(variance)).any())
-
-
 def rows_in_patch(model: TableModel, size: int, budget: float) -> float:
     """The rows in each patch of a table of this size, within a budget of memory."""
     largest = hand_over(model)
@@ -99,34 +54,31 @@ def rows_in_patch(model: TableModel, size: int, budget: float) -> float:
     return min(tapered, budget / least_bytes_per_row(model), size)
 
 
-def cut(points: Array, count: int, overlap: float) -> Iterator[tuple[Cell, Array]]:
-    """Yield about `count` cells that share the points evenly, each with the rows of its patch."""
-    everywhere, everything = Cell(points[:0].T, np.zeros(0), np.inf), np.arange(len(points))
-    return _cut(points, everywhere, everything, everything, -(-len(points) // count), overlap)
+def solve_local(model: TableModel, request: Request) -> KernelFit:
+    if isinstance(request.regularization, Steps):
+        raise InputError(
+            "regularization=Steps(k) has no meaning for solver='local', where each patch would "
+            "count its own steps. Give a number or a rule, or use solver='iterative'."
+        )
+    return thinned(_OnOneMachine(model, request).fit(), request.rng)
 
 
-def as_patch(fit: KernelFit, cell: Cell, rows: Array, points: Array) -> KernelFit:
-    """Keep the share of a patch's fit that is its cell's own. `rows` numbers its `points`."""
-    xp, inside = namespace(fit.held_rows), cell.distance(points) == 0
-    held = to_host(fit.held_rows)
-    return replace(
-        fit,
-        effective_dimension=fit.effective_dimension * float(inside.mean()),
-        held_rows=xp.asarray(rows[held[inside[held]]]),
-        held_residuals=fit.held_residuals[xp.asarray(inside[held])],
-    )
+class _OnOneMachine(Partitioned):
+    def __init__(self, model: TableModel, request: Request) -> None:
+        self.model, self.size, self._request = model, len(model), request
+        self._of_blocks = Krylov(model, request).first_choice(request)[1]
+        ridge = model.count * self._of_blocks.evidence.regularization[0]
+        self._nystrom = landmarks(model, most_landmarks(request.budget), ridge)
+        self.missed = self._nystrom.missed / ridge
 
+    def fit_low_rank(self) -> KernelFit:
+        return solve_low_rank(self.model, _reporting(self._request, 0, 0.25), self._nystrom)
 
-def joined(cells: Sequence[Cell], fits: Sequence[KernelFit]) -> KernelFit:
-    """Return the patches as one fit, with the λ and the path of the first."""
-    return replace(
-        fits[0],
-        mean=Patchwork(tuple(cells), tuple(cast(KernelSum, fit.mean) for fit in fits)),
-        effective_dimension=sum(fit.effective_dimension for fit in fits),
-        held_rows=np.concatenate([fit.held_rows for fit in fits]),
-        held_residuals=np.vstack([fit.held_residuals for fit in fits]),
-        unsolved=max(fit.unsolved for fit in fits),
-    )
+    def fit_patches(self) -> KernelFit | None:
+        if (points := self.model.gram.coordinates()) is None:
+            return None
+        request = _reporting(self._request, 0.25, 1)
+        return _solve_patches(self.model, request, points, self._of_blocks)
 
 
 def _solve_patches(
@@ -153,53 +105,6 @@ def _solve_patches(
         cells.append(cell)
         fits.append(as_patch(dual_fit(patch, posterior), cell, rows, points[rows]))
     return replace(joined(cells, fits), regularization=float(level), noise_level=float(noise_level))
-
-
-def _cut(
-    points: Array, cell: Cell, own: Array, near: Array, size: int, overlap: float
-) -> Iterator[tuple[Cell, Array]]:
-    """Yield cells of `size` own rows, each with the rows nearest to it, in their old order."""
-    if len(own) <= size:
-        yield cell, np.sort(near)
-        return
-    below, above, normal, offset = bisect(points[own], size)
-    for side, sign in ((own[below], 1), (own[above], -1)):
-        normals = np.column_stack([cell.normals, sign * normal])
-        child = Cell(normals, np.append(cell.offsets, sign * offset), np.inf)
-        distances = child.distance(points[near])
-        # A cell that will be cut again keeps a wider margin, for its parts to choose from.
-        wanted = int(overlap * max(len(side), size) * (1 if len(side) <= size else 1.5))
-        nearest = np.argpartition(distances, min(wanted, len(near)) - 1)[:wanted]
-        margin = max(float(distances[nearest].max()), 1e-12)
-        yield from _cut(points, replace(child, margin=margin), side, near[nearest], size, overlap)
-
-
-def left_out_of(overall: KernelFit, size: float, model: TableModel, rows: Array) -> Array:
-    """Return residuals of a low-rank fit to `size` rows, freed of the mean leverage of one."""
-    residuals = model.y[rows] - overall.mean(model.gram.embed(rows))
-    return residuals / (1 - overall.effective_dimension / size)
-
-
-def blend(model: TableModel, overall: KernelFit, local: KernelFit, size: float) -> KernelFit:
-    """Average two fits to `size` rows, with the shares that leave the least leave-one-out error."""
-    left_out = left_out_of(overall, size, model, local.held_rows)
-    weights, gain = model.noise.weights[local.held_rows], left_out - local.held_residuals
-    share = np.clip(weights @ (gain * left_out) / (weights @ gain**2 + 1e-290), 0, 1)
-    assert isinstance(overall.mean, KernelSum)
-    assert isinstance(local.mean, Patchwork)
-    extra = float(share.mean()) * (local.effective_dimension - overall.effective_dimension)
-    return replace(
-        local,
-        mean=Blend(overall.mean, local.mean, share),
-        effective_dimension=overall.effective_dimension + extra,
-        held_residuals=left_out - share * gain,
-    )
-
-
-def thinned(fit: KernelFit, rng: np.random.Generator, most: int = LEFT_OUT_ROWS) -> KernelFit:
-    """Keep a random few of the held rows."""
-    kept = namespace(fit.held_rows).asarray(rng.permutation(len(fit.held_rows))[:most])
-    return replace(fit, held_rows=fit.held_rows[kept], held_residuals=fit.held_residuals[kept])
 
 
 def _reporting(request: Request, start: float, stop: float) -> Request:

@@ -1,6 +1,8 @@
-"""How uncertain a fitted function is from place to place, without any n × n matrix.
+"""The posterior variance of a kernel's fit at new points, without any n × n matrix.
 
-Each part gives a Gaussian process's posterior variance, in the kernel's units and on the host.
+It is k(x, x) − kₓᵀ(G + nλR)⁻¹kₓ (Rasmussen and Williams, equation 2.26), in the kernel's units and
+on the host. Conditioning on fewer rows can only raise it, and the nearest rows explain nearly all
+that can be explained. Each class conditions on other rows, and reads the noise as independent.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -14,6 +16,7 @@ from riesz.engines import linalg
 from riesz.filters import Tikhonov
 from riesz.gaussian.cross_validation import residuals_and_complements
 from riesz.gaussian.gram import Dense
+from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.path import Sweep
@@ -21,7 +24,6 @@ from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites, Term, dense, radial_matrices
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.gaussian.spectrum import dual_spectrum
-from riesz.regression.solving.kernel_fit import TableModel
 from riesz.runtime.devices import namespace, to_host
 from riesz.runtime.threads import parallel_map, slices
 
@@ -36,15 +38,15 @@ SAMPLED_ROWS = 4000
 LEAST_RIDGE = 1e-11
 
 
-class _Part:
+class _Cached:
     def __getstate__(self) -> dict[str, Any]:
         """The fields alone: factors and trees are made again when they are needed."""
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
-class GivenRows(_Part):
-    """The exact posterior given the first rows of the table."""
+class GivenRows(_Cached):
+    """The exact posterior given the first rows of a model."""
 
     sites: Sites
     weights: Array
@@ -74,14 +76,14 @@ class GivenRows(_Part):
 
 
 @dataclass(frozen=True, eq=False)
-class GivenNeighbours(_Part):
-    """The posterior of radial terms given each point's nearest rows."""
+class GivenNeighbours(_Cached):
+    """The posterior of radial terms given each point's nearest rows, as in local kriging."""
 
     terms: tuple[Term, ...]
     noise: Array
 
     @classmethod
-    def of(cls, model: TableModel, ridge: float) -> Self:
+    def of(cls, model: LinearModel[KernelGram], ridge: float) -> Self:
         parts = [_points(model.gram.embed(rows)) for rows in model.gram.parts]
         joined = zip(model.gram.sample.terms, zip(*parts, strict=True), strict=True)
         terms = tuple(replace(term, points=np.vstack(points)) for term, points in joined)
@@ -123,7 +125,7 @@ class OfFeatures:
     factor: Array
 
     @classmethod
-    def of(cls, model: TableModel, ridge: float) -> Self:
+    def of(cls, model: LinearModel[KernelGram], ridge: float) -> Self:
         sites = model.gram.embed(slice(SAMPLED_ROWS))
         columns = _linear_columns(sites) * np.sqrt(to_host(model.noise.weights[: len(sites), None]))
         precision = linalg.gram(columns) * len(model) / len(sites) / ridge
@@ -135,11 +137,11 @@ class OfFeatures:
         return (linalg.matmul(_linear_columns(sites), self.factor) ** 2).sum(axis=1)
 
 
-Part = GivenRows | GivenNeighbours | OfFeatures
+Variance = GivenRows | GivenNeighbours | OfFeatures
 
 
-def parts_for(model: TableModel, ridge: float) -> tuple[Part, ...]:
-    """Return the parts whose variances add up to the function's."""
+def variance_terms(model: LinearModel[KernelGram], ridge: float) -> tuple[Variance, ...]:
+    """Return the terms that add up to the posterior variance of the function."""
     sample, size = model.gram.sample, len(model)
     linear = 0 < 4 * sample.width <= min(size, SAMPLED_ROWS)
     if linear and not sample.terms:
