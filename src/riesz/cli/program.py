@@ -63,6 +63,7 @@ class Program:
             raise InputError(
                 f"Cannot make a folder for the runs, {error.filename}: {error.strerror}."
             ) from error
+        self._home_names = layout.home_names
         self._processes = Processes(self.timeout, self.folders.scratch)
         try:
             yield
@@ -103,7 +104,8 @@ class Program:
             with self._on_disk:
                 folder.prepare()
             try:
-                self._processes.run(words, folder.path, folder.environment, folder.logs)
+                moved = command.relocated(words, self._home_names, str(folder.path))
+                self._processes.run(moved, folder.path, folder.environment, folder.logs)
             finally:
                 # A full disk or a shared file would be the cause of any other failure.
                 with self._on_disk:

@@ -79,6 +79,14 @@ def test_another_program_of_the_same_name_on_the_path_is_an_edit(study, model, m
     assert "a change to solve" in outcome.err
 
 
+def test_an_edit_to_a_template_that_runs_fill_in_is_seen(study, model):
+    model('sed "s/X/$1/" deck > new; mv new deck; cat deck')
+    Path("deck").write_text("X\n")
+    assert study(RESUME).status == study(RESUME).status == 0
+    Path("deck").write_text("-X\n")
+    assert "before a change to deck" in study(RESUME).err
+
+
 def test_a_checkpoint_with_no_runs_survives_the_mending_of_the_program(study, model):
     model("exit 1")
     assert study(RESUME).status == 2

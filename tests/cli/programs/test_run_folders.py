@@ -158,6 +158,20 @@ def test_runs_that_a_late_write_may_have_spoilt_are_not_kept(
         assert len(read_checkpoint("runs.ckpt")[1]) == 16
 
 
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize("command", ["HOME/model {x}", "./model {x} --in=HOME"])
+def test_an_absolute_path_in_the_command_leads_to_the_run_s_own_folder(
+    study, model, monkeypatch, command, linked
+):
+    model('cd "$(dirname "$0")"; [ $2 ] && cd "${2#*=}"; echo $1 > in.txt; sleep 0.02; cat in.txt')
+    home = Path.cwd().with_name("link") if linked else Path.cwd()
+    if linked:
+        home.symlink_to("work")
+    monkeypatch.setenv("PWD", str(home))
+    assert_each_result_is_its_input(study("-j 4 -o runs.csv", command.replace("HOME", str(home))))
+    assert not Path("in.txt").exists()
+
+
 def test_a_folder_of_many_files_has_its_newest_copied(study, model, monkeypatch):
     for module in (layout, mirror):
         monkeypatch.setattr(module, "MOST_COPIES", 4)

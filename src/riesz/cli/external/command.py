@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from riesz.errors import InputError
 
@@ -51,6 +51,19 @@ def check(words: list[str], names: Sequence[str]) -> None:
     for name in names:
         if not any(f"{{{name}}}" in word for word in words):
             raise InputError(f"--run does not use the input {name!r}. Put {{{name}}} in it.")
+
+
+def relocated(words: list[str], homes: Iterable[str], copy: str) -> list[str]:
+    """Return the words, with absolute paths into the working folder leading to its copy.
+
+    Examples
+    --------
+    >>> relocated(["/case/solve", "--deck=/case", "/case2/a", "/old/case/a"], ["/case"], "/copy")
+    ['/copy/solve', '--deck=/copy', '/case2/a', '/old/case/a']
+    """
+    spellings = "|".join(map(re.escape, homes))
+    home = re.compile(rf"""(^-\w|^|[\s=,;'"(<>@])(?:{spellings})(?=[/\\'"]|$)""")
+    return [home.sub(lambda found: found[1] + copy, word) for word in words]
 
 
 def named_files(words: list[str]) -> dict[str, str]:

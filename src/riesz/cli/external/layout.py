@@ -64,6 +64,9 @@ class Layout:
         self, jobs: int, share: Iterable[Path], copy: Iterable[Path], omit: Iterable[Path]
     ) -> None:
         self.home = Path.cwd()
+        # A shell's $PWD may lead there through a link.
+        names = (str(self.home), os.environ.get("PWD", ""))
+        self.home_names = {n for n in names if os.path.isabs(n) and Path(n).resolve() == self.home}
         self.shared = {path.resolve() for path in share}
         self.omitted = {path.resolve() for path in omit}
         self._copied = [path.resolve() for path in copy]

@@ -29,10 +29,16 @@ class Traces:
     damaged: dict[str, Entry] = field(default_factory=dict)
     #: Folders whose list of names has changed.
     folders: list[str] = field(default_factory=list)
-    #: The originals that it is known to have read, each with the path of the version it saw.
+    #: The originals that it has read, or may have, each with the path of the version it saw.
     read: dict[Path, Path] = field(default_factory=dict)
     #: Whether the originals behind the links were found unchanged, or the search was put off.
     checked: bool = False
+
+    def note_damage(self, path: str, entry: Entry) -> None:
+        """Note that something is changed or gone. It may have been read first, as a template is."""
+        self.damaged[path] = entry
+        if isinstance(entry, Copy):
+            self.read[entry.source] = entry.source
 
 
 class Mirror:
@@ -115,7 +121,7 @@ class Mirror:
             status = os.lstat(path)
         except FileNotFoundError:
             if path in self._stamps:
-                traces.damaged[path] = entry
+                traces.note_damage(path, entry)
             return
         unchanged = _stamp(status) == self._stamps.get(path)
         if isinstance(entry, dict) and stat.S_ISDIR(status.st_mode):
@@ -123,7 +129,7 @@ class Mirror:
                 self._compare(path + os.sep + name, entry[name], traces)
         elif not unchanged:
             traces.written.append(Path(path))
-            traces.damaged[path] = entry
+            traces.note_damage(path, entry)
         elif status.st_atime_ns and isinstance(entry, Copy):
             traces.read[entry.source] = Path(path)
 
