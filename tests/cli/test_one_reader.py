@@ -11,7 +11,7 @@ import pytest
 
 from riesz import InputError, SpectralRegressor, kernels, load
 from riesz.files import write_table
-from riesz.files.cells import Percent
+from riesz.files.cells import Percent, Quantity
 
 FIT = "-t y -o model.riesz --holdout 0"
 STEPS = np.arange(1, 25)
@@ -32,6 +32,27 @@ def predicted(riesz, name, model="model.riesz"):
 
 def in_pandas(name):
     return (pd.read_excel if name.endswith(".xlsx") else pd.read_csv)(name)
+
+
+def shown_in(unit, values):
+    return [Quantity(float(value), unit, f'0.0 "{unit}"') for value in values]
+
+
+@pytest.mark.parametrize(("unit", "other"), [("kg", "lb"), ("$", "€")])
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_the_unit_that_a_workbook_shows_counts(riesz, name, unit, other):
+    cells = shown_in(unit, STEPS) if name == "t.xlsx" else [f"{i} {unit}" for i in STEPS]
+    save(name, w=cells, y=12 * STEPS)
+    riesz(f"fit {name} {FIT}")
+    save("new.xlsx", w=shown_in(unit, [10, 20]), k=[1, 2])
+    assert predicted(riesz, "new.xlsx") == pytest.approx([120, 240], rel=0.01)
+    riesz("predict model.riesz new.xlsx -o out.xlsx")
+    carried = openpyxl.load_workbook("out.xlsx").active["A2"]
+    assert (carried.value, carried.number_format) == (10, f'0.0 "{unit}"')
+    for wrong in (shown_in(other, [10, 20]), shown_in(unit, [10]) + shown_in(other, [20])):
+        save("new.xlsx", w=wrong, k=[1, 2])
+        status, _, err = riesz("predict model.riesz new.xlsx")
+        assert (status, repr(unit) in err) == (2, True)
 
 
 def mixed_table(workbook):

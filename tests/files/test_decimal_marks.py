@@ -40,6 +40,13 @@ def test_a_doubt_is_named(tmp_path, content):
         numbers(tmp_path / "t.csv", content)
 
 
+@pytest.mark.parametrize("content", ["x;y\n1.125;1,2\n950;3,4\n", "x\ty\n1,125\t1.2\n950\t3.4\n"])
+def test_a_thousands_mark_that_rests_on_other_columns_is_named(tmp_path, content):
+    (tmp_path / "t.csv").write_text(content)
+    with pytest.warns(UserWarning, match="with a thousands mark"):
+        assert read_table(tmp_path / "t.csv").numbers("x").tolist() == [1125, 950]
+
+
 @pytest.mark.parametrize("decimal", [None, ",", "."])
 def test_a_true_number_is_never_reinterpreted(tmp_path, decimal):
     write_table({"x": [1.125, 2.375], "rooms": ["1,2", "3,4"]}, tmp_path / "t.xlsx")

@@ -9,7 +9,7 @@ import pytest
 
 from riesz import InputError
 from riesz.files import read_table, write_table
-from riesz.files.cells import Percent
+from riesz.files.cells import Percent, Quantity
 from riesz.files.sources import read_pages
 
 
@@ -33,8 +33,18 @@ def save(path, cells):
         ("two\nlines ", None, "two\nlines "),
         (True, None, True),
         (0.07, "0.0%", Percent(0.07, "0.0%")),
-        (7, '0"%"', 7),
-        (7, r"0\%", 7),
+        *(
+            (7, shown, Quantity(7, unit, shown))
+            for shown, unit in [
+                ('0"%"', "%"),
+                (r"0\%", "%"),
+                (r"0.0\ \k\g", "kg"),
+                ('0 "lb";[Red]-0 "lb"', "lb"),
+                (r"#,##0.00\ [$€-407]", "€"),
+                ('_("$"* #,##0_);_("$"* (#,##0)', "$"),
+            ]
+        ),
+        *((7, shown, 7) for shown in ('0.0,,"m"', '"No. "0', r"000\-0000", "[$-409]0.00")),
         (45322.5, "dd/mm/yyyy", datetime(2024, 1, 31, 12)),
         (45322.5, "h:mm", datetime(2024, 1, 31, 12)),
         (0.5, "h:mm", time(12)),

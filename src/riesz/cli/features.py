@@ -19,6 +19,9 @@ from riesz.regression.frames.dates import Dates, in_doubt
 from riesz.regression.frames.encoding import Feature, recognise_text
 from riesz.regression.frames.numbers import Numbers
 
+# One currency goes by its code and by its sign.
+CODES = {"USD": "$", "EUR": "€", "GBP": "£"}
+
 
 def for_fit(
     table: "files.Table", names: list[str], labelled: list[str]
@@ -105,10 +108,10 @@ def _numbers(
     name: str, column: Numbers, table: "files.Table", found: str, notes: dict[str, Any]
 ) -> tuple[Numbers, pd.Series]:
     stated, unit = table.stated_unit(found), column.unit
-    # Under EUR the cells may say €.
+    # A unit in the cells themselves outranks the stated one.
     if (
         unit
-        and stated not in ("", unit)
+        and CODES.get(stated, stated) not in ("", CODES.get(unit, unit))
         and not table.text(found).str.contains(unit, regex=False).any()
     ):
         raise InputError(

@@ -28,8 +28,17 @@ class Percent:
         return f"{self.shown}".removesuffix(".0") + "%"
 
 
+@dataclass(frozen=True)
+class Quantity:
+    """A number whose format in a workbook shows a unit or a currency, as `0.0 "kg"` does."""
+
+    value: float
+    unit: str
+    number_format: str
+
+
 # `date` includes `datetime`, `time` is a time of day, and None is an empty cell.
-Cell: TypeAlias = bool | int | float | Percent | date | time | timedelta | str | None
+Cell: TypeAlias = bool | int | float | Percent | Quantity | date | time | timedelta | str | None
 
 
 def spell(cell: object, decimal: str = ".") -> str:
@@ -40,6 +49,8 @@ def spell(cell: object, decimal: str = ".") -> str:
     >>> spell(timedelta(days=1, hours=2, seconds=0.5)), spell(Percent(0.125), ","), spell(None)
     ('26:00:00.5', '12,5%', '')
     """
+    if isinstance(cell, Quantity):
+        cell = cell.value
     if isinstance(cell, float | Percent):
         return str(cell).replace(".", decimal)
     if isinstance(cell, timedelta):

@@ -14,7 +14,7 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.blocks import Block
 from riesz.files.bodies import SAMPLE_CELLS, Body
-from riesz.files.cells import Percent, spell
+from riesz.files.cells import Percent, Quantity, spell
 from riesz.files.conventions import Conventions
 from riesz.files.dates import find_pattern, is_date, parse_dates
 from riesz.files.guarding import unguard
@@ -83,9 +83,9 @@ class Table:
         raise InputError(f"{self.source} has no column {column!r}. {remedy}")
 
     def stated_unit(self, column: str) -> str:
-        """The unit that a row under the names gives this column, if any."""
+        """The unit that a workbook's formats or a row under the names give this column, if any."""
         cell = "".join(self._units[self._position(column) :][:1])
-        return cell.strip("()[]-=: ") if UNIT.fullmatch(cell) else ""
+        return self._shown_unit(column) or (cell.strip("()[]-=: ") if UNIT.fullmatch(cell) else "")
 
     def text(self, column: str) -> pd.Series:
         """The cells as they were written, without spaces around them."""
@@ -128,6 +128,7 @@ class Table:
         else:
             written = NumberFormat()
         self._refuse(column, np.isinf(values), "is not finite")
+        self._shown_unit(column)  # It refuses a mixture.
         return values, written
 
     def dates(self, column: str) -> pd.Series:
@@ -214,8 +215,20 @@ class Table:
         if self._stored is None:
             return codes, cells
         stored = self._stored[self.lines - 1, self._position(column)]
+        stored = np.array([c.value if isinstance(c, Quantity) else c for c in stored], dtype=object)
         true = [type(cell) in (int, float, Percent) for cell in stored]
         return pd.factorize(np.where(true, stored, cells[codes]))
+
+    def _shown_unit(self, column: str) -> str:
+        """The one unit that the formats of a workbook's cells show, if they show any."""
+        if self._stored is None:
+            return ""
+        stored = self._stored[self.lines - 1, self._position(column)]
+        units = [cell.unit if isinstance(cell, Quantity) else "" for cell in stored]
+        usual = max(counts := Counter(filter(None, units)), key=counts.__getitem__, default="")
+        odd = np.array([unit not in ("", usual) for unit in units])
+        self._refuse(column, odd, f"is shown in another unit than {usual!r}")
+        return usual
 
     def _parse_numbers(self, name: str, markers: Container[str]) -> tuple[Array, NumberFormat]:
         codes, cells = self._entries(name)

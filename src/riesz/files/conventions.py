@@ -43,7 +43,14 @@ class Conventions:
         if len(found := shown | earlier) == 1:
             mark = min(found)
             # Other columns may hold lists such as 1,2, so alone they make no mark a thousands mark.
-            if marks or earlier or mark in (written, "," if separator == ";" else "."):
+            if marks or earlier or mark == written:
+                return mark
+            if mark == ("," if separator == ";" else "."):
+                if separator != ",":
+                    self.tell(
+                        f"Read {doubtful!r} in {name!r} with a thousands mark, as other columns "
+                        "suggest. If wrong: --decimal."
+                    )
                 return mark
             if separator == "," and all("." in cell or is_blank(cell) for cell in cells):
                 self.tell(f"Read {name!r} with a decimal point. If wrong: --decimal comma.")

@@ -18,14 +18,18 @@ from openpyxl.utils.datetime import to_excel
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.files.cells import Cell, Percent
+from riesz.files.cells import Cell, Percent, Quantity
 from riesz.files.dates import SERIALS
+from riesz.files.headers import UNIT
+from riesz.files.numbers import CURRENCIES
 
 # Excel's limits: the size of a sheet, less the row of names; a cell's text; a number's digits.
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS, MOST_DIGITS = 2**20 - 1, 2**14, 2**15 - 1, 15
 FIRST_YEAR = 1900
 # The parts of a number format that do not act on the value: text, padding, colours and locales.
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
+# The parts that are shown as they are: quoted, escaped, a currency with its locale, or bare.
+_SHOWN = re.compile(rf'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|[_*].|\[[^]]*]|([{CURRENCIES}])')
 # A character that XML would lose is stored as _x000D_, and so is the _ of text that looks so.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
@@ -61,8 +65,11 @@ def _stored(cell: Any) -> Cell:
     value = cell.value
     if isinstance(value, str):
         return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), value)
-    if type(value) in (int, float) and cell.has_style and "%" in _codes(cell.number_format):
-        return Percent(value, cell.number_format)
+    if type(value) in (int, float) and cell.has_style:
+        if "%" in _codes(cell.number_format):
+            return Percent(value, cell.number_format)
+        if unit := _unit(cell.number_format):
+            return Quantity(value, unit, cell.number_format)
     # Under a format such as h:mm, 26 hours come back as 2 a.m. on the calendar's first day.
     if isinstance(value, datetime) and not {"d", "y"} & set(_codes(cell.number_format)):
         days = to_excel(value, cell.parent.parent.epoch)
@@ -74,6 +81,16 @@ def _stored(cell: Any) -> Cell:
 @functools.lru_cache(maxsize=256)
 def _codes(number_format: str) -> str:
     return _LITERALS.sub("", number_format).lower()
+
+
+@functools.lru_cache(maxsize=256)
+def _unit(number_format: str) -> str:
+    """The unit or currency that a format shows beside a positive number, if any."""
+    positive = number_format.partition(";")[0]
+    if re.search(r",(?![0#?])", _codes(positive)):  # It shows thousands, which are not stored.
+        return ""
+    shown = "".join(map("".join, _SHOWN.findall(positive))).strip("()-=: \xa0")
+    return shown if shown in CURRENCIES or UNIT.fullmatch(shown) else ""
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[tuple]:
@@ -97,8 +114,9 @@ def _require_fit(frame: pd.DataFrame) -> None:
 def _written(value: Any, sheet: Any) -> object:
     if isinstance(value, np.number | np.bool_):
         value = value.item()
-    if isinstance(value, Percent):
-        cell = _spelt(str(value.fraction), "n", sheet)
+    if isinstance(value, Percent | Quantity):
+        number = value.fraction if isinstance(value, Percent) else value.value
+        cell = _spelt(str(number), "n", sheet)
         cell.number_format = value.number_format
         return cell
     if pd.isna(value) is True:
