@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 import riesz
 from riesz import InputError, kernels
 from riesz.files import archive as archives
-from riesz.regression.storage import part_named
+from riesz.regression.storage import build_part
+from riesz.regression.vocabulary import take_apart
 
-read_archive = partial(archives.read_archive, lookup=part_named)
-write_archive = partial(archives.write_archive, lookup=part_named)
+read_archive = partial(archives.read_archive, build=build_part)
+write_archive = partial(archives.write_archive, take_apart=take_apart)
 TREE = {"kernel": 2 * kernels.Matern(0.7, [1, 2]), "values": np.arange(40.0)}
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 TREES = st.recursive(
@@ -67,7 +68,9 @@ def test_damage_is_refused_unless_it_changes_nothing(path, place, flip, cut):
     np.testing.assert_array_equal(tree["values"], TREE["values"])
 
 
-KEYS = st.sampled_from(["tuple", "dict", "array", "objects", "sparse", "shape", "class", "fields"])
+KEYS = st.sampled_from(
+    ["tuple", "dict", "array", "objects", "sparse", "shape", "class", "part", "fields"]
+)
 FOREIGN = st.recursive(
     st.integers(-1, 2) | st.sampled_from([None, 0.5, "Matern", "Numbers", "nu"]),
     lambda tree: st.lists(tree, max_size=3) | st.dictionaries(KEYS, tree, max_size=2),
@@ -101,9 +104,9 @@ def test_other_files_are_named(path):
         {"array": "pickled"},
     ],
 )
-def test_only_data_and_the_librarys_dataclasses_are_built(path, tree):
+def test_only_data_and_the_named_parts_are_built(path, tree):
     pickled = io.BytesIO()
     np.save(pickled, np.array([None]))
     write_by_hand(path, tree, pickled=pickled.getvalue())
-    with pytest.raises(InputError, match=r"unknown entry|allow_pickle"):
+    with pytest.raises(InputError, match=r"Fraction|as_filter|allow_pickle"):
         read_archive(path)

@@ -1,4 +1,8 @@
 import dataclasses
+import inspect
+import json
+import re
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +15,8 @@ from sklearn.exceptions import NotFittedError
 import riesz
 from riesz import InputError, SpectralClassifier, SpectralRegressor, filters, kernels
 from riesz.files.archive import write_archive
-from riesz.regression.storage import PARTS, part_named
+from riesz.regression import former_names
+from riesz.regression.vocabulary import PARTS, take_apart
 from tests.regression.tables import shop, wave
 
 X, Y = wave(60)
@@ -85,8 +90,8 @@ def test_a_model_that_cannot_be_saved_leaves_the_old_file(tmp_path):
 
 
 def test_an_archive_of_something_else_is_refused(tmp_path):
-    tree = {"estimator": "Forest", "options": {}, "fitted": {}}
-    write_archive(tmp_path / "other.riesz", tree, part_named)
+    tree = {"task": "clustering", "options": {}, "fitted": {}}
+    write_archive(tmp_path / "other.riesz", tree, take_apart)
     with pytest.raises(InputError, match="holds no model"):
         riesz.load(tmp_path / "other.riesz")
 
@@ -107,17 +112,50 @@ def test_a_file_of_format_2_keeps_its_warp_trees_and_trend():
     np.testing.assert_allclose(model.predict_interval(rows), model.notes_["interval"], rtol=1e-6)
 
 
-def test_the_parts_that_the_file_of_format_1_lacks_keep_their_stored_names():
-    stored = {
-        "Blend": "overall local local_share",
-        "Cell": "normals offsets margin",
-        "GivenNeighbours": "terms noise",
-        "OfFeatures": "factor",
-        "Patchwork": "cells patches",
-        "Probabilities": "slopes offsets",
-    }
-    for name, fields in stored.items():
-        assert [field.name for field in dataclasses.fields(PARTS[name])] == fields.split()
+def answers(model, rows):
+    if isinstance(model, SpectralClassifier):
+        return model.predict_proba(rows)
+    return [model.predict(rows), *model.predict_interval(rows)]
+
+
+@pytest.mark.parametrize("name", ["format-2-patches.riesz", "format-2-classes.riesz"])
+def test_the_other_parts_of_format_2_answer_as_they_did(name, tmp_path):
+    """Release 0.2.0 wrote these. Between them the files hold every part that it could store."""
+    model = riesz.load(Path(__file__).with_name(name))
+    for each in (model, reloaded(model, tmp_path)):
+        found = answers(each, model.notes_["rows"])
+        np.testing.assert_allclose(found, model.notes_["answers"], rtol=1e-7)
+
+
+def stored_text(path):
+    with zipfile.ZipFile(path) as archive:
+        return archive.read("contents.json").decode()
+
+
+def test_every_former_name_is_in_one_of_the_old_files():
+    texts = map(stored_text, Path(__file__).parent.glob("format-[12]*.riesz"))
+    assert set(re.findall(r'"class": "(\w+)"', "".join(texts))) == set(former_names.PARTS)
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-2-patches", "format-2-classes"])
+def test_a_new_file_names_no_class(name, tmp_path):
+    riesz.load(Path(__file__).with_name(f"{name}.riesz")).save(tmp_path / "new.riesz")
+    text = stored_text(tmp_path / "new.riesz")
+    classes = {part.kind.__name__ for part in PARTS.values()} | set(former_names.TASKS)
+    assert json.loads(text)["riesz_format"] == 3
+    assert not set(re.findall(r"\w+", text)) & (classes | set(former_names.ATTRIBUTES))
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_every_argument_of_a_part_is_stored(name):
+    kind, fields = PARTS[name]
+    assert sorted(fields.values()) == sorted(inspect.signature(kind).parameters)
+
+
+def test_every_kernel_and_filter_without_code_can_be_stored():
+    exported = {getattr(module, name) for module in (kernels, filters) for name in module.__all__}
+    missing = set(filter(dataclasses.is_dataclass, exported)) - {p.kind for p in PARTS.values()}
+    assert missing == {kernels.FromFunction, kernels.Stein}
 
 
 def test_a_subclass_is_not_saved_as_the_kernel_whose_name_it_shares(tmp_path):

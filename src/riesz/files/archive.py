@@ -1,14 +1,14 @@
 """Versioned archives of arrays and JSON. Reading one never unpickles or runs anything stored in it.
 
 An archive is a zip file. `contents.json` holds a tree in which each array is a reference to a
-`.npy` member, and each dataclass is its bare name and its fields, so it may move between modules.
+`.npy` member, and each part is a name and some fields. The caller says what the parts are.
 """
 
-import inspect
 import io
 import json
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,30 +18,33 @@ from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, replacing
 
 # Format 2 added the readout of a regressor. A file of format 1 has none, and needs none.
-# Format 3 added how each column is read, and the columns that a kernel was learned on.
+# Format 3 names parts for what they are and not by their classes. It added how each column is read,
+# and the columns that a kernel was learned on.
 FORMAT = 3
 CONTENTS = "contents.json"
 
-# Gives the class that goes by a name, or None. No other class is ever stored or built.
-Lookup: TypeAlias = Callable[[str], Any]
+# Gives the name and the fields of a part, or None for a value that is none.
+TakeApart: TypeAlias = Callable[[Any], tuple[str, dict[str, Any]] | None]
+# Makes a part from the file's format, a name and fields, or raises. Nothing else is ever built.
+Build: TypeAlias = Callable[[int, str, dict[str, Any]], Any]
 
 
-def write_archive(path: PathLike, tree: Any, lookup: Lookup) -> None:
-    """Store nested lists, tuples, dicts, numbers, text, arrays and the classes of `lookup`.
+def write_archive(path: PathLike, tree: Any, take_apart: TakeApart) -> None:
+    """Store nested lists, tuples, dicts, numbers, text, arrays and parts.
 
-    Such a class must keep each argument of its constructor as an attribute, as a dataclass does.
     A frozen distribution of `scipy.stats` is stored as its name and parameters.
 
     Examples
     --------
     >>> import tempfile
+    >>> tree = {"x": (np.arange(3), 1j)}
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_archive(f"{folder}/a.riesz", {"x": (np.arange(3), "text")}, {}.get)
-    ...     read_archive(f"{folder}/a.riesz", {}.get)
-    {'x': (array([0, 1, 2]), 'text')}
+    ...     write_archive(f"{folder}/a.riesz", tree, lambda z: ("imaginary", {"size": z.imag}))
+    ...     read_archive(f"{folder}/a.riesz", lambda version, name, fields: 1j * fields["size"])
+    {'x': (array([0, 1, 2]), 1j)}
     """
     arrays: list[np.ndarray] = []
-    contents = json.dumps({"riesz_format": FORMAT, "tree": _flatten(tree, arrays, lookup)})
+    contents = json.dumps({"riesz_format": FORMAT, "tree": _flatten(tree, arrays, take_apart)})
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A ZipInfo carries no clock time, so equal trees give equal bytes.
         archive.writestr(zipfile.ZipInfo(CONTENTS), contents)
@@ -50,7 +53,7 @@ def write_archive(path: PathLike, tree: Any, lookup: Lookup) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read_archive(path: PathLike, lookup: Lookup) -> Any:
+def read_archive(path: PathLike, build: Build) -> Any:
     """Return the tree that `write_archive` stored."""
     source = as_path(path)
     try:
@@ -63,7 +66,7 @@ def read_archive(path: PathLike, lookup: Lookup) -> Any:
                 contents = json.loads(archive.read(CONTENTS))
                 version = contents["riesz_format"]
                 if version <= FORMAT:
-                    return _rebuild(contents["tree"], archive, lookup)
+                    return _rebuild(contents["tree"], archive, partial(build, version))
         except Exception as error:  # Damage shows as any error at all, from zip to a constructor.
             raise InputError(
                 f"{source} is not a whole riesz archive: it is cut short, damaged or another kind "
@@ -74,36 +77,35 @@ def read_archive(path: PathLike, lookup: Lookup) -> Any:
     )
 
 
-def _flatten(value: Any, arrays: list[np.ndarray], lookup: Lookup) -> Any:
+def _flatten(value: Any, arrays: list[np.ndarray], take_apart: TakeApart) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list):
-        return [_flatten(item, arrays, lookup) for item in value]
+        return [_flatten(item, arrays, take_apart) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": _flatten(list(value), arrays, lookup)}
+        return {"tuple": _flatten(list(value), arrays, take_apart)}
     if isinstance(value, dict):
-        return {"dict": [_flatten(list(pair), arrays, lookup) for pair in value.items()]}
+        return {"dict": [_flatten(list(pair), arrays, take_apart) for pair in value.items()]}
     if isinstance(value, np.ndarray) and value.dtype == object:
-        return {"objects": _flatten(list(value.flat), arrays, lookup), "shape": value.shape}
+        return {"objects": _flatten(list(value.flat), arrays, take_apart), "shape": value.shape}
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
     if sparse.issparse(value):
         rows = value.tocsr()
         return {
-            "sparse": _flatten((rows.data, rows.indices, rows.indptr), arrays, lookup),
+            "sparse": _flatten((rows.data, rows.indices, rows.indptr), arrays, take_apart),
             "shape": rows.shape,
         }
-    kind = type(value)
-    if lookup(kind.__name__) is kind:
-        fields = inspect.signature(kind).parameters
-        stored = {name: _flatten(getattr(value, name), arrays, lookup) for name in fields}
-        return {"class": kind.__name__, "fields": stored}
+    if part := take_apart(value):
+        name, fields = part
+        stored = {key: _flatten(item, arrays, take_apart) for key, item in fields.items()}
+        return {"part": name, "fields": stored}
     family = getattr(value, "dist", None)
     if family is not None and type(family) is type(_scipy_family(getattr(family, "name", ""))):
-        return {"law": family.name, "given": _flatten((value.args, value.kwds), arrays, lookup)}
+        return {"law": family.name, "given": _flatten((value.args, value.kwds), arrays, take_apart)}
     raise InputError(
         f"Cannot save {value!r:.200}: an archive holds no code, only data and riesz's own kernels "
         "and filters. For a model with parts of your own, use pickle or joblib, which need each "
@@ -111,27 +113,29 @@ def _flatten(value: Any, arrays: list[np.ndarray], lookup: Lookup) -> Any:
     )
 
 
-def _rebuild(node: Any, archive: zipfile.ZipFile, lookup: Lookup) -> Any:
+def _rebuild(node: Any, archive: zipfile.ZipFile, build: Callable[[str, dict], Any]) -> Any:
     match node:
         case list():
-            return [_rebuild(item, archive, lookup) for item in node]
+            return [_rebuild(item, archive, build) for item in node]
         case {"tuple": items}:
-            return tuple(_rebuild(items, archive, lookup))
+            return tuple(_rebuild(items, archive, build))
         case {"dict": pairs}:
-            return dict(_rebuild(pairs, archive, lookup))
+            return dict(_rebuild(pairs, archive, build))
         case {"objects": items, "shape": shape}:
-            return np.fromiter(_rebuild(items, archive, lookup), dtype=object).reshape(shape)
+            return np.fromiter(_rebuild(items, archive, build), dtype=object).reshape(shape)
         case {"sparse": parts, "shape": shape}:
-            matrix = sparse.csr_array(_rebuild(parts, archive, lookup), shape=tuple(shape))
+            matrix = sparse.csr_array(_rebuild(parts, archive, build), shape=tuple(shape))
             matrix.check_format()
             return matrix
         case {"array": number}:
             # Reading the member to its end is what checks its checksum.
             return np.load(io.BytesIO(archive.read(f"{number}.npy")), allow_pickle=False)
-        case {"class": name, "fields": fields} if kind := lookup(name):
-            return kind(**{key: _rebuild(item, archive, lookup) for key, item in fields.items()})
+        case {"part": name, "fields": fields} | {"class": name, "fields": fields}:
+            return build(
+                name, {key: _rebuild(item, archive, build) for key, item in fields.items()}
+            )
         case {"law": name, "given": given} if family := _scipy_family(name):
-            args, keywords = _rebuild(given, archive, lookup)
+            args, keywords = _rebuild(given, archive, build)
             return family(*args, **keywords)
     if isinstance(node, dict):
         raise ValueError(f"unknown entry {str(node)[:60]}")

@@ -4,53 +4,14 @@ import dataclasses
 from numbers import Integral
 from typing import Any
 
-from riesz import filters, kernels, measures, regression
+from riesz import kernels, regression
 from riesz.errors import InputError
 from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
-from riesz.gaussian.path import Path
-from riesz.gaussian.sites import Sites, Term
-from riesz.gaussian.variances import GivenNeighbours, GivenRows, OfFeatures
-from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
-from riesz.regression.calibration import Probabilities
-from riesz.regression.forest import Forest
-from riesz.regression.frames.categories import Categories, Grades
-from riesz.regression.frames.dates import Dates
-from riesz.regression.frames.encoding import Encoding, Unused
-from riesz.regression.frames.numbers import Numbers
-from riesz.regression.inputs import Inputs
-from riesz.regression.learning.target import TargetWarp
+from riesz.regression.former_names import renamed_model, renamed_part
 from riesz.regression.migration import migrate
-from riesz.regression.readout import Readout
-from riesz.regression.solving.expansion import Expansion, HeldOut, Spread
-from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
-from riesz.regression.trend import Trend
+from riesz.regression.vocabulary import ATTRIBUTES, TASKS, put_together, take_apart
 from riesz.runtime.devices import to_host
-
-ESTIMATORS = ("SpectralClassifier", "SpectralRegressor")
-# What a saved model is made of, beside the exported kernels and filters. Files hold the names of
-# these classes and of their fields, so a class may move, but a renamed one must keep its key.
-PARTS = {
-    kind.__name__: kind
-    for group in (
-        (Inputs, Encoding, Numbers, Dates, Categories, Grades, Unused, Probabilities),
-        (AxisWarp, Embedding, AdditiveFeatures, Sites, Term),
-        (Expansion, KernelSum, Cell, Patchwork, Blend, Path),
-        (HeldOut, Spread, GivenRows, GivenNeighbours, OfFeatures),
-        (Readout, TargetWarp, Forest, Trend),
-    )
-    for kind in group
-}
-# The measures that a `Series` kernel may be over.
-MEASURES = ("Box", "Distribution", "Independent", "LogNormal", "Normal", "Uniform")
-
-
-def part_named(name: str) -> Any:
-    """The class that a saved model may hold under this name, or None."""
-    if name in MEASURES:
-        return getattr(measures, name)
-    kind = PARTS.get(name) or getattr(kernels, name, None) or getattr(filters, name, None)
-    return kind if dataclasses.is_dataclass(kind) else None
 
 
 def save(model: Any, path: PathLike, notes: dict[str, Any] | None) -> None:
@@ -60,8 +21,10 @@ def save(model: Any, path: PathLike, notes: dict[str, Any] | None) -> None:
         options["random_state"] = None
     fitted = {name: value for name, value in model.__getstate__().items() if name.endswith("_")}
     fitted["notes_"] = fitted.get("notes_", {}) if notes is None else notes
-    kind = next(name for name in ESTIMATORS if isinstance(model, getattr(regression, name)))
-    write_archive(path, {"estimator": kind, "options": options, "fitted": fitted}, part_named)
+    stored = {attribute: name for name, attribute in ATTRIBUTES.items()}
+    fitted = {stored.get(name, name): value for name, value in fitted.items()}
+    task = next(task for task in TASKS if isinstance(model, getattr(regression, TASKS[task])))
+    write_archive(path, {"task": task, "options": options, "fitted": fitted}, take_apart)
 
 
 def on_host(value: Any) -> Any:
@@ -96,11 +59,17 @@ def load(path: PathLike) -> Any:
     ...     riesz.load(f"{folder}/model.riesz").predict([[1.5]]).round(1)
     array([4.])
     """
-    match read_archive(path, part_named):
-        case {"estimator": str(kind), "options": dict(options), "fitted": dict(fitted)}:
-            if kind in ESTIMATORS:
-                model = getattr(regression, kind)(**options)
-                vars(model).update(fitted)
-                migrate(model)
-                return model
+    match renamed_model(read_archive(path, build_part)):
+        case {"task": str(task), "options": dict(options), "fitted": dict(fitted)} if task in TASKS:
+            model = getattr(regression, TASKS[task])(**options)
+            vars(model).update({ATTRIBUTES.get(name, name): fitted[name] for name in fitted})
+            migrate(model)
+            return model
     raise InputError(f"{path} is a riesz archive, but holds no model. Give a file from `save`.")
+
+
+def build_part(version: int, name: str, fields: dict[str, Any]) -> Any:
+    """Return a part that a file of this format holds."""
+    if version < 3:
+        name, fields = renamed_part(name, fields)
+    return put_together(name, fields)
