@@ -226,7 +226,7 @@ def features():
 
 
 def chains(runs=100):
-    from tests.quadrature.markov import TARGETS, metropolis, outputs
+    from tests.study.markov import TARGETS, metropolis, outputs
 
     rows = []
     for name, dim, length, step in (

@@ -10,6 +10,15 @@ from calibration.integrands.switches import FACTORS, SWITCHES
 # These hide a loss where no point of a small sample falls, and no factor can allow for that.
 UNSEEN = ("penalty", "overflow", "series_system")
 
+# Some terms of a bar act only on small samples, of which the usual mix of ways has too few.
+DRAWS = {name: draw for name, draw, _ in kinds.KINDS} | {"divergent": divergent}
+SMALL = {
+    "cusp": ({"few runs": 1.0}, problem.FEW),
+    "divergent": ({"budget": 1.0}, (16, 48)),
+    "few_inputs": ({"budget": 0.4, "samples": 0.6}, (24, 64)),
+    "singular_face": ({"samples": 1.0}, (48, 200)),
+}
+
 JOB = Job(
     name="integrands",
     kinds=(
@@ -18,6 +27,10 @@ JOB = Job(
             for name, draw, sealed in kinds.KINDS
         ),
         Kind("divergent", partial(problem.posed, divergent)),
+        *(
+            Kind(f"small_{name}", partial(problem.posed, DRAWS[name], ways=ways, counts=counts))
+            for name, (ways, counts) in SMALL.items()
+        ),
         *likelihoods.KINDS,
     ),
     switches=SWITCHES,

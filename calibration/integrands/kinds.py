@@ -50,7 +50,7 @@ FAMILIES = {
         [
             *(singularities.edge_powers, singularities.corner_root),
             *(singularities.strong_edge, singularities.point_source),
-            *(singularities.singular_face, singularities.product_pole),
+            *(singularities.singular_face, singularities.product_pole, singularities.curved_corner),
         ],
         [singularities.corner_poles],
     ),

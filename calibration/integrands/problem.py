@@ -50,9 +50,14 @@ class Integral:
         return {self.way: Answer(truth, estimate, *ends, known.scale, known.finite_variance)}
 
 
-def posed(draw: Callable[[np.random.Generator], Integrand], rng: np.random.Generator) -> Integral:
-    integrand, way = draw(rng), str(rng.choice(list(WAYS), p=list(WAYS.values())))
-    options = {"rtol": 0, "max_evals": int(log_uniform(rng, *COUNTS)), "rng": rng.integers(2**32)}
+def posed(
+    draw: Callable[[np.random.Generator], Integrand],
+    rng: np.random.Generator,
+    ways: dict[str, float] = WAYS,
+    counts: tuple[int, int] = COUNTS,
+) -> Integral:
+    integrand, way = draw(rng), str(rng.choice(list(ways), p=list(ways.values())))
+    options = {"rtol": 0, "max_evals": int(log_uniform(rng, *counts)), "rng": rng.integers(2**32)}
     if way == "budget" and rng.random() < 0.5:
         options["max_evals"] = 2 ** round(np.log2(options["max_evals"]))
     elif way == "few runs":

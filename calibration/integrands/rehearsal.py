@@ -4,49 +4,57 @@ The points, the fits and the count at which the run stopped stay as they were.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from unittest.mock import patch
 
 import riesz
-from riesz.quadrature.integration.race import Race
-from riesz.quadrature.integration.tally import Tally
+from riesz import factors
+from riesz.study.estimator import Estimator
+from riesz.study.moments.running import RunningMoments
 
 CONFIDENCE = 0.95
+OF_THE_TAIL = [name for name in vars(factors) if name.startswith("TAIL_")]
 
 Replay = Callable[[], tuple[float, float]]
 
 
 def rehearsed(run: Callable[[], riesz.IntegrationResult]) -> Replay:
-    """A result that no last finding explains, as from moved points or a sum, stays as it is."""
-    with _spy(Race) as of_race, _spy(Tally) as of_tally:
+    """A result that no last estimate explains, as from moved points or a sum, stays as it is."""
+    with _spy(Estimator) as of_estimator, _spy(RunningMoments) as of_moments:
         result = run()
     outcome = result.estimate, result.error
-    for calls, replay in ((of_race, _race), (of_tally, _mean)):
+    for calls, replay in ((of_estimator, _selected), (of_moments, _mean)):
         if calls.called and (again := replay(calls.call_args.args[0]))() == outcome:
             return again
     return lambda: outcome
 
 
 def _spy(kind: type):
-    return patch.object(kind, "finding", autospec=True, side_effect=kind.finding)
+    return patch.object(kind, "interim", autospec=True, side_effect=kind.interim)
 
 
-def _race(race: Race) -> Replay:
-    judged = [entry for entry in race.entries if entry.estimate]
-    for entry in judged:
-        entry.fit = entry.fit._replace(model=None)  # thousands of problems are held at once
-    return _mean(race.tally, lambda: _standings(race, judged))
+def _selected(estimator: Estimator) -> Replay:
+    # Thousands of problems are held at once.
+    for candidate in estimator.candidates:
+        candidate.surrogate = candidate.surrogate and replace(candidate.surrogate, function=None)
+    fitted = [candidate for candidate in estimator.candidates if candidate.estimate]
+
+    def best():
+        for candidate in fitted:
+            candidate.update()
+        return estimator.best()[0]
+
+    return _mean(estimator.moments, best)
 
 
-def _standings(race: Race, judged: list):
-    for entry in judged:
-        entry.judge()
-    return race.standings()[0]
+def _mean(moments: RunningMoments, best: Callable = lambda: None) -> Replay:
+    used = None
 
-
-def _mean(tally: Tally, best: Callable = lambda: None) -> Replay:
     def again() -> tuple[float, float]:
-        vars(tally).pop("tail", None)
-        finding = tally.finding(CONFIDENCE, estimate=best())
-        return finding.estimate.item(), finding.error.item()
+        nonlocal used
+        if used != (used := [getattr(factors, name) for name in OF_THE_TAIL]):
+            vars(moments).pop("tail", None)
+        interim = moments.interim(CONFIDENCE, estimate=best())
+        return interim.estimate.item(), interim.error.item()
 
     return again

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 from numpy.random import Generator
-from scipy import special
+from scipy import integrate, special
 
 from calibration.integrands.geometry import importances, quadratic
 from calibration.integrands.integrand import Form
@@ -53,6 +53,18 @@ def corner_root(rng: Generator) -> Form:
     corners = (-1.0) ** (dim - vertices.sum(1)) @ (vertices @ slopes) ** (power + dim)
     mean = corners / (slopes * (power + np.arange(1, dim + 1))).prod()
     return Form(lambda U: (U @ slopes) ** power, [UNIT] * dim, mean)
+
+
+def curved_corner(rng: Generator) -> Form:
+    """(u + av + buv)^p, as steep at one corner, but no ridge. Its integral in v is known."""
+    power, slope, twist = rng.uniform(0.2, 0.8), rng.uniform(0.4, 1), rng.uniform(0.5, 2)
+
+    def along_v(u):
+        rate = slope + twist * u
+        return ((u + rate) ** (power + 1) - u ** (power + 1)) / ((power + 1) * rate)
+
+    mean, doubt = integrate.quad(along_v, 0, 1, epsabs=1e-13, epsrel=0, limit=200)
+    return Form(lambda U: (U @ [1, slope] + twist * U.prod(1)) ** power, [UNIT] * 2, mean, doubt)
 
 
 def strong_edge(rng: Generator) -> Form:

@@ -27,7 +27,7 @@ def product(rng: Generator) -> Form:
 
 def even_product(rng: Generator) -> Form:
     """exp(−Σ aⱼzⱼ²), whose series on each axis has no odd terms."""
-    rates = log_uniform(rng, 0.1, 0.4, dimension(rng, 2, 8))
+    rates = log_uniform(rng, 0.15, 0.4, dimension(rng, 4, 8))
     return Form(
         lambda Z: np.exp(-(Z**2) @ rates), [NORMAL] * len(rates), np.prod(1 + 2 * rates) ** -0.5
     )

@@ -1,28 +1,17 @@
 """How to integrate without each term, model and special case."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from calibration.contract import Switch
 from calibration.integrands.likelihoods import Likelihood
 from calibration.patches import returning, setting, wrapping
 from riesz import factors
-from riesz.quadrature.integration import race
-from riesz.quadrature.integration.estimates import CONTESTANTS
+from riesz.surrogates import selection
 
-HOME = "riesz.quadrature.integration"
-GROUPS = (
-    "NET",
-    "RANDOM",
-    "MEAN",
-    "TAIL",
-    "RIDGE",
-    "PRODUCT",
-    "KERNEL",
-    "MODEL",
-    "FROZEN",
-    "STRATA",
-)
-FACTORS = tuple(name for name in vars(factors) if name.split("_")[0] in GROUPS)
+STUDY, DESIGNS, SELECTION = "riesz.study", "riesz.study.designs", "riesz.surrogates.selection"
+FACTORS = tuple(name for name in vars(factors) if name.startswith(("MEAN_", "TAIL_", "SURROGATE_")))
 
 
 def _logarithmic(problem) -> bool:
@@ -45,55 +34,53 @@ def _moves(problem) -> bool:
     return _logarithmic(problem) or problem.way == "tolerance"
 
 
-def _without(model) -> Switch:
-    others = tuple(other for other in CONTESTANTS if other is not model)
-    return Switch(f"{model.name}_model", setting(f"{HOME}.race.CONTESTANTS", others), _modelled)
+def _without(family) -> Switch:
+    others = [other for other in selection.FAMILIES if other is not family]
+    return Switch(f"{family.name}_surrogate", setting(f"{SELECTION}.FAMILIES", others), _modelled)
 
 
-def _never_spiked(standings, self):
-    fits = [entry.fit for entry in self.entries]
-    for entry, fit in zip(self.entries, fits, strict=True):
-        entry.fit = fit and fit._replace(spiked=np.zeros_like(fit.spiked))
-    found = standings(self)
-    for entry, fit in zip(self.entries, fits, strict=True):
-        entry.fit = fit
+def _never_spiked(best, self):
+    surrogates = [candidate.surrogate for candidate in self.candidates]
+    for candidate, surrogate in zip(self.candidates, surrogates, strict=True):
+        candidate.surrogate = surrogate and replace(surrogate, spiked=False)
+    found = best(self)
+    for candidate, surrogate in zip(self.candidates, surrogates, strict=True):
+        candidate.surrogate = surrogate
     return found
 
 
-def _whole_doublings(next_count, findings, goal, fitting, first):
-    return 1 << findings[-1].n_evals.bit_length() if findings else first
+def _whole_doublings(next_count, interims, goal, fitting, first):
+    return 1 << interims[-1].n_evals.bit_length() if interims else first
 
 
-# These scale a whole bar, so without them it is taken as it comes.
-SCALES = ("MODEL_RANDOM_POINTS", "FROZEN_REMAINDER")
 TERMS = tuple(
-    Switch(name.lower(), setting(f"riesz.factors.{name}", 1.0 * (name in SCALES)), _any, True)
-    for name in FACTORS
+    Switch(name.lower(), setting(f"riesz.factors.{name}", 0.0), _any, True) for name in FACTORS
 )
 GUARDS = tuple(
     Switch(name, off, _any, rehearsed=True)
     for name, off in {
-        "heavy_tail_flag": setting(f"{HOME}.extremes.HEAVY", np.inf),
-        "lone_value_flag": setting(f"{HOME}.extremes.LONE", np.inf),
-        "spike_flag": wrapping(f"{HOME}.race.Race.standings", _never_spiked),
-        "close_models_tame_tails": setting(f"{HOME}.race.TAMED", 0),
-        "unbounded_tails_harder_to_tame": setting(f"{HOME}.race.TAMED_UNBOUNDED", np.inf),
-        "models_need_light_tails": setting(f"{HOME}.race.LIGHT", np.inf),
-        "models_bound_jumps": setting(f"{HOME}.entry.JUMP", np.inf),
-        "blend_on_random_points": setting(f"{HOME}.race.blended", race.narrowest),
+        "hidden_jump": returning(f"{STUDY}.bars.jump_height", 0.0),
+        "heavy_tail_flag": setting(f"{STUDY}.moments.tails.HEAVY", np.inf),
+        "lone_value_flag": setting(f"{STUDY}.moments.tails.LONE", np.inf),
+        "spike_flag": wrapping(f"{STUDY}.estimator.Estimator.best", _never_spiked),
+        "close_fits_explain_tails": setting(f"{STUDY}.estimator.CLOSE", 0),
+        "closer_if_unbounded": setting(f"{STUDY}.estimator.CLOSE_IF_UNBOUNDED", np.inf),
+        "fits_need_light_tails": setting(f"{STUDY}.estimator.LIGHT", np.inf),
+        "fits_bound_jumps": setting(f"{STUDY}.candidate.JUMP", np.inf),
+        "blend_on_random_points": setting(f"{SELECTION}.blended", selection.narrowest),
     }.items()
 )
+ADAPTIVE = f"{DESIGNS}.adaptive"
 METHOD = (
-    *map(_without, CONTESTANTS),
-    Switch("eased_jackknife", wrapping(f"{HOME}.bars.eased", lambda _, a, b: a), _modelled),
-    Switch("trailing_models_rest", setting(f"{HOME}.race.BEHIND", np.inf), _asked("tolerance")),
-    Switch("part_doublings", wrapping(f"{HOME}.adaptive.next_count", _whole_doublings), _moves),
-    Switch("strata", setting(f"{HOME}.strata.RARE", 0), _discrete),
-    Switch("exact_sum", returning(f"{HOME}.adaptive.affordable_table", None), _discrete),
-    Switch("moved_points", setting(f"{HOME}.adaptive.MOST_MOVED_DIM", 0), _moves),
-    Switch("refined_proposal", returning(f"{HOME}.adaptive.Search._refine", None), _logarithmic),
-    Switch("quadratic_step", returning(f"{HOME}.proposal._peak", None), _logarithmic),
-    Switch("retreat_to_one_peak", setting(f"{HOME}.adaptive.MOST_RETREATS", 0), _logarithmic),
-    Switch("search_for_peaks", returning(f"{HOME}.modes.stray_start", None), _logarithmic),
+    *map(_without, selection.FAMILIES),
+    Switch("trailing_fits_wait", setting(f"{SELECTION}.BEHIND", np.inf), _asked("tolerance")),
+    Switch("part_doublings", wrapping(f"{ADAPTIVE}.next_count", _whole_doublings), _moves),
+    Switch("strata", setting(f"{DESIGNS}.strata.RARE", 0), _discrete),
+    Switch("exact_sum", returning(f"{ADAPTIVE}.affordable_table", None), _discrete),
+    Switch("moved_points", setting(f"{ADAPTIVE}.MOST_MOVED_DIM", 0), _moves),
+    Switch("refined_proposal", returning(f"{ADAPTIVE}.AdaptiveDesign._refine", None), _logarithmic),
+    Switch("quadratic_step", returning(f"{DESIGNS}.proposal._peak", None), _logarithmic),
+    Switch("retreat_to_one_peak", setting(f"{ADAPTIVE}.MOST_RETREATS", 0), _logarithmic),
+    Switch("search_for_peaks", returning(f"{DESIGNS}.modes.stray_start", None), _logarithmic),
 )
 SWITCHES = TERMS + GUARDS + METHOD

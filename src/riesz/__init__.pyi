@@ -16,12 +16,12 @@ from .measures import Uniform as Uniform
 from .measures import Unnormalized as Unnormalized
 from .quadrature.compression import compress as compress
 from .quadrature.features import QuadratureFeatures as QuadratureFeatures
-from .quadrature.integration.integrate import integrate as integrate
-from .quadrature.integration.result import IntegrationResult as IntegrationResult
-from .quadrature.integration.samples import integrate_samples as integrate_samples
 from .quadrature.rules.rule import Rule as Rule
 from .quadrature.runs import EvaluationError as EvaluationError
 from .quadrature.runs import read_checkpoint as read_checkpoint
 from .regression import SpectralClassifier as SpectralClassifier
 from .regression import SpectralRegressor as SpectralRegressor
 from .regression import load as load
+from .study.integrate import integrate as integrate
+from .study.result import IntegrationResult as IntegrationResult
+from .study.samples import integrate_samples as integrate_samples

@@ -3,46 +3,29 @@
 Read one as `factors.NAME` where it is used, so that the fit can vary it.
 """
 
-# Integrals: the plain mean
-NET_CONTRASTS = 2.9
-NET_JUMP = 1.0
-NET_TAIL = 2.0
-RANDOM_EXTREME = 1.5
-RANDOM_TAIL = 4.0
+# Integrals: the plain mean. `study/bars.py` has the formula of each term.
+# Multiplies the typical contrast between the blocks of a net.
+MEAN_CONTRASTS = 2.9
+# Multiplies the tail beyond the most extreme value.
+MEAN_TAIL = 2.8
+# Multiplies the asymmetry of a small sample.
 MEAN_SKEW = 34.0
 
-# Integrals: the tail index
+# Integrals: the tail index, in `study/moments/tails.py`
+# Lowers it where the extreme values level off.
 TAIL_FLATTENING = 1.25
+# Lowers it where the tail has one side only.
 TAIL_ONE_SIDED = 0.35
-TAIL_MARGIN_NET = 0.55
-TAIL_MARGIN_RANDOM = 0.85
+# The standard errors by which it is raised.
+TAIL_MARGIN = 0.6
 
-# Integrals: the terms of each model's bar
-RIDGE_JACKKNIFE = 2.1
-RIDGE_JACKKNIFE_KNOTS = 2.73
-RIDGE_TRUNCATION = 6.0
-RIDGE_TRUNCATION_UNBOUNDED = 2.4
-RIDGE_TRUNCATION_FACE = 15.0
-RIDGE_GRID = 1.0
-PRODUCT_JACKKNIFE_NET = 2.6
-PRODUCT_JACKKNIFE_RANDOM = 2.1
-PRODUCT_JACKKNIFE_UNBOUNDED = 3.57
-PRODUCT_TRUNCATION = 2.4
-PRODUCT_EDGES = 5.0
-PRODUCT_EXTREMES = 2.5
-KERNEL_JACKKNIFE = 2.2
-KERNEL_FEW_POINTS = 13.0
-KERNEL_BIAS = 2.3
-KERNEL_EDGES = 8.0
-KERNEL_CORNERS = 2.0
-KERNEL_EXTREMES = 1.0
-KERNEL_POSTERIOR = 3.0
-
-# Integrals: any model
-MODEL_POLE = 1.0
-MODEL_RANDOM_POINTS = 1.2
-FROZEN_REMAINDER = 1.15
-STRATA_BIAS = 2.0
+# Integrals: any surrogate. These multiply its standard error, the three parts of its `Bias`, and
+# what it may miss at a pole.
+SURROGATE_JACKKNIFE = 2.6
+SURROGATE_TRUNCATION = 2.6
+SURROGATE_EDGES = 8.0
+SURROGATE_CORNERS = 2.0
+SURROGATE_POLE = 1.0
 
 # Inversion: a signed curve
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of

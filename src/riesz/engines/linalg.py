@@ -101,8 +101,12 @@ def solve_triangular(L: Array, B: Array, *, transpose: bool = False) -> Array:
     return X
 
 
+@serial_blas()
 def cho_solve(L: Array, B: Array) -> Array:
     """Solve L @ L.T @ X = B."""
+    if not on_device(L) and 0 < len(L) * B.size < _WORTH_A_THREAD:
+        # A search solves thousands of small systems, on which SciPy's wrapper would dominate.
+        return lapack.get_lapack_funcs("potrs", (L, B))(L.T, B)[0]
     return solve_triangular(L, solve_triangular(L, B), transpose=True)
 
 
@@ -111,7 +115,8 @@ def cho_inverse(L: Array) -> Array:
     """The inverse of L @ L.T."""
     if on_device(L):
         return gram(solve_triangular(L, namespace(L).eye(len(L), dtype=L.dtype)))
-    return gram(_triangular_inverse(L))
+    inverse = _triangular_inverse(L)
+    return inverse.T @ inverse if len(L) <= _PANEL else gram(inverse)
 
 
 @serial_blas()
@@ -157,6 +162,7 @@ def _triangular_inverse(L: Array) -> Array:
     top, bottom, inverse = slice(len(L) // 2), slice(len(L) // 2, None), np.zeros_like(L)
     for half in (top, bottom):
         inverse[half, half] = _triangular_inverse(L[half, half])
-    coupling = matmul(L[bottom, top], inverse[top, top])
-    inverse[bottom, top] = -matmul(inverse[bottom, bottom], coupling)
+    times = np.matmul if len(L) <= _PANEL else matmul
+    coupling = times(L[bottom, top], inverse[top, top])
+    inverse[bottom, top] = -times(inverse[bottom, bottom], coupling)
     return inverse

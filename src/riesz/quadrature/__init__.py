@@ -1,1 +1,1 @@
-"""Integrals: the adaptive method, the plain rules, and rules as objects."""
+"""Quadrature rules as objects, compression of samples, and quadrature features."""

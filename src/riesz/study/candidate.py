@@ -1,0 +1,151 @@
+"""One surrogate's estimate of the mean: fitted to the first points, then a control variate."""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.kernels.polynomials import Polynomials
+from riesz.runtime.threads import slices
+from riesz.study import bars
+from riesz.study.moments.running import RunningMoments
+from riesz.study.moments.tails import HEAVY
+from riesz.study.result import Estimate
+from riesz.surrogates.base import Family, Surrogate
+from riesz.surrogates.design import Design
+
+# From fewer points, a surrogate's check of its own errors is not to be trusted.
+FEWEST_POINTS = 24
+FAR_FROM_ZERO = 100  # times the values' radius: from here on, an offset would cost a fit digits
+JUMP = 4  # a jump leaves residuals of at least its height over this
+CORNER_DECAY = 0.7  # the power of n at which error in a corner falls, between 1/2 and a net's 1
+SOLVED = 1e-14  # the rounding in a fit, on values of unit range
+PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
+
+
+class Candidate:
+    """A family of surrogates on some rows of the values that `moments` has seen.
+
+    Attributes
+    ----------
+    estimate : Estimate or None
+        From all the values so far, or None if it was not fitted to them.
+    next_fit : int
+        The count of values from which it is fitted again.
+    remainder : RunningMoments or None
+        Of f less the surrogate, once that is frozen.
+    """
+
+    def __init__(self, family: Family, rows: slice, moments: RunningMoments) -> None:
+        self.family, self.rows, self.moments = family, rows, moments
+        self.surrogate: Surrogate | None = None
+        self.estimate: Estimate | None = None
+        self.remainder: RunningMoments | None = None
+        self.next_fit = 0
+
+    @property
+    def unit(self) -> Array:
+        """The surrogate's 1 in the units of `moments`, which shift as larger logarithms come."""
+        return self._unit * np.exp(self._shift - self.moments.shift[self.rows])
+
+    @property
+    def jump(self) -> Array:
+        """A bound on the height of any discontinuity: the surrogate would miss it by more."""
+        # The very largest misses of polynomials lie at the edges, whether f jumps or not.
+        outliers = self.family.polynomial * self._misses.shape[1] // 256
+        return JUMP * self.unit * self._misses[:, -1 - outliers]
+
+    @property
+    def largest_miss(self) -> Array:
+        """The largest error in predicting a value."""
+        later = self.remainder.radius if self.remainder else 0
+        return self.unit * np.maximum(self._misses[:, -1], later)
+
+    @property
+    def mean_miss(self) -> Array:
+        """The mean size of the errors in predicting a value."""
+        return self.unit * self._misses.mean(1)
+
+    @property
+    def within_range(self) -> Array:
+        """Whether the estimate lies between the lowest and the highest value."""
+        assert self.estimate
+        lowest, highest = (end[self.rows] for end in self.moments.range)
+        return (lowest <= self.estimate.value) & (self.estimate.value <= highest)
+
+    def refit(self, design: Design, rows: Array) -> None:
+        """Fit to all the points so far, and set `estimate` if that succeeds."""
+        centre, radius = self.moments.centre[self.rows], self.moments.radius[self.rows]
+        # Values that equal the median, such as the misses of a rare event, check nothing.
+        distances = np.abs(rows[self.rows].T - np.median(rows[self.rows], axis=1))
+        enough = 1 + np.count_nonzero(distances > 1e-6 * radius, axis=0) >= FEWEST_POINTS
+        if not enough.any():
+            return
+        self._unit, self._shift = np.where(radius > 0, radius, 1), self.moments.shift[self.rows]
+        # Zero keeps its place where it can, since a product is a product only from there.
+        self._offset = np.where(np.abs(centre) > FAR_FROM_ZERO * radius, centre - 2 * radius, 0)
+        self.surrogate = surrogate = self._fitted(design, self._scaled(rows))
+        if surrogate:
+            self._misses = np.sort(np.abs(surrogate.left_out_residuals))
+            self._floor = np.where(enough, SOLVED + _unseen_atoms(surrogate, design), np.inf)
+            self.update()
+
+    def subtract(
+        self, polynomials: Polynomials, coordinates: Array, rows: Array, weights: Array | None
+    ) -> None:
+        """Freeze the surrogate, and add what it leaves of these values to `remainder`."""
+        assert self.surrogate
+        self.remainder = self.remainder or RunningMoments(ordered=self.moments.ordered)
+        left = self._scaled(rows)
+        for part in slices(left.shape[1], PREDICTION_CHUNK):
+            left[:, part] -= self.surrogate(Design(polynomials, coordinates[:, part]))
+        self.remainder.add((left if weights is None else left * weights).T)
+
+    def update(self) -> None:
+        """Set `estimate` to the surrogate's integral plus, once frozen, the remainder's mean."""
+        assert self.surrogate
+        if not self.remainder:
+            self._pole = self._at_a_pole() if self.family.polynomial else 0.0
+        value = self.surrogate.integral
+        bar = bars.of_surrogate(self._standard_error, self.surrogate.bias, self._pole) + self._floor
+        if self.remainder:
+            left = self.remainder.mean(bounded=True)
+            # The points of the fit show no error, so its own bar counts for their share. If what it
+            # leaves is heavy-tailed, that lies in corners which a net reaches slowly.
+            share = self._misses.shape[1] / self.moments.count
+            share = share ** np.where(self.remainder.tail.index > HEAVY, CORNER_DECAY, 1)
+            value, bar = value + left.value, np.hypot(left.bar, share * bar)
+        self.estimate = Estimate(self._offset + self.unit * value, self.unit * bar)
+
+    def _fitted(self, design: Design, rows: Array) -> Surrogate | None:
+        """A fit that breaks down, as on wild values, only takes its family out of this round."""
+        with np.errstate(all="ignore"):
+            try:
+                found = self.family.fit(design, rows, self.surrogate and self.surrogate.function)
+            except np.linalg.LinAlgError:
+                return None
+            if not found:
+                return None
+            self._standard_error = bars.jackknife(
+                found.influence, found.left_out_residuals, ordered=design.ordered
+            )
+            bar = bars.of_surrogate(self._standard_error, found.bias, 0.0)
+        return found if np.isfinite([found.integral, bar]).all() else None
+
+    def _at_a_pole(self) -> Array:
+        tail = self.moments.tail.of_rows(self.rows, self.unit)
+        return bars.pole(self._misses[:, -1], tail, self.moments.count)
+
+    def _scaled(self, rows: Array) -> Array:
+        return (rows[self.rows] - self._offset[:, None]) / self.unit[:, None]
+
+
+def _unseen_atoms(surrogate: Surrogate, design: Design) -> Array | float:
+    """The mass of the atoms that never came up, times how far off the surrogate may be there.
+
+    Repeats predict one another, which says nothing of those atoms. f is taken to keep to its range
+    of 1, which a polynomial need not do.
+    """
+    polynomials = design.polynomials
+    if not (mass := polynomials.unseen_mass(design.coordinates)):
+        return 0.0
+    there = surrogate(Design(polynomials, polynomials.unseen_points(design.coordinates)))
+    return mass * (1 + np.ptp(there, axis=1))

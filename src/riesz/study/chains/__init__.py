@@ -1,0 +1,1 @@
+"""Means from the draws of a Markov chain."""

@@ -1,0 +1,211 @@
+"""The mean of f from a stream of runs: by the plain mean or a surrogate, whichever is surer."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.kernels.polynomials import Polynomials
+from riesz.runtime.threads import serial_blas
+from riesz.study.candidate import FEWEST_POINTS, Candidate
+from riesz.study.moments.running import RunningMoments
+from riesz.study.moments.weighted import WeightedMean
+from riesz.study.result import Estimate, Interim
+from riesz.surrogates import selection
+from riesz.surrogates.design import Design
+
+MOST_VALUES = 2**24  # over all outputs, that are held for the surrogates: 128 MB
+# A surrogate is close if it predicts every value to this share of their radius. It then explains
+# even a heavy tail.
+CLOSE = 0.015
+# On an unbounded axis a polynomial follows even the Cauchy law closely, so there its bar must also
+# be below this share of what the most extreme value adds to the mean.
+CLOSE_IF_UNBOUNDED = 2e-3
+LIGHT = 0.6  # a finite variance needs a tail index below 1/2, which is estimated on the high side
+NEAR = 3  # a bar within this many tolerances is worth another fit, however little that gains
+
+
+class Estimator:
+    """Takes points and values in order, and reports the best estimate so far.
+
+    Without polynomials to build surrogates from, there is only the plain mean.
+
+    Attributes
+    ----------
+    fitting : bool
+        Whether the best estimate is a fit that any new point improves, and not just a whole net.
+    """
+
+    def __init__(self, moments: RunningMoments, polynomials: Polynomials | None) -> None:
+        self.moments, self.polynomials = moments, polynomials
+        self.candidates: list[Candidate] = []
+        self.weighted: WeightedMean | None = None
+        self.fitting = False
+        self._unbounded = polynomials is not None and bool(polynomials.normal.any())
+        self._coordinates: list[Array] = []
+        self._values: list[Array] = []
+        self._weights: list[Array] = []
+
+    @serial_blas()
+    def add(
+        self,
+        values: Array,
+        X: Array,
+        U: Array | None = None,
+        log_weights: Array | float | None = None,
+    ) -> None:
+        """Take the next values, at points X that the polynomials' measure maps from U.
+
+        Stratified points come with the logarithms of their weights.
+        """
+        moments = self.moments
+        before, layout = moments.count, moments.count and moments.outputs
+        moments.add(values)
+        weights = None if log_weights is None else np.exp(log_weights)
+        if log_weights is not None:
+            self.weighted = self.weighted or WeightedMean(moments)
+            self.weighted.add(values, log_weights)
+        if self.polynomials is None:
+            return
+        has_room = before < self._most_points
+        if moments.outputs != layout:
+            able = selection.families_for(self.polynomials.dim, moments.outputs.count)
+            self.candidates = [Candidate(*each, moments) for each in able] if has_room else []
+        frozen = [candidate for candidate in self.candidates if candidate.remainder]
+        if frozen or (self.candidates and has_room):
+            coordinates = self.polynomials.coordinates(X, U)
+            for candidate in frozen:
+                candidate.subtract(self.polynomials, coordinates, moments.rows(values), weights)
+            if has_room:
+                self._coordinates.append(coordinates)
+                self._values.append(values)
+                self._weights += [] if weights is None else [weights]
+
+    @serial_blas()
+    def interim(
+        self,
+        confidence: float,
+        tolerance: Callable[[Array], Array] | None = None,
+        *,
+        last: bool = False,
+    ) -> Interim:
+        """The best estimate. Surrogates are fitted, the last best first, until one is enough."""
+
+        def is_enough() -> bool:
+            if not tolerance:
+                return False
+            found = self.moments.interim(confidence, estimate=self.best()[0])
+            return bool((found.error <= tolerance(found.estimate)).all())
+
+        self.candidates.sort(key=lambda each: each.estimate.bar.max() if each.estimate else np.inf)
+        for candidate in self.candidates:
+            candidate.estimate = None
+            if candidate.remainder:
+                candidate.update()
+        count, sample = self.moments.count, self._sample()
+        for candidate in self.candidates:
+            due = last or count >= candidate.next_fit
+            if sample and due and count <= candidate.family.most_points:
+                candidate.refit(*sample)
+                if candidate.estimate and is_enough():
+                    break
+        best, plain, names = self.best()
+        interim = self.moments.interim(confidence, "+".join(names), best)
+        if not last:
+            near = tolerance and (interim.error < NEAR * tolerance(interim.estimate)).all()
+            self._plan(best, plain, sample, bool(near))
+        self.fitting = sample is not None and names != ["mean"]
+        return interim
+
+    def best(self) -> tuple[Estimate, Estimate, list[str]]:
+        """The best estimate for each row, the plain mean, and the names of what was chosen."""
+        moments, plain = self.moments, self._plain_mean()
+        fitted = [candidate for candidate in self.candidates if candidate.estimate]
+        values = np.tile(plain.value, (1 + len(fitted), 1))
+        bars = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
+        guess, spiked = plain.value.copy(), np.zeros(len(plain.value), bool)
+        for place, candidate in enumerate(fitted, start=1):
+            assert candidate.surrogate
+            assert candidate.estimate
+            rows, (value, bar) = candidate.rows, candidate.estimate
+            close = candidate.largest_miss < CLOSE * moments.radius[rows]
+            values[place, rows] = value
+            bars[place, rows] = np.where(self._credible(candidate, close, plain), bar, np.inf)
+            # Where no bar holds, a close surrogate is still a better guess than the mean.
+            guess[rows] = np.where(close & candidate.within_range, value, guess[rows])
+            spiked[rows] |= candidate.surrogate.spiked & (candidate.remainder is None)
+
+        value, bar = (selection.narrowest if moments.ordered else selection.blended)(values, bars)
+        value = np.where(np.isinf(bar), guess, value).clip(*moments.limits)
+        names = np.array(["mean", *(candidate.family.name for candidate in fitted)])
+        chosen = np.unique(names[bars.argmin(0)[moments.radius > 0]]).tolist()
+        return Estimate(value, np.where(spiked, np.inf, bar)), plain, chosen or ["mean"]
+
+    @serial_blas()
+    def smoothness(self) -> float:
+        """The lowest order over the outputs, each from the surrogate that predicts it best."""
+        fits = [
+            (c.mean_miss.sum(), c.rows.start, c.surrogate) for c in self.candidates if c.surrogate
+        ]
+        closest = {row: fit for _, row, fit in sorted(fits, key=lambda found: -found[0])}
+        orders = [surrogate.function.smoothness() for surrogate in closest.values()]
+        return float(np.fmin.reduce([np.nan, *orders]))
+
+    @property
+    def _most_points(self) -> int:
+        most = max((family.most_points for family in selection.FAMILIES), default=0)
+        return min(most, MOST_VALUES // self.moments.outputs.count)
+
+    def _sample(self) -> tuple[Design, Array] | None:
+        """All points and values, while they are enough and few enough to fit to."""
+        moments = self.moments
+        if not (self.polynomials and self.candidates):
+            return None
+        if not FEWEST_POINTS <= moments.count <= self._most_points:
+            return None
+        design = Design(self.polynomials, np.hstack(self._coordinates), moments.ordered)
+        return design, moments.rows(np.concatenate(self._values))
+
+    def _plain_mean(self) -> Estimate:
+        if self.weighted:
+            return self.weighted.mean()
+        jump = np.full(self.moments.outputs.count, np.inf)
+        for candidate in self.candidates:
+            if candidate.surrogate:
+                jump[candidate.rows] = np.minimum(jump[candidate.rows], candidate.jump)
+        return self.moments.mean(jump=jump)
+
+    def _credible(self, candidate: Candidate, close: Array, plain: Estimate) -> Array:
+        """For each of its rows, whether a surrogate's bar can be believed, given the values."""
+        assert candidate.estimate
+        moments, rows = self.moments, candidate.rows
+        heavy = np.isinf(plain.bar[rows])
+        if self._unbounded:
+            most = CLOSE_IF_UNBOUNDED * moments.radius[rows] / moments.count
+            close = close & (~heavy | (candidate.estimate.bar < most))
+        # A fit needs a finite variance. A frozen surrogate's bar comes from new points, and allows
+        # for their tail itself.
+        light = ~heavy if candidate.remainder else moments.tail.index[rows] < LIGHT
+        # A mean beyond every value is extrapolation, which only a close surrogate has earned.
+        return close | (light & candidate.within_range)
+
+    def _plan(
+        self, best: Estimate, plain: Estimate, sample: tuple[Design, Array] | None, near: bool
+    ) -> None:
+        """Say when each surrogate is next fitted. Freeze or drop those that can take no more."""
+        count = self.moments.count
+        for candidate in self.candidates:
+            if not candidate.estimate:
+                continue
+            family, bar = candidate.family, candidate.estimate.bar
+            with np.errstate(all="ignore"):
+                lag = np.fmin.reduce(bar / best.bar[candidate.rows])
+                gain = np.fmax.reduce(plain.bar[candidate.rows] / bar)
+            if count < family.most_points:
+                candidate.next_fit = selection.next_fit(family, count, lag, gain, near=near)
+            elif not selection.worth_freezing(family, lag, gain):
+                candidate.remainder = None
+            elif sample and not candidate.remainder:
+                design, rows = sample
+                weights = np.concatenate(self._weights) if self._weights else None
+                candidate.subtract(design.polynomials, design.coordinates, rows, weights)

@@ -1,0 +1,1 @@
+"""What a stream of values shows without its points, in constant memory."""

@@ -1,0 +1,83 @@
+"""The lowest and highest of a stream of values, and the weight of the tail that they show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riesz import factors
+from riesz.checks import Array
+
+HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
+MOST_USED = 64  # extremes: enough to tell a tail index of 1 from HEAVY
+KEPT = MOST_USED + 1  # at each end
+FOLD = 256  # columns into which a long batch is folded
+LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
+
+
+@dataclass(frozen=True)
+class Tail:
+    """What the extreme deviations from the median show, for each row."""
+
+    largest: Array
+    asymmetry: Array  # how far one end lies beyond 1.5 times the other, as by chance it seldom does
+    index: Array  # ξ in P(|f − median| > t) ∝ t^(−1/ξ), erring on the heavy side
+
+    def of_rows(self, rows: slice, unit: Array) -> "Tail":
+        """That of some rows, with sizes in this unit."""
+        return Tail(self.largest[rows] / unit, self.asymmetry[rows] / unit, self.index[rows])
+
+
+def joined(held: Array, rows: Array) -> Array:
+    """The lowest and highest of each row, in order, from those so far and some more values."""
+    if held.shape[1] == 2 * KEPT:
+        beyond = (rows < held[:, KEPT - 1, None]) | (rows > held[:, KEPT, None])
+        rows = rows[:, np.flatnonzero(beyond.any(0))]
+    elif rows.shape[1] >= 16 * FOLD:
+        # The extremes of a few hundred columns bound those of all, and are quick to find.
+        folded = rows[:, : rows.shape[1] // FOLD * FOLD].reshape(len(rows), -1, FOLD)
+        low, high = np.sort(folded.min(1)), np.sort(folded.max(1))
+        beyond = (rows <= low[:, KEPT, None]) | (rows >= high[:, -KEPT - 1, None])
+        rows = rows[:, np.flatnonzero(beyond.any(0))]
+    held = np.hstack([held, rows])
+    if held.shape[1] > 2 * KEPT:
+        held.partition(KEPT)
+        held[:, KEPT:].partition(-KEPT)
+        held = np.hstack([held[:, :KEPT], held[:, -KEPT:]])
+    return np.sort(held)
+
+
+def estimate(deviations: Array, count: int) -> Tail:
+    """Judge the tail of `count` values by their extreme deviations from the median, in order.
+
+    Hill's estimate of the index is the mean of log(xᵢ/xₖ₊₁) over the k largest sizes (Hill, 1975).
+    It is corrected for two biases by the next moment, much as Dekkers, Einmahl and de Haan (1989)
+    do, and by the depth of xₖ₊₁ in the sample. Then a share of its standard error is added.
+
+    The variance is finite below an index of 1/2, and the mean below 1. The index is infinite while
+    the deviations are too few to show a tail at all, and where one stands far above the others.
+    """
+    sizes = np.sort(np.abs(deviations))[:, ::-1]
+    nearer = np.minimum(deviations[:, -1], -deviations[:, 0]).clip(0)
+    hits = np.count_nonzero(sizes, axis=1)
+    most = min(int(1.5 * count**0.5), MOST_USED, max(count // 4, 1))
+    # Where most values are equal, the least of the others say nothing about the tail.
+    used = np.minimum(most, np.maximum(hits * 2 // 3, 2))
+    depth = 4 * used / np.where(hits < min(count // 2, MOST_USED), 2 * hits + 1e-9, count)
+    with np.errstate(all="ignore"):
+        threshold = sizes[np.arange(len(sizes)), used]
+        excesses = np.log(sizes[:, :most] / threshold[:, None]).clip(0)
+        hill = excesses.sum(1) / used
+        # A power law's logarithmic excesses are exponential, so this ratio of moments is 1/2. It
+        # is higher where they level off, as they do near the summit of a bounded peak.
+        evenness = hill**2 / ((excesses**2).sum(1) / used + 1e-300)
+        index = hill * (1 - factors.TAIL_FLATTENING * (evenness - 0.5))
+        # A one-sided tail starts below the median, so distances from there exaggerate it.
+        index /= 1 + factors.TAIL_ONE_SIDED * depth * (1 - nearer / (4 * threshold)).clip(0)
+        # Hill's estimate has a relative standard error of 1/√k.
+        index *= 1 + factors.TAIL_MARGIN / np.sqrt(used)
+        if count > 16:
+            # On the flanks of a peak, the values below the ninth largest fall off steeply too.
+            lone = sizes[:, 0] > LONE * sizes[:, 8] * (sizes[:, 8] / sizes[:, 16]) ** 3
+            index[lone] = np.inf
+    unseen = (hits < min(3, most)) | np.isnan(index)
+    return Tail(sizes[:, 0], (sizes[:, 0] - 1.5 * nearer).clip(0), np.where(unseen, np.inf, index))

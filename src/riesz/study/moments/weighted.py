@@ -1,0 +1,40 @@
+"""The mean of values whose points have unequal weights."""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.study.moments.running import RunningMoments
+from riesz.study.result import Estimate
+
+
+class WeightedMean:
+    """The mean of c + w·(f − c), where the weights w have mean 1.
+
+    It is unbiased for any constant c. Taking a first estimate of the mean for c keeps an offset in
+    f from adding to the error. Logarithms have no offset, so for them c is 0.
+
+    Parameters
+    ----------
+    unweighted : RunningMoments
+        Of the same values, whose units and range the estimate gets.
+    """
+
+    def __init__(self, unweighted: RunningMoments) -> None:
+        self.unweighted, self.moments = unweighted, RunningMoments(log=unweighted.log)
+        self._constant: Array | float = 0.0
+
+    def add(self, values: Array, log_weights: Array | float) -> None:
+        """Take the next values, of shape (n, ...), and the logarithms of their weights."""
+        if self.moments.log:
+            self.moments.add((values.T + log_weights).T)
+            return
+        weights = np.exp(log_weights)
+        if not self.moments.count:
+            self._constant = values[0] + np.average(values - values[0], axis=0, weights=weights)
+        self.moments.add(self._constant + ((values - self._constant).T * weights).T)
+
+    def mean(self) -> Estimate:
+        """The estimate for each row, which never leaves the range of the values."""
+        value, bar = self.moments.mean()
+        unit = np.exp(self.moments.shift - self.unweighted.shift)
+        return Estimate(np.clip(unit * value, *self.unweighted.range), unit * bar)

@@ -1,0 +1,163 @@
+"""The integral of a function from runs that already exist."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array, as_confidence, as_finite, as_points, as_rng
+from riesz.errors import ConvergenceWarning, InputError
+from riesz.kernels.polynomials import Polynomials
+from riesz.measures import Measure, Unnormalized, as_measure
+from riesz.study.designs import provenance
+from riesz.study.estimator import Estimator
+from riesz.study.goal import FIRST_COUNT, Goal
+from riesz.study.moments.outputs import Outputs
+from riesz.study.moments.running import RunningMoments
+from riesz.study.result import IntegrationResult, Interim
+from riesz.study.stopping import run_until_stopped
+
+CHUNK = 2**14  # rows at a time, which bounds the wait after Ctrl-C
+
+
+def integrate_samples(
+    X: Any, y: Any, over: Any, *, confidence: float = 0.95, rng: Any = 0
+) -> IntegrationResult:
+    """Integrate a function under a measure, from its values at points drawn from that measure.
+
+    The surrogates of `integrate` are fitted to the runs, so a smooth function gives a far smaller
+    error than the sample mean has. Sobol' points in their own order are recognised, and give a
+    narrower bar again. Repeated rows count once, unless rounding explains them. Rows that clearly
+    do not follow `over` are reported with the status "mismatch".
+
+    Parameters
+    ----------
+    X : array_like of shape (n, d)
+        The points.
+    y : array_like of shape (n, ...)
+        The values there, real or complex. They may be noisy.
+    over : measure
+        As for `integrate`, or `Unnormalized` for the draws of a Markov chain.
+    confidence : float
+        The share of runs in which the interval should hold the integral.
+    rng : int or numpy.random.Generator, optional
+        Decides which rows the surrogates are fitted to, where there are too many for that.
+
+    Returns
+    -------
+    IntegrationResult
+
+    Examples
+    --------
+    >>> import riesz
+    >>> X = np.random.default_rng(0).random((60, 2))
+    >>> result = riesz.integrate_samples(X, np.exp(X.sum(1)), riesz.Uniform([0, 0], 1))
+    >>> round(result.estimate, 4)  # (e - 1)²
+    2.9525
+    """
+    X, y, measure = as_points(X), as_finite(y, "y", complex_ok=True), as_measure(over)
+    confidence, rng = as_confidence(confidence), as_rng(rng)
+    if y.shape[:1] != X.shape[:1] or len(X) < 2 or not y.size:
+        raise InputError(
+            f"X has shape {X.shape} and y has shape {y.shape}. Pass one row of each for every "
+            "run, and at least two runs."
+        )
+    if isinstance(measure, Unnormalized):
+        result = _from_chain(X, y, measure, confidence, rng)
+    elif X.shape[1] != measure.dim:
+        raise InputError(
+            f"X has {X.shape[1]} columns, but over has {measure.dim} inputs. Pass points as rows, "
+            "with one column for each input."
+        )
+    else:
+        result = _from_draws(X, y, measure, confidence, rng)
+    if not result.converged:
+        warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
+    return replace(result, n_evals=len(X), points=X, values=y)
+
+
+def _from_draws(
+    X: Array, y: Array, measure: Measure, confidence: float, rng: np.random.Generator
+) -> IntegrationResult:
+    outside = np.flatnonzero(~measure.contains(X))
+    U = None if len(outside) else provenance.quantiles(X, measure)
+    held = False if U is None else provenance.held_axes(measure)
+    continuous = ~(measure.discrete_axes | held)
+    if U is not None and continuous.any():
+        X, y, U = provenance.merged(X, y, U, measure)
+    if len(X) < 2:
+        raise InputError("All rows of X are the same point. Pass runs at two or more points.")
+    fault = _fault(X, U, measure, outside)
+    ordered = U is not None and provenance.is_net(U[:, continuous])
+    if not ordered:
+        order = rng.permutation(len(X))
+        X, y, U = X[order], y[order], None if U is None else U[order]
+    # A surrogate's integral runs along every axis, so its points must too, held or not.
+    spread = np.where(held, rng.random(U.shape), U) if U is not None and np.any(held) else None
+    estimator = Estimator(
+        RunningMoments(ordered=ordered), None if U is None or fault else _polynomials(measure)
+    )
+    goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
+
+    def interims() -> Iterator[Interim]:
+        values = measure.weigh(X, y)
+        for count in goal.counts(FIRST_COUNT):
+            for start in range(estimator.moments.count, count, CHUNK):
+                rows = slice(start, min(start + CHUNK, count))
+                estimator.add(values[rows], X[rows], None if spread is None else spread[rows])
+            interim = estimator.interim(confidence, last=count == len(X))
+            yield interim._replace(error=interim.error + np.inf) if fault else interim
+
+    result = replace(run_until_stopped(interims(), goal), smoothness=estimator.smoothness())
+    return replace(result, status="mismatch", message=fault) if fault else result
+
+
+def _fault(X: Array, U: Array | None, measure: Measure, outside: Array) -> str | None:
+    """Say why these rows cannot stand for the measure, if they cannot."""
+    if len(outside):
+        cause = f"row {outside[0]} (counting from 0) lies outside it"
+    elif stuck := provenance.unvaried(X, measure):
+        return (
+            f"The rows of X never vary {stuck}, so they say nothing of its other values. Use more "
+            "rows, or integrate, which seeks out rare values. If it is meant to be fixed, give it "
+            "as a constant, such as Uniform(0, 0)."
+        )
+    elif not (cause := provenance.mismatch(X, U, measure) or ""):
+        return None
+    return (
+        f"The rows of X do not follow the measure: {cause}. Check the order and the parameters "
+        "of the inputs, or pass the law that the rows were drawn from."
+    )
+
+
+def _polynomials(measure: Measure) -> Polynomials | None:
+    """Functions of the points alone whose integrals are known, if there are any."""
+    polynomials = Polynomials(measure)
+    return None if polynomials.need_quantiles else polynomials
+
+
+def _from_chain(
+    X: Array, y: Array, measure: Unnormalized, confidence: float, rng: np.random.Generator
+) -> IntegrationResult:
+    from riesz.study.chains.control_variates import estimate_mean
+
+    outputs = Outputs(y.shape[1:], np.iscomplexobj(y))
+    rows = outputs.rows(y)
+    estimate, error, trusted, message = estimate_mean(X, rows.T, measure, confidence, rng)
+    estimate = estimate.clip(rows.min(1), rows.max(1))
+    nothing = np.zeros(outputs.shape)
+    interim = Interim(
+        len(X),
+        outputs.value(estimate),
+        outputs.size(error),
+        "control",
+        nothing > 0,
+        nothing,
+        nothing,
+    )
+    result = run_until_stopped([interim], Goal(0, 0, max_evals=len(X), confidence=confidence))
+    if trusted:
+        return replace(result, message=message or result.message)
+    return replace(result, converged=False, status="mismatch", message=message)

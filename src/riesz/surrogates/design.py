@@ -1,0 +1,45 @@
+"""Points as a surrogate sees them."""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.kernels.polynomials import Polynomials
+
+EDGE = np.sqrt(3)  # where a uniform law of mean 0 and variance 1 ends
+# The gap beyond the last of n random points exceeds 3/n in e⁻³ = 5% of samples.
+RANDOM_GAPS = 3
+
+
+class Design:
+    """Points in the coordinates of a measure's polynomials, of shape (dim, n).
+
+    They are `ordered` if they are the start of a net, and otherwise independent.
+    """
+
+    def __init__(self, polynomials: Polynomials, coordinates: Array, ordered: bool = False) -> None:
+        self.polynomials, self.coordinates, self.ordered = polynomials, coordinates, ordered
+        self.dim, self.count = coordinates.shape
+        self._table = polynomials.values(coordinates, 0)
+
+    def basis(self, degree: int) -> Array:
+        """The polynomials up to this degree at the points, with shape (dim, degree + 1, n)."""
+        if degree >= self._table.shape[1]:
+            self._table = self.polynomials.values(self.coordinates, degree)
+        return self._table[:, : degree + 1]
+
+    def at_edges(self, degree: int) -> Array:
+        """The polynomials at both ends of each axis, or 0 if it has none: (dim, degree + 1, 2)."""
+        outermost = np.column_stack([self.coordinates.min(1), self.coordinates.max(1)])
+        ends = np.where(self.polynomials.own[:, None], outermost, [-EDGE, EDGE])
+        return self.polynomials.values(ends, degree) * ~self.polynomials.normal[:, None, None]
+
+    def gaps(self) -> Array:
+        """The share of each axis that counts as unexplored at either end: (dim, 2).
+
+        A net leaves 1/n. Random points leave that or more, and thin out by chance just inside.
+        """
+        if self.ordered:
+            return np.full((self.dim, 2), 1 / self.count)
+        reach = np.column_stack([-self.coordinates.min(1), self.coordinates.max(1)])
+        bare = (1 - reach / EDGE) / 2 * ~self.polynomials.own[:, None]
+        return RANDOM_GAPS * bare.clip(1 / self.count)

@@ -1,0 +1,181 @@
+"""Kernel quadrature with a series kernel, whose spectrum is learned by marginal likelihood.
+
+The kernel is Π_j Σ_k s_jk φ_k(t_j) φ_k(t'_j), in the measure's orthonormal polynomials. Its mean
+under the measure is a constant, so the integral of the Gaussian process is its free constant. See
+O'Hagan, *Bayes–Hermite quadrature* (1991), and for the free constant Karvonen, Oates and Särkkä,
+*A Bayes–Sard cubature method* (2018).
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import gammaln
+
+from riesz.checks import Array
+from riesz.gaussian import cross_validation, evidence
+from riesz.gaussian.factorizations import choice
+from riesz.gaussian.gram import Dense
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.posterior import Posterior
+from riesz.gaussian.request import Request
+from riesz.kernels.series import series_factors, series_matrix
+from riesz.runtime.threads import parallel_map, slices
+from riesz.surrogates import diagnostics, smoothness
+from riesz.surrogates.base import Bias, Family, Surrogate
+from riesz.surrogates.design import Design
+
+DEGREE = 24
+LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
+FIRST_STEPS, LATER_STEPS = 16, 8  # of the optimiser, from the prior and from the last spectrum
+JITTER = 1e-13  # relative to the diagonal: what Cholesky's factorisation needs
+CACHED = 2**17  # entries of a kernel matrix that stay in cache while its factors are multiplied
+
+# log s_jk is the prior mean plus these curves in k, each times a standard normal parameter: some
+# shared by all axes, for the overall size, kind of decay and parity, and some for each axis.
+_K = np.arange(1.0, DEGREE + 1)
+PRIOR_MEAN = -0.5 - 1.5 * _K
+SHARED = np.array([3 * _K**0, _K - 1, 2 * np.log(_K), 0.3 * gammaln(_K + 1), _K % 2, _K == 1])
+OWN = np.vstack([2.5 * _K**0, 0.7 * (_K - 1), np.log(_K), np.eye(DEGREE)[:8]])
+NOISE_MEAN, NOISE_SPREAD = -9.0, 6.0  # of the logarithm of the noise variance
+
+
+@dataclass(frozen=True)
+class Interpolant:
+    """The learned parameters, and the expansion Σ α_i k(x_i, ·) + c for each row."""
+
+    parameters: Array
+    learned_from: int
+    basis: Array
+    coefficients: Array
+    constants: Array
+    noise: float
+
+    def __call__(self, design: Design) -> Array:
+        spectrum = _spectrum(self.parameters, design.dim)[0]
+        basis = design.basis(DEGREE)
+
+        def predict(part: slice) -> Array:
+            return self.coefficients @ series_matrix(spectrum, self.basis, basis[..., part])
+
+        parts = parallel_map(predict, slices(design.count, CACHED // self.basis.shape[-1]))
+        return np.hstack(parts) + self.constants[:, None]
+
+    def effects(self) -> Array:
+        """The coefficients of each axis on its own, with shape (rows, dim, DEGREE + 1)."""
+        spectrum = _spectrum(self.parameters, len(self.basis))[0]
+        scale = spectrum / spectrum[:, :1] * spectrum[:, 0].prod()
+        return scale * np.moveaxis(self.basis @ self.coefficients.T, -1, 0)
+
+    def smoothness(self) -> float:
+        return smoothness.of_energies((self.effects() ** 2).mean(0), self.noise)
+
+
+def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
+    """Learn the spectrum if there are enough new points to learn from, then interpolate."""
+    rows = rows - (offsets := rows.mean(1))[:, None]
+    basis = np.ascontiguousarray(design.basis(DEGREE))
+    parameters, learned_from = _parameters(basis, rows, previous)
+    spectrum, noise = _spectrum(parameters, design.dim)
+    matrix = series_matrix(spectrum, basis, basis)
+    jitter = _add_jitter(matrix)
+    posterior, amplitudes = _posterior(matrix, noise, rows)
+    precision, (weights,) = posterior.influence()
+    coefficients, constants = posterior.coefficients.T, posterior.free_coefficients[0] + offsets
+    left_out = cross_validation.from_precision(coefficients, precision)
+    floor = np.median(left_out**2) / design.count
+    function = Interpolant(parameters, learned_from, basis, coefficients, constants, floor)
+
+    bias = Bias(
+        edges=diagnostics.edge_bias(function.effects(), design, left_out),
+        corners=diagnostics.interpolant_corner_bias(rows, coefficients, precision),
+    )
+    if design.polynomials.normal.any():
+        # In few dimensions the points predict one another closely, which says nothing of the tails
+        # beyond them. The posterior variance of the integral does: it is wᵀKw − ∬k.
+        variance = weights @ matrix @ weights - jitter @ weights**2 - spectrum[:, 0].prod()
+        bias = bias._replace(truncation=np.sqrt(np.abs(variance * amplitudes)) / design.dim**2)
+    # A point's residual is noise · α, and its leverage 1 − noise · P_ii.
+    squares, leverage = noise * coefficients * left_out, 1 - noise * precision.diagonal()
+    spiked = diagnostics.is_spiked(squares, leverage, noise * amplitudes * (design.count - 1))
+    return Surrogate(function, constants, weights, left_out, bias, spiked)
+
+
+def noise_model(count: int) -> Noise:
+    """How the errors of the values vary, up to the variance that is learned."""
+    return Independent(np.ones(count))
+
+
+def _parameters(basis: Array, rows: Array, previous: Interpolant | None) -> tuple[Array, int]:
+    """Those of the spectrum, and the number of points that they were learned from."""
+    count = min(rows.shape[1], LEARNING_POINTS)
+    if previous and count < 1.5 * previous.learned_from:
+        return previous.parameters, previous.learned_from
+    prior = np.zeros(1 + len(SHARED) + len(basis) * len(OWN))
+    start, steps = (previous.parameters, LATER_STEPS) if previous else (prior, FIRST_STEPS)
+    return _learn(basis[..., :count].copy(), rows[:, :count], start, steps), count
+
+
+def _add_jitter(matrix: Array) -> Array:
+    """Raise the diagonal in place, and return by how much."""
+    diagonal = np.einsum("ii->i", matrix)
+    jitter = JITTER * len(matrix) ** 0.5 * diagonal
+    diagonal += jitter
+    return jitter
+
+
+def _posterior(matrix: Array, noise: float, rows: Array) -> tuple[Posterior, Array]:
+    """The Gaussian process with a free constant, and each row's amplitude on matrix plus noise."""
+    model = LinearModel(Dense(matrix), rows.T, np.ones((len(matrix), 1)), noise_model(len(matrix)))
+    posterior = choice.fit(model, Request(regularization=noise / model.count, searching=True))
+    return posterior, posterior.evidence.sigma**2 / noise
+
+
+def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
+    """The spectrum, whose rows add up to 1, and the noise variance."""
+    shared, own = parameters[1 : 1 + len(SHARED)], parameters[1 + len(SHARED) :].reshape(dim, -1)
+    logs = np.zeros((dim, DEGREE + 1))
+    logs[:, 1:] = PRIOR_MEAN + shared @ SHARED + own @ OWN
+    spectrum = np.exp((logs - logs.max(1, keepdims=True)).clip(-60))
+    noise = math.exp(min(max(NOISE_MEAN + NOISE_SPREAD * parameters[0], -60), 5))
+    return spectrum / spectrum.sum(1, keepdims=True), noise
+
+
+def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
+    """Maximise the posterior of the parameters, with each row's amplitude profiled out."""
+    dim = len(basis)
+    # The optimiser works in units of each parameter's likely posterior spread.
+    resolved = 0.6 ** (_K - 1)
+    curvature = np.r_[NOISE_SPREAD**2, dim * (SHARED * resolved) ** 2 @ _K**0]
+    curvature = np.r_[curvature, np.tile((OWN * resolved) ** 2 @ _K**0, dim)]
+    units = 1 / np.sqrt(1 + 4 * curvature)
+
+    def objective(scaled: Array) -> tuple[float, Array]:
+        parameters = scaled * units
+        spectrum, noise = _spectrum(parameters, dim)
+        factors = series_factors(spectrum, basis, basis)
+        matrix = factors.prod(0)
+        _add_jitter(matrix)
+        posterior, amplitudes = _posterior(matrix, noise, rows)
+        slope = evidence.gradient(posterior.coefficients, posterior.influence()[0], amplitudes)
+        # Outputs are seldom independent, so together they weigh as one against the prior.
+        value, slope = -posterior.evidence.log_evidence.mean(), slope / len(rows)
+        in_noise = slope.trace() * noise
+        slope *= matrix
+        others = np.divide(slope, factors, out=factors, where=factors != 0)
+        in_logs = np.einsum("jkn,jkn->jk", basis[:, 1:] @ others, basis[:, 1:])
+        # Normalising a row scales the matrix, which acts as scaling the noise the other way.
+        in_logs = spectrum[:, 1:] * (in_logs + in_noise)
+        in_curves = SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
+        gradient = np.concatenate([[NOISE_SPREAD * in_noise], *in_curves])
+        return value + parameters @ parameters / 2, units * (gradient + parameters)
+
+    options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
+    return (
+        units * minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options).x
+    )
+
+
+FAMILY = Family("kernel", fit, most_points=2048, most_dim=32, least_gain=3, many_rows=True)
