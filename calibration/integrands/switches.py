@@ -60,8 +60,8 @@ GUARDS = tuple(
     Switch(name, off, _any, rehearsed=True)
     for name, off in {
         "hidden_jump": returning(f"{STUDY}.bars.jump_height", 0.0),
-        "heavy_tail_flag": setting(f"{STUDY}.moments.tails.HEAVY", np.inf),
-        "lone_value_flag": setting(f"{STUDY}.moments.tails.LONE", np.inf),
+        "heavy_tail_flag": setting(f"{STUDY}.tails.HEAVY", np.inf),
+        "lone_value_flag": setting(f"{STUDY}.tails.LONE", np.inf),
         "spike_flag": wrapping(f"{STUDY}.estimator.Estimator.best", _never_spiked),
         "close_fits_explain_tails": setting(f"{STUDY}.estimator.CLOSE", 0),
         "closer_if_unbounded": setting(f"{STUDY}.estimator.CLOSE_IF_UNBOUNDED", np.inf),

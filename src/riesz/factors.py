@@ -11,7 +11,7 @@ MEAN_TAIL = 2.8
 # Multiplies the asymmetry of a small sample.
 MEAN_SKEW = 34.0
 
-# Integrals: the tail index, in `study/moments/tails.py`
+# Integrals: the tail index, in `study/tails.py`
 # Lowers it where the extreme values level off.
 TAIL_FLATTENING = 1.25
 # Lowers it where the tail has one side only.

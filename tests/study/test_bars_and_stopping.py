@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from riesz.points.sobol import sobol
+from riesz.study import tails
 from riesz.study.goal import Goal
-from riesz.study.moments import tails
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
 from riesz.study.stopping import next_count, reason_to_stop

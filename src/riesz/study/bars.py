@@ -17,7 +17,7 @@ from scipy.special import stdtrit
 
 from riesz import factors
 from riesz.checks import Array
-from riesz.study.moments.tails import Tail
+from riesz.study.tails import Tail
 
 if TYPE_CHECKING:
     from riesz.surrogates.base import Bias

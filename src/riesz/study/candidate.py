@@ -7,8 +7,8 @@ from riesz.kernels.polynomials import Polynomials
 from riesz.runtime.threads import slices
 from riesz.study import bars
 from riesz.study.moments.running import RunningMoments
-from riesz.study.moments.tails import HEAVY
 from riesz.study.result import Estimate
+from riesz.study.tails import HEAVY
 from riesz.surrogates.base import Family, Surrogate
 from riesz.surrogates.design import Design
 

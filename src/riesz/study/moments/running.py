@@ -6,8 +6,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.study import bars
-from riesz.study.moments import tails
+from riesz.study import bars, tails
 from riesz.study.moments.blocks import Blocks
 from riesz.study.moments.outputs import Outputs
 from riesz.study.result import Estimate, Interim
