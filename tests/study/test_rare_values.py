@@ -22,8 +22,9 @@ LISTED = stats.rv_discrete(values=([0, 1, 7], [0.98, 0.0199, 0.0001]))()
         ([stats.bernoulli(0.02), stats.bernoulli(0.003)], lambda k: 1e6 * k.prod(1), 60),
         ([LISTED], lambda k: 1e4 * k[:, 0] ** 2, 248),
         ([stats.poisson(0.05)], lambda k: 1e5 * (k[:, 0] >= 2), 1e5 * stats.poisson(0.05).sf(1)),
+        ([stats.bernoulli(0.1)] * 3, lambda k: 1e5 * k.prod(1), 100),
     ],
-    ids=["rare", "very rare", "nearly sure", "two at once", "listed", "counts"],
+    ids=["rare", "very rare", "nearly sure", "two", "listed", "counts", "three"],
 )
 def test_a_rare_value_that_matters_is_found(laws, penalty, exact):
     def run(seed):
@@ -32,6 +33,34 @@ def test_a_rare_value_that_matters_is_found(laws, penalty, exact):
     results = assert_covers(run, 100 + exact)
     assert all(r.converged for r in results)
     assert np.median([r.n_evals for r in results]) <= 256
+
+
+def test_a_rare_value_of_a_law_with_a_long_tail():
+    def run(seed):
+        over = [COST, stats.zipf(7)]
+        return riesz.integrate(lambda x: x[:, 0] + 1e4 * (x[:, 1] > 1), over, rtol=0.2, rng=seed)
+
+    assert_covers(run, 100 + 1e4 * stats.zipf(7).sf(1))
+
+
+@pytest.mark.parametrize(("rows", "hits"), [(100, [41]), (5000, range(7, 5000, 500))])
+def test_a_rare_value_among_the_rows_of_a_table(rows, hits):
+    losses = 1e4 * np.isin(np.arange(rows), hits)
+    over = [COST, riesz.Empirical(losses)]
+    exact = 100 + losses.mean()
+    assert_covers(
+        lambda seed: riesz.integrate(lambda x: x.sum(1), over, rtol=0.02, rng=seed), exact
+    )
+
+
+@pytest.mark.parametrize("law", [stats.bernoulli(0.01), stats.poisson(0.3)], ids=["two", "counts"])
+def test_the_runs_of_a_stratified_integral_can_be_used_again(law):
+    def run(seed):
+        options = {"rtol": 0, "max_evals": 64, "rng": seed}
+        first = riesz.integrate(lambda x: x @ [1, 1e4], [COST, law], **options)
+        return riesz.integrate_samples(first.points, first.values, [COST, law])
+
+    assert all(r.converged for r in assert_covers(run, 100 + 1e4 * law.mean()))
 
 
 def test_a_rare_value_in_a_likelihood():

@@ -12,6 +12,7 @@ from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Measure, Unnormalized, as_measure
 from riesz.study.designs import provenance
+from riesz.study.designs.strata import Strata
 from riesz.study.estimator import Estimator
 from riesz.study.goal import FIRST_COUNT, Goal
 from riesz.study.moments.outputs import Outputs
@@ -89,7 +90,8 @@ def _from_draws(
         X, y, U = provenance.merged(X, y, U, measure)
     if len(X) < 2:
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
-    fault = _fault(X, U, measure, outside)
+    strata = None if U is None else provenance.stratification(U, measure)
+    fault = _fault(X, U, measure, strata, outside)
     ordered = U is not None and provenance.is_net(U[:, continuous])
     if not ordered:
         order = rng.permutation(len(X))
@@ -106,7 +108,9 @@ def _from_draws(
         for count in goal.counts(FIRST_COUNT):
             for start in range(estimator.moments.count, count, CHUNK):
                 rows = slice(start, min(start + CHUNK, count))
-                estimator.add(values[rows], X[rows], None if spread is None else spread[rows])
+                quantiles = None if spread is None else spread[rows]
+                log_weights = strata.log_weights_at(U[rows]) if strata and U is not None else None
+                estimator.add(values[rows], X[rows], quantiles, log_weights)
             interim = estimator.interim(confidence, last=count == len(X))
             yield interim._replace(error=interim.error + np.inf) if fault else interim
 
@@ -114,7 +118,9 @@ def _from_draws(
     return replace(result, status="mismatch", message=fault) if fault else result
 
 
-def _fault(X: Array, U: Array | None, measure: Measure, outside: Array) -> str | None:
+def _fault(
+    X: Array, U: Array | None, measure: Measure, strata: Strata | None, outside: Array
+) -> str | None:
     """Say why these rows cannot stand for the measure, if they cannot."""
     if len(outside):
         cause = f"row {outside[0]} (counting from 0) lies outside it"
@@ -124,7 +130,7 @@ def _fault(X: Array, U: Array | None, measure: Measure, outside: Array) -> str |
             "rows, or integrate, which seeks out rare values. If it is meant to be fixed, give it "
             "as a constant, such as Uniform(0, 0)."
         )
-    elif not (cause := provenance.mismatch(X, U, measure) or ""):
+    elif not (cause := provenance.mismatch(X, U, measure, strata) or ""):
         return None
     return (
         f"The rows of X do not follow the measure: {cause}. Check the order and the parameters "

@@ -9,6 +9,7 @@ from riesz.errors import InputError
 from riesz.measures import Measure
 from riesz.measures.base import inside_cube
 from riesz.points.sobol import sobol
+from riesz.study.designs.strata import Strata
 
 SAME = 1e-6  # rows this close in every quantile are one run, repeated
 ROUNDED = 1e-4  # how far a quantile may have moved when its point was written to a file
@@ -78,15 +79,22 @@ def is_net(U: Array) -> bool:
     return True
 
 
-def mismatch(X: Array, U: Array | None, measure: Measure) -> str | None:
+def stratification(U: Array, measure: Measure) -> Strata | None:
+    """The strata of `integrate`, if a likelihood-ratio test says that the rows came from them."""
+    strata = Strata(measure)
+    return strata if strata.log_weights_at(U).sum() < np.log(FALSE_ALARM) else None
+
+
+def mismatch(
+    X: Array, U: Array | None, measure: Measure, strata: Strata | None = None
+) -> str | None:
     """Say how the rows clearly differ from the measure, if they do.
 
     Each column is ranked among points of the measure. The first three moments of those ranks, and
     their products in pairs, are then held against the measure's own.
     """
-    reference = measure.from_unit(
-        sobol(measure.unit_dim, np.random.default_rng(0)).points(0, REFERENCE)
-    )
+    net = sobol(measure.unit_dim, np.random.default_rng(0)).points(0, REFERENCE)
+    reference = measure.from_unit(strata.of_quantiles(net)[0] if strata else net)
     if U is not None:
         X, reference = U, measure.to_unit(reference)
     ladder = np.sort(reference, axis=0)

@@ -5,6 +5,8 @@ A value of probability p is drawn with a raised probability q, and its points we
 points. No weight then exceeds (1 + 1/k)^k < e, which bounds the cost where they do not matter.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from riesz.checks import Array
@@ -16,8 +18,20 @@ from riesz.study.goal import FIRST_COUNT
 RARE = 2 / FIRST_COUNT  # a net of n points hits every interval of length 2/n
 NEGLIGIBLE = 1e-12  # float64 cannot place a point well within a narrower step near 1
 MOST_VALUES = FIRST_COUNT
-JOINT_HITS = 4  # expected, of each combination of rare values: independent points find 98% of them
-MOST_SPENT_ON_COMBINATIONS = 1024
+MOST_LEFT_OUT = 1e-4  # the mass beyond those values, which is sampled as a continuous tail is
+EXPECTED_HITS = 4  # independent points then find a region in 98% of runs
+MOST_COMBINED, MOST_SPENT_ON_COMBINATIONS = 3, 1024
+
+
+class Steps(NamedTuple):
+    """The intervals into which an input cuts its axis, and the number of the value on each."""
+
+    lengths: Array
+    values: Array
+
+    @property
+    def masses(self) -> Array:
+        return np.bincount(self.values, self.lengths)
 
 
 class Strata:
@@ -26,16 +40,25 @@ class Strata:
     Attributes
     ----------
     first_count : int
-        The points that it takes to meet every rare value, and as many combinations of two or more
-        as `MOST_SPENT_ON_COMBINATIONS` allows. No run may stop before that.
+        The points that it takes to meet every rare value, and those of two or three inputs at once
+        as far as `MOST_SPENT_ON_COMBINATIONS` allows. No run may stop before that.
     """
 
     def __init__(self, measure: Measure) -> None:
-        masses = {axis: p for axis, p in enumerate(_masses(measure)) if _rare(p).any()}
-        share = 1 / (len(masses) + 1)
-        self._steps = {axis: (p, _raised(p, share)) for axis, p in masses.items()}
-        singles = [2 / q[_rare(p)].min() for p, q in self._steps.values()]
-        joint = JOINT_HITS / share ** np.arange(1, min(len(masses), 8) + 1)
+        inputs = {axis: steps for axis, steps in enumerate(_inputs(measure)) if steps}
+        rare = {axis: _rare(steps.masses, len(inputs) > 1) for axis, steps in inputs.items()}
+        rare = {axis: values for axis, values in rare.items() if values.any()}
+        share = 1 / (len(rare) + 1)
+        raised = {axis: _raised(inputs[axis], values, share) for axis, values in rare.items()}
+        self._steps = {axis: (inputs[axis].lengths, raised[axis].lengths) for axis in rare}
+
+        singles = [_count_to_meet(raised[axis], rare[axis]) for axis in rare]
+        # The rare values of an input count together here. Without any, its least likely one does.
+        chances = [
+            raised[axis].masses[rare[axis]].sum() if axis in rare else steps.masses.min()
+            for axis, steps in inputs.items()
+        ]
+        joint = EXPECTED_HITS / np.cumprod(np.sort(np.clip(chances, RARE, 1))[:MOST_COMBINED])[1:]
         needed = max([FIRST_COUNT, *singles, *joint[joint <= MOST_SPENT_ON_COMBINATIONS]])
         self.first_count = 1 << int(np.ceil(np.log2(needed) - 1e-9))
 
@@ -55,6 +78,13 @@ class Strata:
             log_weights += np.log(weights)
         return U, log_weights
 
+    def log_weights_at(self, U: Array) -> Array:
+        """The logarithms of the weights of points that went to these quantiles."""
+        total = np.zeros(len(U))
+        for axis, (p, q) in self._steps.items():
+            total += np.log(p / q)[np.searchsorted(np.cumsum(p)[:-1], U[:, axis])]
+        return total
+
     def of_scores(self, Z: Array) -> tuple[Array, Array | float]:
         """The same for normal scores. Those of other inputs keep their far tails."""
         if not self:
@@ -64,24 +94,37 @@ class Strata:
         return Z, log_weights
 
 
-def _masses(measure: Measure) -> list[Array]:
-    """For each axis of the cube, the lengths of its steps if they are few, or else no lengths."""
+def _inputs(measure: Measure) -> list[Steps | None]:
+    """For each axis of the cube, its steps if nearly all of its mass lies on a few values."""
     if isinstance(measure, Independent):
-        return [masses for part in measure.parts for masses in _masses(part)]
-    masses = np.empty(0)
+        return [steps for part in measure.parts for steps in _inputs(part)]
     if isinstance(measure, Empirical):
-        masses = measure.weights
+        # A projection tells rows apart, and is sorted far sooner than they are.
+        keys = measure.points @ np.sqrt(2 + np.arange(measure.dim))
+        steps = Steps(measure.weights, np.unique(keys, return_inverse=True)[1])
     elif isinstance(measure, Distribution) and measure.atoms:
-        masses = measure.atoms[1]
-    few = np.count_nonzero(masses >= NEGLIGIBLE) <= MOST_VALUES
-    return [masses[masses > 0] if few else np.empty(0)] * measure.unit_dim
+        steps = Steps(measure.atoms[1], np.arange(len(measure.atoms[1])))
+    else:
+        return [None] * measure.unit_dim
+    steps = Steps(*(part[steps.lengths > 0] for part in steps))
+    few = np.sort(steps.masses)[:-MOST_VALUES].sum() < MOST_LEFT_OUT
+    return [steps if few else None] * measure.unit_dim
 
 
-def _rare(masses: Array) -> Array:
-    return (masses >= NEGLIGIBLE) & (masses < RARE)
+def _rare(masses: Array, combined: bool) -> Array:
+    """Beside other such inputs, a value with under half an even share makes a rare combination."""
+    limit = max(RARE, combined / (2 * len(masses)))
+    return (masses >= max(NEGLIGIBLE, np.sort(masses)[-MOST_VALUES:][0])) & (masses < limit)
 
 
-def _raised(masses: Array, share: float) -> Array:
+def _raised(steps: Steps, rare: Array, share: float) -> Steps:
     """A mixture of the law and, with this share, the uniform law on its rare values."""
-    rare = _rare(masses)
-    return (1 - share) * masses + share * rare / rare.sum()
+    gains = 1 - share + share * rare / rare.sum() / steps.masses.clip(NEGLIGIBLE)
+    return steps._replace(lengths=steps.lengths * gains[steps.values])
+
+
+def _count_to_meet(steps: Steps, rare: Array) -> float:
+    """A net hits every interval of length 2/n, and scattered ones as independent points would."""
+    longest = np.zeros(len(rare))
+    np.maximum.at(longest, steps.values, steps.lengths)
+    return np.minimum(2 / longest[rare], 2 * EXPECTED_HITS / steps.masses[rare]).max()
