@@ -2,10 +2,13 @@
 
 Polynomials and a kernel expansion, all of mean zero under the law, are fitted to f on most of the
 chain and subtracted on the rest, in turn. The bar comes from what is left, correlation included.
+See South, Karvonen, Nemeth, Girolami and Oates, *Semi-exact control functionals from Sard's method*
+(2022).
 """
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -13,12 +16,14 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.engines.tiling import matrix_by_blocks, product_by_blocks
-from riesz.filters.tikhonov import Tikhonov
+from riesz.gaussian.factorizations.choice import factorize
 from riesz.gaussian.gram import Features
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent
-from riesz.gaussian.spectrum import primal_spectrum
+from riesz.gaussian.nystrom import Nystrom
+from riesz.gaussian.request import Request
+from riesz.gaussian.sites import Sites
+from riesz.kernels.base import Kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.stein import Stein
 from riesz.measures import Unnormalized
@@ -31,8 +36,8 @@ _FOLDS = 5
 _MOST_TRAINING, _MOST_CENTRES = 2000, 160
 # Effective draws for each polynomial that is fitted.
 _DRAWS_PER_POLYNOMIAL = 6
-# Length scales, in units of √d standard deviations, and values of λ relative to the largest.
-_LENGTHS, _REGULARIZATIONS = (0.7, 2.5), 10.0 ** -np.arange(1, 14, 2)
+# Length scales, in units of √d standard deviations.
+_LENGTHS = (0.7, 2.5)
 # The folds' errors are correlated through their fits, and the narrowest of several bars is taken.
 _INFLATION = 1.2
 # Effective draws that the test of the tails leaves out.
@@ -46,7 +51,7 @@ _IDENTITY_CONFIDENCE = 1 - 1e-5
 _FEWEST_DRAWS = 10
 
 
-class Estimate(NamedTuple):
+class ChainMean(NamedTuple):
     """The mean and half-width of each output, whether they can be trusted, and why not."""
 
     value: Array
@@ -55,15 +60,25 @@ class Estimate(NamedTuple):
     message: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class _Scored(Kernel):
+    """A Stein kernel on rows that hold a point and then its score, which is computed only once."""
+
+    stein: Stein
+
+    def block(self, X: Array, Y: Array) -> Array:
+        return self.stein.scored_block(X, Y)
+
+
 @serial_blas()
 def estimate_mean(
     X: Array, Y: Array, over: Unnormalized, confidence: float, rng: np.random.Generator
-) -> Estimate:
+) -> ChainMean:
     """Return the means of the columns of Y, which are f at the chain's draws X."""
     X, Y, counts = _merge_repeats(X, Y)
     if len(X) < 2:
         message = "All draws are the same point, so the chain has not moved. Run it for longer."
-        return Estimate(Y[0], np.full(Y.shape[1], np.inf), False, message)
+        return ChainMean(Y[0], np.full(Y.shape[1], np.inf), False, message)
     Z, S = _standardise(X, over.scores(X), counts)
     value, error, _ = chain_mean(Y, counts, confidence)
     draws = float(np.median(chain_mean(Z, counts, confidence)[2]))
@@ -73,7 +88,7 @@ def estimate_mean(
     centre, unit = value, np.abs(Y - value).max(axis=0).clip(1e-300)
     one_draw, error = error / math.sqrt(draws), _INFLATION * error
     if fault := _fault(Z, S, counts, draws):
-        return Estimate(value, error, False, fault)
+        return ChainMean(value, error, False, fault)
     for residuals, tails in _corrections(*_whiten(Z, S), (Y - centre) / unit, counts, draws, rng):
         shift, half, _ = chain_mean(residuals, counts, confidence)
         half = (
@@ -84,7 +99,7 @@ def estimate_mean(
         half = half * unit + 4 * np.spacing(np.abs(centre) + unit)
         better = (half < error) & ~flat
         value, error = np.where(better, centre + shift * unit, value), np.where(better, half, error)
-    return Estimate(value, error, message="f did not vary over the draws." if flat.all() else "")
+    return ChainMean(value, error, message="f did not vary over the draws." if flat.all() else "")
 
 
 def _merge_repeats(X: Array, Y: Array) -> tuple[Array, Array, Array]:
@@ -158,41 +173,30 @@ def _corrections(
     outward = np.argsort((np.log(ranks / (n - ranks)) ** 2).sum(axis=1))
     tail = outward[-math.ceil(n * min(_TAIL_DRAWS / draws, 1 / _FOLDS)) :]
     folds = [*np.array_split(np.arange(n), _FOLDS), tail]
-    scored = np.hstack([Z, S])
 
-    def residuals(kernel: Stein, rows: tuple[Array, Array]) -> Array:
+    def residuals(sites: Sites, rows: tuple[Array, Array]) -> Array:
+        """On the fold, for the polynomials alone and with the kernel: (fold, 2, outputs)."""
         known, fold = rows
-        polynomials = _polynomials(Z[known], S[known], most)
-        on_centres, on_free = _fit(kernel, scored[known], polynomials, Y[known], counts[known])
-        centres = scored[known[:_MOST_CENTRES]]
-        fitted = product_by_blocks(kernel.scored_block, scored[fold], centres, on_centres)
-        for part in slices(len(fold), _MOST_TRAINING):
-            fitted[part] += _polynomials(Z[fold[part]], S[fold[part]], most)[:, 1:] @ on_free[1:]
-        return Y[fold, None] - fitted.reshape(len(fold), -1, Y.shape[1])
+        nystrom = Nystrom.through(sites[known[:_MOST_CENTRES]], enough=0)
+        features, free = nystrom.features(sites[known]), _polynomials(Z[known], S[known], most)
+        model = LinearModel(Features.of(features), Y[known], free, Independent(counts[known]))
+        factorization = factorize(model, Request())
+        posterior, left = factorization.solve(), []
+        for part in (fold[rows] for rows in slices(len(fold), _MOST_TRAINING)):
+            # The constant is fitted but not subtracted, since its mean is not zero.
+            free = _polynomials(Z[part], S[part], most)
+            free[:, 0] = 0
+            with_kernel = posterior.mean(nystrom.features(sites[part]), free)
+            fitted = np.stack([free @ factorization.spectrum.free_fit, with_kernel], axis=1)
+            left.append(Y[part, None] - fitted)
+        return np.concatenate(left)
 
     splits = [(rng.permutation(np.delete(np.arange(n), f))[:_MOST_TRAINING], f) for f in folds]
     for length in _LENGTHS:
         kernel = Stein(InverseQuadratic(length * math.sqrt(Z.shape[1])), np.negative)
-        *stretches, outside = parallel_map(partial(residuals, kernel), splits)
+        sites = Sites.of(_Scored(kernel), np.hstack([Z, S]), intercept=False)
+        *stretches, outside = parallel_map(partial(residuals, sites), splits)
         inside = np.concatenate(stretches)
         misses = outside - np.average(inside, axis=0, weights=counts)
         doubt = np.einsum("i,ijk->jk", counts[tail] / counts.sum(), np.abs(misses))
         yield from zip(inside.swapaxes(0, 1), doubt, strict=True)
-
-
-def _fit(kernel: Stein, scored: Array, free: Array, Y: Array, counts: Array) -> tuple[Array, Array]:
-    """Return the coefficients of the first rows' kernels and of the free columns, for each λ."""
-    sections = matrix_by_blocks(kernel.scored_block, scored, scored[:_MOST_CENTRES])
-    values, vectors = linalg.eigh(sections[:_MOST_CENTRES])
-    kept = values > 1e-13 * values[-1]
-    whitener = vectors[:, kept] / np.sqrt(values[kept])
-    spectrum = primal_spectrum(
-        LinearModel(Features.of(sections @ whitener), Y, free, Independent(counts))
-    )
-    t = spectrum.eigenvalues
-    gains = Tikhonov().gain(t[:, None], np.r_[np.inf, _REGULARIZATIONS * t.max(initial=1e-300)])
-    coefficients = spectrum.basis @ (gains[..., None] * spectrum.projections[:, None]).reshape(
-        len(t), -1
-    )
-    on_free = np.tile(spectrum.free_fit, gains.shape[1]) - spectrum.coupling @ coefficients
-    return whitener @ coefficients, on_free
