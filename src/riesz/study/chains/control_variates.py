@@ -23,6 +23,8 @@ from riesz.gaussian.noise import Independent
 from riesz.gaussian.nystrom import Nystrom
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
+from riesz.gaussian.spectral_posterior import SpectralPosterior
+from riesz.gaussian.spectrum import Spectrum
 from riesz.kernels.base import Kernel
 from riesz.kernels.inverse_quadratic import InverseQuadratic
 from riesz.kernels.stein import Stein
@@ -175,20 +177,20 @@ def _corrections(
     folds = [*np.array_split(np.arange(n), _FOLDS), tail]
 
     def residuals(sites: Sites, rows: tuple[Array, Array]) -> Array:
-        """On the fold, for the polynomials alone and with the kernel: (fold, 2, outputs)."""
+        """On the fold, for the polynomials alone and with each kernel fit: (fold, 3, outputs)."""
         known, fold = rows
         nystrom = Nystrom.through(sites[known[:_MOST_CENTRES]], enough=0)
         features, free = nystrom.features(sites[known]), _polynomials(Z[known], S[known], most)
         model = LinearModel(Features.of(features), Y[known], free, Independent(counts[known]))
-        factorization = factorize(model, Request())
-        posterior, left = factorization.solve(), []
+        spectrum = factorize(model, Request()).spectrum
+        fits, left = _fits(spectrum), []
         for part in (fold[rows] for rows in slices(len(fold), _MOST_TRAINING)):
             # The constant is fitted but not subtracted, since its mean is not zero.
             free = _polynomials(Z[part], S[part], most)
             free[:, 0] = 0
-            with_kernel = posterior.mean(nystrom.features(sites[part]), free)
-            fitted = np.stack([free @ factorization.spectrum.free_fit, with_kernel], axis=1)
-            left.append(Y[part, None] - fitted)
+            features = nystrom.features(sites[part])
+            fitted = [free @ spectrum.free_fit, *(fit.mean(features, free) for fit in fits)]
+            left.append(Y[part, None] - np.stack(fitted, axis=1))
         return np.concatenate(left)
 
     splits = [(rng.permutation(np.delete(np.arange(n), f))[:_MOST_TRAINING], f) for f in folds]
@@ -200,3 +202,13 @@ def _corrections(
         misses = outside - np.average(inside, axis=0, weights=counts)
         doubt = np.einsum("i,ijk->jk", counts[tail] / counts.sum(), np.abs(misses))
         yield from zip(inside.swapaxes(0, 1), doubt, strict=True)
+
+
+def _fits(spectrum: Spectrum) -> list[SpectralPosterior]:
+    """At the λ of greatest evidence, and halfway from there to no kernel on a logarithmic scale.
+
+    Values without noise ask for a small λ even where f jumps, and such a fit swings in the tails.
+    """
+    likeliest = SpectralPosterior(spectrum, Request())
+    halfway = np.sqrt(likeliest.regularization * spectrum.eigenvalues.max(initial=1e-100))
+    return [likeliest, likeliest.assuming(halfway)]
