@@ -22,6 +22,7 @@ class Request:
         Whether to iterate to rounding error, and not just to well within the statistical error.
     searching : bool
         Whether this is one of many fits in a search, which reads no path and needs fewer digits.
+        Its evidence is that of the given λ, if there is one.
     budget : float
         The most memory to use, in bytes.
     report : callable

@@ -54,7 +54,10 @@ class Factorization(ABC):
         """The model's spectrum or, if `solve` is overridden, an estimate by which to choose λ."""
 
     def solve(self, request: Request | None = None) -> Posterior:
-        return SpectralPosterior(self.spectrum, request or self.request)
+        request = request or self.request
+        level = request.regularization
+        assumed = level if request.searching and isinstance(level, float) and level else None
+        return SpectralPosterior(self.spectrum, request, assumed)
 
 
 def most_dense(model: LinearModel[Any], on_host: int = MOST_DENSE) -> int:

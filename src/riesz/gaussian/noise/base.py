@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
+
 from riesz.checks import Array
+from riesz.runtime.devices import namespace
 
 
 class Noise(ABC):
@@ -33,6 +36,11 @@ class Noise(ABC):
     @abstractmethod
     def __getitem__(self, rows: Any) -> "Noise":
         """Return the noise of some rows, given as a slice or as increasing numbers."""
+
+    def trace_with(self, matrix: Array) -> float:
+        """Return the trace of R @ matrix, which turns a gradient in G into one in the noise."""
+        precision = self.whiten_transposed(self.whiten(namespace(matrix).eye(len(matrix))))
+        return float(np.linalg.solve(precision, matrix).trace())
 
     def whiten_matrix(self, matrix: Array) -> Array:
         """Return W @ matrix @ Wᵀ for a symmetric matrix, which it may overwrite."""

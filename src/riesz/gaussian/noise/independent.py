@@ -39,6 +39,9 @@ class Independent(Noise):
     def __getitem__(self, rows: Any) -> "Independent":
         return Independent(self.weights[rows])
 
+    def trace_with(self, matrix: Array) -> float:
+        return float((matrix.diagonal() / self.weights).sum())
+
     def whiten_matrix(self, matrix: Array) -> Array:
         if not self.white:
             matrix *= self.root
