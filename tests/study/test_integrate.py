@@ -44,13 +44,13 @@ def test_borehole():
         ),
     ],
 )
-def test_each_model_wins_where_it_should(method, f, over, exact):
+def test_each_surrogate_wins_where_it_should(method, f, over, exact):
     result = riesz.integrate(f, over, rtol=1e-6, rng=0)
     assert (result.method, result.n_evals <= 640) == (method, True)
     assert result.estimate == pytest.approx(exact, rel=2e-6)
 
 
-def test_a_frozen_model_serves_as_a_control_variate():
+def test_a_frozen_surrogate_serves_as_a_control_variate():
     def f(x):
         return np.abs(x - 0.3).prod(1)
 

@@ -80,8 +80,8 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
     parameters, learned_from = _parameters(basis, rows, previous)
     spectrum, noise = _spectrum(parameters, design.dim)
     matrix = series_matrix(spectrum, basis, basis)
-    jitter = _add_jitter(matrix)
-    posterior, amplitudes = _posterior(matrix, noise, rows)
+    jitter, errors = _add_jitter(matrix), noise_model(design.count)
+    posterior, amplitudes = _posterior(matrix, noise, errors, rows)
     precision, (weights,) = posterior.influence()
     coefficients, constants = posterior.coefficients.T, posterior.free_coefficients[0] + offsets
     left_out = cross_validation.from_precision(coefficients, precision)
@@ -97,8 +97,9 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
         # beyond them. The posterior variance of the integral does: it is wᵀKw − ∬k.
         variance = weights @ matrix @ weights - jitter @ weights**2 - spectrum[:, 0].prod()
         bias = bias._replace(truncation=np.sqrt(np.abs(variance * amplitudes)) / design.dim**2)
-    # A point's residual is noise · α, and its leverage 1 − noise · P_ii.
-    squares, leverage = noise * coefficients * left_out, 1 - noise * precision.diagonal()
+    # A point's residual is noise · α, and its leverage 1 − (its noise variance) · P_ii.
+    squares = noise * coefficients * left_out
+    leverage = 1 - noise / errors.weights * precision.diagonal()
     spiked = diagnostics.is_spiked(squares, leverage, noise * amplitudes * (design.count - 1))
     return Surrogate(function, constants, weights, left_out, bias, spiked)
 
@@ -126,9 +127,9 @@ def _add_jitter(matrix: Array) -> Array:
     return jitter
 
 
-def _posterior(matrix: Array, noise: float, rows: Array) -> tuple[Posterior, Array]:
+def _posterior(matrix: Array, noise: float, errors: Noise, rows: Array) -> tuple[Posterior, Array]:
     """The Gaussian process with a free constant, and each row's amplitude on matrix plus noise."""
-    model = LinearModel(Dense(matrix), rows.T, np.ones((len(matrix), 1)), noise_model(len(matrix)))
+    model = LinearModel(Dense(matrix), rows.T, np.ones((len(matrix), 1)), errors)
     posterior = choice.fit(model, Request(regularization=noise / model.count, searching=True))
     return posterior, posterior.evidence.sigma**2 / noise
 
@@ -145,7 +146,7 @@ def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
 
 def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
     """Maximise the posterior of the parameters, with each row's amplitude profiled out."""
-    dim = len(basis)
+    dim, errors = len(basis), noise_model(rows.shape[1])
     # The optimiser works in units of each parameter's likely posterior spread.
     resolved = 0.6 ** (_K - 1)
     curvature = np.r_[NOISE_SPREAD**2, dim * (SHARED * resolved) ** 2 @ _K**0]
@@ -158,11 +159,11 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         factors = series_factors(spectrum, basis, basis)
         matrix = factors.prod(0)
         _add_jitter(matrix)
-        posterior, amplitudes = _posterior(matrix, noise, rows)
+        posterior, amplitudes = _posterior(matrix, noise, errors, rows)
         slope = evidence.gradient(posterior.coefficients, posterior.influence()[0], amplitudes)
         # Outputs are seldom independent, so together they weigh as one against the prior.
         value, slope = -posterior.evidence.log_evidence.mean(), slope / len(rows)
-        in_noise = slope.trace() * noise
+        in_noise = errors.trace_with(slope) * noise
         slope *= matrix
         others = np.divide(slope, factors, out=factors, where=factors != 0)
         in_logs = np.einsum("jkn,jkn->jk", basis[:, 1:] @ others, basis[:, 1:])

@@ -53,7 +53,7 @@ class Failed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Summation:
     """All that a worker needs to turn a range of indices into sums."""
 
     sequence: Any
@@ -98,8 +98,8 @@ class Recipe:
 def interims(runs: Runs, method: str, goal: Goal) -> Iterator[Interim]:
     """Yield the estimate and its bar as the number of points doubles."""
     measure = runs.measure
-    recipe = Recipe(_sequence(method, runs, goal), measure, runs.model)
-    total, counts = recipe.moments(), list(goal.counts(FEWEST_POINTS))
+    summation = Summation(_sequence(method, runs, goal), measure, runs.model)
+    total, counts = summation.moments(), list(goal.counts(FEWEST_POINTS))
     # The first stage shows the shape of f. Workers need not wait between the doublings that
     # are certain to follow, so those make one stage.
     ends = [0, counts[0], *(count for count in counts[1:] if count >= goal.certain_evals)]
@@ -113,7 +113,7 @@ def interims(runs: Runs, method: str, goal: Goal) -> Iterator[Interim]:
         direct = not streamable or not start or stop * measure.dim <= MOST_KEPT
         if not runs.workers.serial:
             direct = direct or stop - start < FEWEST_PIECES * size
-        for moments in (_evaluated if direct else _streamed)(runs, recipe, pieces):
+        for moments in (_evaluated if direct else _streamed)(runs, summation, pieces):
             total.merge(moments)
             if total.count in reported:
                 yield total.interim(goal.confidence, method)
@@ -152,28 +152,32 @@ def _width(runs: Runs) -> int:
     return max(runs.measure.dim, math.prod(runs.shape or ()))
 
 
-def _evaluated(runs: Runs, recipe: Recipe, pieces: Iterator[range]) -> Iterator[RunningMoments]:
+def _evaluated(
+    runs: Runs, summation: Summation, pieces: Iterator[range]
+) -> Iterator[RunningMoments]:
     """Make the points here, so that each run is recorded and kept."""
     # Short pieces go together, so that workers wait for one another less often.
     span = max(MOST_KEPT // _width(runs), 1)
     for _, group in groupby(pieces, lambda piece: piece.start // span):
         batch = list(group)
         first = batch[0].start
-        X = recipe.points(range(first, batch[-1].stop))
+        X = summation.points(range(first, batch[-1].stop))
         values = runs.measure.weigh(X, runs.evaluate(X), log=runs.model.log)
         for piece in batch:
-            yield recipe.moments(values[piece.start - first : piece.stop - first])
+            yield summation.moments(values[piece.start - first : piece.stop - first])
 
 
-def _streamed(runs: Runs, recipe: Recipe, pieces: Iterator[range]) -> Iterator[RunningMoments]:
+def _streamed(
+    runs: Runs, summation: Summation, pieces: Iterator[range]
+) -> Iterator[RunningMoments]:
     """Send index ranges, and yield the sums that come back in the order of the sequence."""
     pieces, tasks = tee(pieces)
-    with closing(runs.workers.in_order(recipe, tasks)) as results:
+    with closing(runs.workers.in_order(summation, tasks)) as results:
         for result, piece in zip(results, pieces, strict=True):
             if isinstance(result, Failed):
                 raise runs.error(*result)
             if isinstance(result, Lost):
-                yield from _evaluated(runs, recipe, iter([piece]))
+                yield from _evaluated(runs, summation, iter([piece]))
             else:
                 runs.advance(len(piece))
                 yield result

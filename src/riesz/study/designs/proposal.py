@@ -1,4 +1,9 @@
-"""Moving the points to where the mass is: a heavy-tailed law fitted in normal scores."""
+"""Moving the points to where the mass is: a heavy-tailed law fitted in normal scores.
+
+This is adaptive importance sampling. Each stage matches the weighted moments of the last one, as
+the cross-entropy method does, and tempers the weights to keep an effective sample size of
+(Σw)²/Σw². See Owen, *Monte Carlo Theory, Methods and Examples*, chapters 9 and 10.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
