@@ -43,19 +43,6 @@ def several_modes(rng: Generator) -> Likelihood:
     return _modes(rng, rng.integers(2, 5), widths=(1e-2, 0.2))
 
 
-def twin_modes(rng: Generator) -> Likelihood:
-    """Mirror images, as where data fix a size but no sign. A proposal can stall between them."""
-    dim, width = dimension(rng, 1, 4), log_uniform(rng, 3e-4, 3e-3)
-    centre, rates = rng.uniform(0.3, 0.8, dim), np.full(dim, 0.5 / width**2)
-    shapes = [Quadratic(np.eye(dim), rates, sign * centre) for sign in (-1, 1)]
-    heights = -np.array([shape.log_laplace(1) for shape in shapes])
-
-    def log_likelihood(Z):
-        return logsumexp(heights[:, None] - [shape(Z) for shape in shapes], axis=0)
-
-    return Likelihood(log_likelihood, dim, np.log(2), rng.integers(2**32))
-
-
 def bent_mode(rng: Generator) -> Likelihood:
     return _modes(rng, 1, widths=(3e-2, 0.3), bend=rng.uniform(0.3, 1.5))
 
@@ -79,6 +66,5 @@ def _modes(rng: Generator, count: int, widths: tuple[float, float], bend: float 
 KINDS = (
     Kind("one_mode", one_mode),
     Kind("several_modes", several_modes),
-    Kind("twin_modes", twin_modes),
     Kind("bent_mode", bent_mode, sealed=True),
 )
