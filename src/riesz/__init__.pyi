@@ -17,11 +17,11 @@ from .measures import Unnormalized as Unnormalized
 from .quadrature.compression import compress as compress
 from .quadrature.features import QuadratureFeatures as QuadratureFeatures
 from .quadrature.rules.rule import Rule as Rule
-from .quadrature.runs import EvaluationError as EvaluationError
-from .quadrature.runs import read_checkpoint as read_checkpoint
 from .regression import SpectralClassifier as SpectralClassifier
 from .regression import SpectralRegressor as SpectralRegressor
 from .regression import load as load
 from .study.integrate import integrate as integrate
 from .study.result import IntegrationResult as IntegrationResult
+from .study.runs import EvaluationError as EvaluationError
+from .study.runs import read_checkpoint as read_checkpoint
 from .study.samples import integrate_samples as integrate_samples

@@ -22,7 +22,7 @@ from riesz.cli.report import Report, count
 from riesz.cli.runs import drive, keep, write_runs
 from riesz.errors import InputError
 from riesz.files.atomic import as_path
-from riesz.quadrature.runs.label import Label
+from riesz.study.runs.label import Label
 
 # Each job is a thread and a process, and more than this would strain one machine.
 MOST_JOBS = 1024

@@ -18,7 +18,7 @@ from riesz.cli.external.layout import Layout
 from riesz.cli.external.processes import STDERR, STDOUT, Processes
 from riesz.cli.external.results import RunFailed, last_lines, read_result
 from riesz.errors import InputError
-from riesz.quadrature.runs.label import Label
+from riesz.study.runs.label import Label
 
 # A failed run is shown with this many lines of its standard error.
 TAIL_LINES = 12

@@ -20,7 +20,7 @@ from riesz.cli.program import Program, Run
 from riesz.cli.report import count, some
 from riesz.errors import InputError
 from riesz.files.names import unused
-from riesz.quadrature.runs.checkpoint import Checkpoint
+from riesz.study.runs.checkpoint import Checkpoint
 
 RESCUE_TABLE = Path("riesz-runs.csv")
 

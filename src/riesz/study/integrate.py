@@ -11,11 +11,11 @@ from riesz.checks import Array, as_choice, as_count
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.files.atomic import PathLike
 from riesz.measures import Unnormalized, as_measure
-from riesz.quadrature.runs import Runs, open_runs
 from riesz.runtime.progress import Bar, track
 from riesz.study.designs import plain
 from riesz.study.goal import Goal
 from riesz.study.result import IntegrationResult, Interim
+from riesz.study.runs import Runs, open_runs
 from riesz.study.stopping import run_until_stopped
 
 FEWEST_EVALS = 8  # below this, the scatter of the values says too little about the error

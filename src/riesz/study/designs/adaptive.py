@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from riesz.checks import Array
-from riesz.quadrature.runs import Runs
 from riesz.study.designs import modes
 from riesz.study.designs import proposal as proposals
 from riesz.study.designs.exhaustive import affordable_table, sum_table
@@ -14,6 +13,7 @@ from riesz.study.designs.proposal import Batch, Proposal
 from riesz.study.designs.stream import Stream
 from riesz.study.goal import Goal
 from riesz.study.result import Interim
+from riesz.study.runs import Runs
 from riesz.study.stopping import FLAT_AMONG_OTHERS, next_count
 
 MOST_MOVED_DIM = 128

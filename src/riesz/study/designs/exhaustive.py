@@ -6,10 +6,10 @@ from functools import reduce
 import numpy as np
 
 from riesz.measures import Empirical, Measure
-from riesz.quadrature.runs import Runs
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
+from riesz.study.runs import Runs
 
 
 def affordable_table(runs: Runs, goal: Goal, count: int) -> Empirical | None:

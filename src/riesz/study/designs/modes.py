@@ -3,8 +3,8 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.quadrature.runs import Runs
 from riesz.study.designs.proposal import LARGEST_LOG, Batch, Proposal
+from riesz.study.runs import Runs
 
 BEND = 0.005  # an upward bend of this share of the climb along a line is no rounding
 

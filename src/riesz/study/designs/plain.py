@@ -18,12 +18,12 @@ from riesz.points.lattice import MAX_SIZE
 from riesz.points.random import RandomSequence
 from riesz.points.sobol import sobol
 from riesz.points.stock import stock_lattice
-from riesz.quadrature.runs import Runs
-from riesz.quadrature.runs.model import Model, Outcome, is_failure
 from riesz.runtime.isolation import Lost
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
+from riesz.study.runs import Runs
+from riesz.study.runs.model import Model, Outcome, is_failure
 
 METHODS = ("net", "lattice", "monte_carlo")
 # Folding pairs each point with its mirror image, so a symmetric f gives every value twice. Below

@@ -10,13 +10,13 @@ from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Measure
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import sobol
-from riesz.quadrature.runs import Runs
 from riesz.study.designs.proposal import LARGEST_LOG, Batch, Proposal, moved
 from riesz.study.designs.strata import Strata
 from riesz.study.estimator import Estimator
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
+from riesz.study.runs import Runs
 
 MOST_IN_A_CHUNK = 2**18  # numbers, among the points or among the values
 FEWEST_IN_A_CHUNK = 64

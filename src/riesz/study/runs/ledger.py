@@ -11,13 +11,13 @@ import numpy as np
 from riesz.checks import Array, as_rng
 from riesz.files.atomic import PathLike
 from riesz.measures import Measure
-from riesz.quadrature.runs.checkpoint import START_AFRESH, Checkpoint
-from riesz.quadrature.runs.failure import EvaluationError, Failure
-from riesz.quadrature.runs.model import ONE_POINT, Model, Outcome, is_failure, until_hopeless
-from riesz.quadrature.runs.recall import Recall
-from riesz.quadrature.runs.tasks import tasks_of_arrays, tasks_of_points
 from riesz.runtime.executors import Workers
 from riesz.runtime.isolation import Lost
+from riesz.study.runs.checkpoint import START_AFRESH, Checkpoint
+from riesz.study.runs.failure import EvaluationError, Failure
+from riesz.study.runs.model import ONE_POINT, Model, Outcome, is_failure, until_hopeless
+from riesz.study.runs.recall import Recall
+from riesz.study.runs.tasks import tasks_of_arrays, tasks_of_points
 
 # The runs are kept for the result while they hold no more numbers than this: 32 MB.
 MOST_KEPT = 2**22

@@ -23,8 +23,8 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path, require_writable
-from riesz.quadrature.runs.failure import Failure
-from riesz.quadrature.runs.label import Label
+from riesz.study.runs.failure import Failure
+from riesz.study.runs.label import Label
 
 MAGIC = b"riesz checkpoint "
 FILES, WITHDRAWN = b"files ", b"withdrawn "

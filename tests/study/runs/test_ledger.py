@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from riesz import EvaluationError, InputError, Uniform
-from riesz.quadrature.runs import ledger, open_runs
+from riesz.study.runs import ledger, open_runs
 
 X = np.random.default_rng(0).random((64, 2))
 

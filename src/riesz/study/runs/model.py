@@ -9,7 +9,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.quadrature.runs.failure import Failure
+from riesz.study.runs.failure import Failure
 
 # Row numbers, and either the values there or the reason that there are none.
 Outcome: TypeAlias = tuple[Array, Any]

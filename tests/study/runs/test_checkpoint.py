@@ -13,8 +13,8 @@ import pytest
 from scipy import stats
 
 from riesz import Box, EvaluationError, InputError, Normal, integrate, read_checkpoint
-from riesz.quadrature.runs import checkpoint
-from riesz.quadrature.runs.recall import Recall
+from riesz.study.runs import checkpoint
+from riesz.study.runs.recall import Recall
 
 SQUARE = Box([0, 0], 1)
 BUDGET = {"rtol": 0, "max_evals": 300, "method": "net"}

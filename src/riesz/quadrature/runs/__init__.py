@@ -1,7 +1,0 @@
-"""The one way in which f is called: checked, counted, in parallel and recorded."""
-
-from riesz.quadrature.runs.checkpoint import read_checkpoint
-from riesz.quadrature.runs.failure import EvaluationError
-from riesz.quadrature.runs.ledger import Runs, open_runs
-
-__all__ = ["EvaluationError", "Runs", "open_runs", "read_checkpoint"]
