@@ -13,7 +13,7 @@ import numpy as np
 
 from riesz.errors import InputError
 from riesz.kernels import Warped
-from riesz.kernels.algebra import Sum
+from riesz.kernels.base import Sum
 from riesz.kernels.warps import Embedding
 from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.dates import Dates
