@@ -113,10 +113,16 @@ def cho_solve(L: Array, B: Array) -> Array:
 @serial_blas()
 def cho_inverse(L: Array) -> Array:
     """The inverse of L @ L.T."""
-    if on_device(L):
-        return gram(solve_triangular(L, namespace(L).eye(len(L), dtype=L.dtype)))
-    inverse = _triangular_inverse(L)
+    inverse = triangular_inverse(L)
     return inverse.T @ inverse if len(L) <= _PANEL else gram(inverse)
+
+
+@serial_blas()
+def triangular_inverse(L: Array) -> Array:
+    """The inverse of a lower triangular matrix."""
+    if on_device(L):
+        return solve_triangular(L, namespace(L).eye(len(L), dtype=L.dtype))
+    return _triangular_inverse(L)
 
 
 @serial_blas()

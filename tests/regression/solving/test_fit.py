@@ -138,6 +138,22 @@ def test_correcting_by_factorizations_finds_the_spectrum_s_choice(rule):
     assert found.effective_dimension == pytest.approx(whole.effective_dimension, rel=0.1)
 
 
+@pytest.mark.parametrize("rule", ["loo", "gcv"])
+@pytest.mark.parametrize("kernel", [MATERN, kernels.Spline(2)], ids=repr)
+@pytest.mark.usefixtures("early_cholesky")
+def test_a_line_search_finds_the_least_cross_validation_error(rule, kernel):
+    X, y, _ = table(300)
+    y, options = np.hstack([y, 0 * y]), {"regularization": rule, "weights": 1 + np.arange(300) % 3}
+    found, whole = (fit(kernel, X, y, solver=s, **options) for s in ("dense", "spectral"))
+    assert found.regularization == pytest.approx(whole.regularization, rel=0.3)
+    tried, levels = found.path.regularization, whole.path.regularization
+    assert len(tried) < 6
+    assert tried[-1] < found.regularization < tried[0]
+    for name in ("score", "residual_norm", "solution_norm", "effective_dimension"):
+        ours, exact = (getattr(model.path, name)[:, 0] for model in (found, whole))
+        np.testing.assert_allclose(ours, np.interp(-np.log(tried), -np.log(levels), exact), 0.02)
+
+
 @pytest.mark.parametrize(
     ("filter", "regularization"),
     [(name, 1e-3) for name in named_filters()]

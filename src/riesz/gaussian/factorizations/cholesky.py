@@ -1,5 +1,6 @@
 """Tikhonov's filter by Cholesky's factorization, which is 25 times cheaper than a spectrum."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy import sparse
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut
+from riesz.gaussian.factorizations import line_search
 from riesz.gaussian.factorizations.base import MOST_DENSE, MOST_SPECTRAL, most_dense
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.factorizations.krylov import single_precision
@@ -36,8 +38,8 @@ class Cholesky(Sampled):
             return request.is_given
         if request.is_given or request.trusts_hint:
             return len(model) > MOST_SPECTRAL
-        # A search for λ is left to the spectrum for longer, and another rule while that is quick.
-        spectral = 2 * MOST_SPECTRAL if request.seeks_evidence else most_dense(model)
+        # A search for λ is left to the spectrum for longer, and the other rules while it is quick.
+        spectral = 2 * MOST_SPECTRAL if _solves_again(request) else most_dense(model)
         return request.pooled and len(model) > spectral
 
     @classmethod
@@ -47,11 +49,34 @@ class Cholesky(Sampled):
 
     @classmethod
     def memory(cls, model: LinearModel[Any], request: Request) -> float:
-        return 8 * len(model) * (len(model) + 2 * LEFT_OUT_ROWS)
+        """The factor. A search keeps the matrix too, and cross-validation inverts the factor."""
+        matrices = 4 if request.regularization in line_search.RULES else 1 + request.seeks_evidence
+        return 8 * len(model) * (matrices * len(model) + 2 * LEFT_OUT_ROWS)
 
     def at(self, request: Request) -> "CholeskyPosterior":
         assert isinstance(request.regularization, float)
-        return CholeskyPosterior(self.model, request.regularization, floor=not request.searching)
+        matrix = self._whitened_gram.copy() if _solves_again(self.request) else None
+        level, floor = request.regularization, not request.searching
+        return CholeskyPosterior(self.model, level, floor=floor, matrix=matrix)
+
+    def solve(self, request: Request | None = None) -> DualPosterior:
+        request = request or self.request
+        if (rule := request.regularization) not in line_search.RULES:
+            return super().solve(request)
+        first, of_blocks = self.first_choice(request)
+
+        def trial_at(level: float) -> line_search.Trial:
+            fit = self.at(replace(first, regularization=level))
+            return line_search.Trial.of(fit, fit.precisions(len(self.model)), rule)
+
+        level, path = line_search.minimise(trial_at, float(of_blocks.regularization[0]), rule)
+        fit = self.at(replace(first, regularization=level))
+        fit.evidence, fit.path = of_blocks.evidence, path
+        return fit
+
+    @cached_property
+    def _whitened_gram(self) -> Array:
+        return self.model.whitened_gram()
 
 
 class CholeskyPosterior(DualPosterior):
@@ -64,11 +89,20 @@ class CholeskyPosterior(DualPosterior):
     ----------
     floor : bool
         Whether to raise λ to where rounding cannot make S indefinite.
+    matrix : array, optional
+        W G Wᵀ, if it is at hand. It is overwritten.
     """
 
     @serial_blas()
-    def __init__(self, model: LinearModel[Gram], level: float, *, floor: bool = False) -> None:
-        matrix, free = model.whitened_gram(), model.free_columns
+    def __init__(
+        self,
+        model: LinearModel[Gram],
+        level: float,
+        *,
+        floor: bool = False,
+        matrix: Array | None = None,
+    ) -> None:
+        matrix, free = model.whitened_gram() if matrix is None else matrix, model.free_columns
         self._deflated = None if model.gram.definite else free.span.T @ matrix
         if self._deflated is not None:
             free.deflate(matrix, 0.0)
@@ -126,13 +160,19 @@ class CholeskyPosterior(DualPosterior):
         innovations *= self.model.xp.asarray(rng.choice([-1.0, 1.0], innovations.shape))
         return self.model.noise.whiten_transposed(self.solve(self.factor @ innovations))
 
+    def precisions(self, count: int) -> Array:
+        """Return the last `count` entries on the diagonal of the whitened model's precision.
+
+        The inverse's last block depends on the factor's last block alone. It costs its cube.
+        """
+        last = slice(-count, None)
+        inverse = linalg.triangular_inverse(self.factor[last, last])
+        inverse *= inverse
+        return inverse.sum(axis=0) - (self._of_span[last] * self._shares.T[last]).sum(axis=1)
+
     @cached_property
     def _last_precisions(self) -> Array:
-        """The inverse's last block depends on the factor's last block alone. It costs its cube."""
-        last = slice(-LEFT_OUT_ROWS // 2, None)
-        corner = self.factor[last, last]
-        inverse = linalg.solve_triangular(corner, self.model.xp.eye(len(corner)))
-        return (inverse**2).sum(axis=0) - (self._of_span[last] * self._shares.T[last]).sum(axis=1)
+        return self.precisions(LEFT_OUT_ROWS // 2)
 
     def _constrained(self, solved: Array) -> Array:
         """Turn S⁻¹b into the solution that is orthogonal to the free columns."""
@@ -142,6 +182,11 @@ class CholeskyPosterior(DualPosterior):
         if self._deflated is not None:
             along_span = along_span - self._deflated @ dual
         return self.model.free_columns.whitener @ along_span
+
+
+def _solves_again(request: Request) -> bool:
+    """Whether λ is improved by further solves on all the rows."""
+    return request.seeks_evidence or request.regularization in line_search.RULES
 
 
 def _iterates_well(model: LinearModel[Any], request: Request) -> bool:
