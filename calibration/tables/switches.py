@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
@@ -35,9 +34,7 @@ def pinning(*names: str) -> Off:
     """Leave these groups of the kernel's parameters as they start."""
 
     def pinned(parameters: Callable, groups: Mapping[str, Group]) -> Any:
-        # A small table has only the coarser bumps, and may have none.
-        present = set(names) - (set(resolve_name(f"{LEARNING}.warp.BUMPS")) - set(groups))
-        held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in present}
+        held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in names}
         return parameters({**groups, **held})
 
     return wrapping(f"{LEARNING}.ascent.Parameters", pinned)
@@ -67,11 +64,6 @@ def _additive_term(lines: float, curves: float) -> Off:
 
 def _every_row(X: Any, y: np.ndarray, weights: np.ndarray, near: bool) -> tuple:
     return np.arange(len(y)), weights
-
-
-def _drop_rejected(judge_warp: Callable, ascent: Any) -> None:
-    judge_warp(ascent)
-    ascent._targets.warped = ascent.warps
 
 
 def _normal_quantile(scores: np.ndarray, confidence: float) -> np.ndarray:
@@ -152,32 +144,23 @@ TARGET = (
     Switch("no_warp_if_tied", setting(f"{LEARNING}.target.MOST_TIED", 2), _tied),
     Switch("warp_start", returning(f"{LEARNING}.ascent.Ascent._start_skew", None), _one_target),
     Switch("warp_trial", returning(f"{LEARNING}.ascent.Ascent._warp_pays", True), _one_target),
-    Switch(
-        "rejected_warp",
-        wrapping(f"{LEARNING}.ascent.Ascent.judge_warp", _drop_rejected),
-        _one_target,
-    ),
     Switch("mean_shift", returning(f"{LEARNING}.target.TargetWarp.shift_to_mean", 0), _one_target),
     Switch("limits", setting(f"{REGRESSION}.readout.LEAST_TIED", 2), _tied),
     Switch("trees", returning(f"{REGRESSION}.readout._helpful_trees", None), _learned),
     Switch("trial_trees", setting(f"{REGRESSION}.readout.STAGES", readout.STAGES[1:]), _one_target),
-    Switch("least_tree_share", setting(f"{REGRESSION}.readout.LEAST_SHARE", 0), _one_target),
-    Switch("exact_fit", setting(f"{REGRESSION}.readout.EXACT", 1e-100), _one_target),
     Switch("trend", returning(f"{REGRESSION}.trend.Trend.of", None), _one_target),
+    Switch("exact_fit", setting(f"{REGRESSION}.readout.EXACT", 1e-100), _one_target),
 )
 KERNEL = (
     Switch("radial_term", _no_radial_term, _small),
     Switch("relevance", pinning("relevance"), _small),
     Switch("mixing", pinning("mixing"), _small),
-    Switch("whitened_mixing", setting(f"{LEARNING}.parts.WHITENING", 0), _small),
     Switch("smoothness", pinning("smoothness"), _small),
     Switch("lines", _additive_term(lines=0, curves=1), _small),
     Switch("curves", _additive_term(lines=1, curves=0), _small),
     Switch("curve_decay", pinning("decay"), _small),
     Switch("column_effects", pinning("effects", "curvatures"), _small),
     Switch("ranks", pinning("ranks", "column_ranks"), _small),
-    Switch("ranks_start", setting(f"{LEARNING}.warp.MOST_TOWARDS_RANKS", 0), _small),
-    Switch("bumps", pinning("broad", "medium", "narrow"), _small),
     Switch("steps", pinning("steps"), _small),
     Switch("warp_extension", setting(f"{LEARNING}.warp.REACH", 1e-6), _small),
     Switch("weighting", pinning("weighting"), _weighted),

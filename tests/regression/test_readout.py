@@ -80,6 +80,21 @@ def test_far_outside_the_data_a_good_line_takes_over_and_an_idle_column_does_not
     assert model.predict([[0, 0.4, 2]]) == pytest.approx(np.sin(1.6), abs=0.1)
 
 
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+def test_a_linear_table_on_a_grid_is_extrapolated(noise):
+    grid = np.mgrid[:4, :4, :4].reshape(3, -1).T
+    y = np.random.default_rng(0).normal(grid @ [1, 2, 3], noise)
+    assert SpectralRegressor().fit(grid, y).predict([[9, 9, 9]]) == pytest.approx(54, rel=0.03)
+
+
+def test_a_target_that_bends_gets_no_trend_though_a_line_explains_most_of_it():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 0.6, 200)
+    y = rng.normal(np.log1p(x), 0.05)
+    assert np.corrcoef(x, y)[0, 1] ** 2 > 0.9
+    assert SpectralRegressor().fit(x[:, None], y).readout_.trend is None
+
+
 def test_trees_join_where_they_beat_the_kernel_and_not_elsewhere(blended):
     X_new, y_new = rare_events(2000, 1)
     peer = ExtraTreesRegressor(random_state=0).fit(*rare_events(200, 0))

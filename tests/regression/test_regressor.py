@@ -46,6 +46,13 @@ def test_the_learned_kernel_is_an_ordinary_kernel(model):
     assert not hasattr(model, "coef_")
 
 
+def test_a_learned_kernel_fits_more_rows_beyond_its_first_range():
+    x = np.linspace(0, 20, 160)[:, None]
+    y = np.sin(x[:, 0]) + np.random.default_rng(0).normal(0, 0.05, 160)
+    first = SpectralRegressor().fit(x[:80], y[:80])
+    assert rms(SpectralRegressor(first.kernel_).fit(x, y).predict(x) - np.sin(x[:, 0])) < 0.05
+
+
 @pytest.mark.parametrize(
     "filter", ["iterated_tikhonov", "cutoff", "landweber", "nu", "conjugate_gradient"]
 )

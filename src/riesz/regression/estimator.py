@@ -95,7 +95,7 @@ class SpectralEstimator(BaseEstimator):
         self.effective_dimension_ = expansion.effective_dimension
         self.columns_, self.device_, self.rows_used_ = inputs.describe(), fit.device, fit.size
         for name, value in (("n_features_in_", inputs.width), ("feature_names_in_", inputs.names)):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if value is not None:
                 setattr(self, name, value)
 

@@ -22,8 +22,8 @@ LEAST_TIED = 0.05
 # A fit to within this share of the targets' range is left alone. It is a formula on a grid, which
 # limits and trees would only keep from extrapolating.
 EXACT = 1e-4
-# Trees and trends need this many rows. Trees are not kept for a smaller share of the prediction.
-FEWEST_ROWS, LEAST_SHARE = 32, 0.1
+# Trees and trends need this many rows.
+FEWEST_ROWS = 32
 # The forest sees at most this many rows and entries of the table, and has this many rounds.
 MOST_ROWS, MOST_ENTRIES, ROUNDS = 2**15, 2**21, 16
 # A cheap trial comes first. For each stage: its rows, its rounds, and the standard errors by which
@@ -109,7 +109,9 @@ def fit_readout(
         readout = replace(readout, forest=forest, share=share)
         means = readout.blend(means, guesses)
     if len(y) >= FEWEST_ROWS:
-        readout = replace(readout, trend=Trend.of(X, y[:, 0], weights, rng))
+        shares = np.sqrt(weights[rows] / weights[rows].sum())
+        error = max(np.hypot.reduce(shares * errors), EXACT * np.ptp(y))
+        readout = replace(readout, trend=Trend.of(X, y[:, 0], weights, error, rng))
     return readout, replace(held, residuals=warp(y[rows]) - readout.output_for(means))
 
 
@@ -135,7 +137,7 @@ def _helpful_trees(
             return None
         forest, guesses = Forest.grow(points, y[rows], weights[rows], first, rounds, rng)
         share, score = _share(errors / unit, (y[held] - guesses) / unit, weights[held])
-        if share < LEAST_SHARE or score < proof:
+        if score < proof:
             return None
     return forest, share, guesses.mean(axis=0)
 

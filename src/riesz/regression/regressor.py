@@ -65,7 +65,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         How the kernel's fit becomes a prediction. With `kernel` and `regularization` both "auto",
         one target is fitted through a learned `warp`, kept within the `limits` at which it
         saturates, and blended with a `share` of trees where held-out rows gain by that.
-        Far outside the training rows, a linear `trend` that fits them well takes over.
+        Far outside the training rows, a linear `trend` that fits them as well takes over.
     held_out_error_ : float or array
         An estimate of the root mean square error on new rows, for each output.
     solver_ : str

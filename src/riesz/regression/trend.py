@@ -1,6 +1,7 @@
-"""A linear fit that takes over far outside the training rows.
+"""A line that takes over far outside the training rows, where the table is linear.
 
-A flexible model levels off out there, or swings wildly, and one such row can outweigh all others.
+Inside the data a line and a curve that levels off past them can fit equally well, so the evidence
+cannot choose, and the kernel may level off.
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from riesz.runtime.threads import serial_blas
 
 # A line is trusted only if it explains this share of the variance of rows that are left out.
 LEAST_EXPLAINED = 0.8
+# Its leave-one-out error may be at most this many times the kernel's. Where the kernel has found
+# more, such as a bend, a line would carry the wrong slope outwards.
+AS_GOOD = 1.1
 # It makes half the prediction where leaving the data has moved it by this share of their range.
 HALFWAY = 0.2
 # It is fitted to at most this many rows and entries, with the best of these penalties.
@@ -32,8 +36,10 @@ class Trend:
 
     @classmethod
     @serial_blas()
-    def of(cls, X: Array, y: Array, weights: Array, rng: np.random.Generator) -> Self | None:
-        """The ridge fit to targets (n,), unless it is a poor one."""
+    def of(
+        cls, X: Array, y: Array, weights: Array, rival: float, rng: np.random.Generator
+    ) -> Self | None:
+        """The ridge fit to targets (n,), unless it is a poor one or the `rival` error is less."""
         from sklearn.linear_model import RidgeCV
 
         lows, highs, height = to_host(X.min(axis=0)), to_host(X.max(axis=0)), float(np.ptp(y))
@@ -45,7 +51,8 @@ class Trend:
         targets, weights = (y[rows] - y.min()) / height, weights[rows] / weights[rows].mean()
         units = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
         ridge = RidgeCV(PENALTIES).fit(points / units, targets, weights)
-        if -ridge.best_score_ > (1 - LEAST_EXPLAINED) * np.cov(targets, aweights=weights, ddof=0):
+        unexplained = (1 - LEAST_EXPLAINED) * np.cov(targets, aweights=weights, ddof=0)
+        if -ridge.best_score_ > min(unexplained, (AS_GOOD * rival / height) ** 2):
             return None
         level = float(y.min() + height * ridge.intercept_)
         return cls(lows, spans, ridge.coef_ / units, level, height)

@@ -37,7 +37,7 @@ class Ascent:
     def __init__(self, family: Family, targets: Targets, rng: np.random.Generator) -> None:
         self.parameters = Parameters(family.groups | targets.groups)
         self.family, self._targets, self._rng = family, targets, rng
-        self.whole, self.warps = len(family) <= MOST_WHOLE, False
+        self.whole = len(family) <= MOST_WHOLE
         self._amplitudes: Array | None = None
         self._points: Array | None = None
         if targets.warped:
@@ -76,13 +76,8 @@ class Ascent:
         return y, self._left_out(values, rows, y)
 
     def judge_warp(self) -> None:
-        """Settle whether the targets are to be fitted through their warp.
-
-        If not, the search goes on without it, unless it keeps a few huge targets from ruling.
-        """
-        values = self.parameters.values
-        self.warps = self._targets.warped and self._warp_pays(values)
-        self._targets.warped = self.warps or bool(np.abs(values.get("skew", 0)) > STRONG_SKEW)
+        """Settle whether the targets are to be fitted through their warp."""
+        self._targets.warped = self._targets.warped and self._warp_pays(self.parameters.values)
 
     def _warp_pays(self, values: Values) -> bool:
         """Whether the targets are clearly skewed, and their means are predicted no worse so.

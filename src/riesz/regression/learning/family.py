@@ -37,7 +37,7 @@ class Family:
         self._index, self._shares = self._warp.locate(X)
         self._centres, self._units = centres_and_units(X)
         self._standard = (X - self._centres) / self._units
-        self._radial, self._additive = RadialPart(self._standard), AdditivePart(self._warp.levels)
+        self._radial, self._additive = RadialPart(X.shape[1]), AdditivePart(self._warp.levels)
         # Both amplitudes are free, although only their ratio counts, so either can fall quickly.
         own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
         own["weighting"] = Group((), 0.08, 1.0)

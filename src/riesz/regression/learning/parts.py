@@ -15,9 +15,6 @@ PullBack: TypeAlias = Callable[[Array], tuple[dict[str, Array], Array]]
 
 # Above this many columns the metric is diagonal: a full one would cost more than it can learn.
 MOST_COLUMNS_MIXED = 128
-# Mixing acts on columns whitened by this power of their correlations, with this floor, so that it
-# can bring out the small differences between columns that are nearly the same.
-WHITENING, LEAST_VARIANCE = 0.4, 0.01
 # The search starts smooth, since a rough term hides the smoother ones from the gradient, and with
 # typical rows this many length scales apart.
 START_SMOOTHNESS, START_SCALE = np.array([-3.0, -2.0, -1.0, 0.0]), 2.0
@@ -31,8 +28,8 @@ START_VARIANCE, START_DECAY = 0.3, 1.5
 class RadialPart:
     """Interactions: a mixture of Matérn kernels in a learned metric."""
 
-    def __init__(self, standard: Array) -> None:
-        self._dim = dim = standard.shape[1]
+    def __init__(self, dim: int) -> None:
+        self._dim = dim
         self._mixed = 1 < dim <= MOST_COLUMNS_MIXED
         mixing = (dim, dim) if self._mixed else (0,)
         self.groups = {
@@ -41,9 +38,6 @@ class RadialPart:
             "smoothness": Group((len(ORDERS),), 0.25, 2.0),
             "mixing": Group(mixing, 0.08 / dim**0.5, 0.15 / dim**0.5, adaptive=True),
         }
-        if self._mixed:
-            variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
-            self._whitening = (axes * (variances + LEAST_VARIANCE) ** -WHITENING) @ axes.T
 
     def kernel(self, values: Values) -> MaternMixture:
         """The kernel of the embedded points."""
@@ -54,9 +48,7 @@ class RadialPart:
         """The matrix, or its diagonal, that embeds columns of unit spread."""
         if not self._mixed:
             return self.scales(values)
-        return self.scales(values)[:, None] * (
-            np.eye(self._dim) + self._whitening @ values["mixing"]
-        )
+        return self.scales(values)[:, None] * (np.eye(self._dim) + values["mixing"])
 
     def embed(self, values: Values, columns: Array) -> tuple[Array, PullBack]:
         """The points that the kernel sees."""
@@ -65,11 +57,7 @@ class RadialPart:
         def pull_back(by_point: Array) -> tuple[dict[str, Array], Array]:
             by_column = by_point @ metric.T if self._mixed else by_point * metric
             by_relevance = (by_column * columns).sum(axis=0)
-            by_mixing = (
-                self._whitening @ (columns * self.scales(values)).T @ by_point
-                if self._mixed
-                else np.empty(0)
-            )
+            by_mixing = (columns * self.scales(values)).T @ by_point if self._mixed else np.empty(0)
             gradients = {"scale": by_relevance.sum(), "relevance": by_relevance}
             return gradients | {"mixing": by_mixing}, by_column
 

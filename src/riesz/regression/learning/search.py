@@ -70,7 +70,7 @@ def learn_kernel(
         level = np.full((1, 2), min(np.abs(centres / units).max(), LARGEST_CONSTANT))
         kernel += Warped(Linear(), AxisWarp(columns[:1], np.array([[0.0, 1.0]]), level))
     warp = TargetWarp()
-    if ascent.warps:
+    if targets.warped:
         warp = targets.warp(best.values, float(centres[0]), float(units[0]))
     return Learned(kernel, noise / total, best.determined, warp)
 

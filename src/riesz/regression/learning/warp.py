@@ -1,8 +1,7 @@
 """A learned rising map of each column, which can undo skew, flatten a plateau or open a step.
 
-A column is cut into bins at its quantiles. The logarithm of the map's slope in a bin is a sum of
-a multiple of the log density (0 keeps the column's own scale and 1 gives ranks) and of bumps at
-several resolutions.
+A column is cut into bins at its quantiles. The logarithm of the map's slope in a bin is a multiple
+of the log density (0 keeps the column's own scale and 1 gives ranks), plus a step of the bin's own.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,15 +14,11 @@ from riesz.regression.learning.parameters import Group
 
 # Bins for one column, and for all columns together, which bounds the cost of a step.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 256, 4, 2**14
-# A column starts on its own scale if its range is within this many interquartile ranges, as that
-# of a normal sample is. Longer tails start it nearer its ranks, up to this share of the way.
-USUAL_RANGE, MOST_TOWARDS_RANKS = 6.0, 0.8
-# For each resolution: the number of bumps, the step size and the first guess at the prior's width.
-BUMPS = {"broad": (4, 0.08, 0.3), "medium": (13, 0.08, 0.2), "narrow": (49, 0.1, 0.15)}
 # The density is averaged over this share of the bins on each side, and so is the slope that
 # carries the map on past the data.
 WINDOW = 1 / 16
-# The map goes on for this many times the column's range, and is level after that.
+# The map goes on for this many times the column's range, and is level after that. So the kernel
+# still tells apart the rows of a later fit that lie outside the first one's range.
 REACH = 1e3
 
 
@@ -39,22 +34,13 @@ class ColumnWarp:
         self.every_value_a_knot = self.levels <= bins
         self._window = max(1, round(WINDOW * bins))
         self._log_density = self._find_log_density()
-        self._start = self._ranks_to_start_from()
         middles = (np.arange(bins) + 0.5) / bins
         # Weighting each bin's rise like this gives the mean distance between two warped values.
         self._separating = 2 * middles * (1 - middles)
-        self._bumps = {
-            name: np.maximum(0, 1 - np.abs(middles * (count - 1) - np.arange(count)[:, None]))
-            for name, (count, _, _) in BUMPS.items()
-            if count < bins
-        }
         self.groups = {
             "ranks": Group((), 0.04, 0.5),
             "column_ranks": Group((self.dim, 1), 0.04, 0.3, adaptive=True),
             "steps": Group((self.dim, bins), 0.15, 0.15, adaptive=True),
-        } | {
-            name: Group((self.dim, len(bumps)), *BUMPS[name][1:], adaptive=True)
-            for name, bumps in self._bumps.items()
         }
 
     def locate(self, X: Array) -> tuple[Array, Array]:
@@ -68,10 +54,8 @@ class ColumnWarp:
 
     def rises(self, values: Mapping[str, Array]) -> Array:
         """How much the map rises in each bin. A column's rises add up to 1."""
-        ranks = self._start + values["ranks"] + values["column_ranks"]
+        ranks = values["ranks"] + values["column_ranks"]
         log_slopes = ranks * self._log_density + values["steps"]
-        for name, bumps in self._bumps.items():
-            log_slopes += values[name] @ bumps
         rises = self._widths * np.exp(log_slopes - log_slopes.max(axis=1, keepdims=True))
         return rises / rises.sum(axis=1, keepdims=True)
 
@@ -100,9 +84,7 @@ class ColumnWarp:
             by_rise += by_spread[:, None] * self._separating
             by_log_slope = rises * (by_rise - (by_rise * rises).sum(axis=1, keepdims=True))
             by_ranks = (by_log_slope * self._log_density).sum(axis=1)
-            return {"ranks": by_ranks.sum(), "column_ranks": by_ranks, "steps": by_log_slope} | {
-                name: by_log_slope @ bumps.T for name, bumps in self._bumps.items()
-            }
+            return {"ranks": by_ranks.sum(), "column_ranks": by_ranks, "steps": by_log_slope}
 
         return positions, pull_back
 
@@ -116,11 +98,6 @@ class ColumnWarp:
             knots = np.column_stack([knots[:, 0] - reach, knots, knots[:, -1] + reach])
             values = np.column_stack([below, values, above])
         return AxisWarp(columns, knots, values)
-
-    def _ranks_to_start_from(self) -> Array:
-        low, high = np.quantile(self.knots, [0.25, 0.75], axis=1, keepdims=True)
-        excess = np.ptp(self.knots, axis=1, keepdims=True) / (high - low) / USUAL_RANGE
-        return np.clip(np.log(excess) / 2, 0, MOST_TOWARDS_RANKS)
 
     def _end_slopes(self, knots: Array, values: Array) -> Array:
         inner = np.maximum(self._window, np.argmax(knots != knots[:, :1], axis=1))
