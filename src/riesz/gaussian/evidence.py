@@ -88,7 +88,7 @@ def gradient(coefficients: Array, precision: Array, amplitudes: Array) -> Array:
     Rasmussen and Williams, equation 5.9.
     """
     scaled = coefficients / np.sqrt(amplitudes)
-    slopes = scaled @ (-0.5 * scaled.T)
+    slopes = np.dot(scaled, -0.5 * scaled.T)  # For one output, `@` would not call BLAS.
     slopes += 0.5 * len(amplitudes) * precision
     return slopes
 

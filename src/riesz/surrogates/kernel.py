@@ -157,26 +157,26 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         parameters = scaled * units
         spectrum, noise = _spectrum(parameters, dim)
         factors = series_factors(spectrum, basis, basis)
+        factors += 1e-200  # They are divided out below, so none may be zero.
         matrix = factors.prod(0)
         _add_jitter(matrix)
         posterior, amplitudes = _posterior(matrix, noise, errors, rows)
         slope = evidence.gradient(posterior.coefficients, posterior.influence()[0], amplitudes)
-        # Outputs are seldom independent, so together they weigh as one against the prior.
-        value, slope = -posterior.evidence.log_evidence.mean(), slope / len(rows)
         in_noise = errors.trace_with(slope) * noise
         slope *= matrix
-        others = np.divide(slope, factors, out=factors, where=factors != 0)
+        others = np.divide(slope, factors, out=factors)
         in_logs = np.einsum("jkn,jkn->jk", basis[:, 1:] @ others, basis[:, 1:])
         # Normalising a row scales the matrix, which acts as scaling the noise the other way.
         in_logs = spectrum[:, 1:] * (in_logs + in_noise)
         in_curves = SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
         gradient = np.concatenate([[NOISE_SPREAD * in_noise], *in_curves])
+        # Outputs are seldom independent, so together they weigh as one against the prior.
+        value, gradient = -posterior.evidence.log_evidence.sum() / len(rows), gradient / len(rows)
         return value + parameters @ parameters / 2, units * (gradient + parameters)
 
     options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
-    return (
-        units * minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options).x
-    )
+    found = minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options)
+    return units * found.x
 
 
 FAMILY = Family("kernel", fit, most_points=2048, most_dim=32, least_gain=3, many_rows=True)

@@ -146,7 +146,7 @@ class CholeskyPosterior(DualPosterior):
     @serial_blas()
     def influence(self) -> tuple[Array, Array]:
         precision = linalg.cho_inverse(self.factor)
-        precision -= self._of_span @ self._shares
+        precision -= np.dot(self._of_span, self._shares)  # For one column, `@` is slower.
         back = self.model.noise.whiten_transposed
         return back(back(precision).T).T, back(self._free(self._shares, precision).T).T
 
