@@ -9,7 +9,7 @@ MEAN_CONTRASTS = 2.9
 # Multiplies the tail beyond the most extreme value.
 MEAN_TAIL = 2.8
 # Multiplies the asymmetry of a small sample.
-MEAN_SKEW = 34.0
+MEAN_SKEW = 14.8
 
 # Integrals: the tail index, in `study/tails.py`
 # Lowers it where the extreme values level off.
@@ -24,7 +24,7 @@ TAIL_MARGIN = 0.6
 SURROGATE_JACKKNIFE = 2.6
 SURROGATE_TRUNCATION = 2.6
 SURROGATE_EDGES = 8.0
-SURROGATE_CORNERS = 2.0
+SURROGATE_CORNERS = 1.51
 SURROGATE_POLE = 1.0
 
 # Inversion: a signed curve
