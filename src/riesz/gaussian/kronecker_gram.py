@@ -43,18 +43,22 @@ class KroneckerGram(Gram):
         """Each row's place along the two axes."""
         return np.divmod(self.cells, len(self.second))
 
-    def in_table(self, v: Array) -> Array:
-        """Return the rows of v in the order of the cells, with zeros where none is measured."""
-        return scattered(v, self.cells, len(self.first) * len(self.second))
-
     def matrix(self) -> Array:
         i, j = self.indices
         first, second = self.first[i], self.second[j]
         return (first @ first.T) * (second @ second.T)
 
     def product(self, v: Array) -> Array:
-        inner = kronecker(self.first.T, self.second.T, self.in_table(v))
-        return kronecker(self.first, self.second, inner)[self.cells]
+        return self.times_root(self.times_root_transposed(v))
+
+    def times_root(self, v: Array) -> Array:
+        """Return F @ v."""
+        return kronecker(self.first, self.second, v)[self.cells]
+
+    def times_root_transposed(self, v: Array) -> Array:
+        """Return Fᵀ @ v."""
+        table = scattered(v, self.cells, len(self.first) * len(self.second))
+        return kronecker(self.first.T, self.second.T, table)
 
     def __getitem__(self, rows: Array) -> "KroneckerGram":
         (slow, i), (fast, j) = (np.unique(each[rows], return_inverse=True) for each in self.indices)

@@ -5,13 +5,53 @@ that problem under the constraint. The points nearest to its draws spread as the
 does, and unlike draws of a truncated Gaussian they can be exactly zero.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import nnls
 
 from riesz.checks import Array
+from riesz.gaussian.profile import Functional, profile_limit
 
 # An entry with this share of the largest spread cannot move, so it constrains nothing.
 FIXED = 1e-12
+
+
+class NonNegative(NamedTuple):
+    """The unknowns are mean + root @ z for standard normal z. The first `size` are f, and f ≥ 0."""
+
+    mean: Array  # (unknowns, 1)
+    root: Array
+    size: int
+
+    def nearest(self, steps: Array) -> tuple[Array, Array]:
+        """Return the feasible points that are nearest to those at z = steps, and their own z."""
+        points, moves = project(self.mean + self.root @ steps, self.root, self.size)
+        return points, steps + moves
+
+    def mode(self) -> tuple[Array, Array]:
+        return self.nearest(np.zeros((self.root.shape[1], 1)))
+
+    def mode_vanishing_at(self, entries: Array) -> tuple[Array, float]:
+        """Return the most probable f ≥ 0 that is zero at these entries, and its cost ‖z‖²."""
+        inverse = np.linalg.pinv(self.root[entries], rcond=1e-9)
+        step, moved = -inverse @ self.mean[entries], self.root @ inverse
+        mean, root = self.mean + self.root @ step, self.root - moved @ self.root[entries]
+        mean[entries] = root[entries] = 0
+        f, z = NonNegative(mean, root, self.size).mode()
+        return f[: self.size, 0], np.sum(step**2) + np.sum(z**2)
+
+    def profile_interval(self, functional: Functional, budget: float) -> list[float]:
+        """Return the range of a functional over all f ≥ 0 within the budget of the least ‖z‖²."""
+        mode, origin = self.mode()
+
+        def tilted(direction: Array, tilt: float) -> tuple[Array, float]:
+            pull = self.root[: self.size].T @ direction[:, None]
+            f, z = self.nearest(tilt * pull / (np.linalg.norm(pull) or 1))
+            return f[: self.size, 0], np.sum((z - origin) * (z + origin))
+
+        f = mode[: self.size, 0]
+        return [profile_limit(tilted, functional, f, side, budget) for side in (-1, 1)]
 
 
 def project(points: Array, root: Array, constrained: int) -> tuple[Array, Array]:

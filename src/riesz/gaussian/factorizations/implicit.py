@@ -98,7 +98,7 @@ def error_of_refit(
 
     def errors(levels: slice) -> Array:
         count = len(filtered[levels])
-        coefficients = rest.basis @ np.hstack(filtered[levels])
+        coefficients = rest.basis @ np.hstack(list(filtered[levels]))
         of_free = np.tile(rest.free_fit, count) - rest.coupling @ coefficients
         fitted = model.gram.product(scattered(coefficients, kept, len(model)))[out]
         residuals = np.tile(model.y[out], count) - fitted - model.free[out] @ of_free

@@ -51,13 +51,8 @@ class Kronecker(Factorization):
     def spectrum(self) -> Spectrum:
         model, gram = self.model, self.model.gram
         (a, U), (b, V) = _eigen(gram.first), _eigen(gram.second)
-
-        def combine(coordinates: Array) -> Array:
-            return kronecker(U, V, coordinates)[gram.cells]
-
-        def project(v: Array) -> Array:
-            return kronecker(U.T, V.T, gram.in_table(v))
-
+        vectors = KroneckerGram(U, V, gram.cells)
+        combine, project = vectors.times_root, vectors.times_root_transposed
         values = model.noise.weights[0] * np.outer(a, b).ravel()
         projections, outside = project(model.targets), np.zeros(model.y.shape[1])
         if len(values) < len(model):
