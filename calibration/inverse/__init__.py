@@ -5,4 +5,4 @@ from calibration.inverse.kinds import KINDS
 from calibration.inverse.replay import FACTORS
 from calibration.inverse.switches import SWITCHES
 
-JOB = Job("inverse", KINDS, SWITCHES, FACTORS, seeds={"report": 8, "calibrate": 5, "ablate": 3})
+JOB = Job("inverse", KINDS, SWITCHES, FACTORS, seeds={"report": 8, "calibrate": 10, "ablate": 3})

@@ -1,23 +1,22 @@
 """Reading one reconstruction again under other factors, without fitting it again."""
 
 from riesz import factors
-from riesz.inversion.rivals import Rivals
+from riesz.inversion.parameter_profile import ParameterProfile
 
-MIXTURE = ("BAND_TEMPERATURE", "BAND_TAILORED_ODDS", "BAND_LAMBDA_SPREAD")
+MIXTURE = ("BAND_TEMPERATURE", "BAND_JUMP_ODDS")
 CLEAN_DATA = ("BAND_FLOOR", "BAND_EXACT_DATA")
-SMOOTHING = ("BAND_SMOOTHING", "BAND_KEPT_REACH")
 UNSEEN = ("BAND_UNSEEN",)
 PLANE_DRAWS = ("PLANE_ROUGHNESS_WINDOW", "PLANE_ROUGHNESS")
 PLANE_PROFILES = ("PLANE_PROFILE_VARIANCE", "PLANE_PROFILE_FREEDOM")
-FACTORS = (*MIXTURE, *CLEAN_DATA, *SMOOTHING, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
+FACTORS = (*MIXTURE, *CLEAN_DATA, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
 
 # Above this share of the data, noise makes a band far wider than its floor.
 CLEAN = 1e-5
 
 # What riesz keeps once it is made, and the factors that go into it.
 KEPT = {
-    ("_sampled", "_unseen"): UNSEEN,
-    ("_draws", "_spread"): UNSEEN + PLANE_DRAWS,
+    ("_unseen",): UNSEEN,
+    ("_draws", "_of_draws"): UNSEEN + PLANE_DRAWS,
     ("_profiles",): PLANE_PROFILES,
 }
 
@@ -31,10 +30,10 @@ class Replay:
 
     def __init__(self, problem, found):
         self.problem, self.found, self.answers, self.made_with = problem, found, {}, {}
-        fits = _fits(found._fits[0])
-        self.spreads = [fit.spread.spread for fit in fits]
+        fits = _solutions(found._solutions[0])
+        self.uncertainties = [fit.uncertainty.uncertainty for fit in fits]
         self.blind = any(fit.blindness.any() for fit in fits)
-        self.clean = bool(fits[0].noise[0] < CLEAN)
+        self.clean = bool(fits[0].sigma[0] < CLEAN)
         # Each band of a non-negative plane takes seconds to draw, so signed planes stand for it.
         self.quantities = problem.quantities[problem.plane and problem.nonnegative :]
         self()
@@ -43,17 +42,17 @@ class Replay:
         return {quantity: self._answer(quantity) for quantity in self.quantities}
 
     def _answer(self, quantity):
-        key = quantity, _values(self._acting(quantity))
+        key = quantity, _values(self._acting())
         if key not in self.answers:
             self._forget_what_is_stale()
             self.answers[key] = self.problem.answer(self.found, quantity)
         return self.answers[key]
 
-    def _acting(self, quantity):
-        problem, curve = self.problem, quantity == "curve"
+    def _acting(self):
+        problem = self.problem
         if not problem.plane:
-            own = SMOOTHING * curve if problem.nonnegative else MIXTURE + CLEAN_DATA * self.clean
-        elif problem.nonnegative and all(each._profiles for each in self.spreads):
+            own = () if problem.nonnegative else MIXTURE + CLEAN_DATA * self.clean
+        elif problem.nonnegative and all(each._profiles for each in self.uncertainties):
             own = PLANE_PROFILES
         else:
             own = PLANE_DRAWS
@@ -63,16 +62,16 @@ class Replay:
         for parts, names in KEPT.items():
             if self.made_with.get(parts) != _values(names):
                 self.made_with[parts] = _values(names)
-                for spread in self.spreads:
+                for uncertainty in self.uncertainties:
                     for part in parts:
-                        vars(spread).pop(part, None)
+                        vars(uncertainty).pop(part, None)
 
 
 def _values(names):
     return tuple(getattr(factors, name) for name in names)
 
 
-def _fits(fit):
-    """A fit, or the fits that its limits reach over."""
-    spread = fit.spread
-    return [spread.fit, *spread._rivals] if isinstance(spread, Rivals) else [fit]
+def _solutions(solution):
+    """A solution, or all those that its limits reach over."""
+    limits = solution.uncertainty
+    return [limits.fit, *limits._extremes] if isinstance(limits, ParameterProfile) else [solution]

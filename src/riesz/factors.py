@@ -31,20 +31,12 @@ SURROGATE_POLE = 1.0
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of
 # any kernel, so the evidence overstates the case for the best.
 BAND_TEMPERATURE = 2.0
-# The odds with which kernels that depend on the data compete for the band.
-BAND_TAILORED_ODDS = 0.5
-# The most that the standard deviation of ln λ counts for. A wider posterior is skewed.
-BAND_LAMBDA_SPREAD = 1.5
+# The odds with which kernels with jumps, which were placed by the data, compete for the band.
+BAND_JUMP_ODDS = 0.5
 # Multiplies the peak of f, for the error that the grid leaves however clean the data are.
 BAND_FLOOR = 1e-06
 # Multiplies a band whose data have no noise but rounding, which is not random.
 BAND_EXACT_DATA = 4.0
-
-# Inversion: a non-negative curve
-# Multiplies the spacing of the nodes, for the window over which a band's reach is smoothed.
-BAND_SMOOTHING = 2.0
-# Multiplies the reach at a node, for the least that this smoothing may leave of it.
-BAND_KEPT_REACH = 0.85
 
 # Inversion: a line or a plane
 # Multiplies the peak of f, for the standard deviation of f where the data cannot see it.

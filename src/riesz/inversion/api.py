@@ -9,16 +9,14 @@ from riesz.errors import InputError
 from riesz.filters import Filter, Landweber, Tikhonov, as_filter
 from riesz.gaussian.regularization.choice import as_regularization
 from riesz.inversion.data import prepare
-from riesz.inversion.problem import Options
+from riesz.inversion.problem import Options, Problem
 from riesz.inversion.result import Reconstruction
+from riesz.inversion.routes import solve
 from riesz.kernels import Kernel
 from riesz.operators import Operator
-from riesz.runtime import memory
 
 # The most nodes along an axis, on a line and on a plane.
 MOST_NODES = {1: 2000, 2: 512}
-# The fits under all the kernels that are tried take about this much for each curve.
-BYTES_PER_CURVE = 200_000
 
 
 def invert(
@@ -81,8 +79,25 @@ def invert(
     (3.0, 20)
     """
     data = prepare(operator, x, y, noise, baseline)
-    curves = data.problem.curves
-    memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
+    options = _options(
+        data.problem, kernel, filter, regularization, nonnegative, squared, nodes, confidence, rng
+    )
+    return Reconstruction(data, options, solve(data, options))
+
+
+def _options(
+    problem: Problem,
+    kernel: Kernel | str,
+    filter: Filter | str,
+    regularization: Any,
+    nonnegative: bool,
+    squared: bool,
+    nodes: int | None,
+    confidence: float,
+    rng: Any,
+) -> Options:
+    """Check the options against one another and the problem."""
+    operator = problem.operator
     if not isinstance(kernel, Kernel):
         as_choice(kernel, "kernel, unless it comes from riesz.kernels,", ["auto"])
     for name, flag in {"nonnegative": nonnegative, "squared": squared}.items():
@@ -93,10 +108,10 @@ def invert(
         raise InputError(
             f"nonnegative=True does not go with filter={filter!r}. Use 'tikhonov' or 'landweber'."
         )
-    if squared and data.problem.y.dtype.kind == "c":
+    if squared and problem.y.dtype.kind == "c":
         raise InputError(f"squared=True needs a real operator, but {operator.name} is complex.")
     regularization = as_regularization(regularization, filter)
-    options = Options(
+    return Options(
         kernel if isinstance(kernel, Kernel) else None,
         filter,
         regularization,
@@ -106,4 +121,3 @@ def invert(
         as_confidence(confidence),
         int(as_rng(rng).integers(2**63)),
     )
-    return Reconstruction(data, options)

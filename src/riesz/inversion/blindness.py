@@ -19,12 +19,12 @@ PEAKS = {1: 25, 2: 9}
 VISIBLE = 2.0
 
 
-def blindness(measure: Callable[[Array], Array], grid: Grid, values: Array, noise: Array) -> Array:
+def blindness(measure: Callable[[Array], Array], grid: Grid, values: Array, sigma: Array) -> Array:
     """Return, from 0 to 1, how well a peak as tall as f could hide at each node, for each curve."""
     peaks = _peaks(grid)
     strength = np.linalg.norm(measure(peaks), axis=0)
     # Even the best-seen peak can be faint in very noisy data, which is not blindness.
-    faint = np.minimum(VISIBLE * noise / (abs(values).max(axis=0) + 1e-290), strength.max() / 10)
+    faint = np.minimum(VISIBLE * sigma / (abs(values).max(axis=0) + 1e-290), strength.max() / 10)
     return np.maximum(1 - (peaks @ strength)[:, None] / (faint + 1e-290), 0)
 
 

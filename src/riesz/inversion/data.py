@@ -1,6 +1,6 @@
 """From what a user passes as x, y, noise and baseline to a checked problem."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,16 @@ from scipy.sparse.linalg import aslinearoperator
 from riesz.checks import Array, as_finite
 from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
+from riesz.gaussian.noise import Independent, Noise
 from riesz.inversion.baseline import Baseline
-from riesz.inversion.problem import Problem
+from riesz.inversion.problem import Problem, unit_of
 from riesz.inversion.repeats import merged, originals
-from riesz.inversion.spread import unit_of
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
+from riesz.runtime import memory
 
+# The fits under all the kernels that are tried take about this much for each curve.
+BYTES_PER_CURVE = 200_000
 # Beyond the baseline, one value each goes to the signal, its roughness and the noise.
 FEWEST_POINTS = 3
 # What a baseline leaves of y is scaled up at most by the inverse of this, to keep rounding small.
@@ -40,6 +43,14 @@ class Data:
     rows: Array  # the user's rows that the problem holds: all but copies
     positions: Array  # where each of the user's rows is in the problem
     unequal_noise: Array | None  # the user's standard deviations, if there are several
+    noises: tuple[Noise, ...]  # one for each curve, unless all share the problem's
+
+    def curve(self, index: int) -> Problem:
+        """Return the problem of one curve."""
+        problem = self.problem
+        noise = self.noises[index] if self.noises else problem.noise
+        sigma = None if problem.sigma is None else problem.sigma[[index]]
+        return replace(problem, y=problem.y[:, [index]], noise=noise, sigma=sigma)
 
 
 def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
@@ -57,7 +68,8 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
             "and a last axis of curves if there are several."
         )
     shape, y = y.shape, y.reshape(len(x), -1)
-    columns = Baseline.of(baseline, x)
+    curves, columns = y.shape[1], Baseline.of(baseline, x)
+    memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
     deviations = None if noise is None else _deviations(noise, points, shape)
     rows, positions = originals(x, y, np.inf if deviations is None else deviations.min(axis=0))
     x, y, free = x[rows], merged(y, rows, positions), columns(x)[rows]
@@ -79,19 +91,20 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
     varying = y - free @ offset
     scale = np.maximum(_peak(varying), LEAST_SCALE * _peak(y))
-    weights, level = np.ones(len(x)), None
+    roots, sigma = np.ones((len(x), 1)), None
     if deviations is not None:
         deviations = deviations[rows]
         least = deviations.min(axis=0)
         typical = least / np.sqrt(np.mean((least / deviations) ** 2, axis=0))
         scale = np.maximum(scale * y.any(axis=0), LEAST_SCALE * typical)
-        weights, level = typical / deviations, np.maximum(typical / scale, LEAST_NOISE)
+        roots, sigma = typical / deviations, np.maximum(typical / scale, LEAST_NOISE)
         # Curves whose noise differs only by a factor can still share their factorisations.
-        weights = weights[:, 0] if np.allclose(weights, weights[:, :1], 1e-12, 0) else weights
+        roots = roots[:, :1] if np.allclose(roots, roots[:, :1], 1e-12, 0) else roots
     unequal = as_finite(noise, "noise") if np.ndim(noise) else None
-    problem = Problem(operator, x, varying / scale, free, weights, level)
-    many = len(shape) > len(points)
-    return Data(problem, offset, scale, phase, shape, many, columns, rows, positions, unequal)
+    noises = tuple(Independent(np.repeat(root**2, 1 + complex_model)) for root in roots.T)
+    problem = Problem(operator, x, varying / scale, free, noises[0], sigma)
+    many, own = len(shape) > len(points), noises if len(noises) > 1 else ()
+    return Data(problem, offset, scale, phase, shape, many, columns, rows, positions, unequal, own)
 
 
 def _peak(y: Array) -> Array:

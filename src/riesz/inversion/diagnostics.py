@@ -32,45 +32,45 @@ def residual_faults(
     fitted: Array,
     x: Array,
     rows: Array,
-    slack: float,
+    freedom: float,
     stated: float | None,
     curves: int,
-    strain: float,
-    excess: float,
+    misfit_ratio: float,
+    proven_ratio: float,
     unresolved: float,
 ) -> Iterator[str]:
-    """Yield the ways in which one curve's weighted residuals are not plain noise.
+    """Yield the ways in which one curve's whitened residuals are not plain noise.
 
-    `rows` numbers them as the user does, `slack` is their degrees of freedom, `stated` the
-    noise level that the user gave, and `strain` the factor by which f ≥ 0 has raised them.
-    `excess` is that factor if it is known to be no chance, and otherwise 1. A part of the
-    residuals with a norm up to `unresolved` may be the grid's error.
+    `rows` numbers them as the user does, `stated` is the noise level that the user gave, and
+    `misfit_ratio` the factor by which f ≥ 0 has raised them. `proven_ratio` is that factor if it is
+    known to be no chance, and otherwise 1. A part of the residuals with a norm up to `unresolved`
+    may be the grid's error.
     """
     size, chance, order = len(residuals), FALSE_ALARMS / curves, _order(x)
     parts = np.stack(
         [residuals.real, residuals.imag] if residuals.dtype.kind == "c" else [residuals]
     )
-    level = np.sqrt((parts**2).sum() / max(slack, 1))
+    level = np.sqrt((parts**2).sum() / max(freedom, 1))
     if level < EXACT:
         return
-    if slack >= LEAST_FREEDOM:
-        robust = _robust_level(parts, order, slack)
+    if freedom >= LEAST_FREEDOM:
+        robust = _robust_level(parts, order, freedom)
         # The median deviation has the precision of a standard deviation from 37% of the points.
-        limit = -stdtrit(0.37 * slack, chance / (2 * parts.size)) * robust + unresolved
+        limit = -stdtrit(0.37 * freedom, chance / (2 * parts.size)) * robust + unresolved
         yield from _outliers(abs(parts).max(axis=0), robust, limit, x, rows)
         parts = parts.clip(-limit, limit)
     if unresolved**2 > LEAST_CORRELATION * (parts**2).sum():
         return
 
     factor = widening(residuals[:, None], x, curves)[0]
-    if (raised := max(excess, strain if factor > 1 else 1)) > LEAST_RATIO:
+    if (raised := max(proven_ratio, misfit_ratio if factor > 1 else 1)) > LEAST_RATIO:
         yield (
             f"No f ≥ 0 fits the data: the residuals are {raised:.3g} times those of a signed "
             "fit. Check the sign of y, fit a baseline, widen the domain, or leave out "
             "nonnegative=True."
         )
         return
-    if slack < LEAST_FREEDOM:
+    if freedom < LEAST_FREEDOM:
         return
     if factor > 1:
         yield (
@@ -87,7 +87,7 @@ def residual_faults(
         )
         # The fit may have spent all of its degrees of freedom on the quieter third.
         loud, ratio = len(parts) * third, max(end / start, start / end)
-        quiet = max(loud - (parts.size - slack), LEAST_SHARE * loud)
+        quiet = max(loud - (parts.size - freedom), LEAST_SHARE * loud)
         ratio *= quiet / loud
         if ratio > LEAST_RATIO**2 and fdtrc(loud, quiet, ratio) < chance / 4:
             yield (
@@ -97,16 +97,20 @@ def residual_faults(
             )
             break
 
-    if stated and level > 1.2 * stated and chdtrc(slack, slack * (level / stated) ** 2) < chance:
+    if (
+        stated
+        and level > 1.2 * stated
+        and chdtrc(freedom, freedom * (level / stated) ** 2) < chance
+    ):
         yield (
             f"The residuals are {level / stated:.3g} times the stated noise, so the bands are too "
             "narrow. Check the noise, or leave it out to have it estimated."
         )
 
 
-def _robust_level(parts: Array, order: Array, slack: float) -> Array:
+def _robust_level(parts: Array, order: Array, freedom: float) -> Array:
     """Return the noise level at each row, as the median residuals have it."""
-    overall = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / slack), EXACT)
+    overall = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / freedom), EXACT)
     # Where the noise is larger than usual, a row must stand out from its neighbours.
     local = median_filter(abs(parts[:, order]).max(axis=0), NEIGHBOURS, mode="mirror")
     return np.maximum(overall, 1.2 * local[np.argsort(order)])

@@ -6,7 +6,7 @@ from typing import Any
 from scipy import sparse
 
 from riesz.checks import Array, as_finite
-from riesz.inversion.fit import Fit
+from riesz.inversion.solution import Solution
 from riesz.operators.base import as_function, evaluate
 from riesz.operators.grid import all_pairs
 
@@ -17,13 +17,13 @@ Weight = Callable[[Array], Array]
 CELL_POINTS, PLANE_POINTS = 32, 1024
 
 
-def reading(fit: Fit, points: Array) -> Any:
+def reading(fit: Solution, points: Array) -> Any:
     """Return the weights that give f at these points."""
     inside = fit.operator.support(points).astype(float)
     return sparse.csr_array(sparse.diags_array(inside) @ fit.grid.basis(points))
 
 
-def integrating(fit: Fit, w: Weight | None, unit: float = 1.0) -> Array:
+def integrating(fit: Solution, w: Weight | None, unit: float = 1.0) -> Array:
     """Return the weights that give ∫ w f / unit."""
     axes = fit.grid.axes
     orders = [CELL_POINTS if len(axes) == 1 else max(PLANE_POINTS // len(a), 2) for a in axes]

@@ -1,125 +1,172 @@
-"""Models that are not linear in their unknowns, fitted by solving their tangents."""
+"""Models that are not linear in their unknowns: squared data, and an operator's parameter.
+
+Each Gauss–Newton step inverts the tangent problem, and so chooses its own kernel and λ.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from riesz.checks import Array
 from riesz.gaussian.free_columns import FreeColumns
+from riesz.gaussian.gauss_newton import gauss_newton
 from riesz.inversion.diagnostics import EXACT, LEAST_RATIO
-from riesz.inversion.fit import Fit
-from riesz.inversion.problem import Options, Problem, Solver
-from riesz.inversion.rivals import with_rivals
+from riesz.inversion.parameter_profile import with_profile
+from riesz.inversion.problem import Options, Problem
+from riesz.inversion.solution import Solution, Solver
 from riesz.operators import Grid, Operator
 
-MOST_ROUNDS = 15
-# A round that moves the fit by less than this share of its uncertainty is the last.
+MOST_STEPS = 15
+# A step that moves the fit by less than this share of its uncertainty is the last.
 SETTLED = 0.3
-# Before the data, an operator's unknown number has this mean and deviation, as shares of its
-# start. Where the data hardly fix it, it would otherwise grow without end so that f can be small.
+# After four whole steps, half steps break the cycles that the choice of kernel can cause.
+LENGTHS = (1, 1, 1, 1, 0.5)
+# Before the data, an operator's parameter has this mean and deviation, as shares of its start.
+# Where the data hardly fix it, it would otherwise grow without end so that f can be small.
 USUAL, DEVIATION = 0.9, 0.3
-UNSETTLED = f"The fit did not settle in {MOST_ROUNDS} rounds. Check that the model suits the data."
+UNSETTLED = f"The fit did not settle in {MOST_STEPS} rounds. Check that the model suits the data."
 
 
-def fit_squared(problem: Problem, options: Options, solver: Solver) -> Fit:
-    """Fit y = (Af)² + baseline to one curve, by Gauss–Newton steps on the data as measured."""
-    y, weights = problem.y, problem.weights[:, None]
-    free = FreeColumns.of(weights * problem.free)
-    order = np.argsort(problem.x.reshape(len(y), -1)[:, 0])
-    offset = np.quantile(y, 0.15) if problem.free.size else 0
-    image = np.sqrt(np.maximum(y - offset, 0))
-    baseline = np.full(y.shape, offset)
-    rough = np.diff((weights * y)[order], 2, axis=0)
-    noise = np.median(abs(rough), axis=0) / 1.65 + 1e-12 if problem.noise is None else problem.noise
-    for round in range(MOST_ROUNDS):
-        tangent = _tangent(replace(problem, y=y - baseline, noise=noise), image)
-        fit = solver(tangent, options)
-        fit, slope = replace(fit, image=fit.image[: len(y)]), np.c_[tangent.slope][: len(y)]
-        moved = np.linalg.norm(weights * slope * (fit.image - image)) / noise[0]
-        # Half steps break the cycles that the choice of kernel can cause.
-        image = fit.image if round < 4 else (image + fit.image) / 2
-        fit = replace(fit, baseline=free.fit(weights * (y - fit.image**2)))
-        baseline = problem.free @ free.fit(weights * (y - image**2))
-        assumed = noise
-        if problem.noise is None:
-            slack = np.maximum(len(y) - len(fit.baseline) - fit.effective_dimension, 1)
-            misfit = np.linalg.norm(free.remove(weights * (y - fit.image**2)), axis=0)
-            noise = misfit / np.sqrt(slack) + 1e-12
+class Squared(NamedTuple):
+    """An iterate of y = (Af)² + baseline."""
+
+    image: Array  # Af
+    baseline: Array
+    sigma: Array
+    step: float = np.inf  # the size of the last whole step, over the uncertainty of the fit
+
+
+class Parameter(NamedTuple):
+    """An iterate of an operator's parameter."""
+
+    value: float
+    effect: Array  # the derivative of Af in it
+    sigma: float = 0.0
+    steps: int = 0
+    change: float = np.inf  # that the last tangent asked for
+    image: Array | None = None  # Af after that change
+
+
+def solve_squared(problem: Problem, options: Options, solver: Solver) -> Solution:
+    """Fit y = (Af)² + baseline to one curve, with the noise on the data as they were measured."""
+    y, whiten = problem.y, problem.noise.whiten
+    free = FreeColumns.of(whiten(problem.free))
+
+    def solve(point: Squared) -> Solution:
+        found = solver(_tangent(problem, point), options)
+        image = found.image[: len(y)]
+        return replace(found, image=image, baseline=free.fit(whiten(y - image**2)))
+
+    def move(point: Squared, found: Solution, length: float) -> Squared:
+        change, sigma, dimension = found.image - point.image, point.sigma, found.effective_dimension
+        step = np.linalg.norm(whiten(_slope(problem, point) * change)) / sigma[0]
+        if problem.sigma is None:
+            freedom = np.maximum(len(y) - len(found.baseline) - dimension, 1)
+            misfit = np.linalg.norm(free.remove(whiten(y - found.image**2)), axis=0)
+            sigma = misfit / np.sqrt(freedom) + 1e-12
+        image = point.image + length * change
+        baseline = problem.free @ free.fit(whiten(y - image**2))
+        return Squared(image, baseline, sigma, step / np.sqrt(dimension[0] + 1))
+
+    def settled(before: Squared, after: Squared) -> bool:
         # In a short curve the first guess at the noise is mostly signal, and smooths too much.
-        overstated = assumed[0] > LEAST_RATIO * max(noise[0], EXACT)
-        if moved < SETTLED * np.sqrt(fit.effective_dimension[0] + 1) and not overstated:
-            return replace(fit, noise=noise)
-    return replace(fit, noise=noise, notes=(UNSETTLED,))
+        return after.step < SETTLED and before.sigma[0] <= LEAST_RATIO * max(after.sigma[0], EXACT)
+
+    end = gauss_newton(_first_guess(problem), solve, move, settled, MOST_STEPS, lengths=LENGTHS)
+    found = replace(end.tangent, sigma=end.point.sigma)
+    return found if end.converged else replace(found, faults=(UNSETTLED,))
 
 
-def _tangent(problem: Problem, image: Array) -> Problem:
-    """Return the linear problem for f and a change in the baseline, about Af = image.
+def _first_guess(problem: Problem) -> Squared:
+    y, sigma = problem.y, problem.sigma
+    offset = np.quantile(y, 0.15) if problem.free.size else 0
+    if sigma is None:
+        # A second difference of white noise has the variance 6σ².
+        order = np.argsort(problem.x.reshape(len(y), -1)[:, 0])
+        rough = np.diff(problem.noise.whiten(y)[order], 2, axis=0)
+        sigma = np.median(abs(rough), axis=0) / (6**0.5 * ndtri(0.75)) + 1e-12
+    return Squared(np.sqrt(np.maximum(y - offset, 0)), np.full(y.shape, offset), sigma)
 
-    The true tangent is flat where Af = 0, although the data do bound Af there. A floor under the
-    slope restores that bound, and each row is scaled to leave the gradient in f as it was. What
+
+def _slope(problem: Problem, point: Squared) -> Array:
+    """Return 2Af with a floor. The true tangent is flat at Af = 0, where the data do bound Af."""
+    return np.sqrt(4 * point.image**2 + _floor(problem, point))
+
+
+def _floor(problem: Problem, point: Squared) -> Array:
+    return point.sigma / np.sqrt(problem.noise.weights)[:, None] / 4
+
+
+def _tangent(problem: Problem, point: Squared) -> Problem:
+    """Return the linear problem for f and a change in the baseline.
+
+    Each row is scaled so that the floor under its slope leaves the gradient in f as it was. What
     the scaling takes from the baseline is given back in a few more rows, which do not see f.
     """
-    weights, residuals = problem.weights[:, None], problem.y - image**2
-    floor = problem.noise / weights / 4
-    slope = np.sqrt(4 * image**2 + floor)
-    kept, taken = 2 * image / slope, weights * np.sqrt(floor) / slope
-    basis, rows = np.linalg.qr(taken * problem.free)
-    return replace(
-        problem,
-        x=np.concatenate([problem.x, problem.x[: len(rows)]]),
-        y=np.vstack([slope * image + kept * residuals, basis.T @ (taken * residuals)]),
-        free=np.vstack([kept * problem.free, rows]),
-        weights=np.append(weights, np.ones(len(rows))),
-        slope=np.append(slope, np.zeros(len(rows))),
-    )
+    image, slope, whiten = point.image, _slope(problem, point), problem.noise.whiten
+    residuals = problem.y - point.baseline - image**2
+    kept, taken = 2 * image / slope, np.sqrt(_floor(problem, point)) / slope
+    y, free = slope * image + kept * residuals, kept * problem.free
+    scaled = replace(problem, y=y, free=free, sigma=point.sigma, slope=slope[:, 0])
+    basis, rows = np.linalg.qr(whiten(taken * problem.free))
+    return scaled.with_rows(basis.T @ whiten(taken * residuals), rows)
 
 
 def sensitivity(operator: Operator, x: Array, grid: Grid, values: Array) -> Array:
-    """Return the derivative of Af in the operator's unknown number, in which Af is affine."""
+    """Return the derivative of Af in the operator's parameter, in which Af is affine."""
     return operator.given(2).apply(x, grid, values) - operator.given(1).apply(x, grid, values)
 
 
-def fit_unknown(problem: Problem, options: Options, solver: Solver) -> Fit:
-    """Fit f together with a number in the operator, such as an imperfect inversion factor.
+def solve_with_parameter(problem: Problem, options: Options, solver: Solver) -> Solution:
+    """Fit f together with a parameter of the operator, such as an imperfect inversion factor.
 
-    The number's effect is one more unpenalised column, so the bands allow for its uncertainty.
+    The parameter's effect is one more unpenalised column, so the bands allow for its uncertainty.
     """
-    value, operator_at = problem.operator.unknown, problem.operator.given
-    assert value is not None
-    # An offset stands in for the column until there is an f to compute it from.
-    column: Array = np.ones((len(problem.x), 1))
-    left = FreeColumns.of(problem.free).remove(column)
-    if problem.operator.dim == 1 and np.linalg.norm(left) < 1e-6:
-        # The user's own baseline holds an offset, which the data cannot tell from this number.
-        return solver(replace(problem, operator=operator_at(value)), options)
-    mean, deviation, noise = USUAL * value, DEVIATION * value, np.zeros(1)
-    for round in range(MOST_ROUNDS):
-        free = np.hstack([problem.free, np.reshape(problem.slope, (-1, 1)) * column])
-        tangent = replace(problem, operator=operator_at(value), free=free)
-        if round:
-            tangent = _with_prior(tangent, mean - value, noise[0] / deviation)
-        fit = solver(tangent, options)
-        step, noise = fit.baseline[-1, 0], fit.noise
-        image = fit.image[: len(column)] + step * column
-        column = sensitivity(problem.operator, problem.x, fit.grid, fit.values)
-        value = np.clip(value + step * (round > 0), value / 2, value * 2)
-        # A number that is slow to settle is one that the data hardly fix.
-        if abs(step) < 1e-3 * round**2 * value:
-            break
-    else:
-        fit = replace(fit, notes=(UNSETTLED,))
-    fit = replace(fit, operator=operator_at(value), baseline=fit.baseline[:-1], image=image)
-    return with_rivals(fit, problem, options, solver)
+    operator, start = problem.operator, problem.operator.unknown
+    assert start is not None
+    # An offset stands in for the effect until there is an f to compute it from.
+    offset = np.ones((len(problem.x), 1))
+    if operator.dim == 1 and np.linalg.norm(FreeColumns.of(problem.free).remove(offset)) < 1e-6:
+        # The user's own baseline holds an offset, which the data cannot tell from the parameter.
+        return solver(replace(problem, operator=operator.given(start)), options)
+
+    def solve(point: Parameter) -> Solution:
+        free = np.hstack([problem.free, np.c_[problem.slope] * point.effect])
+        tangent = replace(problem, operator=operator.given(point.value), free=free)
+        if point.steps:
+            tangent = _with_prior(
+                tangent, USUAL * start - point.value, point.sigma / DEVIATION / start
+            )
+        return solver(tangent, options)
+
+    def move(point: Parameter, found: Solution, length: float) -> Parameter:
+        change, value = length * found.baseline[-1, 0], point.value
+        if point.steps:
+            value = np.clip(value + change, value / 2, value * 2)
+        effect = sensitivity(operator, problem.x, found.grid, found.values)
+        image = found.image[: len(offset)] + change * point.effect
+        return Parameter(value, effect, found.sigma[0], point.steps + 1, change, image)
+
+    def settled(before: Parameter, after: Parameter) -> bool:
+        # A parameter that is slow to settle is one that the data hardly fix.
+        return abs(after.change) < 1e-3 * before.steps**2 * after.value
+
+    first = Parameter(start, offset)
+    last, found, converged = gauss_newton(first, solve, move, settled, MOST_STEPS, lengths=[1])
+    assert last.image is not None
+    found = replace(
+        found,
+        operator=operator.given(last.value),
+        baseline=found.baseline[:-1],
+        image=last.image,
+        faults=found.faults if converged else (UNSETTLED,),
+    )
+    return with_profile(found, problem, options, solver)
 
 
 def _with_prior(problem: Problem, mean: float, weight: float) -> Problem:
-    """Add a row that measures the coefficient of the last unpenalised column, and not f."""
-    row = weight * np.eye(problem.free.shape[1])[-1]
-    return replace(
-        problem,
-        x=np.concatenate([problem.x, problem.x[:1]]),
-        y=np.vstack([problem.y, [weight * mean]]),
-        free=np.vstack([problem.free, row]),
-        weights=np.append(problem.weights, 1),
-        slope=np.append(np.broadcast_to(problem.slope, len(problem.x)), 0),
-    )
+    """Add a row that measures the coefficient of the last unpenalised column."""
+    row = weight * np.eye(problem.free.shape[1])[-1:]
+    return problem.with_rows(np.array([[weight * mean]]), row)

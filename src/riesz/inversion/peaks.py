@@ -26,16 +26,16 @@ class Peak(NamedTuple):
 
 
 def find_peaks(
-    grid: Grid, values: Array, doubt: Array, strength: Callable[[Array], float]
+    grid: Grid, values: Array, margin: Array, strength: Callable[[Array], float]
 ) -> list[Peak]:
     """Return the peaks in order of position.
 
     The nodes are flooded from the top down. Where two hills meet, the lower stays a peak of its
-    own only if its summit clears the meeting point by more than the `doubt` there. `strength`
+    own only if its summit clears the meeting point by more than the `margin` there. `strength`
     says by how many noise levels a part of f moves the data.
     """
     # Ringing above zero joins the peak beside it, so ringing below zero must count as well.
-    signed, values = values * (values >= -doubt), np.maximum(values, 0)
+    signed, values = values * (values >= -margin), np.maximum(values, 0)
     if not values.any():
         return []
     owner = np.full(grid.size, -1)
@@ -57,7 +57,7 @@ def find_peaks(
             continue
         highest, *others = sorted(hills, key=lambda hill: -values[hill])
         for hill in others:
-            if values[hill] - values[node] <= max(doubt[node], LEAST_RISE * values[hill]):
+            if values[hill] - values[node] <= max(margin[node], LEAST_RISE * values[hill]):
                 parent[hill] = highest
         owner[node] = owner[neighbours[node][values[neighbours[node]].argmax()]]
         owner[node] = highest if owner[node] < 0 else owner[node]

@@ -1,8 +1,6 @@
 """What is measured and what is asked, after checking."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +8,9 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.filters import Filter, Tikhonov
-from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.noise import Noise
+from riesz.gaussian.noise.extended import with_white_rows
 from riesz.gaussian.regularization.choice import Regularization
 from riesz.kernels import Kernel
 from riesz.operators import Operator
@@ -18,30 +18,48 @@ from riesz.operators import Operator
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """y = slope · (Af)(x) + free @ β + noise, with one column of y for each curve.
+    """y = slope · (Af)(x) + free @ β + ε, with one column of y for each curve.
 
-    Row i has the standard deviation noise / weights[i]. Each curve is scaled to a peak near 1.
+    Each curve is scaled to a peak near 1. A complex measurement counts as two real rows.
+
+    Attributes
+    ----------
+    noise : Noise
+        The covariance of ε on the real rows, up to each curve's σ².
+    sigma : (curves,) array or None
+        σ, where it is known.
     """
 
     operator: Operator
     x: Array
     y: Array
     free: Array
-    weights: Array  # (n,), or (n, curves) until the curves are taken one by one
-    noise: Array | None  # (curves,)
+    noise: Noise
+    sigma: Array | None
     slope: Array | float = 1.0
 
     @property
     def curves(self) -> int:
         return self.y.shape[1]
 
-    def curve(self, index: int) -> Self:
-        """Return the problem of one curve."""
+    @property
+    def parts(self) -> int:
+        """The real rows in one measurement."""
+        return 1 + np.iscomplexobj(self.y)
+
+    def model(self, gram: Any) -> LinearModel[Any]:
+        """Return the model of the real rows, given their Gram matrix."""
+        return LinearModel(gram, self.split(self.y), self.split(self.free), self.noise, self.sigma)
+
+    def with_rows(self, y: Array, free: Array) -> Self:
+        """Append measurements that have white noise, and see the free columns but not f."""
         return replace(
             self,
-            y=self.y[:, [index]],
-            weights=self.weights if self.weights.ndim == 1 else self.weights[:, index],
-            noise=None if self.noise is None else self.noise[[index]],
+            x=np.concatenate([self.x, self.x[: len(y)]]),
+            y=np.vstack([self.y, y]),
+            free=np.vstack([self.free, free]),
+            noise=with_white_rows(self.noise, self.parts * len(y)),
+            slope=np.append(np.broadcast_to(self.slope, len(self.x)), np.zeros(len(y))),
         )
 
     def require_response(self, entries: Array) -> None:
@@ -53,23 +71,15 @@ class Problem:
             )
 
     def residuals(self, image: Array, baseline: Array) -> Array:
-        """Return the weighted residuals, given Af and the baseline's coefficients."""
-        model = np.reshape(self.slope, (-1, 1)) * image + self.free @ baseline
-        return (self.y - model) * self.weights[:, None]
+        """Return the whitened residuals, given Af and the baseline's coefficients."""
+        return self.whiten(self.y - (np.c_[self.slope] * image + self.free @ baseline))
 
-    @property
-    def parts(self) -> int:
-        """The real rows in one measurement."""
-        return 1 + np.iscomplexobj(self.y)
+    def whiten(self, values: Array) -> Array:
+        return self.joined(self.noise.whiten(self.split(values)))
 
-    @cached_property
-    def errors(self) -> Noise:
-        """The noise of the real rows."""
-        return Independent(np.repeat(self.weights**2, self.parts))
-
-    def real(self, values: Array) -> Array:
-        """Return whitened real rows."""
-        return self.errors.whiten(self.split(values))
+    def joined(self, rows: Array) -> Array:
+        """Undo `split`."""
+        return rows[::2] + 1j * rows[1::2] if np.iscomplexobj(self.y) else rows
 
     def split(self, values: Array) -> Array:
         """Follow each row by its imaginary part, where the data are complex."""
@@ -110,4 +120,6 @@ class Options:
         return replace(self, regularization=moved(given)) if isinstance(given, float) else self
 
 
-Solver = Callable[[Problem, Options], Any]
+def unit_of(values: Array) -> float:
+    """Return a power of two near the largest value. Dividing by it keeps squares in range."""
+    return 2.0 ** int(np.frexp(abs(values).max())[1])

@@ -7,7 +7,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.inversion import diagnostics
 from riesz.inversion.data import Data
-from riesz.inversion.fit import Fit
+from riesz.inversion.solution import Solution
 from riesz.runtime.threads import serial_blas
 
 # Curves whose faults are spelled out in the message.
@@ -20,41 +20,41 @@ NARROW = (
 )
 
 
-def curves(fits: list[Fit]) -> Iterator[tuple[Fit, int]]:
+def curves(fits: list[Solution]) -> Iterator[tuple[Solution, int]]:
     """Yield each curve as its fit and its column there."""
     return ((fit, column) for fit in fits for column in range(fit.values.shape[1]))
 
 
 @serial_blas()
-def faults(data: Data, fits: list[Fit], fitted: Array, nonnegative: bool) -> list[list[str]]:
+def faults(data: Data, fits: list[Solution], fitted: Array, nonnegative: bool) -> list[list[str]]:
     """Return each curve's faults. `fitted` has the model's data, in the problem's units."""
     problem, found = data.problem, []
     for curve, (fit, column) in enumerate(curves(fits)):
-        one = problem.curve(curve)
-        count = one.y.size * (1 + np.iscomplexobj(one.y)) - len(fit.baseline)
+        one = data.curve(curve)
+        count = one.y.size * one.parts - len(fit.baseline)
         in_residuals = diagnostics.residual_faults(
-            (one.y[:, 0] - fitted[:, curve]) * one.weights,
+            one.whiten(one.y - fitted[:, [curve]])[:, 0],
             fitted[:, curve] + problem.free @ data.offset[:, curve] / data.scale[curve],
             problem.x,
             data.rows,
             count - fit.effective_dimension[column],
-            None if one.noise is None else one.noise[0],
+            None if one.sigma is None else one.sigma[0],
             problem.curves,
-            1.0 if fit.strain is None else fit.strain[column],
-            1.0 if fit.excess is None else fit.excess[column],
+            1.0 if fit.misfit_ratio is None else fit.misfit_ratio[column],
+            1.0 if fit.proven_ratio is None else fit.proven_ratio[column],
             fit.unresolved[column],
         )
-        found.append([*fit.notes, *in_residuals, *_at_edges(fit, column, nonnegative)])
+        found.append([*fit.faults, *in_residuals, *_at_edges(fit, column, nonnegative)])
     return found
 
 
-def message(data: Data, fits: list[Fit], found: list[list[str]]) -> str:
+def message(data: Data, fits: list[Solution], found: list[list[str]]) -> str:
     """Return the faults, followed by what else the user should know."""
     faulty = [(curve, " ".join(texts)) for curve, texts in enumerate(found) if texts]
     lines = [f"Curve {curve}: " * data.many + text for curve, text in faulty]
     if len(lines) > CURVES_NAMED:
         lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
-    narrow = any(np.any(fit.unresolved > diagnostics.NOTICEABLE * fit.noise) for fit in fits)
+    narrow = any(np.any(fit.unresolved > diagnostics.NOTICEABLE * fit.sigma) for fit in fits)
     lines = lines or ["The fit leaves only noise" + " and the grid's error" * narrow + "."]
     if narrow:
         lines.append(NARROW)
@@ -65,16 +65,16 @@ def message(data: Data, fits: list[Fit], found: list[list[str]]) -> str:
     return " ".join(lines)
 
 
-def _at_edges(fit: Fit, column: int, nonnegative: bool) -> Iterator[str]:
+def _at_edges(fit: Solution, column: int, nonnegative: bool) -> Iterator[str]:
     """A signed fit rings, so its mass counts only where it surely differs from zero."""
     values = fit.values[:, column] * (fit.blindness[:, column] < 0.5)
     if not nonnegative:
-        values *= abs(values) > fit.doubt[:, column]
+        values *= abs(values) > fit.upper_margin[:, column]
 
     def strength(part: Array) -> float:
         # No single node of a plane is sure, but the whole of an edge may be.
         if fit.operator.dim == 2 and not nonnegative:
-            low, high = fit.spread.interval(1.0 * (part.ravel() > 0), None, SURE)
+            low, high = fit.uncertainty.interval(1.0 * (part.ravel() > 0), None, SURE)
             if low[column] <= 0 <= high[column]:
                 return 0.0
         return fit.strength(column, part)

@@ -10,12 +10,11 @@ from riesz.checks import Array, as_confidence
 from riesz.errors import InputError
 from riesz.inversion import report
 from riesz.inversion.data import Data, as_places
-from riesz.inversion.fit import Fit
 from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.peaks import Peak, find_peaks
-from riesz.inversion.problem import Options
-from riesz.inversion.routes import fit_all
-from riesz.inversion.spread import unit_of
+from riesz.inversion.problem import Options, unit_of
+from riesz.inversion.routes import solve
+from riesz.inversion.solution import Solution
 from riesz.runtime.threads import serial_blas
 
 
@@ -50,17 +49,17 @@ class Reconstruction:
         None where they were not fitted.
     """
 
-    def __init__(self, data: Data, options: Options) -> None:
+    def __init__(self, data: Data, options: Options, solutions: list[Solution]) -> None:
         self._data, self._options, self.confidence = data, options, options.confidence
-        self._fits = fits = fit_all(data.problem, options)
+        self._solutions = solutions
         self._scale = np.sqrt(data.scale) if options.squared else data.scale
-        self.operator, self.kernel = fits[0].operator, fits[0].kernel
-        self.grid = max((fit.grid for fit in fits), key=lambda grid: grid.size)
+        self.operator, self.kernel = solutions[0].operator, solutions[0].kernel
+        self.grid = max((fit.grid for fit in solutions), key=lambda grid: grid.size)
         self.regularization = self._each(lambda fit: fit.regularization)
         self.effective_dimension = self._each(lambda fit: fit.effective_dimension)
         self.noise: Any = data.unequal_noise
         if self.noise is None:
-            self.noise = self._each(lambda fit: fit.noise, data.scale)
+            self.noise = self._each(lambda fit: fit.sigma, data.scale)
         baseline = data.offset + self._joined(lambda fit: fit.baseline) * data.scale
         self.baseline = self._shaped(baseline) if len(baseline) else None
         self.phase = None if data.phase is None else self._shaped(data.phase)
@@ -75,7 +74,7 @@ class Reconstruction:
         """Return (low, high), which hold f at each point with the stated confidence."""
         points, shape = self.grid.as_points(t)
         level = self.confidence if confidence is None else as_confidence(confidence)
-        ends = self._joined(lambda fit: fit.spread.band(reading(fit, points), level))
+        ends = self._joined(lambda fit: fit.uncertainty.band(reading(fit, points), level))
         low, high = (self._shaped(end * self._scale, shape) for end in ends)
         return low, high
 
@@ -83,9 +82,9 @@ class Reconstruction:
     def integral(self, w: Weight | None = None) -> Quantity:
         """Return ∫ w f, or ∫ f. On a logarithmic operator the integral is over ln t."""
 
-        def read(fit: Fit) -> tuple[Array, ...]:
+        def read(fit: Solution) -> tuple[Array, ...]:
             weights = integrating(fit, w)
-            return weights @ fit.values, *fit.spread.interval(weights, None, self.confidence)
+            return weights @ fit.values, *fit.uncertainty.interval(weights, None, self.confidence)
 
         return self._quantity(self._joined(read) * self._scale)
 
@@ -98,13 +97,13 @@ class Reconstruction:
                 "s.mean(lambda t: np.log(t[:, 0]))."
             )
 
-        def read(fit: Fit) -> tuple[Array, ...]:
+        def read(fit: Solution) -> tuple[Array, ...]:
             below = integrating(fit, None)
             unit = unit_of(below)
             above, below = integrating(fit, np.asarray if w is None else w, unit), below / unit
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = above @ fit.values / (below @ fit.values)
-            return ratio, *fit.spread.interval(above, below, self.confidence)
+            return ratio, *fit.uncertainty.interval(above, below, self.confidence)
 
         return self._quantity(self._joined(read))
 
@@ -118,10 +117,10 @@ class Reconstruction:
     def peaks(self) -> list[Any]:
         """The position, area and height of each peak. With many curves, one such list for each."""
         found = []
-        for (fit, column), scale in zip(report.curves(self._fits), self._scale, strict=True):
+        for (fit, column), scale in zip(report.curves(self._solutions), self._scale, strict=True):
             values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
             strength = partial(fit.strength, column)
-            peaks = find_peaks(fit.grid, values, fit.doubt[:, column], strength)
+            peaks = find_peaks(fit.grid, values, fit.upper_margin[:, column], strength)
             found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
         return found if self._data.many else found[0]
 
@@ -131,7 +130,7 @@ class Reconstruction:
         x, shape = as_places(self.operator, np.reshape(x, 1) if np.isscalar(x) else x)
         columns = self._data.baseline(x)
 
-        def model(fit: Fit) -> Array:
+        def model(fit: Solution) -> Array:
             return self._model(fit, fit.operator.apply(x, fit.grid, fit.values), columns)
 
         return self._shaped(self._unscaled(self._joined(model), columns), shape)
@@ -145,7 +144,7 @@ class Reconstruction:
     @property
     def path(self) -> Any:
         """The scores by which λ was chosen, for the most probable kernel."""
-        return self._fits[0].path()
+        return self._solutions[0].path()
 
     @property
     def converged(self) -> bool:
@@ -155,7 +154,7 @@ class Reconstruction:
     @cached_property
     def message(self) -> str:
         """What the checks found, with the remedy for each fault."""
-        return report.message(self._data, self._fits, self._faults)
+        return report.message(self._data, self._solutions, self._faults)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
@@ -167,7 +166,7 @@ class Reconstruction:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The fit is repeatable, and far larger than the data that it comes from.
-        return type(self), (self._data, self._options)
+        return _solved_again, (self._data, self._options)
 
     def __repr__(self) -> str:
         size = " × ".join(map(str, self.grid.shape))
@@ -187,18 +186,18 @@ class Reconstruction:
 
     @cached_property
     def _faults(self) -> list[list[str]]:
-        return report.faults(self._data, self._fits, self._fitted, self._options.nonnegative)
+        return report.faults(self._data, self._solutions, self._fitted, self._options.nonnegative)
 
-    def _model(self, fit: Fit, image: Array, columns: Array) -> Array:
+    def _model(self, fit: Solution, image: Array, columns: Array) -> Array:
         return (image**2 if self._options.squared else image) + columns @ fit.baseline
 
     def _unscaled(self, y: Array, columns: Array) -> Array:
         return y * self._data.scale + columns @ self._data.offset
 
-    def _joined(self, read: Callable[[Fit], Any]) -> Array:
-        return np.concatenate([read(fit) for fit in self._fits], axis=-1)
+    def _joined(self, read: Callable[[Solution], Any]) -> Array:
+        return np.concatenate([read(fit) for fit in self._solutions], axis=-1)
 
-    def _each(self, read: Callable[[Fit], Array], scale: Any = 1.0, shape: Any = None) -> Any:
+    def _each(self, read: Callable[[Solution], Array], scale: Any = 1.0, shape: Any = None) -> Any:
         return self._shaped(self._joined(read) * scale, shape)
 
     def _shaped(self, values: Array, shape: Any = None) -> Any:
@@ -210,3 +209,7 @@ class Reconstruction:
     def _quantity(self, rows: Array) -> Quantity:
         estimate, low, high = map(self._shaped, rows)
         return Quantity(estimate, (low, high))
+
+
+def _solved_again(data: Data, options: Options) -> Reconstruction:
+    return Reconstruction(data, options, solve(data, options))

@@ -2,25 +2,28 @@
 
 from functools import partial
 
-from riesz.inversion.fit import Fit
-from riesz.inversion.line import fit_line
-from riesz.inversion.nonlinear import fit_squared, fit_unknown
-from riesz.inversion.plane.calibration import fit_calibrated
-from riesz.inversion.plane.fit import fit_plane
-from riesz.inversion.problem import Options, Problem, Solver
+from riesz.inversion.data import Data
+from riesz.inversion.line.solve import solve_line
+from riesz.inversion.nonlinear import solve_squared, solve_with_parameter
+from riesz.inversion.plane.parameters import solve_plane_with_parameters
+from riesz.inversion.plane.solve import solve_plane
+from riesz.inversion.problem import Options
+from riesz.inversion.solution import Solution, Solver
 from riesz.runtime.threads import serial_blas
 
 
 @serial_blas()
-def fit_all(problem: Problem, options: Options) -> list[Fit]:
+def solve(data: Data, options: Options) -> list[Solution]:
     """Fit the curves together where they share one matrix, and otherwise one by one."""
-    plane, squared = problem.operator.dim == 2, options.squared
-    if not (plane or squared or problem.operator.unknown or problem.weights.ndim == 2):
-        return [fit_line(problem, options)]
-    fits = []
-    for curve in map(problem.curve, range(problem.curves)):
-        solver: Solver = fit_plane if plane else fit_line
-        if curve.operator.unknown:
-            solver = fit_calibrated if plane else partial(fit_unknown, solver=fit_line)
-        fits.append(fit_squared(curve, options, solver) if squared else solver(curve, options))
-    return fits
+    operator, curves = data.problem.operator, range(data.problem.curves)
+    plane = operator.dim == 2
+    if not (plane or options.squared or operator.unknown or data.noises):
+        return [solve_line(data.problem, options)]
+    solver: Solver = solve_plane if plane else solve_line
+    if operator.unknown:
+        solver = (
+            solve_plane_with_parameters if plane else partial(solve_with_parameter, solver=solver)
+        )
+    if options.squared:
+        solver = partial(solve_squared, solver=solver)
+    return [solver(data.curve(curve), options) for curve in curves]

@@ -3,7 +3,8 @@
 Each round fits the data and a few simulations of them. The simulations show what share of each
 mode the data determine, which gives the evidence's slope in that mode's variance. A model of
 independent modes with the same slopes is then maximised, at no further cost in products. Where
-the rounds come to rest, the true evidence is level too.
+the rounds come to rest, the true evidence is level too. This is MacKay's iteration, with its traces
+estimated from draws.
 """
 
 from collections.abc import Callable
@@ -13,11 +14,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from riesz.checks import Array
-from riesz.inversion.plane.gram import Gram
-from riesz.inversion.plane.iteration import Normal
-from riesz.inversion.plane.posterior import Account, Belief
-from riesz.inversion.plane.prior import Isotropic, Prior, matern_variances
-from riesz.inversion.plane.system import System
+from riesz.inversion.plane.covariance import Covariance, Isotropic, matern_variances
+from riesz.inversion.plane.measurements import Measurements
+from riesz.inversion.plane.normal_equations import NormalEquations
+from riesz.inversion.plane.posterior import Prior, Selection
 from riesz.inversion.problem import Options
 from riesz.kernels import Matern
 
@@ -33,15 +33,15 @@ FIRST_NOISE, LEAST_NOISE = 0.05, 1e-5
 POOLS = 50
 # Bounds on the Matérn order, without and with f ≥ 0, and on its length scale in domain widths.
 ORDERS, LENGTHS = {False: (0.25, 16.0), True: (0.25, 1.5)}, (1 / 256, 4.0)
-# A round changes the logarithm of the signal's variance by at most this much.
+# A round changes the logarithm of the amplitude by at most this much.
 STRIDE = 10.0
 
 
-class Model(NamedTuple):
+class DiagonalModel(NamedTuple):
     """The evidence near one prior, as if pools of its modes were measured independently."""
 
     weights: Array  # the modes in each pool, times the share of the plane in which they are seen
-    blur: Array  # the variance of the noise on each, beside the prior's
+    noise: Array  # the variance of the noise on each, beside the prior's
     power: Array  # the mean square that was measured, beside the prior's variance
     dimension: float
 
@@ -57,87 +57,87 @@ class Model(NamedTuple):
         share = seen / (seen + unseen + 1e-290) + 1e-30
         # What falls short of `alone` is put down to parts of the plane that no datum reaches.
         reach = 1 / np.maximum(1 / share - counts / (total(alone) + 1e-30) + 1, 1)
-        blur = np.maximum(reach / share - 1, 1e-6)
-        power = (1 + blur) * total(found[:, :1] ** 2) / (counts * share)
-        return cls(counts * reach, blur, power, np.sum(counts * share))
+        noise = np.maximum(reach / share - 1, 1e-6)
+        power = (1 + noise) * total(found[:, :1] ** 2) / (counts * share)
+        return cls(counts * reach, noise, power, np.sum(counts * share))
 
     def cost(self, ratios: Array | float) -> float:
         """Return minus the log evidence, after each pool's variance is multiplied by its ratio."""
-        spread = ratios + self.blur
+        spread = ratios + self.noise
         return np.sum(self.weights * (np.log(spread) + self.power / spread)) / 2
 
 
 def learn(
-    system: System,
-    given: Gram | None,
-    known: Array | None,
-    options: Options,
-    coarser: Account | None,
-) -> Account:
-    """Learn the noise and the signal's variance, and unless a prior is given, a Matérn kernel."""
-    grid, rng = system.grid, np.random.default_rng(options.seed)
+    rows: Measurements, given: Covariance | None, options: Options, coarser: Selection | None
+) -> Selection:
+    """Learn σ and the amplitude, and unless a covariance is given, a Matérn kernel."""
+    grid, rng = rows.grid, np.random.default_rng(options.seed)
     kernel = options.kernel or Isotropic(Matern(1.0, [axis.span / 4 for axis in grid.axes]))
     warm = coarser if coarser and type(coarser.best.kernel) is type(kernel) else None
     kernel = warm.best.kernel if warm else kernel
-    prior = given.prior if given else Prior.of(kernel, grid)
-    normal, (total, centres) = Normal.of(system, prior), _pools(prior)
-    freedom = given.freedom if given else system.freedom
-    data = given.free.remove(system.targets) if given else system.targets
-    size = np.sqrt((np.sum(data**2) + system.leftover) / freedom) or 1.0
-    signal = warm.best.signal if warm else size**2 * freedom / (normal.diagonal.T @ prior.variances)
-    noise = (warm.noise if warm else FIRST_NOISE * size) if known is None else known[0]
-    belief = Belief(kernel, prior, np.asarray(signal).item())
+    covariance = given or Covariance.of(kernel, grid)
+    normal, (total, centres) = NormalEquations.of(rows, covariance), _pools(covariance)
+    model, known = rows.under(covariance), rows.model.sigma
+    freedom, data = model.freedom, model.free_columns.remove(model.y)
+    size = np.sqrt((np.sum(data**2) + model.leftover[0]) / freedom) or 1.0
+    amplitude = (
+        warm.best.amplitude
+        if warm
+        else size**2 * freedom / (normal.diagonal.T @ covariance.variances)
+    )
+    sigma = (warm.sigma if warm else FIRST_NOISE * size) if known is None else known[0]
+    prior = Prior(kernel, covariance, np.asarray(amplitude).item())
 
-    count = np.clip(SIMULATED_MODES // len(prior.free), FEWEST_SIMULATIONS, MOST_SIMULATIONS)
-    white, static = (rng.standard_normal((len(rows), count)) for rows in (prior.free, data))
+    count = np.clip(SIMULATED_MODES // len(covariance.free), FEWEST_SIMULATIONS, MOST_SIMULATIONS)
+    white, noise = (rng.standard_normal((len(each), count)) for each in (covariance.free, data))
     orders = None if given else ORDERS[options.nonnegative]
-    root, alone = belief.root, np.zeros(prior.free.shape)
+    root, alone = prior.root, np.zeros(covariance.free.shape)
     modes = np.hstack([0 * root, root * white])
     for round in range(MOST_ROUNDS):
-        root, last, floored = belief.root, root, max(noise, LEAST_NOISE * size)
+        root, last, floored = prior.root, root, max(sigma, LEAST_NOISE * size)
         # The last round's modes are the start, once they are scaled to the new prior.
-        kept = np.where(prior.free, 1, np.minimum(root / last, 1))
+        kept = np.where(covariance.free, 1, np.minimum(root / last, 1))
         means, start = np.hstack([0 * root, root * white]), modes * kept
         start += means * (1 - alone) * (1 - kept * last / root)
-        penalties = floored**2 / belief.signal * belief.prior.precisions
-        targets = np.hstack([system.targets, floored * static])
+        penalties = floored**2 / prior.amplitude * prior.covariance.precisions
+        targets = np.hstack([model.y, floored * noise])
         modes, settled = normal.fit(targets, means, penalties, floored, start)
-        alone, values = normal.shares(penalties), prior.images(modes[:, :1])
-        model = Model.of(total, alone, white, modes / root)
-        slack = max(freedom - model.dimension, 1)
-        noise = np.sqrt(system.misfit(values) / slack) if known is None else noise
-        better, gain = _improved(model, belief, centres, system, orders)
-        steady = abs(np.log(max(noise, LEAST_NOISE * size) / floored)) < SETTLED_NOISE
-        if (gain < 1 + SETTLED_GAIN * model.dimension and steady) or round == MOST_ROUNDS - 1:
+        alone, values = normal.shares(penalties), covariance.images(modes[:, :1])
+        diagonal = DiagonalModel.of(total, alone, white, modes / root)
+        left = max(freedom - diagonal.dimension, 1)
+        sigma = np.sqrt(rows.misfit(values) / left) if known is None else sigma
+        better, gain = _improved(diagonal, prior, centres, rows, orders)
+        steady = abs(np.log(max(sigma, LEAST_NOISE * size) / floored)) < SETTLED_NOISE
+        if (gain < 1 + SETTLED_GAIN * diagonal.dimension and steady) or round == MOST_ROUNDS - 1:
             break
-        belief = better
-    dimension = model.dimension + prior.free.sum()
-    noise = max(noise, LEAST_NOISE * size) if known is None else noise
-    errors = prior.images(modes[:, 1:])
-    return Account(belief, [belief], noise, values, dimension, normal, settled, errors)
+        prior = better
+    dimension = diagonal.dimension + covariance.free.sum()
+    sigma = max(sigma, LEAST_NOISE * size) if known is None else sigma
+    errors = covariance.images(modes[:, 1:])
+    return Selection(prior, [(prior, 1.0)], sigma, values, dimension, normal, settled, errors)
 
 
-def _pools(prior: Prior) -> tuple[Callable[[Array], Array], list[Array]]:
+def _pools(covariance: Covariance) -> tuple[Callable[[Array], Array], list[Array]]:
     """Return a function that sums the mean of columns over each pool, and the pools' centres."""
-    shape = [vectors.shape[1] for vectors in prior.vectors]
+    shape = [vectors.shape[1] for vectors in covariance.vectors]
     edges = [np.unique(np.geomspace(1, n + 1, POOLS).round().astype(int)) - 1 for n in shape]
 
     def total(columns: Array) -> Array:
-        table = (columns.mean(axis=1) * ~prior.free[:, 0]).reshape(shape)
+        table = (columns.mean(axis=1) * ~covariance.free[:, 0]).reshape(shape)
         return np.add.reduceat(np.add.reduceat(table, edges[0][:-1]), edges[1][:-1], axis=1)
 
     return total, [(ends[:-1] + ends[1:] - 1) / 2 for ends in edges]
 
 
 def _improved(
-    model: Model,
-    belief: Belief,
+    diagonal: DiagonalModel,
+    prior: Prior,
     centres: list[Array],
-    system: System,
+    rows: Measurements,
     orders: tuple[float, float] | None,
-) -> tuple[Belief, float]:
-    """Return the belief that the model prefers, and its gain. Without orders, the kernel stays."""
-    (kernel, prior, signal), grid = belief, system.grid
+) -> tuple[Prior, float]:
+    """Return the prior of greatest evidence, and its gain. Without orders, the kernel stays."""
+    (kernel, covariance, amplitude), grid = prior, rows.grid
     start, bounds = [0.0], [np.array([-STRIDE, STRIDE])]
     if orders:
         assert isinstance(kernel, Isotropic)
@@ -151,9 +151,9 @@ def _improved(
         )
 
     present = variances(np.array(start))
-    best = minimize(lambda logs: model.cost(variances(logs) / present), start, bounds=bounds)
+    best = minimize(lambda logs: diagonal.cost(variances(logs) / present), start, bounds=bounds)
     if orders:
         nu, *lengths = np.exp(best.x[1:]).tolist()
         kernel = Isotropic(Matern(nu, lengths))
-        prior = Prior.diagonal(prior.vectors, matern_variances(nu, lengths, grid))
-    return Belief(kernel, prior, signal * np.exp(best.x[0])), model.cost(1.0) - best.fun
+        covariance = Covariance.diagonal(covariance.vectors, matern_variances(nu, lengths, grid))
+    return Prior(kernel, covariance, amplitude * np.exp(best.x[0])), diagonal.cost(1.0) - best.fun

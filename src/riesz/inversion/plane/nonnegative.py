@@ -1,121 +1,124 @@
 """Fits on a plane under f ≥ 0, by splitting the constraint from the prior."""
 
 from collections import deque
-from itertools import islice
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from riesz.checks import Array
+from riesz.gaussian.conjugate_gradients import ConjugateGradients, Map
 from riesz.gaussian.nonnegative_splitting import split
-from riesz.inversion.plane.gram import Gram
-from riesz.inversion.plane.newton import DRAW_TOLERANCE, TOLERANCE, Newton
-from riesz.inversion.plane.posterior import Posterior
-from riesz.inversion.plane.prior import Prior
-from riesz.inversion.plane.system import Map
+from riesz.inversion.plane.covariance import Covariance
+from riesz.inversion.plane.newton import DRAW_TOLERANCE, TOLERANCE, DualNewton
+from riesz.inversion.plane.posterior import PlanePosterior
 
 # Within the splitting, each solve starts from the last and needs only a few iterations.
 INNER_ITERATIONS = 2
 # Clipping converges fastest when nodes are held with this many times their posterior precision.
 FIRMNESS = 3
 # That is a first guess. After each stage of so many steps, it changes by at most this factor.
-STAGE, MOST_STAGES, BOLDEST = 20, 30, 5
+STAGE, MOST_STAGES, MOST_CHANGE = 20, 30, 5
 # Its tolerance tightens once the posterior is narrower than f by this factor.
 PRECISE = 4
 # While the misfit exceeds that of the noise by this share, and it helps, λ is lowered so far.
-NOTICEABLE, RELIEF = 0.01, 1 / 30
+NOTICEABLE, LOWERING = 0.01, 1 / 30
 
 
-def nonnegative_fit(posterior: Posterior, near: Array | None = None) -> tuple[Array, bool]:
+def nonnegative_fit(posterior: PlanePosterior, near: Array | None = None) -> tuple[Array, bool]:
     """Return the most probable f ≥ 0, or the nearest to another fit, and whether it settled."""
-    system, prior = posterior.system, posterior.belief.prior
-    targets, centres = system.targets, np.zeros(prior.variances.shape)
+    rows, covariance = posterior.rows, posterior.prior.covariance
+    targets, centres = rows.model.y, np.zeros(covariance.variances.shape)
     if near is not None:
-        targets, centres = system.forward(near), prior.modes(near)
+        targets, centres = rows.forward(near), covariance.modes(near)
     return _fits(posterior, targets, centres, TOLERANCE)
 
 
-def nonnegative_draws(posterior: Posterior, count: int, rng: np.random.Generator) -> Array:
+def nonnegative_draws(posterior: PlanePosterior, count: int, rng: np.random.Generator) -> Array:
     return _fits(posterior, *posterior.perturbed(count, rng), DRAW_TOLERANCE)[0]
 
 
-def relieved(posterior: Posterior, of_noise: float, relief: float) -> tuple[Array, bool, float]:
-    """Return the fit, whether it settled, and the factor on λ, which is at most `relief`.
+def lowered_for_the_constraint(
+    posterior: PlanePosterior, of_noise: float, factor: float
+) -> tuple[Array, bool, float]:
+    """Return the fit, whether it settled, and the factor on λ, which is at most `factor`.
 
     The evidence does not know of the constraint, and lets a sharp peak be built from broad
     waves. Without their negative lobes, that peak needs a smaller λ to fit the data.
     """
-    system, (values, settled) = posterior.system, nonnegative_fit(posterior.loosened(relief))
-    while (misfit := system.misfit(values)) > (1 + NOTICEABLE) * of_noise:
-        trial = nonnegative_fit(posterior.loosened(relief * RELIEF))
-        if system.misfit(trial[0]) > of_noise + (misfit - of_noise) / 2:
+    rows, (values, settled) = posterior.rows, nonnegative_fit(posterior.with_penalty_times(factor))
+    while (misfit := rows.misfit(values)) > (1 + NOTICEABLE) * of_noise:
+        trial = nonnegative_fit(posterior.with_penalty_times(factor * LOWERING))
+        if rows.misfit(trial[0]) > of_noise + (misfit - of_noise) / 2:
             break
-        (values, settled), relief = trial, relief * RELIEF
-    return values, settled, relief
+        (values, settled), factor = trial, factor * LOWERING
+    return values, settled, factor
 
 
 def _fits(
-    posterior: Posterior, targets: Array, centres: Array, tolerance: float
+    posterior: PlanePosterior, targets: Array, centres: Array, tolerance: float
 ) -> tuple[Array, bool]:
-    if newton := Newton.of(posterior):
+    if newton := DualNewton.of(posterior):
         return newton.fits(targets, centres, tolerance)
     return _by_clipping(posterior, targets, centres, tolerance)
 
 
 def _by_clipping(
-    posterior: Posterior, targets: Array, centres: Array, tolerance: float
+    posterior: PlanePosterior, targets: Array, centres: Array, tolerance: float
 ) -> tuple[Array, bool]:
     """Keep the data with the prior, which needs only products with the operator."""
-    prior = posterior.belief.prior
+    covariance = posterior.prior.covariance
     # One draw beside the fit shows the posterior's variance.
     drawn = posterior.perturbed(1, np.random.default_rng(0))
     free = posterior.fit(np.hstack([drawn[0], targets]), np.hstack([drawn[1], centres]))
     variance = (np.median(abs(free[:, 0] - free[:, 1])) / ndtri(0.75)) ** 2 + 1e-290
     tolerance *= min(PRECISE * np.sqrt(variance / (np.mean(free**2) + 1e-290)), 1)
-    stiffness, states = FIRMNESS * posterior.belief.signal / variance, deque([free[:, 1:]], 2)
+    stiffness, states = FIRMNESS * posterior.prior.amplitude / variance, deque([free[:, 1:]], 2)
 
     def clipped(state: Array) -> Array:
         states.append(state)
         return state.clip(0)
 
     for _ in range(MOST_STAGES):
-        held, mean = prior.held(stiffness, centres * prior.precisions)
+        held, mean = covariance.held(stiffness, centres * covariance.precisions)
         smooth = _follower(posterior, held, mean, targets, held.modes(states[-1].clip(0)))
         values, settled = split(clipped, smooth, states[-1], tolerance, STAGE)
         if settled:
             break
         # A state is f where positive, and elsewhere the constraint's force over the stiffness.
-        # The splitting is quickest when both parts move alike.
+        # The splitting is quickest when both parts move alike: this is residual balancing.
         moved = values - states[0].clip(0)
         imbalance = np.linalg.norm(states[1] - states[0] - moved) / (np.linalg.norm(moved) + 1e-290)
-        factor = np.clip(imbalance, 1 / BOLDEST, BOLDEST)
+        factor = np.clip(imbalance, 1 / MOST_CHANGE, MOST_CHANGE)
         stiffness *= factor
         states.append(values + (states[1] - values) / factor)
     return values, settled
 
 
-def _follower(posterior: Posterior, held: Prior, mean: Map, targets: Array, modes: Array) -> Any:
+def _follower(
+    posterior: PlanePosterior, held: Covariance, mean: Map, targets: Array, modes: Array
+) -> Map:
     """Return the fit about mean(v). With many rows it starts from the last, and so catches up."""
-    system = posterior.system
-    if system.few:
-        gram = Gram(system, held)
+    rows = posterior.rows
+    if rows.few:
+        spectrum = rows.spectrum(held)
 
         def exact(v: Array) -> Array:
             start = held.images(mean(v))
-            return start + gram.fit(targets - system.forward(start), posterior.penalty)
+            step = spectrum.tikhonov(targets - rows.forward(start), posterior.regularization)
+            return start + rows.function(held, *step)
 
         return exact
     normal, penalties = posterior.normal, posterior.penalty * held.precisions
-    flatten = normal.preconditioner(penalties)
-    slope = normal.slope(targets, modes) - penalties * modes
+    precondition = normal.preconditioner(penalties)
+    descent = normal.descent(targets, modes) - penalties * modes
 
     def smooth(v: Array) -> Array:
-        nonlocal modes, slope
+        nonlocal modes, descent
         pull = penalties * mean(v)
-        steps = normal.steps(penalties, slope + pull, flatten)
-        step, rest, _ = next(islice(steps, INNER_ITERATIONS, None))
-        modes, slope = modes + step, rest - pull
+        run = ConjugateGradients(precondition, modes, descent + pull)
+        for _ in range(INNER_ITERATIONS):
+            run.step(normal.product(penalties))
+        modes, descent = run.solution, run.residual - pull
         return held.images(modes)
 
     return smooth

@@ -7,86 +7,95 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from riesz.checks import Array
-from riesz.inversion.plane.gram import Gram
-from riesz.inversion.plane.iteration import Normal
-from riesz.inversion.plane.prior import Prior
-from riesz.inversion.plane.system import System
+from riesz.gaussian.spectrum import Spectrum
+from riesz.inversion.plane.covariance import Covariance
+from riesz.inversion.plane.measurements import Measurements
+from riesz.inversion.plane.normal_equations import NormalEquations
 from riesz.kernels import Kernel
 
 # Iterations towards a draw, or a start, may stop this many times further off than for an estimate.
 LENIENCE = 2.5
 
 
-class Belief(NamedTuple):
-    """Before the data, f has the covariance signal · K."""
+class Prior(NamedTuple):
+    """Before the data, f has the covariance amplitude · K, where K is the kernel's on the grid."""
 
     kernel: Kernel
-    prior: Prior
-    signal: float
+    covariance: Covariance
+    amplitude: float
 
     @property
     def root(self) -> Array:
         """The standard deviation of each mode."""
-        return np.sqrt(self.signal * self.prior.variances)
+        return np.sqrt(self.amplitude * self.covariance.variances)
 
 
-class Account(NamedTuple):
-    """What the evidence says about some data, and the most probable fit."""
+class Selection(NamedTuple):
+    """The prior and the noise level of greatest evidence, and the posterior mean under them."""
 
-    best: Belief
-    plausible: list[Belief]  # each stands for an equal share of the band
-    noise: float
+    best: Prior
+    sample: list[tuple[Prior, float]]  # priors that stand for all, and their shares of the band
+    sigma: float
     values: Array
     dimension: float
-    normal: Normal | None = None  # in the modes that all these beliefs share, if they do
+    normal: NormalEquations | None = None  # in the modes that all these priors share, if they do
     settled: bool = True
     errors: Array | None = None  # of fits to simulated data, if the search made any
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """Its fits minimise ‖forward(f) − targets‖² + penalty · (f − centre)ᵀK⁻¹(f − centre).
+class PlanePosterior:
+    """Its fits minimise ‖Af − targets‖² + penalty · (f − centre)ᵀK⁻¹(f − centre).
 
-    Centres are given as modes of the prior.
+    The rows are reduced ones, and centres are given as modes of the prior.
     """
 
-    system: System
-    belief: Belief
-    noise: float
-    shared: Normal | None = None
+    rows: Measurements
+    prior: Prior
+    sigma: float
+    shared: NormalEquations | None = None
     envelope: Array | None = None  # at each node, the factor on the prior's random impulses
 
     @property
     def penalty(self) -> float:
-        return self.noise**2 / self.belief.signal
+        """nλ."""
+        return self.sigma**2 / self.prior.amplitude
+
+    @property
+    def regularization(self) -> float:
+        return self.penalty / self.rows.model.count
+
+    @property
+    def direct(self) -> bool:
+        return self.rows.direct_under(self.prior.covariance)
 
     @cached_property
-    def gram(self) -> Gram:
-        return Gram(self.system, self.belief.prior)
+    def normal(self) -> NormalEquations:
+        return self.shared or NormalEquations.of(self.rows, self.prior.covariance)
 
-    @cached_property
-    def normal(self) -> Normal:
-        return self.shared or Normal.of(self.system, self.belief.prior)
-
-    def loosened(self, factor: float) -> Self:
-        """Return the posterior with its penalty multiplied by this."""
-        return replace(self, belief=self.belief._replace(signal=self.belief.signal / factor))
+    def with_penalty_times(self, factor: float) -> Self:
+        return replace(self, prior=self.prior._replace(amplitude=self.prior.amplitude / factor))
 
     def perturbed(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Return targets and centres whose fits are draws from the posterior."""
-        targets, root = self.system.targets, self.belief.root
+        """Return targets and centres whose fits are draws (Papandreou and Yuille, 2010)."""
+        targets, root = self.rows.model.y, self.prior.root
         noise, modes = (rng.standard_normal((len(rows), count)) for rows in (targets, root))
         if self.envelope is not None:
             impulses = rng.standard_normal((len(self.envelope), count))
-            modes = self.belief.prior.modes(self.envelope * impulses)
-        return targets + self.noise * noise, root * modes
+            modes = self.prior.covariance.modes(self.envelope * impulses)
+        return targets + self.sigma * noise, root * modes
 
     def fit(self, targets: Array, centres: Array) -> Array:
-        prior = self.belief.prior
-        if self.gram.cheap:
-            start = prior.images(centres)
-            return start + self.gram.fit(targets - self.system.forward(start), self.penalty)
+        covariance = self.prior.covariance
+        if self.direct:
+            start = covariance.images(centres)
+            step = self._spectrum.tikhonov(targets - self.rows.forward(start), self.regularization)
+            return start + self.rows.function(covariance, *step)
         # From this start, whatever the iterations fail to reach stays as uncertain as the prior.
-        penalties = self.penalty * prior.precisions
-        modes, _ = self.normal.fit(targets, centres, penalties, LENIENCE * self.noise, centres)
-        return prior.images(modes)
+        penalties = self.penalty * covariance.precisions
+        modes, _ = self.normal.fit(targets, centres, penalties, LENIENCE * self.sigma, centres)
+        return covariance.images(modes)
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        return self.rows.spectrum(self.prior.covariance)

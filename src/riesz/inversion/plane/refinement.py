@@ -6,11 +6,12 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from riesz.checks import Array
-from riesz.inversion.plane.estimate import Estimate, most_probable
-from riesz.inversion.plane.measurement import measure
+from riesz.gaussian.kronecker_gram import kronecker
+from riesz.inversion.plane.covariance import Covariance
+from riesz.inversion.plane.design import PlaneDesign
+from riesz.inversion.plane.fit import PlaneFit, most_probable
 from riesz.inversion.plane.nonnegative import nonnegative_fit
-from riesz.inversion.plane.posterior import Posterior
-from riesz.inversion.plane.prior import Prior, kronecker
+from riesz.inversion.plane.posterior import PlanePosterior
 from riesz.inversion.problem import Options, Problem
 from riesz.operators import Grid
 from riesz.runtime import memory
@@ -28,25 +29,26 @@ BYTES_EACH = 8000
 
 
 class Refined(NamedTuple):
-    estimate: Estimate
+    fit: PlaneFit
     error: Array  # what the grid is thought to add to f
     size: float  # that error in standard deviations
 
 
 def refined(problem: Problem, options: Options) -> Refined:
     """Double the nodes along each axis until the grid's error is small beside the band."""
-    operator, nodes, estimate = problem.operator, options.nodes or _first_nodes(problem), None
+    operator, nodes, fit = problem.operator, options.nodes or _first_nodes(problem), None
     grid, count = operator.grid(nodes, degree=1), len(problem.x)
     what = f"A plane of {grid.size:,} nodes with {count:,} measurements"
     memory.require(BYTES_EACH * (grid.size + count), what, "Use fewer of either.")
     while True:
-        estimate = most_probable(problem, operator.grid(nodes, degree=1), options, estimate)
-        error, size = _grid_error(problem, estimate, operator.grid(nodes // 2, degree=1), options)
-        direct = estimate.posterior.gram.tabular and not options.nonnegative
+        fit = most_probable(problem, operator.grid(nodes, degree=1), options, fit)
+        error, size = _grid_error(problem, fit, operator.grid(nodes // 2, degree=1), options)
+        direct = fit.design.reduced.separate_under(fit.selection.best.covariance)
+        direct = direct and not options.nonnegative
         finer = min(2 * nodes, MOST_NODES if direct else MOST_NODES_TO_ITERATE)
         room = finer > nodes and BYTES_EACH * (finer**2 + count) <= memory.available()
         if size <= TOLERATED or options.nodes or not room:
-            return Refined(estimate, error, size)
+            return Refined(fit, error, size)
         nodes = finer
 
 
@@ -58,14 +60,15 @@ def _first_nodes(problem: Problem) -> int:
 
 
 def _grid_error(
-    problem: Problem, estimate: Estimate, halved: Grid, options: Options
+    problem: Problem, fit: PlaneFit, halved: Grid, options: Options
 ) -> tuple[Array, float]:
     """Return the grid's error in f, and its size in standard deviations.
 
-    Half the nodes make four times the error, so a third of the difference is this grid's own.
+    This is Richardson's estimate. Half the nodes make four times the error, so a third of the
+    difference is this grid's own.
     """
-    system, values, posterior = estimate.system, estimate.values, estimate.posterior
-    grid, kernel = system.grid, posterior.belief.kernel
+    design, values, posterior = fit.design, fit.values, fit.posterior
+    grid, kernel = design.grid, posterior.prior.kernel
     if halved.shape == grid.shape:  # The operator is a matrix, on nodes of its own.
         return 0 * values, 0.0
     first, second = _interpolation(halved, grid)
@@ -73,7 +76,7 @@ def _grid_error(
         # A signed fit is nearly the best that its grid can hold.
         nearest = (P @ np.linalg.solve(P.T @ P, P.T) for P in (first, second))
         error = (kronecker(next(nearest), next(nearest), values) - values) / 3
-        if (errors := estimate.account.errors) is None:
+        if (errors := fit.selection.errors) is None:
             rng = np.random.default_rng(options.seed)
             errors = posterior.fit(*posterior.perturbed(DRAWS, rng)) - values
         variance = np.mean(errors**2, axis=1).reshape(grid.shape)
@@ -82,12 +85,12 @@ def _grid_error(
         return error, np.sqrt(np.mean((error[:, 0] ** 2 / variance.ravel())[inside]))
     # A sharp peak is never resolved. What counts is whether the data can tell it from its cells,
     # for then the peak is moved, and with it every mean.
-    belief = posterior.belief._replace(prior=Prior.of(kernel, halved))
-    coarse = Posterior(measure(problem, halved, system.unit), belief, posterior.noise)
-    rough = nonnegative_fit(coarse)[0]
-    moved = coarse.system.image(rough) - system.image(values)
-    moved = system.baseline.remove(problem.real(np.c_[problem.slope] * moved)) / 3
-    size = np.linalg.norm(moved) / estimate.noise / np.sqrt(estimate.dimension + 1)
+    prior = posterior.prior._replace(covariance=Covariance.of(kernel, halved))
+    coarse = PlaneDesign.of(problem, halved, design.unit)
+    rough = nonnegative_fit(PlanePosterior(coarse.reduced, prior, posterior.sigma))[0]
+    model, moved = design.whole.model, coarse.whole.forward(rough) - design.whole.forward(values)
+    moved = model.free_columns.remove(model.noise.whiten(moved)) / 3
+    size = np.linalg.norm(moved) / fit.sigma / np.sqrt(fit.dimension + 1)
     return (kronecker(first, second, rough) - values) / 3, size
 
 

@@ -12,8 +12,7 @@ from riesz.errors import InputError
 from riesz.gaussian.gram import Features
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.reduction import reduced, row_blocks, truncated
-from riesz.inversion.problem import Problem
-from riesz.inversion.spread import unit_of
+from riesz.inversion.problem import Problem, unit_of
 from riesz.operators import Grid
 from riesz.operators.base import BLOCK_ENTRIES
 from riesz.runtime.threads import parallel_map, slices
@@ -57,10 +56,10 @@ class Design:
         values = (self._low_rank[1] @ values if self._low_rank else values) / self.unit
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
 
-    def with_noise(self, noise: Array) -> Self:
+    def with_sigma(self, sigma: Array) -> Self:
         """Return the design for a known noise level, without reducing the rows again."""
-        known = replace(self, problem=replace(self.problem, noise=noise))
-        model = replace(self.model, sigma=noise)
+        known = replace(self, problem=replace(self.problem, sigma=sigma))
+        model = replace(self.model, sigma=sigma)
         vars(known).update(vars(self) | {"problem": known.problem, "model": model})
         return known
 
@@ -89,9 +88,7 @@ class Design:
             measured = self._measured(rows)
             return problem.split(slope[measured] * self.matrix(measured))
 
-        y, free = problem.split(problem.y), problem.split(problem.free)
-        features = Features(real_rows, self._width)
-        model = reduced(LinearModel(features, y, free, problem.errors, problem.noise))
+        model = reduced(problem.model(Features(real_rows, self._width)))
         if self._low_rank:
             mixing = self._low_rank[1]
             model = model.transformed(lambda A, free: (A @ mixing, free))

@@ -1,7 +1,7 @@
-"""Bands and intervals that allow for an operator's number which the data hardly fix.
+"""Bands and intervals that allow for an operator's parameter which the data hardly fix.
 
-A fit leaves such a number free only to first order. That falls short where f can make up for a
-large change in it, as mass outside the range of the waits does for an inversion factor.
+A fit leaves such a parameter free only to first order. That falls short where f can make up for
+a large change in it, as mass outside the range of the waits does for an inversion factor.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,46 +12,47 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.inversion.fit import Fit
-from riesz.inversion.problem import Options, Problem, Solver
-from riesz.inversion.spread import Limits, Spread
+from riesz.inversion.problem import Options, Problem
+from riesz.inversion.solution import Solution, Solver
+from riesz.inversion.uncertainty import Limits, Uncertainty
 from riesz.operators import Operator, Product
 
-# The number lies between these shares of its start: from imperfect saturation to perfect inversion.
+# It lies between these shares of its start: from imperfect saturation to perfect inversion.
 POSSIBLE = (0.45, 1.0)
-# First order is enough if the data rule out a change of this size in the number's logarithm.
+# First order is enough if the data rule out a change of this size in the parameter's logarithm.
 SMALL = 0.04
 # Otherwise the end of its range is found to this accuracy.
 ACCURACY = 0.015
-# A number is ruled out if it adds this to Akaike's criterion, which is three standard deviations,
-# and one more for each value that the data fix: smoothing leaves a misfit even at the true number.
+# A value is ruled out if it adds this to Akaike's criterion, which is three standard deviations,
+# and one more for each number that the data fix: smoothing leaves a misfit even at the true one.
 RULED_OUT = 9.0
 
 
 @dataclass(frozen=True, eq=False)
-class Rivals:
-    """Limits that reach over a fit and its rivals, the fits at the ends of each number's range.
+class ParameterProfile:
+    """Limits that reach over a fit, and the fits at the ends of each parameter's profile interval.
 
-    Rivals are made on first need, and on the same grid.
+    Those are made on first need, and on the same grid.
     """
 
-    fit: Fit
+    fit: Solution
     problem: Problem
     options: Options
     solver: Solver
 
     def band(self, weights: Any, confidence: float) -> Limits:
-        return self._widest(lambda spread: spread.band(weights, confidence))
+        return self._widest(lambda uncertainty: uncertainty.band(weights, confidence))
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
-        return self._widest(lambda spread: spread.interval(above, below, confidence))
+        return self._widest(lambda uncertainty: uncertainty.interval(above, below, confidence))
 
-    def _widest(self, read: Callable[[Spread], Limits]) -> Limits:
-        lows, highs = zip(*(read(fit.spread) for fit in [self.fit, *self._rivals]), strict=True)
+    def _widest(self, read: Callable[[Uncertainty], Limits]) -> Limits:
+        solutions = [self.fit, *self._extremes]
+        lows, highs = zip(*(read(each.uncertainty) for each in solutions), strict=True)
         return np.min(lows, axis=0), np.max(highs, axis=0)
 
     @cached_property
-    def _rivals(self) -> list[Fit]:
+    def _extremes(self) -> list[Solution]:
         asked, fitted = self.problem.operator, self.fit.operator
         if not (isinstance(asked, Product) and isinstance(fitted, Product)):
             return list(self._ends(asked, fitted, lambda operator: operator))
@@ -62,12 +63,12 @@ class Rivals:
 
     def _ends(
         self, asked: Operator, fitted: Operator, whole: Callable[[Operator], Operator]
-    ) -> Iterator[Fit]:
-        """Yield the fits at each end of one number's range, or just beyond, found by bisection."""
+    ) -> Iterator[Solution]:
+        """Yield the fits at each end of one parameter's range, or just beyond, by bisection."""
         if not (asked.unknown and fitted.number):
             return
 
-        def attempt(log: float) -> Fit:
+        def attempt(log: float) -> Solution:
             return self._refit(whole(asked.given(np.exp(log))))
 
         centre, ends = np.log(fitted.number), np.log(np.multiply(POSSIBLE, asked.unknown))
@@ -84,26 +85,26 @@ class Rivals:
                         inner = middle
             yield beyond
 
-    def _refit(self, operator: Operator) -> Fit:
-        # A `Matrix` keeps its own nodes, so the count is that of the axis with the number.
+    def _refit(self, operator: Operator) -> Solution:
+        # A `Matrix` keeps its own nodes, so the count is that of the axis with the parameter.
         sides = self.problem.operator.factors()
         nodes = self.fit.grid.shape[1 if sides and sides[1].unknown else 0]
         return self.solver(
             replace(self.problem, operator=operator), replace(self.options, nodes=nodes)
         )
 
-    def _ruled_out(self, fit: Fit) -> bool:
+    def _ruled_out(self, fit: Solution) -> bool:
         return self._akaike(fit) > self._least + RULED_OUT + self.fit.effective_dimension[0]
 
     @cached_property
     def _least(self) -> float:
         return self._akaike(self._refit(self.fit.operator))
 
-    def _akaike(self, fit: Fit) -> float:
-        residuals = self.problem.residuals(fit.image, fit.baseline) / self.fit.noise
+    def _akaike(self, fit: Solution) -> float:
+        residuals = self.problem.residuals(fit.image, fit.baseline) / self.fit.sigma
         return np.sum(abs(residuals) ** 2) + 2 * fit.effective_dimension[0]
 
 
-def with_rivals(fit: Fit, problem: Problem, options: Options, solver: Solver) -> Fit:
-    """Return the fit of one curve, whose numbers `solver` can hold at other values."""
-    return replace(fit, spread=Rivals(fit, problem, options, solver))
+def with_profile(fit: Solution, problem: Problem, options: Options, solver: Solver) -> Solution:
+    """Return the fit of one curve, whose parameters `solver` can hold at other values."""
+    return replace(fit, uncertainty=ParameterProfile(fit, problem, options, solver))

@@ -9,15 +9,10 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.inversion.priors import NEGLIGIBLE, factorise
+from riesz.gaussian.kronecker_gram import kronecker
+from riesz.inversion.roots import NEGLIGIBLE, root_at_nodes
 from riesz.kernels import Kernel, Matern, Spline
 from riesz.operators import Axis, Grid
-
-
-def kronecker(first: Array, second: Array, columns: Array) -> Array:
-    """Return np.kron(first, second) @ columns without forming the product."""
-    tables = np.ascontiguousarray(columns.T).reshape(-1, first.shape[1], second.shape[1])
-    return (first @ tables @ second.T).reshape(len(tables), len(first) * len(second)).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +51,7 @@ class Along(Kernel):
 
 
 @dataclass(frozen=True, eq=False)
-class Prior:
+class Covariance:
     """K = U diag(variances) Uᵀ, where U is the Kronecker product of the two `vectors`.
 
     Coordinates along U are called modes. Those marked `free` are not penalised.
@@ -87,6 +82,11 @@ class Prior:
     def precisions(self) -> Array:
         return ~self.free / self.variances
 
+    @cached_property
+    def null(self) -> Array:
+        """The images of the unpenalised modes."""
+        return self.basis(np.flatnonzero(self.free))
+
     def modes(self, images: Array) -> Array:
         return kronecker(self.vectors[0].T, self.vectors[1].T, images)
 
@@ -102,7 +102,7 @@ class Prior:
         return self.images(self.variances * self.modes(images))
 
     def held(self, stiffness: float, pull: Array) -> tuple[Self, Callable[[Array], Array]]:
-        """Return the prior once each node is also held near a value, and the modes of its mean.
+        """Return the covariance once each node is also held near a value, and its mean's modes.
 
         `pull` is the precision times the mean before that.
         """
@@ -125,7 +125,7 @@ def _eigen(kernel: Kernel, axis: Axis) -> tuple[Array, Array, int]:
     Only a product of two such is free. Times a penalised vector, each counts as the broadest
     penalised one, as in a tensor-product spline.
     """
-    factor, null = factorise(kernel, axis)
+    factor, null = root_at_nodes(kernel, axis)
     values, vectors = linalg.eigh(factor @ factor.T)
     kept = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1][: factor.shape[1]]
     free = null.shape[1]

@@ -1,7 +1,7 @@
-"""A plane whose operator holds unknown numbers, such as the inversion factor of a T1–T2 map.
+"""A plane whose operator holds unknown parameters, such as the inversion factor of a T1–T2 map.
 
-The numbers are fitted first. That keeps a table a table, which is many times quicker to invert than
-one with further unpenalised columns. Only the draws behind the band leave those columns free.
+The parameters are fitted first. That keeps a table a table, which is many times quicker to invert
+than one with further unpenalised columns. Only the draws behind the band leave those columns free.
 """
 
 from collections.abc import Callable
@@ -12,23 +12,22 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from riesz.checks import Array
-from riesz.inversion.fit import Fit
+from riesz.gaussian.noise import Independent
 from riesz.inversion.functionals import integrating
-from riesz.inversion.line import fit_line
-from riesz.inversion.nonlinear import DEVIATION, USUAL, fit_unknown, sensitivity
-from riesz.inversion.plane.fit import fit_plane
-from riesz.inversion.plane.gram import Gram
-from riesz.inversion.plane.measurement import as_table, measure
-from riesz.inversion.plane.prior import Prior
-from riesz.inversion.plane.search import evidence
+from riesz.inversion.line.solve import solve_line
+from riesz.inversion.nonlinear import DEVIATION, USUAL, sensitivity, solve_with_parameter
+from riesz.inversion.parameter_profile import with_profile
+from riesz.inversion.plane.design import PlaneDesign, Table, as_table
+from riesz.inversion.plane.selection import candidate
+from riesz.inversion.plane.solve import solve_plane
 from riesz.inversion.problem import Options, Problem
-from riesz.inversion.rivals import with_rivals
+from riesz.inversion.solution import Solution
 from riesz.kernels import Matern
 from riesz.operators import Grid, Operator, Product
 
-# A line needs this many points to tell such a number from f and the noise.
+# A line needs this many points to tell such a parameter from f and the noise.
 FEWEST_POINTS = 5
-# The number is sought at these logarithms, beside its start, and then to this accuracy.
+# The parameter is sought at these logarithms, beside its start, and then to this accuracy.
 SCAN, ACCURACY = (-3.0, -1.0, -0.5, -0.2, 0.0, 0.3, 2.0), 1e-4
 # The evidence of a signed f hardly depends on the grid, so this many nodes do.
 NODES = 24
@@ -36,44 +35,44 @@ NODES = 24
 SHOWN = 0.9
 
 
-def fit_calibrated(problem: Problem, options: Options) -> Fit:
-    """Fit f and the unknown numbers of an operator on a plane."""
+def solve_plane_with_parameters(problem: Problem, options: Options) -> Solution:
+    """Fit f and the unknown parameters of an operator on a plane."""
     table, operator = as_table(problem), problem.operator
     if not isinstance(operator, Product):
-        return fit_unknown(problem, options, fit_plane)
+        return solve_with_parameter(problem, options, solve_plane)
     if not options.nonnegative:
         fitted = _most_probable(problem, operator)
-    elif table and min(table[2].shape) >= FEWEST_POINTS:
+    elif table and min(table.rows.shape) >= FEWEST_POINTS:
         fitted = _on_table(problem, operator, table, options)
     elif operator.first.unknown and operator.second.unknown:
         fitted = _on_plane(problem, _most_probable(problem, operator), [0, 1], options)
     else:
-        return fit_unknown(problem, options, fit_plane)
+        return solve_with_parameter(problem, options, solve_plane)
 
     def nuisance(grid: Grid, values: Array) -> Array:
         one_each = Product(operator.first, fitted.second), Product(fitted.first, operator.second)
         return np.hstack([sensitivity(A, problem.x, grid, values) for A in one_each if A.unknown])
 
-    fit = fit_plane(replace(problem, operator=fitted), options, nuisance)
-    return with_rivals(fit, problem, options, fit_plane)
+    fit = solve_plane(replace(problem, operator=fitted), options, nuisance)
+    return with_profile(fit, problem, options, solve_plane)
 
 
 def _most_probable(problem: Problem, operator: Product) -> Product:
     """Maximise the evidence, which sums over f.
 
-    The best pair of a number and an f would not do. Where the data barely tell them apart, it
-    makes the number huge, so that f can be small.
+    The best pair of a parameter and an f would not do. Where the data barely tell them apart, it
+    makes the parameter huge, so that f can be small.
     """
     grid = operator.grid(NODES, degree=1)
-    prior = Prior.of(Matern(0.5, [axis.span / 4 for axis in grid.axes]), grid)
+    kernel = Matern(0.5, [axis.span / 4 for axis in grid.axes])
     sides = operator.factors()
     unknown = [along for along, side in enumerate(sides) if side.unknown]
     found = [side.given(side.unknown) if side.unknown else side for side in sides]
 
     def score(along: int, trial: Operator) -> float:
         both = Product(*(trial if i == along else side for i, side in enumerate(found)))
-        system = measure(replace(problem, operator=both), grid)
-        return evidence(Gram(system, prior), problem.noise)[1].max()
+        design = PlaneDesign.of(replace(problem, operator=both), grid)
+        return candidate(design.reduced, kernel).score[0]
 
     for along in unknown * len(unknown):
         found[along] = _best(sides[along], partial(score, along))
@@ -92,12 +91,10 @@ def _best(side: Operator, score: Callable[[Operator], float]) -> Operator:
     return trial(minimize_scalar(cost, bounds=bounds, options={"xatol": ACCURACY}).x)
 
 
-def _on_table(
-    problem: Problem, operator: Product, table: tuple[Array, ...], options: Options
-) -> Product:
-    """Fit each number to a weighted sum of the table. On a line, f ≥ 0 is cheap to impose.
+def _on_table(problem: Problem, operator: Product, table: Table, options: Options) -> Product:
+    """Fit each parameter to a weighted sum of the table. On a line, f ≥ 0 is cheap to impose.
 
-    Where part of the recovery is missing, a sum confuses the number with mass outside the waits.
+    Where part of the recovery is missing, a sum confuses the parameter with mass outside the waits.
     The whole table is fitted then, since its other axis tells the peaks apart.
     """
     *places, rows = table
@@ -107,9 +104,9 @@ def _on_table(
     automatic = replace(options, kernel=None, regularization="auto", nodes=None)
     for along, (x, curve) in enumerate(zip(places, sums, strict=True)):
         if found[along].unknown:
-            free, weights = np.zeros((len(x), 0)), np.ones(len(x))
-            line = Problem(found[along], x, curve[:, None], free, weights, None)
-            fit = fit_unknown(line, automatic, fit_line)
+            free, white = np.zeros((len(x), 0)), Independent(np.ones(len(x)))
+            line = Problem(found[along], x, curve[:, None], free, white, None)
+            fit = solve_with_parameter(line, automatic, solve_line)
             found[along] = fit.operator
             shown = np.ptp(sensitivity(line.operator, x, fit.grid, fit.values))
             if shown < SHOWN * (integrating(fit, None) @ fit.values)[0]:
@@ -118,11 +115,11 @@ def _on_table(
 
 
 def _on_plane(problem: Problem, fitted: Product, axes: list[int], options: Options) -> Product:
-    """Fit the number along each of these axes again, together with the whole of f."""
+    """Fit the parameter along each of these axes again, together with the whole of f."""
     asked, options = problem.operator.factors() or (), replace(options, nodes=fitted.plane_nodes)
     found = list(fitted.factors())
     for along in axes:
         found[along] = asked[along]
-        fit = fit_unknown(replace(problem, operator=Product(*found)), options, fit_plane)
+        fit = solve_with_parameter(replace(problem, operator=Product(*found)), options, solve_plane)
         found = list(fit.operator.factors() or ())
     return Product(*found)

@@ -1,7 +1,7 @@
 """Kernels that are smooth but for a few jumps, whose places the data suggest.
 
 A rough kernel pays for one jump with noise everywhere. These compete with it on evidence, and
-pay for each jump by the choice of its place and its height.
+pay for each jump by the choice of its place and its height. They are added by forward selection.
 """
 
 from dataclasses import dataclass, field
@@ -13,9 +13,11 @@ import numpy as np
 from riesz.checks import Array
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.gram import Features
+from riesz.gaussian.grid_search import best_of, hill_climb
+from riesz.gaussian.mixture import Candidate
 from riesz.gaussian.model import LinearModel
-from riesz.inversion.candidates import Candidate
-from riesz.inversion.search import best_rung, climb
+from riesz.inversion.line import candidates
+from riesz.inversion.line.candidates import Basis
 from riesz.kernels import Kernel
 from riesz.operators import Axis
 
@@ -28,15 +30,15 @@ ROUGH_ENOUGH = 5.0
 # A slope below this share of the steepest is more likely ringing than a jump.
 GENTLE = 0.3
 # A box can mimic a narrow smooth peak, and gain up to this much in log evidence by doing so.
-HANDICAP = 6.0
+PENALTY = 6.0
 # The places and the length scale are fitted in turn, at most this many times.
 ROUNDS = 3
 # A walk along places or length scales ends this far below its best log evidence, and takes a
 # jump at most this many half cells.
-DROP, REACH = 2.0, 10
+MARGIN, REACH = 2.0, 10
 
-# A rung of the ladder of smooth kernels, followed by the site of each jump.
-Choice = tuple[int, ...]
+# The index of a smooth kernel in its family, followed by the site of each jump.
+Jumps = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,44 +59,44 @@ class Jumping(Kernel):
 
 
 def with_jumps(
-    plain: list[Candidate], ladder: list[Kernel], axis: Axis, model: LinearModel[Features]
-) -> list[Candidate]:
-    """Add jumps to a ladder of smooth kernels, for one curve. Return all the kernels tried."""
+    plain: list[Candidate[Basis]], family: list[Kernel], axis: Axis, model: LinearModel[Features]
+) -> list[Candidate[Basis]]:
+    """Add jumps to a family of smooth kernels, for one curve. Return all the kernels tried."""
     best = max(plain, key=lambda candidate: candidate.score[0])
-    search, start = _Search(ladder, axis, model), 2 * len(ladder) // 3
+    search, start = _Search(family, axis, model), 2 * len(family) // 3
     if not len(search.sites):
         return []
     seeds = []
-    if (promise := search.promise(best)).max() > PROMISING:
-        seeds.append([int(promise.argmax())])
-    roughest = [each.score[0] for each in plain if getattr(each.kernel, "nu", None) == 0.5]
+    if (z_scores := search.z_scores(best)).max() > PROMISING:
+        seeds.append([int(z_scores.argmax())])
+    roughest = [each.score[0] for each in plain if getattr(each.prior.kernel, "nu", None) == 0.5]
     if max(roughest) + ROUGH_ENOUGH > best.score[0]:
         # No stair of a flight pays until all have been found, so several are tried at once.
         steepest = search.steepest(best)
         seeds += [steepest[: count + 1] for count in range(len(steepest))]
     if not seeds:
         return []
-    choice = max((search.fitted((start, *seed)) for seed in seeds), key=search.worth)
-    while len(choice) <= MOST_JUMPS:
-        if (promise := search.promise(search.attempt(choice))).max() < PROMISING:
+    jumps = max((search.fitted((start, *seed)) for seed in seeds), key=search.evidence)
+    while len(jumps) <= MOST_JUMPS:
+        if (z_scores := search.z_scores(search.evaluated(jumps))).max() < PROMISING:
             break
-        longer = search.fitted((*choice, int(promise.argmax())))
-        if search.worth(longer) < search.worth(choice):
+        longer = search.fitted((*jumps, int(z_scores.argmax())))
+        if search.evidence(longer) < search.evidence(jumps):
             break
-        choice = longer
-    if search.worth(choice) + HANDICAP > best.score[0]:
+        jumps = longer
+    if search.evidence(jumps) + PENALTY > best.score[0]:
         # The neighbouring places carry the doubt about where each jump is.
-        for part in range(1, len(choice)):
-            choice = search.walked(choice, part)
-    return [candidate for choice, candidate in search.tried.items() if len(choice) > 1]
+        for part in range(1, len(jumps)):
+            jumps = search.walked(jumps, part)
+    return [candidate for jumps, candidate in search.tried.items() if len(jumps) > 1]
 
 
 @dataclass(frozen=True, eq=False)
 class _Search:
-    ladder: list[Kernel]
+    family: list[Kernel]
     axis: Axis
     model: LinearModel[Features]
-    tried: dict[Choice, Candidate] = field(default_factory=dict)
+    tried: dict[Jumps, Candidate[Basis]] = field(default_factory=dict)
 
     @property
     def width(self) -> float:
@@ -108,61 +110,61 @@ class _Search:
     @cached_property
     def columns(self) -> Array:
         """The data of a step at each site, and last the measured data."""
-        steps = Jumping(self.ladder[0], tuple(self.sites), self.width).null_space(self.axis.knots)
+        steps = Jumping(self.family[0], tuple(self.sites), self.width).null_space(self.axis.knots)
         return np.hstack([self.model.gram.array @ steps, self.model.y])
 
-    def attempt(self, choice: Choice) -> Candidate:
-        if choice not in self.tried:
-            kernel, places = self.ladder[choice[0]], self.sites[list(choice[1:])].tolist()
+    def evaluated(self, jumps: Jumps) -> Candidate[Basis]:
+        if jumps not in self.tried:
+            kernel, places = self.family[jumps[0]], self.sites[list(jumps[1:])].tolist()
             kernel = Jumping(kernel, tuple(places), self.width) if places else kernel
-            prior = np.exp(-HANDICAP) / len(self.ladder) / len(self.sites) ** len(places)
-            self.tried[choice] = Candidate.of(kernel, self.axis, self.model, prior)
-        return self.tried[choice]
+            chance = np.exp(-PENALTY) / len(self.family) / len(self.sites) ** len(places)
+            self.tried[jumps] = candidates.candidate(kernel, self.axis, self.model, chance)
+        return self.tried[jumps]
 
-    def worth(self, choice: Choice) -> float:
-        return self.attempt(choice).score[0] + HANDICAP
+    def evidence(self, jumps: Jumps) -> float:
+        return self.evaluated(jumps).score[0] + PENALTY
 
-    def walked(self, choice: Choice, part: int) -> Choice:
-        """Return the best choice that a walk along one of its parts finds."""
-        reach, count = (REACH, len(self.sites)) if part else (len(self.ladder),) * 2
-        values = range(max(choice[part] - reach, 0), min(choice[part] + reach + 1, count))
-        moves = [(*choice[:part], value, *choice[part + 1 :]) for value in values]
-        found = climb(self.attempt, moves, values.index(choice[part]), -np.inf, DROP * (part > 0))
-        return moves[best_rung(found)[0]]
+    def walked(self, jumps: Jumps, part: int) -> Jumps:
+        """Return the best that a walk along one of its parts finds."""
+        reach, count = (REACH, len(self.sites)) if part else (len(self.family),) * 2
+        values = range(max(jumps[part] - reach, 0), min(jumps[part] + reach + 1, count))
+        moves = [(*jumps[:part], value, *jumps[part + 1 :]) for value in values]
+        start = values.index(jumps[part])
+        found = hill_climb(self.evaluated, moves, start, margin=MARGIN if part else 0)
+        return moves[best_of(found)[0]]
 
-    def fitted(self, choice: Choice) -> Choice:
+    def fitted(self, jumps: Jumps) -> Jumps:
         """Fit the length scale, and move each jump to its best site given the others."""
         for _ in range(ROUNDS):
-            choice = self.walked(choice, 0)
-            whitened = self.whitened(self.attempt(choice[:1]), self.attempt(choice))
-            sites = list(choice[1:])
+            jumps = self.walked(jumps, 0)
+            whitened = self.whitened(self.evaluated(jumps[:1]), self.evaluated(jumps))
+            sites = list(jumps[1:])
             for _ in 2 * sites:
                 sites = [*sites[1:], int(_explained(whitened, sites[1:]).argmax())]
-            moved = (choice[0], *sorted(sites))
-            if self.worth(moved) <= self.worth(choice):
+            moved = (jumps[0], *sorted(sites))
+            if self.evidence(moved) <= self.evidence(jumps):
                 break
-            choice = moved
-        return choice
+            jumps = moved
+        return jumps
 
-    def promise(self, candidate: Candidate) -> Array:
+    def z_scores(self, candidate: Candidate[Basis]) -> Array:
         """Return the z-score of each step's height, were it added to this candidate."""
-        return (
-            _explained(self.whitened(candidate, candidate), []) / candidate.fit_at(0).evidence.sigma
-        )
+        explained = _explained(self.whitened(candidate, candidate), [])
+        return explained / candidate.posterior().evidence.sigma
 
-    def whitened(self, base: Candidate, tuned: Candidate) -> Array:
-        """Return the columns in the metric of one candidate, with the λ of another."""
+    def whitened(self, base: Candidate[Basis], tuned: Candidate[Basis]) -> Array:
+        """Return (I + G/nλ)^−½ times the columns, with one candidate's G and another's λ."""
         spectrum, features, level = base.spectrum, self.model.gram.array, np.exp(tuned.centre[0])
-        free = FreeColumns.of(np.hstack([self.model.free, features @ base.null]))
-        images, columns = map(free.remove, [features @ base.factor, self.columns])
+        free = FreeColumns.of(np.hstack([self.model.free, features @ base.prior.null]))
+        images, columns = map(free.remove, [features @ base.prior.root, self.columns])
         images, total = images @ spectrum.directions, spectrum.eigenvalues + level
         shrink = 1 / (spectrum.count * total * (1 + np.sqrt(level / total)))
         return columns - (images * shrink) @ (images.T @ columns)
 
-    def steepest(self, candidate: Candidate) -> list[int]:
+    def steepest(self, candidate: Candidate[Basis]) -> list[int]:
         """Return the sites where this candidate's fit has its steepest slopes, in that order."""
         axis = self.axis
-        f = candidate.fitted(candidate.fit_at(0))[: len(axis), 0]
+        f = candidate.prior.fitted(candidate.posterior())[: len(axis), 0]
         slope = np.interp(self.sites, axis.knots[:-1] + axis.widths / 2, abs(np.diff(f)))
         tops = 1 + np.flatnonzero((slope[1:-1] > slope[:-2]) & (slope[1:-1] >= slope[2:]))
         tops = tops[np.argsort(-slope[tops], kind="stable")][:MOST_JUMPS]

@@ -17,31 +17,34 @@ from scipy.special import ndtri
 from riesz.checks import Array
 from riesz.gaussian.evidence import log_evidence
 from riesz.gaussian.gram import Features
+from riesz.gaussian.mixture import Mixture
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.spectrum import ROUNDING
 from riesz.inversion.diagnostics import FALSE_ALARMS, LEAST_RATIO
-from riesz.inversion.mixture import FEW_ROWS, Mixture
+from riesz.inversion.line.averaging import effective_dimension
+from riesz.inversion.line.candidates import FEW_ROWS, Basis
+from riesz.inversion.uncertainty import CERTAIN
 
 # With this many degrees of freedom, the signed fit has the noise level to a tenth.
 ENOUGH_FREEDOM = 50
 
 
-class ConeNoise(NamedTuple):
+class NoiseLevel(NamedTuple):
     """Each curve's noise level, its fit's positive nodes, and the degrees of freedom left.
 
-    `excess` is that level over a signed fit's where the data rule it out, and 1 elsewhere.
+    `proven_ratio` is that level over a signed fit's where the data rule it out, and 1 elsewhere.
     """
 
-    level: Array
+    sigma: Array
     dimension: Array
     freedom: Array
-    excess: Array
+    proven_ratio: Array
 
 
-def cone_noise(model: LinearModel[Features], signed: Mixture) -> ConeNoise | None:
+def noise_level(model: LinearModel[Features], signed: Mixture[Basis]) -> NoiseLevel | None:
     """Return the noise by non-negative least squares, or None if the signed fit's will do."""
     baseline, count = model.free_columns, model.freedom
-    signed_freedom = np.median(count - signed.effective_dimension)
+    signed_freedom = np.median(count - effective_dimension(signed))
     enough = signed_freedom >= ENOUGH_FREEDOM
     if enough and len(model) > FEW_ROWS:
         return None
@@ -53,17 +56,19 @@ def cone_noise(model: LinearModel[Features], signed: Mixture) -> ConeNoise | Non
     if freedom.min() < 1 or np.median(freedom) < signed_freedom / 2:
         return None
     misfit = np.array([norm for _, norm in fits]) ** 2 + model.leftover
-    level = np.sqrt(misfit / freedom) + ROUNDING
-    if enough and np.all(level < LEAST_RATIO * signed.noise):
+    sigma = np.sqrt(misfit / freedom) + ROUNDING
+    if enough and np.all(sigma < LEAST_RATIO * signed.sigma):
         return None
+    if model.sigma is not None:
+        return NoiseLevel(model.sigma, dimension, np.full(len(sigma), CERTAIN), np.ones(len(sigma)))
     # A likelihood-ratio test of this level, under the signed kernels.
-    gain = _evidence(signed, signed.noise) - _evidence(signed, level)
-    ruled_out = gain > ndtri(FALSE_ALARMS / len(level)) ** 2 / 2
-    excess = np.where(ruled_out, np.maximum(level / signed.noise, 1), 1)
-    return ConeNoise(level, dimension, freedom, excess)
+    gain = _evidence(signed, signed.sigma) - _evidence(signed, sigma)
+    ruled_out = gain > ndtri(FALSE_ALARMS / len(sigma)) ** 2 / 2
+    proven_ratio = np.where(ruled_out, np.maximum(sigma / signed.sigma, 1), 1)
+    return NoiseLevel(sigma, dimension, freedom, proven_ratio)
 
 
-def _evidence(signed: Mixture, noise: Array) -> Array:
+def _evidence(signed: Mixture[Basis], sigma: Array) -> Array:
     """Return each curve's greatest log evidence over the kernels and λ, at this noise level."""
-    scores = [log_evidence(replace(c.spectrum, sigma=noise), c.levels) for c in signed.candidates]
+    scores = [log_evidence(replace(c.spectrum, sigma=sigma), c.levels) for c in signed.candidates]
     return np.vstack(scores).max(axis=0)

@@ -8,11 +8,22 @@ import numpy as np
 from scipy.special import stdtrit
 
 from riesz.checks import Array
+from riesz.gaussian.mixture import Component, Mixture, Prior, systematic_sample
+from riesz.gaussian.profile import Functional
+from riesz.inversion.problem import unit_of
+
+# Known noise has no degrees of freedom to speak of; this many make Student's law the normal.
+CERTAIN = 1e9
+# The standard deviation of ln λ counts up to this. A wider posterior is skewed.
+WIDEST = 1.5
+# Where each component of a mixture needs draws or a constrained fit, this many stand for all. The
+# log evidence is first divided by the temperature.
+SAMPLE_SIZE, TEMPERATURE = 4, 2.0
 
 Limits = tuple[Array, Array]
 
 
-class Spread(Protocol):
+class Uncertainty(Protocol):
     """Functionals are weights on the nodes. Both limits have a last axis of curves."""
 
     def band(self, weights: Any, confidence: float) -> Limits:
@@ -23,7 +34,7 @@ class Spread(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Symmetric:
+class Student:
     """Student intervals from the expected squared error of each functional.
 
     `squared_error` maps weights on the nodes, (k, nodes), to errors of shape (k, curves).
@@ -61,7 +72,7 @@ class Symmetric:
 
 
 @dataclass(frozen=True, eq=False)
-class Sampled:
+class Quantiles:
     """Intervals from draws of f ≥ 0, which always hold the estimate.
 
     `draw` maps a curve's number to draws of shape (nodes, count). It runs on first need.
@@ -73,12 +84,8 @@ class Sampled:
 
     def band(self, weights: Any, confidence: float) -> Limits:
         # Points are read between the nodes' own limits, so that a million of them cost little.
-        low, high = self.at_nodes(confidence)
-        return weights @ low, weights @ high
-
-    def at_nodes(self, confidence: float) -> Limits:
         centre, low, _, high = self._quantiles(lambda f: f, confidence)
-        return np.minimum(low, centre), np.maximum(high, centre)
+        return weights @ np.minimum(low, centre), weights @ np.maximum(high, centre)
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         def read(f: Array) -> Array:
@@ -110,28 +117,28 @@ class Sampled:
 
 @dataclass(frozen=True, eq=False)
 class Rescaled:
-    """The spread of f / unit, from that of f. Weights of any size can be read."""
+    """The uncertainty of f / unit, from that of f. Weights of any size can be read."""
 
-    spread: Spread
+    uncertainty: Uncertainty
     unit: float
 
     def band(self, weights: Any, confidence: float) -> Limits:
-        low, high = self.spread.band(weights, confidence)
+        low, high = self.uncertainty.band(weights, confidence)
         return low / self.unit, high / self.unit
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         top, bottom = unit_of(above), self.unit if below is None else unit_of(below)
         below = None if below is None else below / bottom
-        low, high = self.spread.interval(above / top, below, confidence)
+        low, high = self.uncertainty.interval(above / top, below, confidence)
         return low * (top / bottom), high * (top / bottom)
 
 
-def unit_of(values: Array) -> float:
-    """Return a power of two near the largest value. Dividing by it keeps squares in range."""
-    return 2.0 ** int(np.frexp(abs(values).max())[1])
+def representatives(mixture: Mixture[Prior], curve: int) -> list[tuple[Component[Prior], float]]:
+    """Return the kernels and λ that stand for a curve's whole posterior, and their shares."""
+    return systematic_sample(mixture.tempered(TEMPERATURE, WIDEST), curve, SAMPLE_SIZE)
 
 
-def reader(above: Array, below: Array | None) -> Callable[[Array], tuple[float, Array]]:
+def functional_of(above: Array, below: Array | None) -> Functional:
     """Return the map from f ≥ 0 to a functional's value and the direction in which it rises."""
 
     def read(f: Array) -> tuple[float, Array]:

@@ -1,4 +1,4 @@
-"""What every way of solving returns."""
+"""What a solver finds, on a line or a plane."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,13 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
-from riesz.inversion.spread import Rescaled, Spread
+from riesz.inversion.problem import Options, Problem
+from riesz.inversion.uncertainty import Rescaled, Uncertainty
 from riesz.operators import Grid, Operator
 from riesz.runtime.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Solution:
     """Some curves that share an operator and a grid, in the problem's scaled units."""
 
     operator: Operator
@@ -24,18 +25,18 @@ class Fit:
     baseline: Array  # (columns, curves)
     image: Array  # (n, curves): Af at the measured x
     measure: Callable[[Array], Array]  # from values to weighted data, less the baseline's share
-    spread: Spread
+    uncertainty: Uncertainty
     kernel: Any  # the most probable one; on a plane, one for each axis
     regularization: Array  # (curves,), as are the next two
-    noise: Array
+    sigma: Array
     effective_dimension: Array
     blindness: Array  # (nodes, curves): 1 where the data cannot see f at all, 0 where they can
     path: Callable[[], Any]
     unresolved: Array  # (curves,): the norm of the misfit that peaks narrower than a cell can leave
-    notes: tuple[str, ...] = ()  # faults
+    faults: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
-    strain: Array | None = None  # (curves,): the factor by which f ≥ 0 has raised the residuals
-    excess: Array | None = None  # that factor where a test of the noise level is sure of it, or 1
+    misfit_ratio: Array | None = None  # (curves,): by which f ≥ 0 has raised the residuals
+    proven_ratio: Array | None = None  # that factor where a test has ruled out chance, or 1
 
     def in_units(self, unit: float) -> Self:
         """Turn a fit that was made with the matrix A / unit into one for A."""
@@ -51,20 +52,24 @@ class Fit:
         return replace(
             restored(self, values=self.values / unit),
             measure=lambda values: self.measure(values * unit),
-            spread=Rescaled(self.spread, unit),
+            uncertainty=Rescaled(self.uncertainty, unit),
             path=path,
         )
 
     def strength(self, curve: int, part: Array) -> float:
         """Return by how many of one curve's noise levels a part of f moves the data."""
-        return np.linalg.norm(self.measure(part.reshape(-1, 1))) / self.noise[curve]
+        return np.linalg.norm(self.measure(part.reshape(-1, 1))) / self.sigma[curve]
 
     @cached_property
     @serial_blas()
-    def doubt(self) -> Array:
+    def upper_margin(self) -> Array:
         """How far the 95% band reaches above f at each node. On a plane that is too dear: zero."""
         if len(self.grid.axes) == 2:
             return np.zeros(self.values.shape)
         return (
-            self.spread.band(sparse.eye_array(self.grid.size, format="csr"), 0.95)[1] - self.values
+            self.uncertainty.band(sparse.eye_array(self.grid.size, format="csr"), 0.95)[1]
+            - self.values
         )
+
+
+Solver = Callable[[Problem, Options], Solution]

@@ -1,0 +1,1 @@
+"""Inversion on a line, where the rows reduce to few and many kernels can be averaged."""

@@ -1,0 +1,59 @@
+"""What is read from the mixture of kernels on a line."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from riesz import factors
+from riesz.checks import Array
+from riesz.gaussian.mixture import Candidate, Component, Mixture
+from riesz.inversion.line.candidates import Basis
+from riesz.inversion.uncertainty import WIDEST
+from riesz.runtime.threads import serial_blas, slices
+
+# Functionals are read in blocks of about this many numbers.
+BLOCK = 2**20
+
+
+def posterior_mean(mixture: Mixture[Basis]) -> Array:
+    """Return that of f at the nodes, and then of the baseline's coefficients."""
+    return reduce(np.add, (w * each.prior.fitted(fit) for each, fit, w in mixture.central))
+
+
+def effective_dimension(mixture: Mixture[Basis]) -> Array:
+    """Return the number of values that each curve determines, unpenalised functions included."""
+    terms = (
+        weight * (fit.effective_dimension + each.prior.null.shape[1])
+        for each, fit, weight in mixture.central
+    )
+    return reduce(np.add, terms)
+
+
+def typical(mixture: Mixture[Basis]) -> Candidate[Basis]:
+    """Return the kernel whose own fit is nearest to the posterior mean, to stand for them all."""
+    centre = posterior_mean(mixture)[: len(mixture.best.prior.root)]
+
+    def distance(part: Component[Basis]) -> float:
+        offsets = part.candidate.prior.fitted(part.posterior)[: len(centre)] - centre
+        return np.log((offsets**2).sum(axis=0) + 1e-290).sum()
+
+    return min(mixture.central, key=distance).candidate
+
+
+@serial_blas()
+def squared_error(mixture: Mixture[Basis], values: Array, weights: Any) -> Array:
+    """Return the posterior mean of (weights @ (f − values))², for each row and curve.
+
+    It is the weighted sum, over the components, of the variance and the squared offset.
+    """
+    errors = np.zeros((weights.shape[0], values.shape[1]))
+    components = mixture.tempered(factors.BAND_TEMPERATURE, WIDEST, factors.BAND_JUMP_ODDS)
+    for rows in slices(len(errors), BLOCK // max(values.shape)):
+        block = weights[rows]
+        centre = block @ values
+        for each, fit, weight in components:
+            functionals = each.prior.functionals(block)
+            offset = fit.mean(*functionals) - centre
+            errors[rows] += weight * (fit.variance(*functionals) + offset**2)
+    return errors
