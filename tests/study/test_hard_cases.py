@@ -122,7 +122,10 @@ def test_noise_is_not_interpolated():
             lambda x: smooth(x) + noise.normal(0, 0.1, len(x)), SQUARE, rtol=1e-2, rng=seed
         )
 
-    assert all(r.n_evals > 150 for r in assert_covers(run, SMOOTH_MEAN))
+    counts = [r.n_evals for r in assert_covers(run, SMOOTH_MEAN)]
+    needed = (1.96 * 0.1 / (1e-2 * SMOOTH_MEAN)) ** 2  # by an exact bar; an estimated one scatters
+    assert np.median(counts) > needed
+    assert min(counts) > needed / 2
 
 
 @pytest.mark.parametrize(("dim", "width"), [(1, 1e-3), (3, 1e-4)])
