@@ -112,7 +112,9 @@ def _robust_level(parts: Array, order: Array, freedom: float) -> Array:
     """Return the noise level at each row, as the median residuals have it."""
     overall = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / freedom), EXACT)
     # Where the noise is larger than usual, a row must stand out from its neighbours.
-    local = median_filter(abs(parts[:, order]).max(axis=0), NEIGHBOURS, mode="mirror")
+    # It goes in as a table, since SciPy's code for one axis errs on some series below the window.
+    sizes = abs(parts[:, order]).max(axis=0, keepdims=True)
+    (local,) = median_filter(sizes, (1, NEIGHBOURS), mode="mirror")
     return np.maximum(overall, 1.2 * local[np.argsort(order)])
 
 

@@ -27,6 +27,7 @@ from riesz.inversion.uncertainty import (
     Quantiles,
     draws_needed,
     functional_of,
+    possible,
     representatives,
 )
 from riesz.kernels import Kernel, Matern
@@ -118,8 +119,9 @@ class NonNegativeUncertainty:
                 wider = posterior._replace(root=np.hstack([posterior.root, padded]))
                 found += wider.profile_interval(functional, budgets[curve])
             ends.append([np.min(found), np.max(found)])
-        low, high = np.transpose(ends)
-        return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+        (low, high), (least, most) = np.transpose(ends), possible(above, below)
+        # An end is NaN where f = 0 is plausible. A ratio can then be anything that f ≥ 0 allows.
+        return np.fmax(low, least), np.fmin(high, most)
 
     def _both(self, curve: int) -> Sample:
         return _tempered(self.mixture, curve) + self.reweighted(curve)
