@@ -1,5 +1,6 @@
 """The contract: every factorization, under every noise, agrees with dense linear algebra."""
 
+import weakref
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from scipy import linalg, stats
 
 from riesz import kernels
+from riesz.gaussian.factorizations import sampled
 from riesz.gaussian.factorizations.choice import FACTORIZATIONS, factorize
 from riesz.gaussian.factorizations.cholesky import Cholesky
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
@@ -158,3 +160,28 @@ def test_the_choice_follows_size_request_and_budget(size, asked, kind):
     gram = KernelGram(lambda rows: Sites.of(KERNEL, points[rows], False), size)
     assert type(factorize(LinearModel.of(gram, points), asked)) is kind
     assert type(factorize(LinearModel.of(Features.of(points), points), asked)) is LowRank
+
+
+def test_cholesky_interpolates_with_a_spline():
+    X = np.random.default_rng(0).random((80, 2))
+    sites = Sites.of(kernels.Spline(2), X, intercept=True)
+    y = 10 * X[:, :1] + np.sin(3 * X.prod(axis=1, keepdims=True))
+    model = LinearModel.of(KernelGram(sites.__getitem__, len(X)), y, free=sites.free)
+    fit = Cholesky(model, Request(regularization=0.0)).solve()
+    np.testing.assert_allclose(fit.mean(sites.matrix(sites), sites.free), y, atol=1e-8)
+
+
+def test_cholesky_frees_each_factor_before_it_makes_the_next(monkeypatch):
+    X = np.random.default_rng(0).random((60, 1))
+    y = np.sin(6 * X) + 0.1 * np.random.default_rng(1).normal(size=X.shape)
+    fits, at = [], Cholesky.at
+
+    def watched(self, request):
+        assert not any(fit() for fit in fits)
+        fits.append(weakref.ref(fit := at(self, request)))
+        return fit
+
+    monkeypatch.setattr(Cholesky, "at", watched)
+    monkeypatch.setattr(sampled, "fixed_point_factor", lambda *_: 2.0)
+    Cholesky(LinearModel.of(Dense(kernels.Matern(1.5)(X, X)), y), Request()).solve()
+    assert len(fits) > 1

@@ -52,15 +52,10 @@ class Spectrum:
     free_weights: Array | None  # without features: free_fit is free_weights @ y
     # Yields rows of U, of an orthonormal basis of WN, and of Wy less its fit by that.
     blocks: Callable[[], Iterable[Block]]
-    # Where the eigenvectors are too many to list, these stand in for `residuals_and_leverages` and
-    # `holdout_error` of `cross_validation`.
+    # Where the eigenvectors are too many to list, these stand in for `residuals_and_complements`
+    # and `holdout_error` of `cross_validation`.
     left_out: Callable[..., Iterable[tuple[Array, Array]]] | None = None
     held_out: Callable[..., Array] | None = None
-
-    def effective_dimension(self, regularization: Array | float) -> Array:
-        """Return Σ t / (t + λ) for each λ."""
-        t = self.eigenvalues
-        return (t / (t + np.asarray(regularization)[..., None])).sum(axis=-1)
 
     def tikhonov(self, y: Array, level: float) -> tuple[Array, Array]:
         """Return α and β of Tikhonov's fit at λ to other data. The model must have no features."""

@@ -105,7 +105,10 @@ class CholeskyPosterior(DualPosterior):
         matrix, free = model.whitened_gram() if matrix is None else matrix, model.free_columns
         self._deflated = None if model.gram.definite else free.span.T @ matrix
         if self._deflated is not None:
-            free.deflate(matrix, 0.0)
+            # The columns get the mean eigenvalue of the rest. With none, S⁻¹Wy would hold a term
+            # in 1/λ, whose rounding swamps a fit that interpolates.
+            rest = float(matrix.trace() - (self._deflated * free.span.T).sum())
+            free.deflate(matrix, abs(rest) / len(model))
         least = ROUNDING * max(float(matrix.trace()), 1e-290) / model.count if floor else 0
         super().__init__(model, max(level, least))
         diagonal = model.xp.arange(len(model))

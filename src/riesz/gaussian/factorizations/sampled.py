@@ -64,10 +64,12 @@ class Sampled(Factorization):
         if request.searching:
             return self.at(request)
         first, of_blocks = self.first_choice(request)
-        fit = self.at(first)
         if request.seeks_evidence:
-            fit = self.corrected(fit, replace(first, regularization=request.regularization))
+            # A name for the first fit here would keep its factor in memory beside the next.
+            sought = replace(first, regularization=request.regularization)
+            fit = self.corrected(self.at(first), sought)
         else:
+            fit = self.at(first)
             fit.evidence = of_blocks.evidence
         fit.path = of_blocks.path
         return fit
