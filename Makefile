@@ -34,7 +34,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(TOPIC)
 
-# The proving ground. For example: make report ONLY="integrands --kind peak"
+# The proving ground. For example: make report ONLY="integrands --kind bumps"
 .PHONY: report calibrate ablate
 report calibrate ablate: $(VENV)/.installed-calibration
 	$(BIN)/python -m calibration $@ $(ONLY)

@@ -11,9 +11,12 @@ from calibration.trials import FITTED_SEEDS, JOBS, load, one_thread
 
 def main() -> None:
     parser = _parser()
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"there is no job {unknown.pop()!r}. Choose from {', '.join(JOBS)}.")
+    for option, least in (("seeds", 1), ("first_seed", 0), ("workers", 1)):
+        if (value := getattr(options, option)) is not None and value < least:
+            parser.error(f"--{option.replace('_', '-')} must be at least {least}, not {value}.")
     one_thread()
     jobs = [load(name) for name in options.jobs or JOBS]
     for option, known in (
@@ -23,6 +26,14 @@ def main() -> None:
         if unknown := set(getattr(options, option) or ()) - set(known):
             parser.error(f"there is no {option} {unknown.pop()!r}. Choose from {', '.join(known)}.")
 
+    if barred := [
+        kind.name
+        for job in jobs
+        for kind in job.kinds
+        if kind.name in (options.kind or ()) and kind.sealed not in options.sealed
+    ]:
+        flag = "--sealed" if True in options.sealed else "--open"
+        parser.error(f"{flag} leaves out the kind {barred[0]!r}. Drop one of the two options.")
     for job in jobs:
         kinds = [kind for kind in _named(job.kinds, options.kind) if kind.sealed in options.sealed]
         first = options.first_seed + FITTED_SEEDS * (options.command == "calibrate")

@@ -47,6 +47,7 @@ def _pairs(names: Sequence[str], case: Case) -> dict[str, Pair]:
     switches = [s for s in load(case.job).switches if s.name in names and s.concerns(problem)]
     for rehearsed in {switch.rehearsed for switch in switches}:
         answer = quietly(problem.rehearse) if rehearsed else problem.solve
+        quietly(answer)  # Imports and caches would otherwise be charged to the whole alone.
         whole = trial(answer)
         for switch in switches:
             if switch.rehearsed == rehearsed:

@@ -22,7 +22,7 @@ from scipy import stats
 from calibration.contract import Answer, Answers, Job, Kind
 from calibration.report import print_table
 from calibration.scores import errors_and_bars
-from calibration.trials import Case, cases, one_thread, progress, quietly
+from calibration.trials import Case, cases, naming_failure, one_thread, progress, quietly
 from riesz import factors
 
 ALPHA = 0.05
@@ -54,6 +54,7 @@ def calibrate(job: Job, kinds: Sequence[Kind], seeds: range, workers: int, write
     print_table(f"{job.name}, fitted to {len(todo)} problems", ("", "Before", "After"), rows)
     if write:
         rewrite(Path(factors.__file__), fitted)
+    print(f"\n{'Written' if write else 'A fit to a selection is not written'} to riesz.factors.")
 
 
 def fit(losses: Losses, start: Factors, groups: np.ndarray) -> Factors:
@@ -106,7 +107,7 @@ def _rehearsed(todo: Sequence[Case], workers: int) -> Iterator[tuple[Losses, np.
             stack.enter_context(ProcessPoolExecutor(1, initializer=one_thread)) for _ in shares
         ]
         pending = [
-            [pool.submit(_rehearse, todo[index]) for index in share]
+            [pool.submit(naming_failure, _rehearse, todo[index]) for index in share]
             for pool, share in zip(pools, shares, strict=True)
         ]
         for future in progress([f for group in zip(*pending) for f in group], "solving"):  # noqa: B905

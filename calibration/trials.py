@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import NamedTuple, TypeVar
 
@@ -76,12 +76,22 @@ def each(
     work: Callable[[Case], Result], todo: Sequence[Case], workers: int, label: str
 ) -> Iterator[Result]:
     """`work` on every case, in order."""
+    work = partial(naming_failure, work)
 
     if workers == 1:
         yield from progress(map(work, todo), label, len(todo))
         return
     with ProcessPoolExecutor(workers, initializer=one_thread) as pool:
         yield from progress(pool.map(work, todo), label, len(todo))
+
+
+def naming_failure(work: Callable[[Case], Result], case: Case) -> Result:
+    """One problem in thousands may raise, and is of use only if it can be run again."""
+    try:
+        return work(case)
+    except Exception as error:
+        error.add_note(f"This is seed {case.seed} of the kind {case.kind!r} of {case.job}.")
+        raise
 
 
 def one_thread() -> None:

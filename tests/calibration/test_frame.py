@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from calibration import ablation, fit, trials
+from calibration.__main__ import main
 from calibration.contract import Answer, Job, Kind, Switch
 from calibration.scores import most_misses, score, summary
 from riesz import factors
@@ -91,3 +92,22 @@ def test_the_ablation_prints_what_a_part_is_worth(capsys):
     _, acts, error, coverage, width, *_ = (cell.strip() for cell in row.strip("|").split("|"))
     assert (acts, error, width) == ("3 of 3", "1.000", "0.500")
     assert float(coverage.rstrip("%")) == pytest.approx(-27.7, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--seeds 0 inverse --kind decays", "at least 1"),
+        ("inverse --kind decays --sealed", "leaves out the kind 'decays'"),
+    ],
+)
+def test_options_that_select_nothing_are_refused(options, message, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["calibration", "report", *options.split()])
+    with patch("calibration.__main__.one_thread"), pytest.raises(SystemExit):
+        main()
+    assert message in capsys.readouterr().err
+
+
+def test_a_problem_that_raises_is_named():
+    with pytest.raises(ZeroDivisionError, match="seed 7 of the kind 'decays'"):
+        list(trials.each(lambda case: 1 / 0, [trials.Case("inverse", "decays", 7)], 1, ""))
