@@ -9,6 +9,7 @@ from riesz.checks import Array
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.levels import refine
 from riesz.gaussian.path import Path
+from riesz.gaussian.spectrum import rounding_of
 from riesz.runtime.devices import to_host
 
 RULES = ("loo", "gcv")
@@ -39,7 +40,7 @@ class Trial(NamedTuple):
         residuals = fit.dual / (precisions[:, None] if rule == "loo" else trace / model.freedom)
         return cls(
             float(fit.regularization[0]),
-            np.log(to_host((residuals**2).mean(axis=0)) + 1e-290),
+            np.log((to_host((residuals**2).sum(axis=0)) + rounding_of(model.targets)) / len(model)),
             np.sqrt(misfit / model.count),
             np.sqrt(np.maximum(penalty, 0) / fit.ridge),
             np.full(len(misfit), max(model.freedom - fit.ridge * trace, 0.0)),
