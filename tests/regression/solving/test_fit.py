@@ -142,10 +142,10 @@ def test_correcting_by_factorizations_finds_the_spectrum_s_choice(rule):
 @pytest.mark.parametrize("kernel", [MATERN, kernels.Spline(2)], ids=repr)
 @pytest.mark.usefixtures("early_cholesky")
 def test_a_line_search_finds_the_least_cross_validation_error(rule, kernel):
-    X, y, _ = table(300)
+    X, y, _ = table(300, noise=0.3)
     y, options = np.hstack([y, 0 * y]), {"regularization": rule, "weights": 1 + np.arange(300) % 3}
     found, whole = (fit(kernel, X, y, solver=s, **options) for s in ("dense", "spectral"))
-    assert found.regularization == pytest.approx(whole.regularization, rel=0.3)
+    assert found.regularization == pytest.approx(whole.regularization, rel=0.3, abs=0)
     tried, levels = found.path.regularization, whole.path.regularization
     assert len(tried) < 6
     assert tried[-1] < found.regularization < tried[0]
