@@ -7,7 +7,7 @@ alike, and a gross miss pulls no harder than a slight one.
 That alone would buy narrow bars on most kinds with misses on a few. So each quantity of each kind
 is a group, and no move may add to the misses of a group that it leaves at or near α. A group that
 starts above α also has its misses counted more, up to double. The search starts from the factors
-as they stand.
+as they stand, and a move that narrows too few bars to show their coverage is not made.
 """
 
 import re
@@ -29,6 +29,8 @@ ALPHA = 0.05
 STEPS = (2.0, 2**0.5, 2**0.2)  # ratios by which a factor is tried, coarse to fine
 MOST_MOVES = 2  # of one factor at one step, which keeps one that no problem fixes near its place
 MOST_WEIGHT = 2
+# The rule of three: n answers without a miss leave room for a share of misses up to 3/n.
+FEWEST_NARROWED = 3 / ALPHA
 WIDEST = 1e3  # times the scale: what an infinite bar counts as, where a finite one exists
 
 Factors = dict[str, float]
@@ -62,7 +64,7 @@ def fit(losses: Losses, start: Factors, groups: np.ndarray) -> Factors:
     members = np.unique(groups)[:, None] == groups
     best, (widths, excesses, misses) = start, losses(start).T
     weights = (_shares(members, misses)[0] / ALPHA).clip(1, MOST_WEIGHT) @ members
-    least = ALPHA * widths + weights * excesses
+    least, now = ALPHA * widths + weights * excesses, widths
     for step, name in progress([(step, name) for step in STEPS for name in start], "factors"):
         for ratio in (step, 1 / step):
             before = best
@@ -72,7 +74,9 @@ def fit(losses: Losses, start: Factors, groups: np.ndarray) -> Factors:
                 gains = least - ALPHA * widths - weights * excesses
                 if gains.mean() <= stats.sem(gains) or _uncovers(members, misses, missed):
                     break
-                best, least, misses = moved, least - gains, missed
+                if (widths - now).sum() < 0 and (widths != now).sum() < FEWEST_NARROWED:
+                    break
+                best, least, misses, now = moved, least - gains, missed, widths
             if best is not before:
                 break
     return best
