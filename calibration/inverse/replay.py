@@ -3,12 +3,13 @@
 from riesz import factors
 from riesz.inversion.parameter_profile import ParameterProfile
 
-MIXTURE = ("BAND_TEMPERATURE", "BAND_JUMP_ODDS")
+MIXTURE = ("BAND_TEMPERATURE", "BAND_ADAPTED_ODDS")
 CLEAN_DATA = ("BAND_FLOOR", "BAND_EXACT_DATA")
+SMOOTHING = ("BAND_SMOOTHING",)
 UNSEEN = ("BAND_UNSEEN",)
 PLANE_DRAWS = ("PLANE_ROUGHNESS_WINDOW", "PLANE_ROUGHNESS")
 PLANE_PROFILES = ("PLANE_PROFILE_VARIANCE", "PLANE_PROFILE_FREEDOM")
-FACTORS = (*MIXTURE, *CLEAN_DATA, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
+FACTORS = (*MIXTURE, *CLEAN_DATA, *SMOOTHING, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
 
 # Above this share of the data, noise makes a band far wider than its floor.
 CLEAN = 1e-5
@@ -42,16 +43,16 @@ class Replay:
         return {quantity: self._answer(quantity) for quantity in self.quantities}
 
     def _answer(self, quantity):
-        key = quantity, _values(self._acting())
+        key = quantity, _values(self._acting(quantity))
         if key not in self.answers:
             self._forget_what_is_stale()
             self.answers[key] = self.problem.answer(self.found, quantity)
         return self.answers[key]
 
-    def _acting(self):
-        problem = self.problem
+    def _acting(self, quantity):
+        problem, curve = self.problem, quantity == "curve"
         if not problem.plane:
-            own = () if problem.nonnegative else MIXTURE + CLEAN_DATA * self.clean
+            own = SMOOTHING * curve if problem.nonnegative else MIXTURE + CLEAN_DATA * self.clean
         elif problem.nonnegative and all(each._profiles for each in self.uncertainties):
             own = PLANE_PROFILES
         else:

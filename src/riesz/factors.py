@@ -31,12 +31,16 @@ SURROGATE_POLE = 1.0
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of
 # any kernel, so the evidence overstates the case for the best.
 BAND_TEMPERATURE = 2.0
-# The odds with which kernels with jumps, which were placed by the data, compete for the band.
-BAND_JUMP_ODDS = 0.5
+# The odds with which kernels that were made from the data compete for the band.
+BAND_ADAPTED_ODDS = 0.5
 # Multiplies the peak of f, for the error that the grid leaves however clean the data are.
 BAND_FLOOR = 1e-06
 # Multiplies a band whose data have no noise but rounding, which is not random.
 BAND_EXACT_DATA = 4.0
+
+# Inversion: a non-negative curve
+# Multiplies the spacing of the nodes, for the window over which a band's reach is smoothed.
+BAND_SMOOTHING = 2.0
 
 # Inversion: a line or a plane
 # Multiplies the peak of f, for the standard deviation of f where the data cannot see it.

@@ -70,7 +70,7 @@ def test_bands_and_intervals_hold_and_are_not_far_too_wide():
         assert (typical.width / typical.error if quantity == "curve" else typical.waste) < 3 * 2.9
 
 
-@pytest.mark.parametrize("name", ["half seen", "no noise", "blurred images"])
+@pytest.mark.parametrize("name", ["half seen", "no noise", "short decays+", "blurred images"])
 def test_a_rehearsal_answers_as_a_new_fit_does(name):
     problem = KINDS[name].problem(0)
     again = problem.rehearse()

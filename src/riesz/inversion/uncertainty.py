@@ -84,8 +84,12 @@ class Quantiles:
 
     def band(self, weights: Any, confidence: float) -> Limits:
         # Points are read between the nodes' own limits, so that a million of them cost little.
+        low, high = self.at_nodes(confidence)
+        return weights @ low, weights @ high
+
+    def at_nodes(self, confidence: float) -> Limits:
         centre, low, _, high = self._quantiles(lambda f: f, confidence)
-        return weights @ np.minimum(low, centre), weights @ np.maximum(high, centre)
+        return np.minimum(low, centre), np.maximum(high, centre)
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         def read(f: Array) -> Array:

@@ -48,7 +48,7 @@ def squared_error(mixture: Mixture[Basis], values: Array, weights: Any) -> Array
     It is the weighted sum, over the components, of the variance and the squared offset.
     """
     errors = np.zeros((weights.shape[0], values.shape[1]))
-    components = mixture.tempered(factors.BAND_TEMPERATURE, WIDEST, factors.BAND_JUMP_ODDS)
+    components = mixture.tempered(factors.BAND_TEMPERATURE, WIDEST, factors.BAND_ADAPTED_ODDS)
     for rows in slices(len(errors), BLOCK // max(values.shape)):
         block = weights[rows]
         centre = block @ values

@@ -36,6 +36,9 @@ ROUNDS = 3
 # A walk along places or length scales ends this far below its best log evidence, and takes a
 # jump at most this many half cells.
 MARGIN, REACH = 2.0, 10
+# Close jumps at different sites can span the same steps. A preference this slight for the first
+# sites keeps rounding from deciding between them.
+TIE = 1e-5
 
 # The index of a smooth kernel in its family, followed by the site of each jump.
 Jumps = tuple[int, ...]
@@ -118,6 +121,7 @@ class _Search:
             kernel, places = self.family[jumps[0]], self.sites[list(jumps[1:])].tolist()
             kernel = Jumping(kernel, tuple(places), self.width) if places else kernel
             chance = np.exp(-PENALTY) / len(self.family) / len(self.sites) ** len(places)
+            chance *= np.exp(-TIE * np.sqrt(jumps).sum())
             self.tried[jumps] = candidates.candidate(kernel, self.axis, self.model, chance)
         return self.tried[jumps]
 
@@ -175,4 +179,5 @@ def _explained(columns: Array, given: list[int]) -> Array:
     """Return the length of the last column along each other one, once some are projected out."""
     rest = FreeColumns.of(columns[:, given]).remove(columns)
     lengths = np.linalg.norm(rest[:, :-1], axis=0)
-    return abs(rest[:, -1] @ rest[:, :-1]) / np.maximum(lengths, 1e-6 * lengths.max() + 1e-290)
+    along = abs(rest[:, -1] @ rest[:, :-1]) / np.maximum(lengths, 1e-6 * lengths.max() + 1e-290)
+    return along * np.linspace(1, 1 - TIE, len(along))

@@ -7,19 +7,21 @@ reweighted least squares. That uses the data twice, so the uncertainty draws on 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import stdtrit
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.mixture import Component, Mixture, systematic_sample
 from riesz.gaussian.nonnegative import NonNegative
 from riesz.inversion.line import priors
 from riesz.inversion.line.candidates import Basis, search
 from riesz.inversion.line.design import Design
-from riesz.inversion.line.small_peaks import without_small_peaks
+from riesz.inversion.line.small_peaks import ZERO, without_small_peaks
 from riesz.inversion.problem import Options
 from riesz.inversion.uncertainty import (
     SAMPLE_SIZE,
@@ -107,7 +109,12 @@ class NonNegativeUncertainty:
         return sample
 
     def band(self, weights: Any, confidence: float) -> Limits:
-        return self._of_draws.band(weights, confidence)
+        """Neighbouring nodes steady one another's quantiles, and a spike may be misplaced."""
+        low, high = self._of_draws.at_nodes(confidence)
+        smooth = partial(gaussian_filter1d, sigma=factors.BAND_SMOOTHING, axis=0)
+        positive = low > ZERO * self.values.max(axis=0)
+        lowest = np.where(positive, self.values - smooth(self.values - low), 0)
+        return weights @ lowest.clip(0), weights @ (self.values + smooth(high - self.values))
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         functional = functional_of(above, below)

@@ -94,10 +94,12 @@ def families(axis: Axis, even: bool, signed: bool) -> list[list[Kernel]]:
     return stationary + [[Pinned(k, ends) for k in family] for family in stationary]
 
 
-def modulated(family: list[Kernel], axis: Axis, size: Array, blur: float) -> list[Kernel]:
+def modulated(
+    family: list[Kernel], axis: Axis, size: Array, blur: float, floor: float = 0.0
+) -> list[Kernel]:
     """Return kernels whose variance follows a size, blurred over this share of the domain."""
     knots = axis.knots
     window = np.maximum(1 - abs(knots - knots[:, None]) / (blur * axis.span), 0)
     variance = window @ size / window.sum(axis=1) if size.any() else np.ones(len(axis))
-    envelope = np.sqrt(variance / variance.max())
+    envelope = np.sqrt(variance / variance.max() + floor)
     return [Modulated(kernel, knots, envelope) for kernel in family]

@@ -17,9 +17,9 @@ from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.inversion.blindness import blindness, unseen_root
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.line import averaging, nonnegative, priors
+from riesz.inversion.line.adapted import adapted
 from riesz.inversion.line.candidates import Basis, search
 from riesz.inversion.line.design import Design
-from riesz.inversion.line.jumps import with_jumps
 from riesz.inversion.line.noise_level import NoiseLevel, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, refined, remarks
 from riesz.inversion.narrow_peaks import grid_misfit
@@ -40,8 +40,7 @@ def solve_line(problem: Problem, options: Options) -> Solution:
     design, mixture, starts = refined(Design(problem, grid), families, margin, options.nodes)
     (axis,), level = design.grid.axes, None
     if signed and problem.curves == 1 and not kernel:
-        jumping = with_jumps(mixture.candidates, families[2], axis, design.model)
-        mixture = replace(mixture, adapted=jumping)
+        mixture = replace(mixture, adapted=adapted(design, mixture, families[2]))
     if not signed and (level := noise_level(design.model, mixture)) and problem.sigma is None:
         design = design.with_sigma(level.sigma)
         mixture = Mixture(search(axis, design.model, families, starts, margin)[0])
