@@ -1,4 +1,4 @@
-"""Extremely randomised trees from scikit-learn, held as arrays so that they can be saved."""
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), held as arrays to be saved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

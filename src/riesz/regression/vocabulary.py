@@ -2,6 +2,7 @@
 
 Files hold these names and no others, so a name here never changes. When a class, a field or an
 attribute is renamed, only the right-hand side of its entry follows. A new field needs a default.
+Pickles of release 0.2.0 find their classes here too, and those do hold class and field names.
 """
 
 from typing import Any, NamedTuple

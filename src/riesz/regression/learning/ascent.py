@@ -103,9 +103,8 @@ class Ascent:
 
     def _left_out(self, values: Values, rows: Array, y: Array) -> Array:
         posterior = self.family.posterior(values, rows, y)[0]
-        return to_host(
-            posterior.left_out().residuals / posterior.model.noise.weights[:, None] ** 0.5
-        )
+        whitened, weights = posterior.left_out().residuals, posterior.model.noise.weights
+        return to_host(whitened / np.sqrt(weights)[:, None])
 
     def _blocks(self, step: int) -> list[Array]:
         on_gpu = self.family.xp is not np

@@ -45,7 +45,10 @@ class Group:
 
 
 class Parameters:
-    """The values of named groups, moved by Adam's method on minus the log posterior."""
+    """The values of named groups, moved down minus the log posterior.
+
+    The steps are those of Adam (Kingma and Ba, 2015), with the prior taken implicitly.
+    """
 
     def __init__(self, groups: Mapping[str, Group]) -> None:
         sizes = np.array([math.prod(group.shape) for group in groups.values()])

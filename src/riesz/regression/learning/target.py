@@ -1,6 +1,7 @@
 """A learned logarithmic warp of the target, for effects that multiply and noise that grows.
 
-Without it the few largest values of a skewed target decide the whole kernel.
+Without it the few largest values of a skewed target decide the whole kernel. The evidence includes
+the warp's Jacobian, as in the warped Gaussian process of Snelson, Rasmussen and Ghahramani (2004).
 """
 
 from dataclasses import dataclass
