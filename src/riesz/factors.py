@@ -32,7 +32,7 @@ SURROGATE_POLE = 1.0
 # any kernel, so the evidence overstates the case for the best.
 BAND_TEMPERATURE = 2.0
 # The odds with which kernels that were made from the data compete for the band.
-BAND_ADAPTED_ODDS = 0.5
+BAND_ADAPTED_ODDS = 0.574
 # Multiplies the peak of f, for the error that the grid leaves however clean the data are.
 BAND_FLOOR = 1e-06
 # Multiplies a band whose data have no noise but rounding, which is not random.
@@ -40,7 +40,7 @@ BAND_EXACT_DATA = 4.0
 
 # Inversion: a non-negative curve
 # Multiplies the spacing of the nodes, for the window over which a band's reach is smoothed.
-BAND_SMOOTHING = 2.0
+BAND_SMOOTHING = 0.707
 
 # Inversion: a line or a plane
 # Multiplies the peak of f, for the standard deviation of f where the data cannot see it.
