@@ -1,6 +1,7 @@
 """The Gram matrix of a table, where both the prior and the measurements are products."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,13 +54,20 @@ class KroneckerGram(Gram):
 
     def times_root(self, v: Array) -> Array:
         """Return F @ v."""
-        return kronecker(self.first, self.second, v)[self.cells]
+        table = kronecker(self.first, self.second, v)
+        return table if self._in_order else table[self.cells]
 
     def times_root_transposed(self, v: Array) -> Array:
         """Return Fᵀ @ v."""
-        table = scattered(v, self.cells, len(self.first) * len(self.second))
+        size = len(self.first) * len(self.second)
+        table = v if self._in_order else scattered(v, self.cells, size)
         return kronecker(self.first.T, self.second.T, table)
 
     def __getitem__(self, rows: Array) -> "KroneckerGram":
         (slow, i), (fast, j) = (np.unique(each[rows], return_inverse=True) for each in self.indices)
         return KroneckerGram(self.first[slow], self.second[fast], i * len(fast) + j)
+
+    @cached_property
+    def _in_order(self) -> bool:
+        """Whether the rows are the cells themselves, so that no product has to be rearranged."""
+        return self.complete and bool((np.diff(self.cells) == 1).all())

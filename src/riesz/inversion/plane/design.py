@@ -89,6 +89,8 @@ class PlaneDesign:
     def baseline(self, values: Array) -> Array:
         """Return the coefficients of the baseline that goes best with this f."""
         model = self.whole.model
+        if not model.free.size:
+            return np.zeros((0, 1))
         return model.free_columns.fit(model.noise.whiten(model.y - self.whole.forward(values)))
 
 
