@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
@@ -34,7 +35,9 @@ def pinning(*names: str) -> Off:
     """Leave these groups of the kernel's parameters as they start."""
 
     def pinned(parameters: Callable, groups: Mapping[str, Group]) -> Any:
-        held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in names}
+        # A small table has only the coarser bumps, and may have none.
+        present = set(names) - (set(resolve_name(f"{LEARNING}.warp.BUMPS")) - set(groups))
+        held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in present}
         return parameters({**groups, **held})
 
     return wrapping(f"{LEARNING}.ascent.Parameters", pinned)
@@ -161,6 +164,7 @@ KERNEL = (
     Switch("curve_decay", pinning("decay"), _small),
     Switch("column_effects", pinning("effects", "curvatures"), _small),
     Switch("ranks", pinning("ranks", "column_ranks"), _small),
+    Switch("bumps", pinning("broad", "medium", "narrow"), _learned),
     Switch("steps", pinning("steps"), _small),
     Switch("warp_extension", setting(f"{LEARNING}.warp.REACH", 1e-6), _small),
     Switch("weighting", pinning("weighting"), _weighted),

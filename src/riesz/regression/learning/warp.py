@@ -1,7 +1,8 @@
 """A learned rising map of each column, which can undo skew, flatten a plateau or open a step.
 
 A column is cut into bins at its quantiles. The logarithm of the map's slope in a bin is a multiple
-of the log density (0 keeps the column's own scale and 1 gives ranks), plus a step of the bin's own.
+of the log density (0 keeps the column's own scale and 1 gives ranks), plus bumps at several
+resolutions, down to a step of the bin's own.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,6 +15,8 @@ from riesz.regression.learning.parameters import Group
 
 # Bins for one column, and for all columns together, which bounds the cost of a step.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 256, 4, 2**14
+# For each resolution: the number of bumps, the step size and the first guess at the prior's width.
+BUMPS = {"broad": (4, 0.08, 0.3), "medium": (13, 0.08, 0.2), "narrow": (49, 0.1, 0.15)}
 # The density is averaged over this share of the bins on each side, and so is the slope that
 # carries the map on past the data.
 WINDOW = 1 / 16
@@ -37,10 +40,18 @@ class ColumnWarp:
         middles = (np.arange(bins) + 0.5) / bins
         # Weighting each bin's rise like this gives the mean distance between two warped values.
         self._separating = 2 * middles * (1 - middles)
+        self._bumps = {
+            name: np.maximum(0, 1 - np.abs(middles * (count - 1) - np.arange(count)[:, None]))
+            for name, (count, _, _) in BUMPS.items()
+            if count < bins
+        }
         self.groups = {
             "ranks": Group((), 0.04, 0.5),
             "column_ranks": Group((self.dim, 1), 0.04, 0.3, adaptive=True),
             "steps": Group((self.dim, bins), 0.15, 0.15, adaptive=True),
+        } | {
+            name: Group((self.dim, len(bumps)), *BUMPS[name][1:], adaptive=True)
+            for name, bumps in self._bumps.items()
         }
 
     def locate(self, X: Array) -> tuple[Array, Array]:
@@ -56,6 +67,8 @@ class ColumnWarp:
         """How much the map rises in each bin. A column's rises add up to 1."""
         ranks = values["ranks"] + values["column_ranks"]
         log_slopes = ranks * self._log_density + values["steps"]
+        for name, bumps in self._bumps.items():
+            log_slopes += values[name] @ bumps
         rises = self._widths * np.exp(log_slopes - log_slopes.max(axis=1, keepdims=True))
         return rises / rises.sum(axis=1, keepdims=True)
 
@@ -84,7 +97,9 @@ class ColumnWarp:
             by_rise += by_spread[:, None] * self._separating
             by_log_slope = rises * (by_rise - (by_rise * rises).sum(axis=1, keepdims=True))
             by_ranks = (by_log_slope * self._log_density).sum(axis=1)
-            return {"ranks": by_ranks.sum(), "column_ranks": by_ranks, "steps": by_log_slope}
+            return {"ranks": by_ranks.sum(), "column_ranks": by_ranks, "steps": by_log_slope} | {
+                name: by_log_slope @ bumps.T for name, bumps in self._bumps.items()
+            }
 
         return positions, pull_back
 
