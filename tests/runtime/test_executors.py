@@ -1,10 +1,12 @@
+import asyncio
 import os
 import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -75,6 +77,25 @@ def test_an_exception_that_cannot_be_unpickled_still_names_its_point(executor):
         integrate(f, SQUARE, executor=executor, **options)
     assert info.value.point[0] < 1 / 32
     assert len(info.value.values) == 31
+
+
+def test_a_result_that_dask_drops_with_its_worker_is_computed_again():
+    relay = pytest.importorskip("distributed.cfexecutor")._cascade_future
+    statuses = iter(["lost", "finished"])
+
+    def submit(function, task):
+        async def result(raiseit):
+            return function(task)
+
+        async def hand_over():
+            await relay(SimpleNamespace(_result=result, status=next(statuses)), future)
+
+        future = Future()
+        asyncio.run(hand_over())
+        return future
+
+    workers = Workers(SimpleNamespace(submit=submit))
+    assert list(workers.completed(lambda task: [task], [7])) == [(0, [7])]
 
 
 @needs_fork

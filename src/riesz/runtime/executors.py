@@ -7,6 +7,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
+from traceback import walk_tb
 from typing import Any, TypeVar
 
 from riesz.errors import InputError
@@ -77,7 +78,7 @@ class Workers:
                 future = finished.get()
                 number, task = pending.pop(future)
                 error = future.exception()
-                if isinstance(error, BrokenExecutor) and self._recover():
+                if _dropped(error) or (isinstance(error, BrokenExecutor) and self._recover()):
                     submit(number, task)
                 elif type(error).__name__ == "KilledWorker":
                     yield number, Lost("every Dask worker that tried it died")
@@ -129,6 +130,17 @@ class Workers:
         if self._executor is self._given and _is_process_pool(self._given):
             self._executor = IsolatedPool(self._given)
         return self._executor is not self._given
+
+
+def _dropped(error: BaseException | None) -> bool:
+    """Whether Dask took a result for a failure, because its worker died just as it was fetched.
+
+    Its executor then fails to unpack the result as an exception, though the task's status is not
+    "error".
+    """
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)] if error else []
+    relays = [frame for frame in frames if frame.f_code.co_name == "_cascade_future"]
+    return any(frame.f_locals.get("status", "error") != "error" for frame in relays)
 
 
 def _is_process_pool(executor: Any) -> bool:
