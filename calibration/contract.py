@@ -48,7 +48,7 @@ class Problem(Protocol):
 
 @dataclass(frozen=True)
 class Kind:
-    """A family of problems. A sealed one is only ever reported, and nothing is tuned on it.
+    """A family of problems. A sealed one is reported and ablated, but nothing is fitted to it.
 
     Attributes
     ----------

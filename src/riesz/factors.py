@@ -1,5 +1,6 @@
 """The empirical factors on error bars. `make calibrate` fits them, and rewrites the numbers here.
 
+The fit starts from these numbers, and one for which it finds no safe gain keeps its hand-set value.
 Read one as `factors.NAME` where it is used, so that the fit can vary it.
 """
 
