@@ -27,6 +27,8 @@ class Measure(ABC):
 
     dim: int
     mass: float = 1.0
+    # One for each column, where the laws came in a dict. They are no part of `describe`.
+    names: tuple[str, ...] | None = None
 
     @abstractmethod
     def from_unit(self, U: Array) -> Array:

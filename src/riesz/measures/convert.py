@@ -1,5 +1,7 @@
 """From what users pass as `over` to a measure."""
 
+from collections.abc import Mapping
+from copy import copy
 from functools import reduce
 from itertools import groupby
 from typing import Any
@@ -23,14 +25,20 @@ _LEAST_SD = 1e-150
 def as_measure(over: Any, name: str = "over") -> Measure:
     """Return a measure from a measure, a SciPy distribution, or a list of independent ones.
 
+    A dict of laws is the list of its values, and its keys become the measure's `names`.
+
     Examples
     --------
     >>> from scipy import stats
     >>> as_measure([stats.norm(1, 2), stats.poisson(3)])
     [Normal(mean=[1.0], cov=[4.0]), poisson(3)]
+    >>> as_measure({"load": stats.norm(1, 2), "size": Uniform([0, 0], 1)}).names
+    ('load', 'size[0]', 'size[1]')
     """
     if isinstance(over, Measure):
         return over
+    if isinstance(over, Mapping) and over:
+        return _named(over, name)
     if isinstance(over, np.ndarray):
         over = over.tolist()
     if isinstance(over, list | tuple) and over:
@@ -54,8 +62,20 @@ def as_measure(over: Any, name: str = "over") -> Measure:
         )
     raise InputError(
         f"{name} must be a measure such as riesz.Box(0, 1) or riesz.Normal(0, 1), a scipy.stats "
-        f"distribution of one variable, or a list of them, not {over!r}."
+        f"distribution of one variable, or a list or dict of them, not {over!r}."
     )
+
+
+def _named(laws: Mapping[Any, Any], name: str) -> Measure:
+    parts = [as_measure(law, f"{name}[{key!r}]") for key, law in laws.items()]
+    # A single part is the caller's own object, which must not gain names.
+    measure = copy(_side_by_side(parts))
+    measure.names = tuple(
+        str(key) if part.dim == 1 else f"{key}[{part.names[i] if part.names else i}]"
+        for key, part in zip(laws, parts, strict=True)
+        for i in range(part.dim)
+    )
+    return measure
 
 
 def _has_methods(over: Any, *names: str) -> bool:
