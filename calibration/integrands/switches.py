@@ -8,6 +8,9 @@ from calibration.contract import Switch
 from calibration.integrands.likelihoods import Likelihood
 from calibration.patches import returning, setting, wrapping
 from riesz import factors
+from riesz.study.designs.adaptive import OPENERS
+from riesz.study.designs.exhaustive import open_table
+from riesz.study.designs.moving import open_moving
 from riesz.surrogates import selection
 
 STUDY, DESIGNS, SELECTION = "riesz.study", "riesz.study.designs", "riesz.surrogates.selection"
@@ -37,6 +40,10 @@ def _moves(problem) -> bool:
 def _without(family) -> Switch:
     others = [other for other in selection.FAMILIES if other is not family]
     return Switch(f"{family.name}_surrogate", setting(f"{SELECTION}.FAMILIES", others), _modelled)
+
+
+def _unopened(opener):
+    return setting(f"{ADAPTIVE}.OPENERS", [other for other in OPENERS if other is not opener])
 
 
 def _never_spiked(best, self):
@@ -70,17 +77,17 @@ GUARDS = tuple(
         "blend_on_random_points": setting(f"{SELECTION}.blended", selection.narrowest),
     }.items()
 )
-ADAPTIVE = f"{DESIGNS}.adaptive"
+ADAPTIVE, MOVING = f"{DESIGNS}.adaptive", f"{DESIGNS}.moving"
 METHOD = (
     *map(_without, selection.FAMILIES),
     Switch("trailing_fits_wait", setting(f"{SELECTION}.BEHIND", np.inf), _asked("tolerance")),
-    Switch("part_doublings", wrapping(f"{ADAPTIVE}.next_count", _whole_doublings), _moves),
+    Switch("part_doublings", wrapping(f"{DESIGNS}.sampling.next_count", _whole_doublings), _moves),
     Switch("strata", setting(f"{DESIGNS}.strata.RARE", 0), _discrete),
-    Switch("exact_sum", returning(f"{ADAPTIVE}.affordable_table", None), _discrete),
-    Switch("moved_points", setting(f"{ADAPTIVE}.MOST_MOVED_DIM", 0), _moves),
-    Switch("refined_proposal", returning(f"{ADAPTIVE}.AdaptiveDesign._refine", None), _logarithmic),
+    Switch("exact_sum", _unopened(open_table), _discrete),
+    Switch("moved_points", _unopened(open_moving), _moves),
+    Switch("refined_proposal", returning(f"{MOVING}.Moving._refine", None), _logarithmic),
     Switch("quadratic_step", returning(f"{DESIGNS}.proposal._peak", None), _logarithmic),
-    Switch("retreat_to_one_peak", setting(f"{ADAPTIVE}.MOST_RETREATS", 0), _logarithmic),
+    Switch("retreat_to_one_peak", setting(f"{MOVING}.MOST_RETREATS", 0), _logarithmic),
     Switch("search_for_peaks", returning(f"{DESIGNS}.modes.stray_start", None), _logarithmic),
 )
 SWITCHES = TERMS + GUARDS + METHOD

@@ -7,7 +7,7 @@ from scipy import special, stats
 import riesz
 from benchmarks import integration_problems as models
 from riesz.points.sobol import sobol
-from riesz.study.designs.adaptive import AdaptiveDesign
+from riesz.study.designs.sampling import Sampling
 
 CUBE = riesz.Uniform(np.zeros(3), 1)
 
@@ -217,8 +217,8 @@ def test_a_resumed_run_first_uses_what_another_choice_of_stream_paid_for(tmp_pat
     over = riesz.Uniform(np.zeros(5), 1)
     options = {"rtol": 0, "max_evals": 2**17, "rng": 0, "checkpoint": tmp_path / "runs"}
     with monkeypatch.context() as patch:
-        promise = AdaptiveDesign._promise
-        patch.setattr(AdaptiveDesign, "_promise", lambda self, stream: -promise(self, stream)[0])
+        outlook = Sampling.outlook
+        patch.setattr(Sampling, "outlook", lambda self, room: (o := outlook(self, room)) and 1 / o)
         riesz.integrate(f, over, **options)
     calls.clear()
     riesz.integrate(f, over, **options)

@@ -6,32 +6,46 @@ from functools import reduce
 import numpy as np
 
 from riesz.measures import Empirical, Measure
+from riesz.study.designs.sampling import Sampling
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
 from riesz.study.runs import Runs
 
 
-def affordable_table(runs: Runs, goal: Goal, count: int) -> Empirical | None:
-    """Every point of the measure, if they are no more than the `count` that would be sampled."""
+def open_table(direct: Sampling) -> "Table | None":
+    """Sum over every point of the measure, if they are no more than would be sampled next."""
+    runs, goal = direct.stream.runs, direct.stream.goal
     if goal.fixed_budget or goal.min_evals:
         return None
-    measure, most = runs.measure, min(count, goal.max_evals - runs.count)
+    measure, most = runs.measure, min(direct.next_count, goal.max_evals - runs.count)
     if isinstance(measure, Empirical):
-        return measure if len(measure.points) <= most else None
-    table = _combinations(measure, most) if measure.discrete_axes.all() else None
-    return table if table and _repeats_agree(runs) else None
+        return Table(measure, runs, goal) if len(measure.points) <= most else None
+    rows = _combinations(measure, most) if measure.discrete_axes.all() else None
+    return Table(rows, runs, goal) if rows and _repeats_agree(runs) else None
 
 
-def sum_table(table: Empirical, runs: Runs, goal: Goal) -> Interim:
-    """The mean over every row."""
-    moments, rows = RunningMoments(ordered=False, log=goal.log), np.flatnonzero(table.weights)
-    values, shares = runs.evaluate(table.points[rows]).T, table.weights[rows] * len(rows)
-    weighted = (values + np.log(shares) if goal.log else values * shares).T
-    moments.add(np.concatenate([weighted, weighted]))  # twice, since one value has no spread
-    interim = moments.interim(goal.confidence, "sum")
-    flat = np.zeros_like(interim.flat)
-    return interim._replace(n_evals=runs.count, error=interim.rounding, flat=flat)
+class Table:
+    """The scheme that takes the mean over every row, in one step."""
+
+    def __init__(self, rows: Empirical, runs: Runs, goal: Goal) -> None:
+        self.rows, self.runs, self.goal = rows, runs, goal
+        self.interims: list[Interim] = []
+
+    def outlook(self, room: int) -> float:
+        """See `Scheme`."""
+        return np.nan if self.interims else 0.0
+
+    def step(self, room: int) -> None:
+        """See `Scheme`."""
+        table, log = self.rows, self.goal.log
+        moments, rows = RunningMoments(ordered=False, log=log), np.flatnonzero(table.weights)
+        values, shares = self.runs.evaluate(table.points[rows]).T, table.weights[rows] * len(rows)
+        weighted = (values + np.log(shares) if log else values * shares).T
+        moments.add(np.concatenate([weighted, weighted]))  # twice, since one value has no spread
+        interim = moments.interim(self.goal.confidence, "sum")
+        flat = np.zeros_like(interim.flat)
+        self.interims.append(interim._replace(error=interim.rounding, flat=flat))
 
 
 def _combinations(measure: Measure, most: int) -> Empirical | None:

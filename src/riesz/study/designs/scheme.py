@@ -1,0 +1,27 @@
+"""What every way of spending evaluations offers to `AdaptiveDesign`."""
+
+from typing import Protocol
+
+from riesz.checks import Array
+from riesz.study.result import Interim
+
+
+class Scheme(Protocol):
+    """A way to choose points, with the estimate that they give. It calls f through `Runs`.
+
+    Attributes
+    ----------
+    interims : list of Interim
+        Its estimates so far. The narrowest last one over all schemes is reported.
+    """
+
+    interims: list[Interim]
+
+    def outlook(self, room: int) -> Array | float:
+        """The bar that it expects after `room` more evaluations. The least gets the next step.
+
+        Zero insists on a step, as a new scheme must. NaN declines one.
+        """
+
+    def step(self, room: int) -> None:
+        """Evaluate one batch of at most `room` points, and add to `interims`."""
