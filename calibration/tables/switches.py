@@ -14,16 +14,17 @@ from scipy import special
 from calibration.contract import Switch
 from calibration.patches import Off, returning, setting, wrapping
 from calibration.tables.table import Table
+from riesz.gaussian.hyperparameters import Group
 from riesz.regression import readout
 from riesz.regression.frames.categories import FEW_LABELS
 from riesz.regression.learning import climb
 from riesz.regression.learning.blocks import MOST_WHOLE
 from riesz.regression.learning.family import Family
-from riesz.regression.learning.parameters import Group
 
 REGRESSION, FITTING, LEARNING = (
     f"riesz.{name}" for name in ("regression", "regression.solving", "regression.learning")
 )
+ASCENT = "riesz.gaussian.stochastic_ascent.StochasticAscent"
 KRYLOV = "riesz.gaussian.factorizations.krylov"
 # A prior this narrow holds a parameter at its start, and it then counts as no parameter.
 PINNED = 1e-9
@@ -34,13 +35,13 @@ NEGLIGIBLE = -12.0
 def pinning(*names: str) -> Off:
     """Leave these groups of the kernel's parameters as they start."""
 
-    def pinned(parameters: Callable, groups: Mapping[str, Group]) -> Any:
+    def pinned(prior: Callable, groups: Mapping[str, Group], tails: float) -> Any:
         # A small table has only the coarser bumps, and may have none.
         present = set(names) - (set(resolve_name(f"{LEARNING}.warp.BUMPS")) - set(groups))
         held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in present}
-        return parameters({**groups, **held})
+        return prior({**groups, **held}, tails)
 
-    return wrapping(f"{LEARNING}.ascent.Parameters", pinned)
+    return wrapping(f"{LEARNING}.ascent.Prior", pinned)
 
 
 def planning(**changes: float) -> Off:
@@ -170,13 +171,11 @@ KERNEL = (
     Switch("weighting", pinning("weighting"), _weighted),
 )
 SEARCH = (
-    Switch("student_priors", setting(f"{LEARNING}.parameters.TAILS", 1e6), _small),
-    Switch(
-        "learned_priors", returning(f"{LEARNING}.parameters.Parameters.adapt_widths", None), _small
-    ),
+    Switch("student_priors", setting(f"{LEARNING}.ascent.TAILS", np.inf), _small),
+    Switch("learned_priors", returning(f"{ASCENT}.adapt_widths", None), _small),
     Switch(
         "posterior_draws",
-        setting(f"{LEARNING}.parameters.Parameters.draw", lambda self, rng, share: self.values),
+        setting(f"{ASCENT}.draw", lambda self, rng, share: self.values),
         _small,
     ),
     Switch("label_leaps", returning(f"{LEARNING}.family.Family.leaps", ()), _small),

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from riesz.gaussian.evidence import gradient
+from riesz.gaussian.hyperparameters import Prior
+from riesz.gaussian.stochastic_ascent import StochasticAscent
 from riesz.regression.learning import parts
 from riesz.regression.learning.family import Family
-from riesz.regression.learning.parameters import Parameters
 
 ROWS = np.arange(60)
 
@@ -19,7 +20,7 @@ def problem(request, monkeypatch):
     X = np.column_stack([rng.lognormal(size=60), rng.integers(0, [2, 5], (60, 2)), rng.random(60)])
     weights = rng.uniform(0.5, 2, 60)
     family = Family(X, weights, np)
-    values = Parameters(family.groups).values
+    values = StochasticAscent(Prior(family.groups)).values
     for value in values.values():
         value += 0.3 * rng.standard_normal(value.shape)
     return X, rng.standard_normal((60, 2)), weights, family, values

@@ -6,13 +6,16 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian import evidence
+from riesz.gaussian.hyperparameters import Prior, Values
+from riesz.gaussian.stochastic_ascent import StochasticAscent
 from riesz.regression.learning.blocks import BLOCK, MOST_WHOLE, draw_blocks
 from riesz.regression.learning.family import Family
-from riesz.regression.learning.parameters import Parameters, Values
 from riesz.regression.learning.target import STARTS, Targets
 from riesz.runtime.devices import to_host
 from riesz.runtime.threads import parallel_map
 
+# Degrees of freedom of the Student priors: a few members of a group may stand far out.
+TAILS = 4.0
 # The steps remember about this many rows, so a larger table gets no more weight against the
 # priors. With more, the priors would widen to hold the noise of the steps themselves.
 MOST_ROWS_WEIGHED = 4000
@@ -35,7 +38,7 @@ class Ascent:
     """The parameters of a family on their way to explaining the targets."""
 
     def __init__(self, family: Family, targets: Targets, rng: np.random.Generator) -> None:
-        self.parameters = Parameters(family.groups | targets.groups)
+        self.parameters = StochasticAscent(Prior(family.groups | targets.groups, TAILS))
         self.family, self._targets, self._rng = family, targets, rng
         self.whole = len(family) <= MOST_WHOLE
         self._amplitudes: Array | None = None
@@ -124,7 +127,7 @@ class Ascent:
         self, values: Values, rows: Array, probing: bool
     ) -> tuple[Array, Array, Array | None]:
         """The updated amplitudes, the gradient and, if probing, a gradient due to chance."""
-        y, flatten = self._targets.at(values, rows)[0], self.parameters.flatten
+        y, flatten = self._targets.at(values, rows)[0], self.parameters.prior.flatten
         posterior, pull_back = self.family.posterior(values, rows, y)
         amplitudes = np.maximum(posterior.amplitudes, np.finfo(float).eps)
         if self._amplitudes is not None:

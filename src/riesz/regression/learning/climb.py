@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.hyperparameters import Values
 from riesz.regression.learning.ascent import WARM_UP, Ascent
 from riesz.regression.learning.blocks import MOST_WHOLE
-from riesz.regression.learning.parameters import Values
 
 # Steps between two checks of the leave-one-out error.
 CHECK_EVERY = 10

@@ -8,11 +8,11 @@ import numpy as np
 from riesz.checks import Array
 from riesz.gaussian.factorizations.cholesky import CholeskyPosterior
 from riesz.gaussian.gram import Dense
+from riesz.gaussian.hyperparameters import Group, Values
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent
 from riesz.kernels import Kernel, Linear, Warped
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
-from riesz.regression.learning.parameters import Group, Values
 from riesz.regression.learning.parts import AdditivePart, RadialPart
 from riesz.regression.learning.warp import ColumnWarp
 from riesz.runtime.devices import to_host

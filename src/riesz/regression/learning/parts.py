@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.hyperparameters import Group, Values
 from riesz.kernels.matern_mixture import ORDERS, MaternMixture
 from riesz.kernels.warps import curves
-from riesz.regression.learning.parameters import Group, Values
 
 # Turns the gradient in a result into the gradients in the parameters and in the input.
 PullBack: TypeAlias = Callable[[Array], tuple[dict[str, Array], Array]]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
-from riesz.regression.learning.parameters import Group, Values
+from riesz.gaussian.hyperparameters import Group, Values
 
 # The logarithm's pole stays at least 1/sinh(MOST_SKEW) standard deviations from the targets.
 # Nearer, the evidence dwells on differences between the smallest, which add nothing to the error.

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.hyperparameters import Group
 from riesz.kernels.warps import AxisWarp
-from riesz.regression.learning.parameters import Group
 
 # Bins for one column, and for all columns together, which bounds the cost of a step.
 MOST_BINS, FEWEST_BINS, MOST_BINS_IN_ALL = 256, 4, 2**14
