@@ -10,13 +10,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from riesz.checks import Array
 from riesz.gaussian import cross_validation, evidence
 from riesz.gaussian.factorizations import choice
 from riesz.gaussian.gram import Dense
+from riesz.gaussian.hyperparameters import Group, Prior, Values, maximise
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent, Noise
 from riesz.gaussian.posterior import Posterior
@@ -153,9 +153,8 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
     curvature = np.r_[curvature, np.tile((OWN * resolved) ** 2 @ _K**0, dim)]
     units = 1 / np.sqrt(1 + 4 * curvature)
 
-    def objective(scaled: Array) -> tuple[float, Array]:
-        parameters = scaled * units
-        spectrum, noise = _spectrum(parameters, dim)
+    def cost(values: Values) -> tuple[float, Values]:
+        spectrum, noise = _spectrum(values["spectrum"], dim)
         factors = series_factors(spectrum, basis, basis)
         factors += 1e-200  # They are divided out below, so none may be zero.
         matrix = factors.prod(0)
@@ -171,12 +170,11 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         in_curves = SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
         gradient = np.concatenate([[NOISE_SPREAD * in_noise], *in_curves])
         # Outputs are seldom independent, so together they weigh as one against the prior.
-        value, gradient = -posterior.evidence.log_evidence.sum() / len(rows), gradient / len(rows)
-        return value + parameters @ parameters / 2, units * (gradient + parameters)
+        value = -posterior.evidence.log_evidence.sum()
+        return value / len(rows), {"spectrum": gradient / len(rows)}
 
-    options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}
-    found = minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options)
-    return units * found.x
+    prior = Prior({"spectrum": Group(start.shape, units)})
+    return maximise(cost, prior, {"spectrum": start}, steps=steps).values["spectrum"]
 
 
 FAMILY = Family("kernel", fit, most_points=2048, most_dim=32, least_gain=3, many_rows=True)
