@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 from riesz.checks import Array
+from riesz.gaussian import hyperparameters
 from riesz.inversion.plane.covariance import Covariance, Isotropic, matern_variances
 from riesz.inversion.plane.measurements import Measurements
 from riesz.inversion.plane.normal_equations import NormalEquations
@@ -151,9 +151,15 @@ def _improved(
         )
 
     present = variances(np.array(start))
-    best = minimize(lambda logs: diagonal.cost(variances(logs) / present), start, bounds=bounds)
+    flat = hyperparameters.Group((len(start),), width=np.inf, bounds=tuple(np.transpose(bounds)))
+    best, cost = hyperparameters.maximise(
+        lambda values: diagonal.cost(variances(values["logs"]) / present),
+        hyperparameters.Prior({"logs": flat}),
+        {"logs": start},
+        gradients=False,
+    )
     if orders:
-        nu, *lengths = np.exp(best.x[1:]).tolist()
+        nu, *lengths = np.exp(best["logs"][1:]).tolist()
         kernel = Isotropic(Matern(nu, lengths))
         covariance = Covariance.diagonal(covariance.vectors, matern_variances(nu, lengths, grid))
-    return Prior(kernel, covariance, amplitude * np.exp(best.x[0])), diagonal.cost(1.0) - best.fun
+    return Prior(kernel, covariance, amplitude * np.exp(best["logs"][0])), diagonal.cost(1.0) - cost
