@@ -4,7 +4,8 @@ It is text, and is only ever appended to. The first line names the format, the m
 seed. Each later line holds the points and values of one call of f, behind a checksum, so a line
 that was cut short or damaged costs those evaluations and no others. A line that starts with
 "files" holds digests of the model's files instead, and overrides earlier ones for those files.
-One that starts with "withdrawn" repeats an earlier line of values, and cancels it.
+One that starts with "withdrawn" repeats an earlier line of values, and cancels it. One that
+starts with "failed" holds points at which f gave no value, and the reason.
 """
 
 import base64
@@ -16,7 +17,7 @@ import zlib
 from collections.abc import Iterable
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,11 +28,13 @@ from riesz.study.runs.failure import Failure
 from riesz.study.runs.label import Label
 
 MAGIC = b"riesz checkpoint "
-FILES, WITHDRAWN = b"files ", b"withdrawn "
+FILES, WITHDRAWN, FAILED = b"files ", b"withdrawn ", b"failed "
 VERSION = 1
 # On Windows a lock keeps readers from the locked bytes, so it is put far past the end of the file.
 LOCKED_BYTE = 2**40
 START_AFRESH = "To start afresh, give another file name or delete the file."
+
+Records: TypeAlias = tuple[Array, Array] | None
 
 _locked: weakref.WeakSet[FileIO] = weakref.WeakSet()
 
@@ -47,7 +50,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class Checkpoint:
-    """An open, locked checkpoint. `earlier` holds the points and values found in it, if any."""
+    """An open, locked checkpoint.
+
+    `earlier` holds the points and values found in it, if any, and `failed` the points and reasons.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self._label: Label | None = None
@@ -63,7 +69,7 @@ class Checkpoint:
             with open(self._file.fileno(), "rb", closefd=False) as lines:
                 lines.seek(0)
                 self._header = _read_header(lines.readline(), self.path)
-                self.earlier, self._digests = _read_body(lines if self._header else ())
+                self.earlier, self.failed, self._digests = _read_body(lines if self._header else ())
         except BaseException:
             self._file.close()
             raise
@@ -116,6 +122,10 @@ class Checkpoint:
     def record(self, points: Array, values: Array) -> Failure | None:
         """Hand finished runs to the system, after which no kill can lose them, or say why not."""
         return self._record_files() or self._append(_line(_encoded(points, values)))
+
+    def record_failure(self, points: Array, reason: str) -> Failure | None:
+        """The same for runs that failed."""
+        return self._append(_line(json.dumps([reason, points.tolist()]).encode(), FAILED))
 
     def withdraw(self, points: Array, values: Array) -> Failure | None:
         """Cancel one call of `record`, whose values have since come into doubt."""
@@ -176,7 +186,7 @@ def read_checkpoint(path: PathLike) -> tuple[Array, Array]:
     file = as_path(path)
     try:
         with file.open("rb") as lines:
-            runs, _ = _read_body(lines if _read_header(lines.readline(), file) else ())
+            runs, *_ = _read_body(lines if _read_header(lines.readline(), file) else ())
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     return runs or (np.empty((0, 0)), np.empty(0))
@@ -212,19 +222,24 @@ def _line(body: bytes, prefix: bytes = b"") -> bytes:
     return b"\n%b%08x %b" % (prefix, zlib.crc32(body), body)
 
 
-def _read_body(lines: Iterable[bytes]) -> tuple[tuple[Array, Array] | None, dict[str, str | None]]:
-    """Return the runs, if there are any, and the digests of the model's files."""
+def _read_body(lines: Iterable[bytes]) -> tuple[Records, Records, dict[str, str | None]]:
+    """Return the good runs, the failed ones with the latest first, and the digests of files."""
     points: list[Array] = []
     values: list[Array] = []
+    failures: list[tuple[list[float], str]] = []
     digests = {}
     for line in lines:
-        unmarked = line.removeprefix(FILES).removeprefix(WITHDRAWN)
+        unmarked = line.removeprefix(FILES).removeprefix(WITHDRAWN).removeprefix(FAILED)
         # A crash of the whole machine can leave zeros after the last line.
         checksum, _, body = unmarked.rstrip(b"\0\r\n").partition(b" ")
         if not body or checksum != b"%08x" % zlib.crc32(body):
             continue
         if line.startswith(FILES):
             digests.update(json.loads(body))
+            continue
+        if line.startswith(FAILED):
+            reason, where = json.loads(body)
+            failures += [(point, reason) for point in where]
             continue
         if line.startswith(WITHDRAWN):
             latest_first = reversed(range(len(points)))
@@ -237,4 +252,8 @@ def _read_body(lines: Iterable[bytes]) -> tuple[tuple[Array, Array] | None, dict
         numbers = base64.b64decode(encoded)
         points.append(np.frombuffer(numbers, "<f8", n * dim).reshape(n, dim))
         values.append(np.frombuffer(numbers, kind, offset=8 * n * dim).reshape(shape))
-    return ((np.concatenate(points), np.concatenate(values)) if points else None), digests
+    runs = (np.concatenate(points), np.concatenate(values)) if points else None
+    if not failures:
+        return runs, None, digests
+    where, reasons = zip(*reversed(failures), strict=True)
+    return runs, (np.array(where, float), np.array(reasons, object)), digests

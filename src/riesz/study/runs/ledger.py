@@ -13,9 +13,17 @@ from riesz.files.atomic import PathLike
 from riesz.measures import Measure
 from riesz.runtime.executors import Workers
 from riesz.runtime.isolation import Lost
+from riesz.study.runs.attempt import Attempt, gathered
 from riesz.study.runs.checkpoint import START_AFRESH, Checkpoint
 from riesz.study.runs.failure import EvaluationError, Failure
-from riesz.study.runs.model import ONE_POINT, Model, Outcome, is_failure, until_hopeless
+from riesz.study.runs.model import (
+    MOST_FAILURES_IN_A_ROW,
+    ONE_POINT,
+    Model,
+    Outcome,
+    is_failure,
+    until_hopeless,
+)
 from riesz.study.runs.recall import Recall
 from riesz.study.runs.tasks import tasks_of_arrays, tasks_of_points
 
@@ -31,7 +39,7 @@ class Runs:
     rng : numpy.random.Generator
         The source of all the integral's randomness, since a checkpoint may supply the seed.
     count : int
-        The evaluations so far, those read from a checkpoint included.
+        The evaluations so far, with those read from a checkpoint and those that `attempt` lost.
     reused : int
         Those that were read from a checkpoint.
     shape : tuple or None
@@ -42,12 +50,13 @@ class Runs:
         self,
         model: Model,
         measure: Measure,
-        rng: np.random.Generator,
+        seed: list[int],
         workers: Workers,
         checkpoint: Checkpoint | None,
         on_progress: Callable[[int], Any] | None,
     ) -> None:
-        self.model, self.measure, self.rng = model, measure, rng
+        self.model, self.measure = model, measure
+        self.seed, self.rng = seed, np.random.default_rng(seed)
         self.workers, self.checkpoint, self._on_progress = workers, checkpoint, on_progress
         self.count = self.reused = 0
         self.shape: tuple[int, ...] | None = None
@@ -57,10 +66,11 @@ class Runs:
         if checkpoint and checkpoint.earlier:
             self._recall = Recall(*checkpoint.earlier)
             self.shape, checkpoint.earlier = checkpoint.earlier[1].shape[1:], None
+        self._failed = Recall(*checkpoint.failed) if checkpoint and checkpoint.failed else None
 
     @property
     def points(self) -> Array | None:
-        """Every point so far, unless there are very many."""
+        """Every point so far that gave a value, unless there are very many."""
         return self._joined(self._kept)[0] if self._count_kept == self.count else None
 
     @property
@@ -78,11 +88,63 @@ class Runs:
         if any(map(is_failure, finished)):
             raise self.error(X, finished)
         values = _in_order(finished)[1] if finished else np.empty((0, *(self.shape or ())))
-        width = X.shape[1] + math.prod(values.shape[1:])
-        if self._count_kept + len(X) == self.count <= MOST_KEPT // width:
-            self._kept.append((X.copy(order="K"), values.copy()))
-            self._count_kept = self.count
+        self._keep(X, values, len(X))
         return values
+
+    def attempt(self, X: Array) -> Attempt:
+        """Run f at each row, and record where it fails instead of raising.
+
+        A failure is counted, and a checkpoint keeps it, so that resuming does not repeat it.
+
+        Examples
+        --------
+        >>> from riesz import Box
+        >>> with open_runs(lambda x: 1 / float(x[0]), Box(0, 1), vectorized=False) as runs:
+        ...     found = runs.attempt(np.array([[0.5], [0.0]]))
+        >>> found.values, found.failed
+        (array([ 2., nan]), array([False,  True]))
+        """
+        outcomes = list(self.attempts(X))
+        found = gathered(outcomes, len(X), self.shape)
+        self._keep(X[~found.failed], found.values[~found.failed], len(X))
+        return found
+
+    def attempts(
+        self, X: Array, *, retry: bool = False, must_work: bool = False
+    ) -> Generator[Outcome, None, None]:
+        """Yield the outcomes of `attempt` as they come.
+
+        With `retry`, recorded failures are run again. `EvaluationError` is raised for a fault of f
+        as a whole and, if it `must_work`, where the first rows all fail before any other succeeds.
+        Those failures are not recorded, so that a repaired f starts afresh.
+        """
+        untried, seen = np.ones(len(X), bool), []
+        held: list[Outcome] = []
+        for outcome in self._recalled(X, failures=not retry):
+            untried[outcome[0]], must_work = False, False
+            yield outcome
+        # A worker gives up on its task after many failures in a row, and the rest go out again.
+        while untried.any():
+            tasks = self._tasks(np.flatnonzero(untried), X.shape[1])
+            with closing(self._computed(X, tasks)) as outcomes:
+                for outcome in outcomes:
+                    untried[outcome[0]] = False
+                    seen.append(outcome)
+                    if is_failure(outcome):
+                        held.append(outcome)
+                        hopeless = must_work and not untried[:MOST_FAILURES_IN_A_ROW].any()
+                        if hopeless or outcome[1].everywhere:
+                            raise self.error(X, seen)
+                    else:
+                        must_work = False
+                        yield outcome
+                    while held and not must_work:
+                        yield self._recorded_failure(X, held.pop())
+
+    def pass_over(self, X: Array) -> None:
+        """Leave the recorded runs at these points out of later answers, as they are in hand."""
+        for _ in self._taken(X, failures=True):
+            pass
 
     def recalls(self, points: Callable[[], Array]) -> bool:
         """Whether any of these points, made only if there is a checkpoint to ask, comes free."""
@@ -94,19 +156,49 @@ class Runs:
         if self._on_progress:
             self._on_progress(count)
 
+    def _keep(self, X: Array, values: Array, evaluations: int) -> None:
+        width = X.shape[1] + math.prod(values.shape[1:])
+        if self._count_kept + evaluations == self.count <= MOST_KEPT // width:
+            self._kept += [(X.copy(order="K"), values.copy())] if len(X) else []
+            self._count_kept = self.count
+
     def _outcomes(self, X: Array) -> Generator[Outcome, None, None]:
         """Yield what is recalled, then what is computed, each as soon as it is recorded."""
         wanted = np.arange(len(X))
-        if self._recall:
-            rows, values = self._recall.take(X)
+        for rows, values in self._recalled(X, failures=False):
             wanted = np.delete(wanted, rows)
-            if len(rows):
-                self.reused += len(rows)
-                self.advance(len(rows))
-                yield rows, values
+            yield rows, values
         yield from self._computed(X, self._tasks(wanted, X.shape[1]))
 
-    def _computed(self, X: Array, tasks: list[Array]) -> Iterator[Outcome]:
+    def _recalled(self, X: Array, *, failures: bool) -> Iterator[Outcome]:
+        for rows, values in self._taken(X, failures=failures):
+            self.reused += len(rows)
+            self.advance(len(rows))
+            yield rows, values
+
+    def _taken(self, X: Array, *, failures: bool) -> Iterator[Outcome]:
+        """What the checkpoint holds for these points. A value overrides a failure."""
+        left = np.arange(len(X))
+        if self._recall:
+            rows, values = self._recall.take(X)
+            left = np.delete(left, rows)
+            if len(rows):
+                yield rows, values
+        if failures and self._failed:
+            rows, reasons = self._failed.take(X[left])
+            for row, reason in zip(left[rows, None], reasons, strict=True):
+                yield row, Failure(reason)
+
+    def _recorded_failure(self, X: Array, outcome: Outcome) -> Outcome:
+        rows, failure = outcome
+        if unwritten := self.checkpoint and self.checkpoint.record_failure(
+            X[rows], failure.problem
+        ):
+            raise self.error(X, [(rows[:0], unwritten)])
+        self.advance(len(rows))
+        return outcome
+
+    def _computed(self, X: Array, tasks: list[Array]) -> Generator[Outcome, None, None]:
         while tasks:
             crashed: list[Array] = []
             arrays = (_rows_of(X, rows) for rows in tasks)
@@ -195,6 +287,11 @@ def _in_order(outcomes: list[Outcome]) -> Outcome:
     return rows[order], values[order]
 
 
+def as_seed(rng: Any) -> list[int]:
+    """Whatever form a seed came in, return numbers that a file can hold."""
+    return as_rng(rng).integers(2**53, size=2).tolist()
+
+
 @contextmanager
 def open_runs(
     f: Callable[[Array], Any],
@@ -203,11 +300,14 @@ def open_runs(
     vectorized: bool = True,
     log: bool = False,
     rng: Any = None,
+    seed: list[int] | None = None,
     executor: Any = None,
     checkpoint: PathLike | None = None,
     on_progress: Callable[[int], Any] | None = None,
 ) -> Iterator[Runs]:
     """Give the `Runs` of one integral. The arguments are those of `integrate`.
+
+    The `seed` of earlier `Runs`, in place of `rng`, takes up their work again.
 
     Examples
     --------
@@ -217,8 +317,7 @@ def open_runs(
     array([0.75, 2.  ])
     """
     model = Model(f, bool(vectorized), bool(log))
-    # Whatever form the seed came in, it becomes numbers that a file can hold.
-    seed = as_rng(rng).integers(2**53, size=2).tolist()
+    seed_given, seed = rng is not None or seed is not None, seed or as_seed(rng)
     with ExitStack() as stack:
         workers = stack.enter_context(closing(Workers(executor)))
         file = None
@@ -226,5 +325,5 @@ def open_runs(
             file = stack.enter_context(closing(Checkpoint(checkpoint)))
             label = getattr(f, "checkpoint_label", None)
             integral = {"measure": measure.describe(), "log option": model.log, "model": label}
-            seed = file.agree(integral, seed, seed_given=rng is not None)
-        yield Runs(model, measure, np.random.default_rng(seed), workers, file, on_progress)
+            seed = file.agree(integral, seed, seed_given=seed_given)
+        yield Runs(model, measure, seed, workers, file, on_progress)
