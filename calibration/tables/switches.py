@@ -25,6 +25,7 @@ REGRESSION, FITTING, LEARNING = (
     f"riesz.{name}" for name in ("regression", "regression.solving", "regression.learning")
 )
 ASCENT = "riesz.gaussian.stochastic_ascent.StochasticAscent"
+GAPS = "riesz.gaussian.repeats.gaps"
 KRYLOV = "riesz.gaussian.factorizations.krylov"
 # A prior this narrow holds a parameter at its start, and it then counts as no parameter.
 PINNED = 1e-9
@@ -119,11 +120,9 @@ def _with_column(test: Callable[[pd.Series], bool]) -> Callable[[Table], bool]:
 
 ROWS_AND_COLUMNS = (
     Switch("repeats", setting(f"{REGRESSION}.training.merge_repeats", _every_row), _small),
-    Switch("near_repeats", returning(f"{REGRESSION}.repeats.radius_of_duplicates", 0.0), _small),
-    Switch(
-        "few_near_repeats", setting("riesz.gaussian.duplicates.FEWEST_WITH_WIDE_GAP", 2), _small
-    ),
-    Switch("chance_repeats", setting(f"{REGRESSION}.repeats.MOST_TARGETS_BY_CHANCE", 0), _repeated),
+    Switch("near_repeats", returning(f"{GAPS}.radius_of_copies", 0.0), _small),
+    Switch("few_near_repeats", setting(f"{GAPS}.FEWEST_WITH_WIDE_GAP", 2), _small),
+    Switch("chance_repeats", setting(f"{GAPS}.MOST_TARGETS_BY_CHANCE", 0), _repeated),
     Switch(
         "label_means",
         setting(f"{REGRESSION}.frames.categories.FEW_LABELS", np.inf),

@@ -5,7 +5,7 @@ import pytest
 
 import riesz
 from riesz import operators as op
-from riesz.inversion.repeats import originals
+from riesz.gaussian.repeats.scatter import originals
 from tests.inversion.test_invert import BLUR, holds, noisy
 
 

@@ -10,9 +10,9 @@ from riesz.checks import Array, as_finite
 from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.repeats.scatter import originals
 from riesz.inversion.baseline import Baseline
 from riesz.inversion.problem import Problem, unit_of
-from riesz.inversion.repeats import merged, originals
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
 from riesz.runtime import memory
@@ -71,8 +71,9 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     curves, columns = y.shape[1], Baseline.of(baseline, x)
     memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
     deviations = None if noise is None else _deviations(noise, points, shape)
-    rows, positions = originals(x, y, np.inf if deviations is None else deviations.min(axis=0))
-    x, y, free = x[rows], merged(y, rows, positions), columns(x)[rows]
+    families = originals(x, y, np.inf if deviations is None else deviations.min(axis=0))
+    rows, positions = families
+    x, y, free = x[rows], families.means(y), columns(x)[rows]
     grid = operator.grid(SIGN_NODES, degree=1)
     row = operator.matrix(x[:1], grid)
     if getattr(row, "shape", None) != (1, grid.size):

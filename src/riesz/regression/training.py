@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array, as_rng, on_device
+from riesz.gaussian.repeats.gaps import merge_repeats
 from riesz.gaussian.request import Request
 from riesz.kernels import Kernel
 from riesz.regression import solving
@@ -18,7 +19,6 @@ from riesz.regression.learning.search import learn_kernel
 from riesz.regression.learning.target import TargetWarp
 from riesz.regression.options import Options
 from riesz.regression.readout import Readout, fit_readout
-from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving import Expansion
 from riesz.regression.solving.choice import require_room
 from riesz.runtime import memory

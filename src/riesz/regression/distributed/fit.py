@@ -14,6 +14,7 @@ from scipy import sparse
 from riesz.checks import Array, as_rng, on_device
 from riesz.errors import InputError
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
+from riesz.gaussian.repeats.gaps import merge_repeats
 from riesz.regression.distributed.encoder import Encoder
 from riesz.regression.distributed.moments import fit_moments
 from riesz.regression.distributed.patches import MOST_MISSED, fit_patches, planned
@@ -24,7 +25,6 @@ from riesz.regression.distributed.table import Part, Table, is_lazy, require_row
 from riesz.regression.inputs import takes_objects
 from riesz.regression.learning.search import MOST_ENTRIES, MOST_ROWS
 from riesz.regression.options import Options
-from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving import local
 from riesz.regression.solving.entry import expansion_of
 from riesz.regression.solving.expansion import Expansion

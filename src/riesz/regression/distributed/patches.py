@@ -15,10 +15,10 @@ from riesz.filters import Steps
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
 from riesz.gaussian.reduction import BLOCK_ROWS
+from riesz.gaussian.repeats.gaps import merge_repeats
 from riesz.regression.distributed.pilot import Pilot
 from riesz.regression.distributed.schedule import require_budget
 from riesz.regression.distributed.table import Part, Table
-from riesz.regression.repeats import merge_repeats
 from riesz.regression.solving import local
 from riesz.regression.solving.cells import as_patch, cut, joined, thinned
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel

@@ -1,16 +1,24 @@
-"""Rows that are copies of one another, and so share their noise."""
+"""Copies along a curve or on a plane, found by how little y scatters in one place.
+
+Replicates with noise σ differ by d ~ N(0, 2σ²), and the curve's roughness estimates the median of
+|noise|, which is q = Φ⁻¹(¾)·σ. So |d| < s·q with the chance erf(s·Φ⁻¹(¾) / 2). The statistic is the
+upper quartile of the |d|, which minds neither chance ties nor a few close originals.
+"""
+
+import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import special
 from scipy.ndimage import maximum_filter1d
 
 from riesz.checks import Array
-from riesz.inversion.diagnostics import FALSE_ALARMS
+from riesz.gaussian.repeats.families import FALSE_ALARMS, Families
 
 # Two x are the same if their gap is below this share of the widest among so many on each side.
 SAME_PLACE, GAPS_ASIDE = 0.02, 33
-# Repeats are copies if y varies among them by less than the first share of its noise, where true
-# repeats give 2.4. Where only the roughness of the signal is known, the second share of it counts.
+# Replicates give s = 2.4. As q is only an estimate, no s above the first share counts, however many
+# the steps. Where the roughness is that of the signal, q is unknown and the second share counts.
 OF_NOISE, OF_SIGNAL = 0.4, 1e-4
 # Noise is as rough at every other place as at all of them. A signal is rougher by more than this.
 COARSER = 2.0
@@ -20,54 +28,38 @@ APART = 4.0
 WINDOW, MOST_WINDOWS = 5, 1000
 
 
-def originals(x: Array, y: Array, noise: Array | float = np.inf) -> tuple[Array, Array]:
-    """Return the rows to fit, and for every row the position of its original among them.
-
-    True repeats differ by their noise, and all are kept. Copies would pass for proof that there
-    is no noise. `noise` is each curve's stated level.
+def originals(x: Array, y: Array, noise: Array | float = np.inf) -> Families:
+    """Group the rows with their copies. `noise` is each curve's stated level.
 
     Examples
     --------
     >>> originals(np.array([1, 2, 3, 1]), np.array([[5.0], [9.0], [2.0], [5.0]]))
-    (array([0, 1, 2]), array([0, 1, 2, 0]))
+    Families(rows=array([0, 1, 2]), positions=array([0, 1, 2, 0]))
     """
-    everything = np.arange(len(x))
     if len(x) < 4:
-        return everything, everything
+        return Families.singletons(len(x))
     coordinates = np.atleast_2d(x.T)
     cells = np.array([_places(coordinate) for coordinate in coordinates])
     order = np.lexsort([coordinates[0], *cells[::-1]])
     repeated = ~np.any(np.diff(cells[:, order]), axis=0)
     first = order[np.append(True, ~repeated)]
     if len(first) < 3 or not repeated.any():
-        return everything, everything
+        return Families.singletons(len(x))
     steps = abs(y[order[1:][repeated]] - y[order[:-1][repeated]])
-    # The upper quartile minds neither chance ties in true repeats nor a few close originals.
-    scatter = np.quantile(steps, 0.75, axis=0)
-    limit = _greatest_scatter(x[first], y[first], noise, len(steps))
+    rank = math.ceil(0.75 * len(steps))
+    scatter = np.sort(steps, axis=0)[rank - 1]
+    # The k-th of n uniform numbers has the law Beta(k, n − k + 1).
+    chance = special.betaincinv(rank, len(steps) - rank + 1, FALSE_ALARMS)
+    share = min(2 * special.erfinv(chance) / special.ndtri(0.75), OF_NOISE)
+    limit = _greatest_scatter(x[first], y[first], noise, share)
     if np.any(scatter > limit) or not limit.any():
-        return everything, everything
+        return Families.singletons(len(x))
     repeated[repeated] = (steps <= APART * scatter + 1e-6 * limit).all(axis=1)
-    starts = np.append(True, ~repeated)
-    source = np.empty(len(x), dtype=int)
-    source[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
-    rows, positions = np.unique(source, return_inverse=True)
-    return rows, positions
+    return Families.of(np.append(0, np.cumsum(~repeated))[np.argsort(order)])
 
 
-def merged(y: Array, rows: Array, positions: Array) -> Array:
-    """Return the mean of each original and its copies, which loses nothing if they are true."""
-    if len(rows) == len(y):
-        return y
-    excess = np.zeros_like(y[rows])
-    np.add.at(excess, positions, y - y[rows][positions])
-    return y[rows] + excess / np.bincount(positions)[:, None]
-
-
-def _greatest_scatter(x: Array, y: Array, noise: Array | float, steps: int) -> Array:
-    """Return how far copies may scatter, given y at distinct places and so many steps in them."""
-    # True repeats differ by under s·0.67σ with a chance of 0.38·s. A few must be closer than many.
-    share = min(OF_NOISE, FALSE_ALARMS ** (1 / np.ceil(0.75 * steps)) / 0.38)
+def _greatest_scatter(x: Array, y: Array, noise: Array | float, share: float) -> Array:
+    """Return how far copies may scatter, given y at distinct places and their share s of q."""
     # On a plane, rows in order are not neighbours, so their roughness is that of the signal.
     roughness = _roughness(x if x.ndim == 1 else np.arange(len(x)), y)
     is_noise = np.zeros(len(roughness), dtype=bool)
