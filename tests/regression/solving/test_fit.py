@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
@@ -11,6 +12,7 @@ from riesz import InputError, Steps, kernels
 from riesz.filters.names import named_filters
 from riesz.gaussian.factorizations import cholesky
 from riesz.gaussian.factorizations.krylov import filtering
+from riesz.gaussian.factorizations.spectral import Spectral
 from riesz.gaussian.regularization.rules import RULES
 from riesz.regression.solving import fit, local
 
@@ -106,6 +108,15 @@ def test_a_sum_of_warped_kernels_equals_its_precomputed_matrix(solver):
     matrix = fit("precomputed", kernel(X), y, solver=solver, **options)
     np.testing.assert_allclose(ours.predict(new), matrix.predict(kernel(new, X)), atol=1e-7)
     assert len(pickle.dumps(matrix)) < 100_000
+
+
+@pytest.mark.usefixtures("early_cholesky")
+def test_a_conditionally_definite_matrix_needs_no_spectrum(monkeypatch):
+    (X, y, _), new = table(400), table(20, seed=1)[0]
+    monkeypatch.delattr(Spectral, "spectrum")
+    ours = fit("precomputed", -cdist(X, X), y, regularization=1e-3)
+    peer = RBFInterpolator(X, y, kernel="linear", smoothing=1e-3 * len(X))
+    np.testing.assert_allclose(ours.predict(-cdist(new, X)), peer(new), atol=1e-8)
 
 
 @pytest.mark.parametrize("solver", ["spectral", "dense"])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from riesz.gaussian.factorizations.cholesky import Cholesky
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
 from riesz.gaussian.factorizations.low_rank import LowRank
 from riesz.gaussian.factorizations.spectral import Spectral
+from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
@@ -89,11 +91,22 @@ def _in_order_of_cost(model: TableModel, request: Request, name: str) -> list[So
     return solvers
 
 
+class _ConditionalGram(KernelGram):
+    """A matrix such as −|x − y|, which nothing marks as definite only beside the intercept."""
+
+    @property
+    def definite(self) -> bool:
+        return False
+
+
 def _solve_whole(kind: type[Factorization], model: TableModel, request: Request) -> KernelFit:
     try:
         return dual_fit(model, kind(model, request).solve())
     except np.linalg.LinAlgError:
         if kind is not Cholesky:
             raise
+    if model.gram.definite and model.free.size:
+        conditional = _ConditionalGram(model.gram.embed, len(model))
+        return _solve_whole(kind, replace(model, gram=conditional), request)
     # The spectrum copes with an indefinite matrix, and says so.
     return choose(model, request, "spectral").solve(model, request)
