@@ -7,7 +7,8 @@ import numpy as np
 
 from calibration.contract import Job, Kind, Switch
 from calibration.report import print_table
-from calibration.trials import Case, Trial, cases, each, load, quietly, trial
+from calibration.scores import RAISED
+from calibration.trials import Case, Trial, attempt, cases, each, load, trial
 
 COLUMNS = (
     *("Without", "Acts on", "Error", "Coverage", "Width", "Infinite bars", "Time"),
@@ -46,13 +47,13 @@ def _pairs(names: Sequence[str], case: Case) -> dict[str, Pair]:
     problem, pairs = case.problem(), {}
     switches = [s for s in load(case.job).switches if s.name in names and s.concerns(problem)]
     for rehearsed in {switch.rehearsed for switch in switches}:
-        answer = quietly(problem.rehearse) if rehearsed else problem.solve
-        quietly(answer)  # Imports and caches would otherwise be charged to the whole alone.
-        whole = trial(answer)
+        answer = (attempt(problem.rehearse, case) or dict) if rehearsed else problem.solve
+        attempt(answer, case)  # Imports and caches would otherwise be charged to the whole alone.
+        whole = trial(answer, case)
         for switch in switches:
             if switch.rehearsed == rehearsed:
                 with switch.off():
-                    without = trial(answer)
+                    without = trial(answer, case, switch.name)
                 # A rehearsed part takes no share of the time that the fits take.
                 pairs[switch.name] = (
                     whole,
@@ -83,8 +84,8 @@ def _costs(pairs: Sequence[tuple[str, Pair]]) -> list[str]:
 def _changes(whole: Trial, without: Trial) -> np.ndarray:
     """The changes in log error, coverage, log width and infinite bars, over the quantities."""
     changes = []
-    for quantity, old in whole.scores.items():
-        new = without.scores[quantity]
+    for quantity in whole.scores or without.scores or [""]:
+        old, new = (found.scores.get(quantity, RAISED) for found in (whole, without))
         with np.errstate(all="ignore"):
             logs = np.log(np.divide([new.error, new.width], [old.error, old.width]))
         error, width = np.where(np.isfinite(logs), logs, 0)

@@ -22,7 +22,7 @@ from scipy import stats
 from calibration.contract import Answer, Answers, Job, Kind
 from calibration.report import print_table
 from calibration.scores import errors_and_bars
-from calibration.trials import Case, cases, naming_failure, one_thread, progress, quietly
+from calibration.trials import Case, attempt, cases, naming_failure, one_thread, progress
 from riesz import factors
 
 ALPHA = 0.05
@@ -37,7 +37,11 @@ Factors = dict[str, float]
 # For each answer: the mean of log b, the mean of max(log e − log b, 0), and the share of misses.
 Losses = Callable[[Factors], np.ndarray]
 
-_rehearsals: list[Callable[[], Answers]] = []  # a worker's own
+# The losses of a problem that raised: the widest bar, and a miss.
+RAISED = (np.log(WIDEST), 0.0, 1.0)
+
+# A worker's own problems, each with its rehearsal and the number of its answers.
+_rehearsals: list[tuple[Case, Callable[[], Answers], int]] = []
 
 
 def calibrate(job: Job, kinds: Sequence[Kind], seeds: range, workers: int, write: bool) -> None:
@@ -93,7 +97,8 @@ def rewrite(path: Path, fitted: Factors) -> None:
 def _shares(members: np.ndarray, misses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each group's share of misses, and its standard error."""
     parts = [misses[rows] for rows in members]
-    return np.array([part.mean() for part in parts]), np.array([stats.sem(part) for part in parts])
+    errors = [stats.sem(part) if len(part) > 1 else 0 for part in parts]
+    return np.array([part.mean() for part in parts]), np.array(errors)
 
 
 def _uncovers(members: np.ndarray, before: np.ndarray, after: np.ndarray) -> bool:
@@ -129,14 +134,19 @@ def _rehearsed(todo: Sequence[Case], workers: int) -> Iterator[tuple[Losses, np.
 
 def _rehearse(case: Case) -> list[str]:
     """Return the quantities. The name of a lone answer only says how it was asked for."""
-    _rehearsals.append(quietly(case.problem().rehearse))
-    names = list(quietly(_rehearsals[-1]))
+    again = attempt(case.problem().rehearse, case) or dict
+    names = list(attempt(again, case) or ())
+    _rehearsals.append((case, again, max(len(names), 1)))
     return names if len(names) > 1 else [""]
 
 
 def _losses(values: Factors) -> list[tuple[float, float, float]]:
     vars(factors).update(values)
-    return [_loss(answer) for again in _rehearsals for answer in quietly(again).values()]
+    losses = []
+    for case, again, count in _rehearsals:
+        answers = attempt(again, case)
+        losses += map(_loss, answers.values()) if answers else [RAISED] * count
+    return losses
 
 
 def _loss(answer: Answer) -> tuple[float, float, float]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from calibration.contract import Job, Kind
-from calibration.scores import summary
+from calibration.scores import RAISED, summary
 from calibration.trials import Trial, cases, each, solved
 
 COLUMNS = (
@@ -19,6 +19,7 @@ def report(job: Job, kinds: Sequence[Kind], seeds: range, workers: int) -> None:
     todo, trials = cases(job, kinds, seeds), defaultdict(list)
     for case, found in zip(todo, each(solved, todo, workers, job.name), strict=True):
         trials[case.kind].append(found)
+    trials = {kind: _with_misses(found) for kind, found in trials.items()}
     for sealed, title in ((False, "open"), (True, "sealed")):
         if names := [kind.name for kind in kinds if kind.sealed == sealed]:
             rows = [row for name in names for row in _rows(name, _pooled(trials[name]))]
@@ -36,6 +37,16 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]
     print(f"\n{title}\n")
     for cells in (columns, ["-" * width for width in widths], *rows):
         print("|", " | ".join(map(str.ljust, cells, widths)), "|", flush=True)
+
+
+def _with_misses(trials: Sequence[Trial]) -> list[Trial]:
+    """A problem that raised misses every quantity that the others of its kind were asked for."""
+    asked = {tuple(found.scores) for found in trials if found.scores}
+    names = {name for each in asked for name in each}
+    if len(asked) != 1 and all(len(each) == 1 for each in asked):
+        names = {"raised"}  # Nothing shows how its one answer was asked for.
+    missed = dict.fromkeys(sorted(names), RAISED)
+    return [found._replace(scores=found.scores or missed) for found in trials]
 
 
 def _pooled(trials: Sequence[Trial]) -> Sequence[Trial]:

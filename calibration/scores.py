@@ -22,6 +22,10 @@ class Score(NamedTuple):
     infinite: float  # the share of entries with an infinite bar where a finite one exists
 
 
+# That of a problem on which riesz raised: it has no estimate and no bar.
+RAISED = Score(error=np.inf, width=np.inf, waste=np.nan, covered=0.0, miss=0.0, infinite=1.0)
+
+
 def errors_and_bars(answer: Answer) -> tuple[np.ndarray, np.ndarray]:
     """Each entry's error, and the interval's reach towards the truth, relative to the scale."""
     truth, estimate, low, high = np.broadcast_arrays(*map(np.ravel, answer[:4]))

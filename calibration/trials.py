@@ -32,9 +32,12 @@ class Case(NamedTuple):
     def problem(self):
         return next(k for k in load(self.job).kinds if k.name == self.kind).problem(self.seed)
 
+    def __str__(self) -> str:
+        return f"seed {self.seed} of the kind {self.kind!r} of {self.job}"
+
 
 class Trial(NamedTuple):
-    """The scores of one problem by quantity, and the processor time that it took."""
+    """The scores of one problem by quantity, none if it raised, and the processor time it took."""
 
     scores: dict[str, Score]
     seconds: float
@@ -56,15 +59,30 @@ def quietly(answer: Callable[[], Result]) -> Result:
         return answer()
 
 
-def trial(answer: Callable[[], Answers]) -> Trial:
+def attempt(answer: Callable[[], Result], case: Case, without: str = "") -> Result | None:
+    """The result, or None if riesz raises. The problem is then named, and the run goes on."""
+    try:
+        return quietly(answer)
+    except Exception as error:
+        part = f" without {without}" if without else ""
+        _tell_once(f"Counted as a miss: {case}{part} raised {error!r}")
+        return None
+
+
+@cache
+def _tell_once(message: str) -> None:
+    print(message, flush=True)
+
+
+def trial(answer: Callable[[], Answers], case: Case, without: str = "") -> Trial:
     start = time.process_time()
-    answers = quietly(answer)
+    answers = attempt(answer, case, without) or {}
     seconds = time.process_time() - start
     return Trial({name: score(found) for name, found in answers.items()}, seconds)
 
 
 def solved(case: Case) -> Trial:
-    return trial(case.problem().solve)
+    return trial(case.problem().solve, case)
 
 
 def progress(items, label: str, total: int | None = None):
@@ -86,11 +104,11 @@ def each(
 
 
 def naming_failure(work: Callable[[Case], Result], case: Case) -> Result:
-    """One problem in thousands may raise, and is of use only if it can be run again."""
+    """A problem that cannot be generated is a fault of the proving ground, and ends the run."""
     try:
         return work(case)
     except Exception as error:
-        error.add_note(f"This is seed {case.seed} of the kind {case.kind!r} of {case.job}.")
+        error.add_note(f"This is {case}.")
         raise
 
 

@@ -23,7 +23,7 @@ from calibration.integrands import (
 )
 from calibration.integrands.integrand import Form, Integrand, in_random_units
 
-# For each family, the kinds that may be tuned on, and those that are only ever reported.
+# For each family, the kinds that may be tuned on, and those that are only reported and ablated.
 FAMILIES = {
     "smooth": (
         [

@@ -1,4 +1,4 @@
-"""Generated tables that are only ever reported.
+"""Generated tables that nothing is fitted to. The report and the ablation show them apart.
 
 They mix the difficulties of the open kinds as users' tables do, on other families of functions.
 Every special case thus meets a sealed table on which it could pay.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calibration import ablation, fit, trials
+from calibration import ablation, fit, report, trials
 from calibration.__main__ import main
 from calibration.contract import Answer, Job, Kind, Switch
 from calibration.scores import most_misses, score, summary
@@ -108,6 +108,55 @@ def test_options_that_select_nothing_are_refused(options, message, capsys, monke
     assert message in capsys.readouterr().err
 
 
-def test_a_problem_that_raises_is_named():
+@dataclass
+class Fragile:
+    seed: int
+    LEAST = 1
+
+    def solve(self):
+        if self.seed < self.LEAST:
+            raise ZeroDivisionError("no answer")
+        return {name: Answer(0.0, 1.0, -1.0, 3.0, 1.0) for name in ("area", "curve")}
+
+    def rehearse(self):
+        self.solve()
+        return self.solve
+
+
+@pytest.fixture
+def fragile(monkeypatch):
+    worse = Switch("guard", lambda: patch.object(Fragile, "LEAST", 2))
+    job = Job("toy", [Kind("toy", Fragile)], [worse], [], {})
+    monkeypatch.setattr(Kind, "problem", lambda self, seed: self.draw(seed))
+    for module in (trials, ablation):
+        monkeypatch.setattr(module, "load", lambda _: job)
+    trials._tell_once.cache_clear()
+    return job
+
+
+def test_a_problem_that_raises_is_named_and_reported_as_a_miss(fragile, capsys):
+    report.report(fragile, fragile.kinds, range(4), 1)
+    printed = capsys.readouterr().out
+    assert "seed 0 of the kind 'toy' of toy raised ZeroDivisionError('no answer')" in printed
+    assert printed.count("| 4    | 75.0%") == 2
+
+
+def test_a_part_that_keeps_a_problem_from_raising_is_worth_its_coverage(fragile, capsys):
+    ablation.ablate(fragile, fragile.kinds, range(4), 1, fragile.switches)
+    printed = capsys.readouterr().out
+    assert "seed 1 of the kind 'toy' of toy without guard raised" in printed
+    assert "-25.0%" in printed
+
+
+def test_the_fit_counts_a_problem_that_raises_as_a_miss(fragile, monkeypatch):
+    monkeypatch.setattr(fit, "_rehearsals", [])
+    groups = [fit._rehearse(case) for case in trials.cases(fragile, fragile.kinds, range(2))]
+    assert groups == [[""], ["area", "curve"]]
+    assert [missed for *_, missed in fit._losses({})] == [1, 0, 0]
+    monkeypatch.setattr(Fragile, "LEAST", 2)
+    assert [missed for *_, missed in fit._losses({})] == [1, 1, 1]
+
+
+def test_a_fault_of_the_proving_ground_names_its_problem():
     with pytest.raises(ZeroDivisionError, match="seed 7 of the kind 'decays'"):
         list(trials.each(lambda case: 1 / 0, [trials.Case("inverse", "decays", 7)], 1, ""))
