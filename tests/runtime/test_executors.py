@@ -1,12 +1,11 @@
-import asyncio
 import os
 import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -79,23 +78,36 @@ def test_an_exception_that_cannot_be_unpickled_still_names_its_point(executor):
     assert len(info.value.values) == 31
 
 
-def test_a_result_that_dask_drops_with_its_worker_is_computed_again():
-    relay = pytest.importorskip("distributed.cfexecutor")._cascade_future
-    statuses = iter(["lost", "finished"])
+def test_a_result_that_dask_drops_with_its_worker_is_computed_again(executor, tmp_path):
+    if not hasattr(executor, "get_executor"):
+        pytest.skip("only Dask keeps a result on its worker")
+    fuse = tmp_path / "fuse"
+    fuse.touch()
 
-    def submit(function, task):
-        async def result(raiseit):
-            return function(task)
+    class DiesWhenFetched:
+        def __reduce__(self):
+            if fuse.exists():
+                fuse.unlink()
+                os._exit(1)
+            return list, ([7],)
 
-        async def hand_over():
-            await relay(SimpleNamespace(_result=result, status=next(statuses)), future)
+    assert list(Workers(executor).completed(lambda task: DiesWhenFetched(), [0])) == [(0, [7])]
+    assert not fuse.exists()
 
-        future = Future()
-        asyncio.run(hand_over())
-        return future
 
-    workers = Workers(SimpleNamespace(submit=submit))
-    assert list(workers.completed(lambda task: [task], [7])) == [(0, [7])]
+def test_tasks_that_have_not_started_are_cancelled_with_their_reader(executor, tmp_path):
+    def work(task):
+        (tmp_path / str(task)).touch()
+        time.sleep(0.05)
+
+    results = Workers(executor).completed(work, range(100))
+    next(results)
+    results.close()
+    # This comes after any task that is still queued.
+    list(Workers(executor).completed(time.sleep, [0.2] * 4))
+    started = len(list(tmp_path.iterdir()))
+    time.sleep(0.2)
+    assert len(list(tmp_path.iterdir())) == started < 100
 
 
 @needs_fork

@@ -7,7 +7,6 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
-from traceback import walk_tb
 from typing import Any, TypeVar
 
 from riesz.errors import InputError
@@ -28,7 +27,7 @@ def dask_client(executor: Any) -> Any:
 def as_executor(executor: Any) -> Executor | None:
     """Return an executor from None, an executor or a Dask client."""
     if dask_client(executor) is not None:
-        return executor.get_executor(pure=False)
+        return _DaskExecutor(executor)
     if executor is None or (hasattr(executor, "submit") and not isinstance(executor, type)):
         return executor
     raise InputError(
@@ -78,7 +77,7 @@ class Workers:
                 future = finished.get()
                 number, task = pending.pop(future)
                 error = future.exception()
-                if _dropped(error) or (isinstance(error, BrokenExecutor) and self._recover()):
+                if isinstance(error, BrokenExecutor) and self._recover():
                     submit(number, task)
                 elif type(error).__name__ == "KilledWorker":
                     yield number, Lost("every Dask worker that tried it died")
@@ -132,15 +131,24 @@ class Workers:
         return self._executor is not self._given
 
 
-def _dropped(error: BaseException | None) -> bool:
-    """Whether Dask took a result for a failure, because its worker died just as it was fetched.
+class _DaskExecutor(Executor):
+    """Dask's own executor fails if a worker dies just as its result is fetched. Awaiting waits."""
 
-    Its executor then fails to unpack the result as an exception, though the task's status is not
-    "error".
-    """
-    frames = [frame for frame, _ in walk_tb(error.__traceback__)] if error else []
-    relays = [frame for frame in frames if frame.f_code.co_name == "_cascade_future"]
-    return any(frame.f_locals.get("status", "error") != "error" for frame in relays)
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        import asyncio
+
+        remote = self._client.submit(function, *args, **kwargs, pure=False)
+
+        async def fetch() -> Any:
+            return await remote
+
+        future = asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
+        # Dask forgets a task that is released, and does not start it.
+        future.add_done_callback(lambda _: remote.release())
+        return future
 
 
 def _is_process_pool(executor: Any) -> bool:
