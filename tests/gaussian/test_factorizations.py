@@ -186,3 +186,14 @@ def test_cholesky_frees_each_factor_before_it_makes_the_next(monkeypatch):
     monkeypatch.setattr(sampled, "fixed_point_factor", lambda *_: 2.0)
     Cholesky(LinearModel.of(Dense(kernels.Matern(1.5)(X, X)), y), Request()).solve()
     assert len(fits) > 1
+
+
+@pytest.mark.parametrize("asked", ["evidence", "loo"])
+def test_cholesky_makes_the_matrix_once_whatever_request_it_was_built_with(monkeypatch, asked):
+    made, matrix = [], Dense.matrix
+    monkeypatch.setattr(sampled, "fixed_point_factor", lambda *_: 2.0)
+    factorization = Cholesky(LinearModel.of(GRAMS["dense"], Y), REQUEST)
+    assert factorization.spectrum
+    monkeypatch.setattr(Dense, "matrix", lambda self: made.append(self) or matrix(self))
+    factorization.solve(Request(regularization=asked))
+    assert len(made) == 1

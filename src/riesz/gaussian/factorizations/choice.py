@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from riesz.gaussian.factorizations.base import Factorization
+from scipy import sparse
+
+from riesz.gaussian.factorizations.base import Factorization, most_dense
 from riesz.gaussian.factorizations.cholesky import Cholesky
 from riesz.gaussian.factorizations.kronecker import Kronecker
+from riesz.gaussian.factorizations.krylov import single_precision
 from riesz.gaussian.factorizations.krylov.factorization import Krylov
 from riesz.gaussian.factorizations.krylov.quadrature import LanczosQuadrature
 from riesz.gaussian.factorizations.low_rank import LowRank
 from riesz.gaussian.factorizations.spectral import Spectral
+from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.posterior import Posterior
 from riesz.gaussian.request import Request
@@ -23,7 +27,10 @@ FACTORIZATIONS: Kinds = [LowRank, Kronecker, LanczosQuadrature, Cholesky, Spectr
 def candidates(model: LinearModel[Any], request: Request, among: Kinds | None = None) -> Kinds:
     """Return those that apply, the cheapest first, without any that is slow at this size."""
     able = [kind for kind in among or FACTORIZATIONS if kind.applies(model, request)]
-    return [kind for kind in able if kind.is_quick(model, request)] or able
+    quick = [kind for kind in able if kind.is_quick(model, request)]
+    if Cholesky in quick and len(model) > most_dense(model) and _iterates_well(model, request):
+        quick.remove(Cholesky)
+    return quick or able
 
 
 def factorize(
@@ -48,3 +55,14 @@ def fit(model: LinearModel[Any], request: Request, among: Kinds | None = None) -
            [2.]])
     """
     return factorize(model, request, among).solve()
+
+
+def _iterates_well(model: LinearModel[Any], request: Request) -> bool:
+    """Whether `Krylov` has cheap products, or a preconditioner that suits the request."""
+    if not isinstance(model.gram, KernelGram):
+        return False
+    if sparse.issparse(model.gram.sample.features):
+        return True
+    if request.exact and isinstance(level := request.regularization, float):
+        return single_precision.is_safe(model, model.count * level, request.budget)
+    return model.gram.sample.spatial

@@ -5,18 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.gaussian.cross_validation import LEFT_OUT_ROWS, LeftOut
 from riesz.gaussian.factorizations import line_search
-from riesz.gaussian.factorizations.base import MOST_DENSE, MOST_SPECTRAL, most_dense
+from riesz.gaussian.factorizations.base import MOST_SPECTRAL, most_dense
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
-from riesz.gaussian.factorizations.krylov import single_precision
 from riesz.gaussian.factorizations.sampled import Sampled
 from riesz.gaussian.gram import Gram
-from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectrum import ROUNDING
@@ -29,6 +26,7 @@ MOST_IF_ITERATING_IS_SLOW = 15_000
 class Cholesky(Sampled):
     name = "dense"
     corrections = 3
+    _kept: Array | None = None  # W G Wᵀ, if the last `solve` had to try several λ
 
     @classmethod
     def applies(cls, model: LinearModel[Any], request: Request) -> bool:
@@ -44,8 +42,7 @@ class Cholesky(Sampled):
 
     @classmethod
     def is_quick(cls, model: LinearModel[Any], request: Request) -> bool:
-        most = MOST_DENSE if _iterates_well(model, request) else MOST_IF_ITERATING_IS_SLOW
-        return len(model) <= most_dense(model, most)
+        return len(model) <= most_dense(model, MOST_IF_ITERATING_IS_SLOW)
 
     @classmethod
     def memory(cls, model: LinearModel[Any], request: Request) -> float:
@@ -55,12 +52,13 @@ class Cholesky(Sampled):
 
     def at(self, request: Request) -> "CholeskyPosterior":
         assert isinstance(request.regularization, float)
-        matrix = self._whitened_gram.copy() if _solves_again(self.request) else None
+        matrix = None if self._kept is None else self._kept.copy()
         level, floor = request.regularization, not request.searching
         return CholeskyPosterior(self.model, level, floor=floor, matrix=matrix)
 
     def solve(self, request: Request | None = None) -> DualPosterior:
         request = request or self.request
+        self._kept = self.model.whitened_gram() if _solves_again(request) else None
         if (rule := request.regularization) not in line_search.RULES:
             return super().solve(request)
         first, of_blocks = self.first_choice(request)
@@ -73,10 +71,6 @@ class Cholesky(Sampled):
         fit = self.at(replace(first, regularization=level))
         fit.evidence, fit.path = of_blocks.evidence, path
         return fit
-
-    @cached_property
-    def _whitened_gram(self) -> Array:
-        return self.model.whitened_gram()
 
 
 class CholeskyPosterior(DualPosterior):
@@ -190,13 +184,3 @@ class CholeskyPosterior(DualPosterior):
 def _solves_again(request: Request) -> bool:
     """Whether λ is improved by further solves on all the rows."""
     return request.seeks_evidence or request.regularization in line_search.RULES
-
-
-def _iterates_well(model: LinearModel[Any], request: Request) -> bool:
-    if not isinstance(model.gram, KernelGram):
-        return False
-    if sparse.issparse(model.gram.sample.features):
-        return True
-    if request.exact and isinstance(level := request.regularization, float):
-        return single_precision.is_safe(model, model.count * level, request.budget)
-    return model.gram.sample.spatial
