@@ -61,7 +61,7 @@ def compress(
         gap = np.max(np.abs(shares @ X[indices] - np.average(X, 0, prior)) / spread)
         rows = count(len(X), "row")
         report.add("Kept", f"{len(few):,} of {rows}, with a {heading!r}, in {output}")
-        report.add("Means", f"of {listing(names, 8)}, within {gap:.2g} standard deviations")
+        report.add("Means", f"of {listing(names)}, within {gap:.2g} standard deviations")
     else:
         report.table = files.format_table(few, like=table)
     draw(lambda: plots.weighted_points(X[indices], shares, background=X, names=names), plot, report)

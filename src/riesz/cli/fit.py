@@ -25,11 +25,8 @@ from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report, attributes, count
 from riesz.errors import InputError
-from riesz.files.names import listing
+from riesz.files.names import MOST_LISTED, listing
 from riesz.files.numbers import find_clock, is_number
-
-# More columns than this that were treated alike share one line of the report.
-MOST_ALIKE = 6
 
 
 @command
@@ -93,7 +90,7 @@ def fit(
 
     fitted = attributes(model, "columns_", "regularization_", "effective_dimension_", "solver_")
     report = Report({"target": targets, "n_rows": len(y), **fitted, "held_out": scores})
-    classes = f", with the classes {listing(model.classes_, MOST_ALIKE)}" if classify else ""
+    classes = f", with the classes {listing(model.classes_, MOST_LISTED)}" if classify else ""
     report.add("Fitted", f"{', '.join(targets)} on {count(len(y), 'row')}{classes}")
     done = dict.fromkeys(table.names, "left out: it has no name, and holds row numbers or notes")
     done |= dict.fromkeys(ignored, "left out, as asked") | model.columns_
@@ -150,7 +147,7 @@ def _add_columns(report: Report, done: dict[str, str]) -> None:
     for name, text in done.items():
         alike[text].append(name)
     for text, names in alike.items():
-        if len(names) > MOST_ALIKE:
+        if len(names) > MOST_LISTED:
             report.add(f"  {len(names):,} columns", f"{text}: {listing(names)}")
         else:
             report.lines += [(f"  {name}", text) for name in names]

@@ -13,11 +13,8 @@ from riesz.cli.options import Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.report import Report, count
 from riesz.errors import InputError
-from riesz.files.names import listing
+from riesz.files.names import MOST_LISTED, listing
 from riesz.points.sobol import MAX_DIM
-
-# The summary shows this many components of the vector when a file holds them all.
-SHOWN = 8
 
 
 @command
@@ -74,7 +71,7 @@ def lattice(
     vector, error = rule.generator.vector, rule.worst_case_error(kernel)
     report = Report({"size": size, "dim": dim, "vector": vector, "worst_case_error": error})
     report.add("Lattice", f"{count(size, 'point')} in {count(dim, 'dimension')}")
-    report.add("Vector", listing(vector, SHOWN if output else dim, " "))
+    report.add("Vector", listing(vector, MOST_LISTED if output else dim, " "))
     report.add("Worst-case error", f"{error:.4g}, in the Korobov space of order {smoothness:g}")
     if output:
         rule.write(output)

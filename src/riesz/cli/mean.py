@@ -13,6 +13,7 @@ from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
 from riesz.cli.report import Report
 from riesz.errors import InputError
+from riesz.files.names import listing
 
 
 @command
@@ -55,9 +56,8 @@ def mean(
     if not targets:
         raise InputError(f"{path} has no results yet. Add them as a column beside the inputs.")
     if not target and len(targets) > 1:
-        raise InputError(
-            f"Say which column holds the results: --target {' or '.join(targets[:9])}."
-        )
+        choices = listing(targets, between=" or ")
+        raise InputError(f"Say which column holds the results: --target {choices}.")
     X = np.column_stack([table.numbers(column) for column in columns])
     y = np.column_stack([table.numbers(column, blanks_ok=True) for column in targets])
     done = rows_with_values(table, ~np.isnan(y).any(axis=1), " or ".join(map(repr, targets)))

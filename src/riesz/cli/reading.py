@@ -11,7 +11,7 @@ from riesz.checks import Array
 from riesz.cli.app import say
 from riesz.cli.report import count
 from riesz.errors import InputError
-from riesz.files.names import listing
+from riesz.files.names import on_lines
 
 TableFile = Annotated[
     str,
@@ -73,5 +73,4 @@ def rows_with_values(table: "files.Table", filled: Array, what: str) -> Array:
 def say_left_out(lines: Array, reason: str) -> None:
     """Say that the rows on these lines, if any, are not used."""
     if len(lines):
-        place = f"{'lines' if len(lines) > 1 else 'line'} {listing(lines, 5)}"
-        say(f"note: Left out {count(len(lines), 'row')} {reason} ({place}).")
+        say(f"note: Left out {count(len(lines), 'row')} {reason} ({on_lines(lines)}).")

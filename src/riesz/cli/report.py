@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
@@ -43,12 +42,6 @@ def attributes(result: object, *names: str) -> dict[str, Any]:
 def count(number: int, noun: str) -> str:
     """A number of things, such as "1 row" or "2,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    """The first few names, such as "a, b, c and 4 more"."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def rounded(value: float, error: float) -> str:

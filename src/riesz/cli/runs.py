@@ -17,9 +17,9 @@ from riesz.cli.external.layout import Layout
 from riesz.cli.external.processes import possible_jobs
 from riesz.cli.outputs import unused_name
 from riesz.cli.program import Program, Run
-from riesz.cli.report import count, some
+from riesz.cli.report import count
 from riesz.errors import InputError
-from riesz.files.names import unused
+from riesz.files.names import MOST_LISTED, listing, unused
 from riesz.study.runs.checkpoint import Checkpoint
 
 RESCUE_TABLE = Path("riesz-runs.csv")
@@ -45,16 +45,11 @@ def drive(
             finally:
                 program.stop()
     except (InputError, MemoryError, KeyboardInterrupt) as error:
-        points: Rows | None
-        values: Rows | None
         withdrawal = _withdraw(program.withdrawn, checkpoint)
-        points, values = zip(*program.finished, strict=True) if program.finished else ((), ())
-        if checkpoint and isinstance(error, riesz.EvaluationError):
-            points, values = error.points, error.values  # These include the recalled runs.
-        elif checkpoint:
-            points = ()
-        assert points is not None
-        assert values is not None
+        if checkpoint:  # A failure brings all the runs, with those that were recalled.
+            points, values = getattr(error, "points", ()), getattr(error, "values", ())
+        else:
+            points, values = ([run[part] for run in program.finished] for part in (0, 1))
         kept = keep(program.names, points, values, output, checkpoint)
         if withdrawal:
             raise InputError(f"{error}{withdrawal}{kept}") from None
@@ -97,7 +92,7 @@ def _tell_of_files(archive: Archive) -> None:
             "For one file that they all add to, pass --share."
         )
     if archive.dropped:
-        large = some(sorted(map(str, archive.dropped)))
+        large = listing(sorted(archive.dropped), MOST_LISTED)
         say(f"note: Runs wrote {large} again and again. To save room, not every version is kept.")
 
 

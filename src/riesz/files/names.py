@@ -11,8 +11,8 @@ from riesz.files.guarding import unguard
 from riesz.files.headers import UNIT
 from riesz.files.records import is_filled
 
-# A message lists at most this many names.
-MOST_LISTED = 30
+# A message lists at most this many names to choose from, and this many of anything else.
+MOST_NAMES, MOST_LISTED = 30, 8
 # A name that says that its column only tells rows apart: "id", "row_id", "userID".
 IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|unnamed: 0)|.*[a-z]I[Dd]")
 
@@ -54,10 +54,15 @@ def suggest(wanted: str, names: list[str]) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Its columns are {listing(names)}."
 
 
-def listing(items: Sequence[object] | Array, most: int = MOST_LISTED, between: str = ", ") -> str:
+def listing(items: Sequence[object] | Array, most: int = MOST_NAMES, between: str = ", ") -> str:
     """Return the first items, with commas."""
     shown = between.join(map(str, items[:most]))
     return f"{shown}{between}…" if len(items) > most else shown
+
+
+def on_lines(numbers: Sequence[int] | Array) -> str:
+    """Return "line 4", or "lines 4, 7"."""
+    return f"{'lines' if len(numbers) > 1 else 'line'} {listing(numbers, MOST_LISTED)}"
 
 
 def unused(name: str, taken: Container[str]) -> str:

@@ -19,7 +19,7 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 ONE_COLUMN = "\x1f"
 # The kinds of cell. A record's pattern has one of these letters for each cell.
 VALUE, WORD, BLANK, EMPTY = "v", "w", "b", "_"
-# The stretch that decides the separator: enough to outweigh an instrument's header.
+# The stretch that shows that a file is text, and its separator: more than an instrument's header.
 SAMPLE_CHARACTERS = 40_000
 # Bytes shortened at a time, which bounds the temporaries.
 _PIECE = 2**22

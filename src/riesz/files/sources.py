@@ -20,6 +20,7 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.atomic import PathLike, as_path
 from riesz.files.cells import spell
+from riesz.files.records import SAMPLE_CHARACTERS
 from riesz.runtime import memory
 
 MOST_BYTES = 2**31
@@ -36,8 +37,6 @@ _COMPOUND = b"\xd0\xcf\x11\xe0"
 _BINARY = (b"PAR1", b"\x93NUMPY", b"\x89", b"%PDF")
 # Control characters that text has no use for. They are 9% of random bytes, and more of most others.
 _CONTROL, MOST_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1b-\x1e\x7f]"), 0.02
-# The characters at each end of a file that show whether it is text.
-_SAMPLE = 2**16
 # The namespace of a workbook saved as Strict Open XML, which openpyxl takes to have no sheets.
 _STRICT = b"http://purl.oclc.org/ooxml/"
 # How compressed files start.
@@ -73,7 +72,8 @@ def read_pages(path: PathLike, encoding: str | None = None) -> list[Page]:
     text = io.IncrementalNewlineDecoder(None, True).decode(_decode(data, encoding, path), True)
     # Fixed-width exports pad with NUL, joined files keep their marks, and DOS ends with Ctrl-Z.
     text = text.replace("\0", "").replace("\ufeff", "").rstrip("\x1a")
-    if data.startswith(_BINARY) or _is_binary(text[:_SAMPLE]) or _is_binary(text[-_SAMPLE:]):
+    ends = text[:SAMPLE_CHARACTERS], text[-SAMPLE_CHARACTERS:]
+    if data.startswith(_BINARY) or any(map(_is_binary, ends)):
         raise InputError(f"{path} is not a text file. Save or export the table as .csv or .xlsx.")
     return [Page(text)]
 

@@ -14,7 +14,7 @@ from riesz.files.bodies import Body
 from riesz.files.columns import Table
 from riesz.files.comments import with_marked_rows
 from riesz.files.conventions import Conventions
-from riesz.files.names import listing, match, name_columns
+from riesz.files.names import MOST_LISTED, listing, match, name_columns, on_lines
 from riesz.files.records import COMMENT, EMPTY, VALUE, find_separator, read_records
 from riesz.files.sources import Page, read_pages
 from riesz.files.totals import (
@@ -29,8 +29,6 @@ from riesz.files.totals import (
 SUBSTANTIAL = 0.25
 # The characters at each end of a long text that show its layout.
 EXCERPT = 2**14
-# Lists in a message stop after this many items.
-MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -229,8 +227,7 @@ def _doubtful_rows(block: Block) -> list[str]:
     ):
         if lines := [records.lines[i] for i in rows if start.match(records.texts[i])]:
             notes.append(
-                f"Read as data, with {reason}: {'lines' if lines[1:] else 'line'} "
-                f"{listing(lines, MOST_LISTED)}. If that is a {kind}, remove it."
+                f"Read as data, with {reason}: {on_lines(lines)}. If that is a {kind}, remove it."
             )
     for row in rows[possible_summaries(records, rows)]:
         notes.append(

@@ -11,7 +11,7 @@ from riesz.measures.scores import normal_cdf, normal_quantile
 from riesz.runtime.threads import serial_blas
 
 # A correlation matrix may be this far from symmetric and positive: the rounding of float32.
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 # In deviations, how far off a singular law's subspace a point may lie after a trip through a file.
 _OFF_SUBSPACE = 1e-2
 
@@ -101,7 +101,7 @@ class Normal(Measure):
         if self.unit_dim == self.dim and self.sd.all():
             return super().contains(X)
         gaps = np.abs(X - self.from_normal(self.to_normal(X)))
-        return (gaps <= _OFF_SUBSPACE * self.sd + _ROUNDING * np.abs(self.mean)).all(axis=1)
+        return (gaps <= _OFF_SUBSPACE * self.sd + ROUNDING * np.abs(self.mean)).all(axis=1)
 
     def quadrature(self, n: int) -> tuple[Array, Array]:
         """Return the Gauss–Hermite rule."""
@@ -115,11 +115,11 @@ def _principal_factor(cov: Array, sd: Array) -> Array:
     # The rank is judged on the correlations, so that no coordinate is lost to its units.
     scale = np.where(sd > 0, sd, 1)
     correlation = cov / scale / scale[:, None]
-    if np.abs(correlation - correlation.T).max() > _ROUNDING:
+    if np.abs(correlation - correlation.T).max() > ROUNDING:
         raise InputError("cov is not symmetric. Pass the covariance matrix, not a factor of it.")
     with serial_blas():
         spectrum, axes = np.linalg.eigh(correlation)
-        if spectrum[0] < -_ROUNDING * spectrum[-1]:
+        if spectrum[0] < -ROUNDING * spectrum[-1]:
             raise InputError(
                 f"cov is not a covariance matrix: its correlations have the negative eigenvalue "
                 f"{spectrum[0]:.3g}. Check its entries."

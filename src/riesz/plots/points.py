@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from riesz.checks import Array
@@ -10,8 +11,8 @@ from riesz.plots.canvas import axes_or_new, label
 
 # More markers than this fill the panel with ink, and take seconds to draw.
 MOST_POINTS = 20_000
-# The area, in square points, that the markers share, and the limits for an average one.
-INK, SMALLEST, LARGEST = 4000, 0.5, 40
+# The area, in square points, that the markers share, and the least that shows.
+INK, SMALLEST = 4000, 0.5
 
 
 def weighted_points(
@@ -43,7 +44,7 @@ def weighted_points(
             cloud = background[_at_most(len(background))]
             ax.plot(cloud[:, 0], cloud[:, 1], ".", color="0.85", markersize=2, zorder=0)
         relative = np.abs(weights) / (np.abs(weights).mean() or 1)
-        areas = np.clip(INK / len(points), SMALLEST, LARGEST) * relative
+        areas = np.clip(INK / len(points), SMALLEST, rcParams["lines.markersize"] ** 2) * relative
         ax.scatter(
             points[:, 0], points[:, 1], s=np.maximum(areas, SMALLEST), c=colours, linewidths=0
         )

@@ -7,10 +7,6 @@ import numpy as np
 from riesz.checks import Array
 from riesz.points.base2 import tile_length
 
-# A compiled loop gives the same numbers in under half the time. By this many, NumPy has taken
-# about as long as that loop takes to load.
-WORTH_COMPILING = 2**28
-
 
 @dataclass(frozen=True)
 class RandomSequence:
@@ -27,11 +23,5 @@ class RandomSequence:
         return joined[:, start % length :][:, : stop - start]
 
     def _tile(self, number: int, length: int) -> Array:
-        bits, tile = np.random.SFC64([self.seed, number]), np.empty((self.dim, length))
-        if number * tile.size < WORTH_COMPILING:
-            np.random.Generator(bits).random(out=tile)
-            return np.maximum(tile, 2.0**-53, out=tile)
-        from riesz.points.random_compiled import fill
-
-        fill(bits.state["state"]["state"], tile.reshape(-1))
-        return tile
+        tile = np.random.Generator(np.random.SFC64([self.seed, number])).random((self.dim, length))
+        return np.maximum(tile, 2.0**-53, out=tile)

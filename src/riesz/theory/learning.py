@@ -14,9 +14,7 @@ import numpy as np
 from riesz.checks import Array, as_finite, as_positive
 from riesz.errors import InputError
 from riesz.filters import as_filter
-
-# Computed eigenvalues may be negative by this share of the largest.
-ROUNDING = 1e-8
+from riesz.measures.normal import ROUNDING
 
 
 def learning_rate(decay: float, source: float, *, norm: float = 0.0, filter: Any = None) -> float:
