@@ -9,6 +9,7 @@ from .filters.base import Steps as Steps
 from .inversion.api import invert as invert
 from .inversion.result import Reconstruction as Reconstruction
 from .measures import Box as Box
+from .measures import Correlated as Correlated
 from .measures import Empirical as Empirical
 from .measures import Normal as Normal
 from .measures import Sphere as Sphere

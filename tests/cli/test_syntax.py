@@ -86,6 +86,12 @@ def test_a_law_has_its_quantiles(law, reference):
     np.testing.assert_allclose(measure.from_unit(levels[:, None])[:, 0], reference.ppf(levels))
 
 
+def test_a_lognormal_has_its_mean_and_deviation():
+    _, law = parse_inputs(["x=lognormal(sd=270, mean=500)"])
+    reference = stats.lognorm(law.sigma, law.loc, law.scale)
+    np.testing.assert_allclose([reference.mean(), reference.std()], [500, 270])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -96,7 +102,10 @@ def test_a_law_has_its_quantiles(law, reference):
         ("x=normal(0,-1)", "sd must be above zero"),
         ("x=gamma(2,3)", r"Write gamma\(a=…"),
         ("x=gamma(a=-1)", "gamma"),
-        ("x=lognormal(0,1)", "Did you mean lognorm"),
+        ("x=lognormal(0,1)", "those of its logarithm, write lognorm"),
+        ("x=lognormal(mean=0,sd=1)", "above zero"),
+        ("x=lognormal(mean=1,sd=-1)", "above zero"),
+        ("x=weibull(2)", "Did you mean"),
     ],
 )
 def test_a_bad_law_is_explained(text, message):

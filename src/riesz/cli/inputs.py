@@ -53,6 +53,8 @@ def _law(text: str) -> Any:
         case _:
             raise InputError("Write the law with its parameters, as in normal(0,1).")
     family = family.lower()
+    if family == "lognormal":
+        return _lognormal(ordered, named)
     if family not in OWN_PARAMETERS or (named and set(named) <= {"loc", "scale"} and not ordered):
         return _from_scipy("norm" if family == "normal" else family, ordered, named)
     parameters = OWN_PARAMETERS[family]
@@ -72,13 +74,27 @@ def _law(text: str) -> Any:
     return measures.Normal(first, second * second)
 
 
+def _lognormal(ordered: list[float], named: dict[str, float]) -> Any:
+    """exp(μ + σZ) has the mean exp(μ + σ²/2), and (sd / mean)² = exp(σ²) − 1."""
+    # Elsewhere, lognormal(0, 1) usually gives the mean and deviation of the logarithm.
+    if ordered or set(named) != {"mean", "sd"}:
+        raise InputError(
+            "Write lognormal(mean=…, sd=…) with the mean and deviation of the input itself. For "
+            "those of its logarithm, write lognorm(s=SIGMA, scale=exp(MU))."
+        )
+    mean, sd = named["mean"], named["sd"]
+    if not (0 < mean < math.inf and 0 < (ratio := sd / mean) * abs(ratio) < math.inf):
+        raise InputError("mean and sd must be finite and above zero.")
+    return measures.LogNormal(math.sqrt(math.log1p(ratio**2)), 0, mean / math.hypot(1, ratio))
+
+
 def _from_scipy(family: str, ordered: list[float], named: dict[str, float]) -> Any:
     from scipy import stats
 
     kinds = stats.rv_continuous | stats.rv_discrete
     families = {name: law for name, law in vars(stats).items() if isinstance(law, kinds)}
     if family not in families:
-        known = [*OWN_PARAMETERS, *families]
+        known = [*OWN_PARAMETERS, "lognormal", *families]
         close = [name for name in known if len(name) > 3 and family.startswith(name)]
         close = sorted(close, key=len)[-1:] or difflib.get_close_matches(family, known, 1)
         remedy = f"Did you mean {close[0]}?" if close else "Use a name from scipy.stats."

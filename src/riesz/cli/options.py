@@ -24,8 +24,9 @@ Inputs = Annotated[
         "--input",
         "-i",
         metavar="NAME=LAW",
-        help="An input and its law: uniform(low,high), normal(mean,sd), or any scipy.stats name "
-        "with keywords, such as gamma(a=2,scale=3). Repeat for each input.",
+        help="An input and its law: uniform(low,high), normal(mean,sd), "
+        "lognormal(mean=5,sd=2), or any scipy.stats name with keywords, such as "
+        "gamma(a=2,scale=3). Repeat for each input.",
     ),
 ]
 Filter = Annotated[

@@ -3,7 +3,7 @@
 import numpy as np
 
 from riesz.checks import Array
-from riesz.measures import Distribution, Independent, Measure
+from riesz.measures import Correlated, Distribution, Independent, Measure
 from riesz.measures.discrete import nearest_index
 from riesz.measures.scores import normal_quantile
 
@@ -118,6 +118,8 @@ def _laws(over: Measure, axis: int = 0, column: int = 0) -> list[tuple[int, int,
     """The SciPy laws within a measure, each with its first unit axis and its first column."""
     if isinstance(over, Distribution):
         return [(axis, column, over)]
+    if isinstance(over, Correlated):
+        return _laws(over.axes, axis, column)
     found = []
     for part in over.parts if isinstance(over, Independent) else ():
         found += _laws(part, axis, column)

@@ -1,6 +1,7 @@
 from .base import Measure as Measure
 from .box import Box as Box
 from .convert import as_measure as as_measure
+from .correlated import Correlated as Correlated
 from .distribution import Distribution as Distribution
 from .empirical import Empirical as Empirical
 from .independent import Independent as Independent

@@ -14,7 +14,7 @@ from riesz.measures.scores import normal_cdf, normal_quantile
 # Longer arrays are described by a digest, which keeps a checkpoint's header short.
 _LONGEST_LISTED = 32
 # Beyond ten standard deviations lies a mass of 1e-23, which no sum of float64 notices.
-_WIDEST_SCORE = 10.0
+WIDEST_SCORE = 10.0
 
 
 class Measure(ABC):
@@ -125,7 +125,7 @@ class Measure(ABC):
         They give means over `from_unit(U)`, leaving out `mass` and `weight`. This default is the
         trapezoid rule in the normal score, which is not slowed by singular ends or long tails.
         """
-        reach = min(math.sqrt(math.pi * (n - 1) / 2), _WIDEST_SCORE)
+        reach = min(math.sqrt(math.pi * (n - 1) / 2), WIDEST_SCORE)
         scores = np.linspace(-reach, reach, n)
         weights = np.exp(-(scores**2) / 2)
         return self.from_normal(scores[:, None])[:, 0], weights / weights.sum()

@@ -123,6 +123,7 @@ PARTS = {
     "tikhonov_filter": _part(filters.Tikhonov),
     "step_count": _part(filters.Steps, "count"),
     # The measures that a series kernel may be over
+    "gaussian_copula_measure": _part(measures.Correlated, "inputs correlation kind"),
     "lebesgue_measure": _part(measures.Box, "lower upper"),
     "lognormal_measure": _part(measures.LogNormal, "sigma loc scale"),
     "normal_measure": _part(measures.Normal, "mean", covariance="cov"),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.measures import Distribution, Empirical, Independent, Measure
+from riesz.measures import Correlated, Distribution, Empirical, Independent, Measure
 from riesz.measures.base import inside_cube
 from riesz.measures.scores import normal_cdf, normal_quantile
 from riesz.study.goal import FIRST_COUNT
@@ -96,6 +96,9 @@ class Strata:
 
 def _inputs(measure: Measure) -> list[Steps | None]:
     """For each axis of the cube, its steps if nearly all of its mass lies on a few values."""
+    if isinstance(measure, Correlated):
+        # The steps of a score that depends on others are blurred, but the weights hold for any map.
+        return _inputs(measure.inputs)
     if isinstance(measure, Independent):
         return [steps for part in measure.parts for steps in _inputs(part)]
     if isinstance(measure, Empirical):
