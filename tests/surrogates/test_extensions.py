@@ -7,7 +7,7 @@ from scipy import optimize
 import riesz
 from riesz.gaussian.factorizations import choice
 from riesz.kernels.polynomials import Polynomials
-from riesz.surrogates import kernel, selection
+from riesz.surrogates import kernel, process, selection
 from riesz.surrogates.design import Design
 from tests.gaussian.autoregressive import Autoregressive
 from tests.gaussian.implicit_qr import ImplicitQR
@@ -64,7 +64,7 @@ def test_the_true_noise_model_gives_a_better_integral(monkeypatch):
             yield result.estimate - SMOOTH_MEAN, result.error
 
     white = np.array(list(errors()))
-    monkeypatch.setattr(kernel, "noise_model", uneven_and_correlated)
+    monkeypatch.setattr(process, "noise_model", uneven_and_correlated)
     true = np.array(list(errors()))
     assert (np.abs(true[:, 0]) <= true[:, 1]).all()
     assert (np.linalg.norm(true, axis=0) < np.linalg.norm(white, axis=0) / [10, 2]).all()
@@ -80,7 +80,7 @@ def test_the_spectrum_is_learned_with_the_right_gradient_under_that_noise(monkey
         gaps.append(np.abs(gradient - differences).max() / np.abs(gradient).max())
         return optimize.OptimizeResult(x=start)
 
-    monkeypatch.setattr(kernel, "noise_model", uneven_and_correlated)
+    monkeypatch.setattr(process, "noise_model", uneven_and_correlated)
     monkeypatch.setattr(kernel, "minimize", minimize)
     X, polynomials = np.random.default_rng(0).random((30, 2)), Polynomials(SQUARE)
     kernel.fit(Design(polynomials, polynomials.coordinates(X)), smooth(X)[None], None)

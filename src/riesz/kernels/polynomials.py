@@ -89,6 +89,29 @@ class Polynomials:
                 points[-1][axis] = atoms[unhit[masses[unhit].argmax()]]
         return np.column_stack(points)
 
+    def characteristic(self, frequencies: Array) -> Array:
+        """Return E exp(iω·t) for each row ω."""
+        normal, uniform = self.normal, ~(self.normal | self.own)
+        means = np.exp(-(frequencies[:, normal] ** 2).sum(1) / 2).astype(complex)
+        means *= np.sinc(np.sqrt(3) / np.pi * frequencies[:, uniform]).prod(1)
+        for axis in self._inputs:
+            means *= self._own_characteristic(axis, frequencies[:, axis])
+        return means
+
+    def _own_characteristic(self, axis: int, frequencies: Array) -> Array:
+        """By Gauss's rule (Golub and Welsch, 1969), or by quantiles for waves too short for it."""
+        size = min(np.count_nonzero(self._b[axis]) + 1, _OWN_DEGREE)
+        jacobi = np.diag(self._a[axis, :size]) + np.diag(self._b[axis, 1:size], -1)
+        nodes, vectors = np.linalg.eigh(jacobi)
+        means = np.exp(1j * np.outer(frequencies, nodes)) @ vectors[0] ** 2
+        short = np.abs(frequencies) * np.ptp(nodes) > 2 * size
+        if size == _OWN_DEGREE and short.any():
+            U = np.full((_RULE_SIZES[0], self.dim), 0.5)
+            U[:, axis] = (np.arange(len(U)) + 0.5) / len(U)
+            nodes = self.coordinates(self.over.from_unit(U), U)[axis]
+            means[short] = np.exp(1j * np.outer(frequencies[short], nodes)).mean(1)
+        return means
+
     def values(self, T: Array, degree: int) -> Array:
         """Return φ_0, ..., φ_degree at these coordinates, with shape (dim, degree + 1, n)."""
         return self._recur(T, degree, None)
@@ -149,12 +172,13 @@ def _stieltjes(nodes: Array, weights: Array) -> Array:
     """The recurrence of a discrete law, by Lanczos' method with full reorthogonalisation."""
     a, b = recurrence = np.zeros((2, MOST_DEGREE + 1))
     found = np.sqrt(weights)[None]
+    a[0] = nodes @ weights
     for k in range(min(_OWN_DEGREE, int(np.count_nonzero(weights)) - 1)):
         following = nodes * found[k]
-        a[k] = following @ found[k]
         for _ in range(2):
             following -= (found @ following) @ found
         if (norm := np.linalg.norm(following)) < 1e-8:
             break
         b[k + 1], found = norm, np.vstack([found, following / norm])
+        a[k + 1] = nodes @ found[k + 1] ** 2
     return recurrence

@@ -13,25 +13,17 @@ import numpy as np
 from scipy.special import gammaln
 
 from riesz.checks import Array
-from riesz.gaussian import cross_validation, evidence
-from riesz.gaussian.factorizations import choice
-from riesz.gaussian.gram import Dense
 from riesz.gaussian.hyperparameters import Group, Prior, Values, maximise
-from riesz.gaussian.model import LinearModel
-from riesz.gaussian.noise import Independent, Noise
-from riesz.gaussian.posterior import Posterior
-from riesz.gaussian.request import Request
 from riesz.kernels.series import series_factors, series_matrix
 from riesz.runtime.threads import parallel_map, slices
 from riesz.surrogates import diagnostics, smoothness
 from riesz.surrogates.base import Bias, Family, Surrogate
 from riesz.surrogates.design import Design
+from riesz.surrogates.process import CACHED, Conditioned
 
 DEGREE = 24
 LEARNING_POINTS = 256  # the spectrum is learned from the first points, and kept after that
 FIRST_STEPS, LATER_STEPS = 16, 8  # of the optimiser, from the prior and from the last spectrum
-JITTER = 1e-13  # relative to the diagonal: what Cholesky's factorisation needs
-CACHED = 2**17  # entries of a kernel matrix that stay in cache while its factors are multiplied
 
 # log s_jk is the prior mean plus these curves in k, each times a standard normal parameter: some
 # shared by all axes, for the overall size, kind of decay and parity, and some for each axis.
@@ -75,38 +67,25 @@ class Interpolant:
 
 def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
     """Learn the spectrum if there are enough new points to learn from, then interpolate."""
-    rows = rows - (offsets := rows.mean(1))[:, None]
     basis = np.ascontiguousarray(design.basis(DEGREE))
     parameters, learned_from = _parameters(basis, rows, previous)
     spectrum, noise = _spectrum(parameters, design.dim)
-    matrix = series_matrix(spectrum, basis, basis)
-    jitter, errors = _add_jitter(matrix), noise_model(design.count)
-    posterior, amplitudes = _posterior(matrix, noise, errors, rows)
-    precision, (weights,) = posterior.influence()
-    coefficients, constants = posterior.coefficients.T, posterior.free_coefficients[0] + offsets
-    left_out = cross_validation.from_precision(coefficients, precision)
-    floor = np.median(left_out**2) / design.count
+    fitted = Conditioned(series_matrix(spectrum, basis, basis), noise, rows)
+    coefficients, constants, left_out = fitted.coefficients, fitted.constants, fitted.left_out
+    floor, weights = np.median(left_out**2) / design.count, fitted.influence_on_constant
     function = Interpolant(parameters, learned_from, basis, coefficients, constants, floor)
 
     bias = Bias(
         edges=diagnostics.edge_bias(function.effects(), design, left_out),
-        corners=diagnostics.interpolant_corner_bias(rows, coefficients, precision),
+        corners=diagnostics.interpolant_corner_bias(rows, coefficients, fitted.precision),
     )
     if design.polynomials.normal.any():
         # In few dimensions the points predict one another closely, which says nothing of the tails
         # beyond them. The posterior variance of the integral does: it is wᵀKw − ∬k.
-        variance = weights @ matrix @ weights - jitter @ weights**2 - spectrum[:, 0].prod()
-        bias = bias._replace(truncation=np.sqrt(np.abs(variance * amplitudes)) / design.dim**2)
-    # A point's residual is noise · α, and its leverage 1 − (its noise variance) · P_ii.
-    squares = noise * coefficients * left_out
-    leverage = 1 - noise / errors.weights * precision.diagonal()
-    spiked = diagnostics.is_spiked(squares, leverage, noise * amplitudes * (design.count - 1))
-    return Surrogate(function, constants, weights, left_out, bias, spiked)
-
-
-def noise_model(count: int) -> Noise:
-    """How the errors of the values vary, up to the variance that is learned."""
-    return Independent(np.ones(count))
+        variance = weights @ fitted.matrix @ weights - fitted.jitter @ weights**2
+        variance = np.abs((variance - spectrum[:, 0].prod()) * fitted.amplitudes)
+        bias = bias._replace(truncation=np.sqrt(variance) / design.dim**2)
+    return Surrogate(function, constants, weights, left_out, bias, fitted.is_spiked())
 
 
 def _parameters(basis: Array, rows: Array, previous: Interpolant | None) -> tuple[Array, int]:
@@ -117,21 +96,6 @@ def _parameters(basis: Array, rows: Array, previous: Interpolant | None) -> tupl
     prior = np.zeros(1 + len(SHARED) + len(basis) * len(OWN))
     start, steps = (previous.parameters, LATER_STEPS) if previous else (prior, FIRST_STEPS)
     return _learn(basis[..., :count].copy(), rows[:, :count], start, steps), count
-
-
-def _add_jitter(matrix: Array) -> Array:
-    """Raise the diagonal in place, and return by how much."""
-    diagonal = np.einsum("ii->i", matrix)
-    jitter = JITTER * len(matrix) ** 0.5 * diagonal
-    diagonal += jitter
-    return jitter
-
-
-def _posterior(matrix: Array, noise: float, errors: Noise, rows: Array) -> tuple[Posterior, Array]:
-    """The Gaussian process with a free constant, and each row's amplitude on matrix plus noise."""
-    model = LinearModel(Dense(matrix), rows.T, np.ones((len(matrix), 1)), errors)
-    posterior = choice.fit(model, Request(regularization=noise / model.count, searching=True))
-    return posterior, posterior.evidence.sigma**2 / noise
 
 
 def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
@@ -146,7 +110,7 @@ def _spectrum(parameters: Array, dim: int) -> tuple[Array, float]:
 
 def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
     """Maximise the posterior of the parameters, with each row's amplitude profiled out."""
-    dim, errors = len(basis), noise_model(rows.shape[1])
+    dim = len(basis)
     # The optimiser works in units of each parameter's likely posterior spread.
     resolved = 0.6 ** (_K - 1)
     curvature = np.r_[NOISE_SPREAD**2, dim * (SHARED * resolved) ** 2 @ _K**0]
@@ -158,20 +122,14 @@ def _learn(basis: Array, rows: Array, start: Array, steps: int) -> Array:
         factors = series_factors(spectrum, basis, basis)
         factors += 1e-200  # They are divided out below, so none may be zero.
         matrix = factors.prod(0)
-        _add_jitter(matrix)
-        posterior, amplitudes = _posterior(matrix, noise, errors, rows)
-        slope = evidence.gradient(posterior.coefficients, posterior.influence()[0], amplitudes)
-        in_noise = errors.trace_with(slope) * noise
+        value, slope, in_noise = Conditioned(matrix, noise, rows).cost()
         slope *= matrix
         others = np.divide(slope, factors, out=factors)
         in_logs = np.einsum("jkn,jkn->jk", basis[:, 1:] @ others, basis[:, 1:])
         # Normalising a row scales the matrix, which acts as scaling the noise the other way.
         in_logs = spectrum[:, 1:] * (in_logs + in_noise)
         in_curves = SHARED @ in_logs.sum(0), (in_logs @ OWN.T).ravel()
-        gradient = np.concatenate([[NOISE_SPREAD * in_noise], *in_curves])
-        # Outputs are seldom independent, so together they weigh as one against the prior.
-        value = -posterior.evidence.log_evidence.sum()
-        return value / len(rows), {"spectrum": gradient / len(rows)}
+        return value, {"spectrum": np.concatenate([[NOISE_SPREAD * in_noise], *in_curves])}
 
     prior = Prior({"spectrum": Group(start.shape, units)})
     return maximise(cost, prior, {"spectrum": start}, steps=steps).values["spectrum"]

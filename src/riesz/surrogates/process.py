@@ -1,0 +1,65 @@
+"""What the surrogates that are Gaussian processes have in common."""
+
+from functools import cached_property
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.gaussian import cross_validation, evidence
+from riesz.gaussian.factorizations import choice
+from riesz.gaussian.gram import Dense
+from riesz.gaussian.model import LinearModel
+from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.request import Request
+from riesz.surrogates import diagnostics
+
+JITTER = 1e-13  # times √n and the diagonal: what Cholesky's factorisation needs
+CACHED = 2**17  # entries of a kernel matrix that stay in the processor's cache
+
+
+def noise_model(count: int) -> Noise:
+    """How the errors of the values vary, up to the variance that is learned."""
+    return Independent(np.ones(count))
+
+
+class Conditioned:
+    """A process with a free constant, given its kernel matrix, a noise variance and the values.
+
+    Each row of values has its own amplitude, which multiplies both. The matrix is changed in place.
+    """
+
+    def __init__(self, matrix: Array, noise: float, rows: Array) -> None:
+        diagonal = np.einsum("ii->i", matrix)
+        self.jitter = JITTER * len(matrix) ** 0.5 * diagonal
+        diagonal += self.jitter
+        self.matrix, self.noise, self.errors = matrix, noise, noise_model(len(matrix))
+        offsets = rows.mean(1)
+        model = LinearModel(Dense(matrix), rows.T - offsets, np.ones((len(matrix), 1)), self.errors)
+        request = Request(regularization=noise / model.count, searching=True)
+        self.posterior = posterior = choice.fit(model, request)
+        self.amplitudes = posterior.evidence.sigma**2 / noise
+        self.coefficients = posterior.coefficients.T
+        self.constants = posterior.free_coefficients[0] + offsets
+        self.precision, (self.influence_on_constant,) = posterior.influence()
+
+    def cost(self) -> tuple[float, Array, float]:
+        """Minus the log evidence, and its gradients in the matrix and in the log of the noise.
+
+        Outputs are seldom independent, so together they weigh as one against a prior.
+        """
+        slope = evidence.gradient(self.coefficients.T, self.precision, self.amplitudes)
+        slope /= len(self.amplitudes)
+        value = -self.posterior.evidence.log_evidence.mean()
+        return value, slope, self.errors.trace_with(slope) * self.noise
+
+    @cached_property
+    def left_out(self) -> Array:
+        """The leave-one-out residuals."""
+        return cross_validation.from_precision(self.coefficients, self.precision)
+
+    def is_spiked(self) -> Array:
+        """A point's residual is noise · α, and its leverage 1 − (its noise variance) · P_ii."""
+        squares = self.noise * self.coefficients * self.left_out
+        leverage = 1 - self.noise / self.errors.weights * self.precision.diagonal()
+        total = self.noise * self.amplitudes * (len(leverage) - 1)
+        return diagnostics.is_spiked(squares, leverage, total)
