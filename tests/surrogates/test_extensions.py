@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize
 
 import riesz
+from riesz.gaussian import hyperparameters
 from riesz.gaussian.factorizations import choice
 from riesz.kernels.polynomials import Polynomials
 from riesz.surrogates import kernel, process, selection
@@ -78,10 +79,10 @@ def test_the_spectrum_is_learned_with_the_right_gradient_under_that_noise(monkey
         gradient = objective(point)[1]
         differences = optimize.approx_fprime(point, lambda x: objective(x)[0], 1e-5)
         gaps.append(np.abs(gradient - differences).max() / np.abs(gradient).max())
-        return optimize.OptimizeResult(x=start)
+        return optimize.OptimizeResult(x=start, fun=0.0)
 
     monkeypatch.setattr(process, "noise_model", uneven_and_correlated)
-    monkeypatch.setattr(kernel, "minimize", minimize)
+    monkeypatch.setattr(hyperparameters, "minimize", minimize)
     X, polynomials = np.random.default_rng(0).random((30, 2)), Polynomials(SQUARE)
     kernel.fit(Design(polynomials, polynomials.coordinates(X)), smooth(X)[None], None)
     assert gaps[0] < 1e-3

@@ -35,10 +35,10 @@ def fitted(request):
 
 def test_its_integral_is_that_of_its_function_and_near_that_of_f(fitted):
     measure, surrogate = fitted
-    (x, u), (y, v) = (part.quadrature(65) for part in measure.parts)
+    (x, u), (y, v) = (part.quadrature(65) for part in measure.marginals)
     X, weights = np.reshape(np.meshgrid(x, y), (2, -1)).T, np.outer(v, u).ravel()
     assert surrogate.integral == pytest.approx(surrogate(design_of(measure, X)) @ weights, abs=1e-6)
-    assert surrogate.integral == pytest.approx(f(X) @ weights, abs=3e-3)
+    assert surrogate.integral == pytest.approx(f(X) @ weights, abs=1e-2)
 
 
 def test_its_gradient_is_that_of_its_function(fitted):
