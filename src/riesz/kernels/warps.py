@@ -7,6 +7,10 @@ import numpy as np
 from riesz.checks import Array
 from riesz.engines.linalg import matmul
 from riesz.runtime.devices import namespace
+from riesz.runtime.threads import slices
+
+# Keeps the temporaries of `curves` in cache.
+ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,18 +75,13 @@ class AdditiveFeatures:
         features = xp.empty((len(X), lines + amplitudes.size))
         features[:, :lines] = (X[:, xp.asarray(self.columns)] - centres) * slopes
         positions = self.warp(X)
-        for start in range(0, len(X), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
+        for rows in slices(len(X), ROWS_AT_ONCE):
             heights = curves(positions[rows], amplitudes.shape[1])[0] * amplitudes
             features[rows, lines:] = heights.reshape(len(heights), amplitudes.size)
         return features
 
     def __repr__(self) -> str:
         return f"AdditiveFeatures({len(self.columns)} lines, {len(self.amplitudes)} curves)"
-
-
-# Keeps the temporaries of `curves` in cache.
-ROWS_AT_ONCE = 1024
 
 
 def curves(positions: Array, count: int) -> tuple[Array, Array]:

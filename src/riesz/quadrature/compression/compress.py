@@ -7,6 +7,7 @@ import numpy as np
 
 from riesz.checks import Array, as_count, as_rng
 from riesz.errors import InputError
+from riesz.gaussian.repeats.families import Families, hashes
 from riesz.kernels.base import Kernel, as_kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.measures import Empirical
@@ -25,8 +26,6 @@ _POOL, _POOL_PER_POINT = 2**14, 4
 _LANDMARKS, _SUBSAMPLE = 4, 32
 # No row counts as further out than this, in mean squares of standard units.
 _FURTHEST = 1e6
-# The landmarks' equations are solved to this share of the kernel's size.
-_RIDGE = 1e-12
 
 
 class Coreset(Rule):
@@ -119,7 +118,7 @@ def _exact_weights(kernel: Kernel, chosen: Array, rows: Array, weights: Array) -
     """Return the best weights that add up to 1, from kernel means over all the rows."""
     means = to_host(kernel.matvec(chosen, rows, weights))
     sides = np.column_stack([means, np.ones(len(means))])
-    free, spread = best_weights(to_host(kernel(chosen)), sides, ridge=_RIDGE).T
+    free, spread = best_weights(to_host(kernel(chosen)), sides).T
     return free + spread * (1 - free.sum()) / spread.sum()
 
 
@@ -142,17 +141,13 @@ def _highest(priority: Array, count: int) -> Array:
 
 def _distinct(points: Array, rows: Array, most: int) -> Array:
     """Return the first of these rows that differ from all before them."""
-    # Rows are compared by their bytes, so adding 0 turns −0 into 0.
-    records = np.ascontiguousarray(points[rows] + 0.0).view(f"V{8 * points.shape[1]}").ravel()
-    if len(np.unique(records[:most])) == most:
-        return rows[:most]
-    return rows[np.sort(np.unique(records, return_index=True)[1])[:most]]
+    return rows[Families.of(hashes(points[rows])).rows[:most]]
 
 
 def _merged(over: Empirical) -> Coreset:
     rows = np.flatnonzero(over.weights)
-    _, first, which = np.unique(over.points[rows], axis=0, return_index=True, return_inverse=True)
-    return Coreset(over, rows[first], np.bincount(which.ravel(), over.weights[rows]))
+    families = Families.of(hashes(over.points[rows]))
+    return Coreset(over, rows[families.rows], families.totals(over.weights[rows]))
 
 
 def _means(
@@ -173,5 +168,5 @@ def _means(
         return to_host(kernel.matvec(candidates, rows, weights))
     rough = to_host(kernel.matvec(candidates, rows[sampled], shares))
     missed = to_host(kernel.matvec(landmarks, rows, weights)) - rough[:most]
-    correction = best_weights(to_host(kernel(landmarks)), missed, ridge=_RIDGE)
+    correction = best_weights(to_host(kernel(landmarks)), missed)
     return rough + to_host(kernel.matvec(candidates, landmarks, correction))

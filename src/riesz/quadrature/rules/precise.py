@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.engines.doubledouble import EPSILON, concatenate, lift
+from riesz.engines.doubledouble import concatenate, lift
 from riesz.kernels.base import Kernel
 from riesz.kernels.gaussian import Gaussian
 from riesz.kernels.means.cubature import largest_order, product_rule
@@ -23,10 +23,6 @@ from riesz.runtime.threads import parallel_stream, slices
 
 # Entries in one task. Its dozens of temporaries then stay in the second-level cache.
 _TILE = 2**14
-# The means are refined until the square changes by less than this share.
-_SETTLED = 1e-6
-# Rounding errors in a term of the sum, which no refinement removes.
-_ROUNDINGS = 16
 # The refinements: nodes on each side of a kink, or along each axis, double from the first number.
 _FEWEST_NODES, _LEVELS = 32, 6
 # A product rule or a sample with more nodes than this would take minutes.
@@ -35,16 +31,20 @@ _MOST_NODES, _MOST_ROWS = 2**12, 2**14
 _REACH, _WIDEST_SCORE = 4.0, 12.5
 
 
-def precise_square(kernel: Kernel, rule: WeightedPoints, magnitude: float) -> tuple[float, float]:
-    """Return the square and its uncertainty, which is infinite where no means could be had."""
+def precise_square(
+    kernel: Kernel, rule: WeightedPoints, floor: float, tolerance: float
+) -> tuple[float, float]:
+    """Return the square and its uncertainty, which is infinite where no means could be had.
+
+    The means are refined to a relative `tolerance` in the square, or to its rounding error `floor`.
+    """
     points, weights = lift(kernel.checked(rule.points, "points")), lift(rule.weights)
-    floor = _ROUNDINGS * EPSILON * magnitude
     value, doubt, energy = math.inf, math.inf, None
     for means, whole, exact in _refinements(kernel, points, rule.over):
         energy = _energy(kernel, points, weights) if energy is None else energy
         previous, value = value, float(whole - 2 * (weights * means).sum() + energy)
         doubt = floor + (0 if exact else abs(value - previous))
-        if doubt <= max(2 * floor, _SETTLED * value):
+        if doubt <= max(2 * floor, tolerance * value):
             break
     return value, doubt
 

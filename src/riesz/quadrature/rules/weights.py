@@ -6,14 +6,12 @@ from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.errors import InputError
 from riesz.kernels.base import Kernel
-from riesz.quadrature.rules.worst_case import EPSILON, overflow
+from riesz.quadrature.rules.worst_case import EPSILON, EXACT, overflow
 from riesz.runtime import memory
 from riesz.runtime.threads import serial_blas
 
 # A matrix that needs this share of its diagonal as a ridge is indefinite by more than rounding.
 _LARGEST_RIDGE = 1e-3
-# As shares of the largest: a singular value that is zero, and an integral that is met.
-_SINGULAR, _MET = 1e-13, 1e-10
 
 
 def best_weights(gram: Array, means: Array, *, ridge: float = 0.0) -> Array:
@@ -39,10 +37,10 @@ def best_exact_weights(gram: Array, means: Array, columns: Array, integrals: Arr
     sizes = np.abs(columns).max(axis=0).clip(1e-300)
     span, singular, rotation = np.linalg.svd(columns / sizes, full_matrices=False)
     # Columns may repeat, as in a sum of splines. That is harmless if their integrals do too.
-    rank = np.count_nonzero(singular > _SINGULAR * singular[0])
+    rank = np.linalg.matrix_rank(columns / sizes)
     span, singular, rotation = span[:, :rank], singular[:rank], rotation[:rank]
     targets = integrals / sizes
-    if np.abs(targets - rotation.T @ (rotation @ targets)).max() > _MET * np.abs(targets).max():
+    if np.abs(targets - rotation.T @ (rotation @ targets)).max() > EXACT * np.abs(targets).max():
         raise InputError(
             f"These {len(gram)} points do not determine the kernel's {columns.shape[1]} free "
             "polynomials. Add points, centre them, or use a lower order."

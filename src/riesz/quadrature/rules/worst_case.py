@@ -37,7 +37,7 @@ _HARMLESS = 1e6
 # Coordinates in one task of a group's sum, and its fewest points.
 _GROUP_TASK, _FEWEST_IN_TASK = 2**17, 2**11
 # A rule that misses an unpenalised function by more than this share of its size is not exact.
-_EXACT = 1e-9
+EXACT = 1e-9
 
 
 class Square(NamedTuple):
@@ -96,7 +96,8 @@ def squared_error(rule: WeightedPoints, kernel: Kernel) -> Square:
     trusted = rough.value >= _TRUSTED * min(rough.doubt, ROUNDINGS * EPSILON * 4 * magnitude)
     if trusted or not kernel.can_pair(points.shape[1]):
         return rough
-    precise = Square(*precise_square(kernel, rule, magnitude))
+    floor = ROUNDINGS * doubledouble.EPSILON * magnitude
+    precise = Square(*precise_square(kernel, rule, floor, 1 / _TRUSTED))
     return precise if precise.doubt < rough.doubt else rough
 
 
@@ -154,7 +155,7 @@ def _is_exact_on_null_space(rule: WeightedPoints, kernel: Kernel) -> bool:
         return True
     terms = rule.weights[:, None] * kernel.null_space(rule.points)
     missed = np.abs(terms.sum(axis=0) - function_means(kernel.null_space, rule.over))
-    return bool((missed <= _EXACT * np.abs(terms).sum(axis=0)).all())
+    return bool((missed <= EXACT * np.abs(terms).sum(axis=0)).all())
 
 
 def _magnitude(kernel: Kernel, points: Array, weights: Array) -> float:
