@@ -207,7 +207,7 @@ INTERVALS = (
     ),
     Switch("local_variance", returning(f"{FITTING}.entry.variance_terms", ()), _learned),
     Switch("variance_share", setting(f"{FITTING}.expansion.SHARES", np.ones(1)), _learned),
-    Switch("variance_share_proof", setting(f"{FITTING}.expansion.CONVINCING", 0), _small),
+    Switch("variance_share_proof", setting(f"{FITTING}.expansion.FALSE_ALARMS", 1), _small),
     Switch("neighbour_variance", setting("riesz.gaussian.variances.EXACT_ROWS", 10**6), _large),
 )
 SWITCHES = ROWS_AND_COLUMNS + TARGET + KERNEL + SEARCH + INTERVALS

@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 
 from riesz.gaussian.repeats import gaps
-from riesz.gaussian.repeats.families import FALSE_ALARMS, Families
+from riesz.gaussian.repeats.families import Families
 from riesz.gaussian.repeats.scatter import originals
+from riesz.gaussian.significance import FALSE_ALARMS
 
 
 def test_families_are_the_groups_of_pandas():

@@ -233,7 +233,8 @@ def test_small_tables_get_the_exact_posterior_variance():
     model = fit(MATERN, X, y, intercept=False)
     ridge, cross = 100 * model.regularization, MATERN(X, new)
     exact = ridge + 1 - (cross * np.linalg.solve(MATERN(X) + ridge * np.eye(100), cross)).sum(0)
-    np.testing.assert_allclose(model.deviation(new)[:, 0] ** 2, exact * model.noise**2 / ridge)
+    noise = model.spread.amplitude * model.spread.ridge * model.scale**2
+    np.testing.assert_allclose(model.deviation(new)[:, 0] ** 2, exact * noise / ridge)
 
 
 @pytest.mark.parametrize("solver", ["dense", "iterative", "local"])
@@ -275,14 +276,10 @@ def _shared_counts(a, b):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"solver": "lu"}, "'iterative'"),
         ({"solver": "primal"}, "needs kernels.Linear"),
         ({"solver": "dense", "max_memory": "1MB"}, "needs 4.4 MB"),
         ({"max_memory": 1000}, "Raise max_memory"),
         ({"solver": "local", "filter": "nu", "regularization": Steps(3)}, "each patch"),
-        ({"weights": np.zeros(300)}, "not all zero"),
-        ({"weights": np.ones(3)}, "a weight for each"),
-        ({"kernel": "precomputed"}, "square matrix"),
         ({"kernel": "precomputed", "X": np.tri(300)}, "symmetric"),
         ({"X": sparse.eye(300)}, "toarray"),
     ],

@@ -7,8 +7,6 @@ import numpy as np
 from riesz.checks import Array
 from riesz.runtime.threads import slices
 
-# The level of a test for copies: the chance that independent rows are taken for some.
-FALSE_ALARMS = 1e-3
 # Entries hashed at once.
 ENTRIES_AT_ONCE = 2**18
 

@@ -13,7 +13,8 @@ from scipy import sparse, special
 
 from riesz.checks import Array
 from riesz.engines.linalg import matmul
-from riesz.gaussian.repeats.families import FALSE_ALARMS, Families, hashes, mix
+from riesz.gaussian.repeats.families import Families, hashes, mix
+from riesz.gaussian.significance import FALSE_ALARMS
 
 # Rows are equal by chance, not by copying, where targets are few and equal inputs often disagree.
 MOST_TARGETS_BY_CHANCE, FEWEST_DISAGREEING = 0.5, 0.2

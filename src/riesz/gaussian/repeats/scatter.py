@@ -13,7 +13,8 @@ from scipy import special
 from scipy.ndimage import maximum_filter1d
 
 from riesz.checks import Array
-from riesz.gaussian.repeats.families import FALSE_ALARMS, Families
+from riesz.gaussian.repeats.families import Families
+from riesz.gaussian.significance import FALSE_ALARMS
 
 # Two x are the same if their gap is below this share of the widest among so many on each side.
 SAME_PLACE, GAPS_ASIDE = 0.02, 33

@@ -32,7 +32,7 @@ MODEL_SHARE = 0.25
 FEWEST_SAMPLED = 16
 # A patch may come out this much larger than was planned, and still keep its rows.
 LEEWAY = 1.5
-# A low rank that misses no more than this share of the noise variance adds under 5% to the error.
+# A low rank that misses this share of the noise variance multiplies the error by √1.1 < 1.05.
 MOST_MISSED = 0.1
 # A routed row starts with its cell, its number and its weight.
 LEADING = 3

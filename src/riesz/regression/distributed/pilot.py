@@ -7,6 +7,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.filters import Filter
+from riesz.gaussian.cross_validation import LEFT_OUT_ROWS
 from riesz.gaussian.noise import Independent
 from riesz.gaussian.regularization.choice import Regularization
 from riesz.gaussian.request import Request
@@ -20,9 +21,6 @@ from riesz.regression.solving.entry import Units
 from riesz.regression.solving.kernel_fit import TableModel, table_model
 from riesz.regression.training import Prior, solve
 from riesz.runtime.progress import Bar
-
-# With a learned λ, the trial fit has only to show the location and scale of the targets.
-ROWS_FOR_UNITS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,8 @@ class Pilot:
         """Fit some of the shuffled sample that gave the prior, to see the units."""
         some, hint = sample, prior.regularization
         if hint is not None:
-            some = sample.take(slice(ROWS_FOR_UNITS))
+            # With a learned λ, a few rows suffice to show the location and scale of the targets.
+            some = sample.take(slice(LEFT_OUT_ROWS))
             prior = prior._replace(regularization=hint * len(sample.y) / len(some.y))
         scaled = _on_share(options.regularization, some.weights.sum() / table.weight)
         fit = solve(replace(options, regularization=scaled), prior, some.rows, rng, bar)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.files.bodies import SAMPLE_CELLS
 from riesz.files.dates import (
     ISO,
     find_order,
@@ -21,7 +22,7 @@ from riesz.files.dates import (
     parse_dates,
 )
 from riesz.regression.frames.cells import as_text, refuse
-from riesz.regression.frames.numbers import SAMPLE_LABELS, Numbers, count_words
+from riesz.regression.frames.numbers import Numbers, count_words
 
 # What follows a time that names its zone: "12:00Z", "12:00:00+09:00".
 OFFSET = r":\d\d[\d.]* ?(?:Z|[+-]\d\d)"
@@ -57,7 +58,7 @@ class Dates:
     def learn_text(cls, text: pd.Series, most_words: float) -> Self | None:
         """From text that is dates, but for this many words."""
         labels = pd.Series(text.dropna().unique(), dtype=object)
-        for size in (SAMPLE_LABELS // 20, SAMPLE_LABELS):  # A few labels rule out most columns.
+        for size in (SAMPLE_CELLS // 50, SAMPLE_CELLS):  # A few labels rule out most columns.
             if count_words(cell for cell in labels[:size] if not is_date(cell)) > most_words:
                 return None
         order, doubtful = find_order(labels)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riesz.checks import Array
+from riesz.files.bodies import SAMPLE_CELLS
 from riesz.files.cells import Percent
 from riesz.files.numbers import (
     BLANKS,
@@ -22,8 +23,6 @@ from riesz.files.numbers import (
 )
 from riesz.regression.frames.cells import as_entries, as_word, refuse
 
-# The labels that show how a column of text spells its numbers.
-SAMPLE_LABELS = 2000
 # Numbers could be fractions up to 1, or up to this many times the largest known fraction.
 HEADROOM = 2
 
@@ -67,10 +66,10 @@ class Numbers:
     def learn_text(cls, column: pd.Series, most_words: float) -> Self | None:
         """From cells that are numbers in one notation and unit, but for this many words."""
         codes, entries = as_entries(column)
-        sample = texts(entries[:SAMPLE_LABELS])
+        sample = texts(entries[:SAMPLE_CELLS])
         notation = find_clock(sample) or ("," if decimal_evidence(sample)[0] == {","} else ".")
         # The sample alone rules out a long column of names.
-        for cells in (entries[:SAMPLE_LABELS], entries):
+        for cells in (entries[:SAMPLE_CELLS], entries):
             values, odd, unit = read_numbers(cells, notation)
             values[odd] = np.nan
             markers = sorted(set(map(as_word, cells[np.isnan(values)])))
@@ -130,7 +129,7 @@ class Numbers:
 
         if not self.unit:
             cells = self._with_fractions(column, cells)
-        notation = self._notation_of(cells[:SAMPLE_LABELS])
+        notation = self._notation_of(cells[:SAMPLE_CELLS])
         values, odd, unit = read_numbers(cells, notation)
         if not unit and not odd.any():
             return self._read_bare(column, of_rows(values))

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riesz.checks import Array, as_choice, as_finite, as_rng
-from riesz.errors import ConvergenceWarning, InputError
+from riesz.checks import Array, as_rng
+from riesz.errors import ConvergenceWarning
 from riesz.filters import Filter, Steps, as_filter
 from riesz.gaussian.noise import Independent, Noise
 from riesz.gaussian.regularization.choice import as_regularization
@@ -17,7 +17,7 @@ from riesz.gaussian.sites import Sites
 from riesz.gaussian.variances import variance_terms
 from riesz.kernels.base import Kernel
 from riesz.kernels.dot_product import Linear
-from riesz.regression.solving.choice import SOLVERS, choose
+from riesz.regression.solving.choice import choose
 from riesz.regression.solving.expansion import Expansion, HeldOut, Spread, checked
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel, table_model
 from riesz.regression.solving.means import KernelSum
@@ -53,6 +53,8 @@ def fit(
 ) -> Expansion:
     """Fit y, of shape (n, outputs), with one λ for all outputs whatever their scales.
 
+    The estimator has checked the rows, the weights and the solver's name.
+
     Parameters
     ----------
     kernel : Kernel or "precomputed"
@@ -75,9 +77,7 @@ def fit(
     """
     filter, rng = as_filter(filter), as_rng(rng)
     regularization = as_regularization(regularization, filter)
-    as_choice(solver, "solver", SOLVERS)
     if not isinstance(kernel, Kernel):
-        as_choice(kernel, "kernel, unless it is a riesz.kernels.Kernel,", ["precomputed"])
         kernel = Precomputed(X)
         X = namespace(kernel.gram).arange(len(kernel.gram))
     X = checked(kernel, X)
@@ -149,15 +149,7 @@ def expansion_of(
 def _shuffled(X: Array, y: Any, weights: Any, rng: np.random.Generator) -> tuple[Array, ...]:
     """Return y and weights of mean 1 for the rows that count, and their random order."""
     xp, size = namespace(X), X.shape[0]
-    y = xp.asarray(as_finite(y, "y"))
-    weights = xp.ones(size) if weights is None else xp.asarray(as_finite(weights, "weights"))
-    if y.ndim != 2 or len(y) != size or not y.size or weights.shape != (size,):
-        raise InputError(
-            f"X has {size} rows, y has shape {y.shape} and the weights {weights.shape}. "
-            "Give at least one row, with a row of y and a weight for each."
-        )
-    if weights.min() < 0 or not weights.any():
-        raise InputError("The weights must be zero or positive, and not all zero.")
+    y, weights = xp.asarray(y), xp.ones(size) if weights is None else xp.asarray(weights)
     order = xp.asarray(rng.permutation(size))
     weights = weights / weights.max()
     order = order[weights[order] > 0]

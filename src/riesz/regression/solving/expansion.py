@@ -5,22 +5,23 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
-from riesz.checks import Array, as_finite
+from riesz.checks import Array
 from riesz.gaussian.path import Path
+from riesz.gaussian.significance import FALSE_ALARMS
 from riesz.gaussian.sites import Sites
 from riesz.gaussian.variances import Variance
 from riesz.kernels.base import Kernel
 from riesz.regression.solving.means import KernelSum, Mean
-from riesz.runtime.devices import namespace, to_host
+from riesz.runtime.devices import namespace
 from riesz.runtime.threads import serial_blas, slices
 
 # Rows predicted at once, which bounds the memory of their features.
 ROWS_AT_ONCE = 2**14
-# The function's variance may be rescaled against the noise by one of these factors, if that
-# raises the log likelihood of the held-out errors by more than chance would.
-SHARES, CONVINCING = 2.0 ** np.arange(-5, 21), 3.0
+# The function's variance may be rescaled against the noise by one of these factors. That pays far
+# from the data, where a given kernel does not suit them.
+SHARES = 2.0 ** np.arange(-5, 21)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,9 @@ class Spread:
         variances = noise + SHARES[:, None] * function
         amplitudes = (1 / variances) @ (residuals**2 + 1e-32) / count
         misfit = (count * np.log(amplitudes) + np.log(variances).sum(axis=1)[:, None]) / 2
-        best = (misfit + CONVINCING * (SHARES != 1)[:, None]).argmin(axis=0)
+        # A likelihood-ratio test: by chance, twice the gain has the law χ²₁ (Wilks, 1938).
+        by_chance = special.chdtri(1, FALSE_ALARMS) / 2
+        best = (misfit + by_chance * (SHARES != 1)[:, None]).argmin(axis=0)
         return cls(parts, ridge, SHARES[best], amplitudes[best, np.arange(outputs)])
 
     def of(self, noise: Array | float, function: Array) -> Array:
@@ -108,11 +111,6 @@ class Expansion:
         return namespace(self.scale).asarray(np.sqrt(variance)) * self.scale
 
     @property
-    def noise(self) -> Array:
-        """The standard deviation of the noise in each output."""
-        return np.sqrt(self.spread.amplitude * self.spread.ridge) * to_host(self.scale)
-
-    @property
     def coefficients(self) -> Array:
         """The coefficients of a linear kernel's features, (features, outputs)."""
         assert isinstance(self.mean, KernelSum)
@@ -142,8 +140,6 @@ class Expansion:
 def checked(kernel: Kernel, X: Any) -> Array:
     """Return X as the kernel takes it: in float64 if it is numeric, by rows if it is sparse."""
     if sparse.issparse(X):
-        X = sparse.csr_array(X, dtype=float)
-        as_finite(X.data, "The stored values of X")
-        return X
+        return sparse.csr_array(X, dtype=float)
     X = kernel.checked(X, "X")
     return X.astype(float) if X.dtype == np.float32 else X

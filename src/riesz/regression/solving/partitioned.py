@@ -10,17 +10,19 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from riesz.checks import Array
 from riesz.gaussian.neighbours import grouped_order
+from riesz.gaussian.significance import FALSE_ALARMS
 from riesz.regression.solving.kernel_fit import KernelFit, TableModel
 from riesz.regression.solving.means import Blend, KernelSum, Patchwork
 from riesz.runtime.devices import to_host
 
 # Landmarks that miss this many times the noise cannot compete with the patches.
 HOPELESS = 1.0
-# Residuals are compared within groups of this size, and count from this many standard errors.
-GROUP, SIGNIFICANT = 16, 3.0
+# Residuals are compared within groups of this size.
+GROUP = 16
 
 
 class Partitioned(ABC):
@@ -78,7 +80,7 @@ class Partitioned(ABC):
         squares = (groups**2).sum(axis=1)
         products = (groups.sum(axis=1) ** 2 - squares).sum(axis=0)
         variance = 2 * (squares**2 - (groups**4).sum(axis=1)).sum(axis=0)
-        return bool((products > SIGNIFICANT * np.sqrt(variance)).any())
+        return bool((products > -special.ndtri(FALSE_ALARMS) * np.sqrt(variance)).any())
 
 
 def left_out_of(overall: KernelFit, size: float, model: TableModel, rows: Array) -> Array:
