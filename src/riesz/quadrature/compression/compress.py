@@ -20,8 +20,8 @@ from riesz.runtime.threads import serial_blas
 
 # The search costs n² times the pool, and takes minutes at this size.
 MOST_POINTS = 2**12
-# Rows to choose from: at least this many, and at least this multiple of n.
-_POOL, _POOL_PER_POINT = 2**14, 4
+# Rows to choose from, which are four for each of the most points.
+_POOL = 2**14
 # As multiples of n: the rows whose kernel mean is exact, and the subsample that gives the rest.
 _LANDMARKS, _SUBSAMPLE = 4, 32
 # No row counts as further out than this, in mean squares of standard units.
@@ -85,9 +85,8 @@ def compress(
     kernel = Gaussian(math.sqrt(over.dim)) if kernel is None else as_kernel(kernel)
     require_definite(kernel, over.points, "compress")
     rows = kernel.checked(to_device(standard if default else over.points, device), "X")
-    size = max(_POOL, _POOL_PER_POINT * n)
-    memory.require(8 * n * (size + 3 * _LANDMARKS**2 * n), f"Choosing {n:,} rows", "Lower n.")
-    pool, subsample = _sample(over, spread, size, n, rng)
+    memory.require(8 * n * (_POOL + 3 * _LANDMARKS**2 * n), f"Choosing {n:,} rows", "Lower n.")
+    pool, subsample = _sample(over, spread, _POOL, n, rng)
     if len(pool) <= n:
         return _merged(over)
     with serial_blas():
