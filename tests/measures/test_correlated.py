@@ -111,6 +111,14 @@ def test_a_rare_event_is_sought_out():
     assert result.estimate == pytest.approx(200, rel=2e-3)
 
 
+@pytest.mark.parametrize("correlation", [0.1, 0.5, -0.7])
+def test_so_is_one_that_depends_on_another(correlation):
+    over = Correlated([stats.bernoulli(1e-5)] * 2, correlation, "normal")
+    result = riesz.integrate(lambda X: 100 + 1e7 * X[:, 1], over, rtol=0.15, rng=0)
+    assert result.converged
+    assert abs(result.estimate - 200) < result.error
+
+
 def test_an_input_that_depends_on_none_keeps_its_own_polynomials():
     matrix = [[1, 0, 0.5], [0, 1, 0], [0.5, 0, 1]]
     over = Correlated([stats.norm(), stats.binom(3, 0.5), stats.norm()], matrix)

@@ -97,8 +97,7 @@ class Strata:
 def _inputs(measure: Measure) -> list[Steps | None]:
     """For each axis of the cube, its steps if nearly all of its mass lies on a few values."""
     if isinstance(measure, Correlated):
-        # The steps of a score that depends on others are blurred, but the weights hold for any map.
-        return _inputs(measure.inputs)
+        return _of_copula(measure)
     if isinstance(measure, Independent):
         return [steps for part in measure.parts for steps in _inputs(part)]
     if isinstance(measure, Empirical):
@@ -112,6 +111,24 @@ def _inputs(measure: Measure) -> list[Steps | None]:
     steps = Steps(*(part[steps.lengths > 0] for part in steps))
     few = np.sort(steps.masses)[:-MOST_VALUES].sum() < MOST_LEFT_OUT
     return [steps if few else None] * measure.unit_dim
+
+
+def _of_copula(measure: Correlated) -> list[Steps | None]:
+    """A discrete input whose score mixes several axes has no steps along any one of them.
+
+    Its rare values lie where those axes are all some way out, so both tails of each are cut into
+    intervals that shrink geometrically, down to the rarest value's probability.
+    """
+    own, loads = _inputs(measure.inputs), measure.factor != 0
+    least = np.array([steps.masses.min() if steps else 1 for steps in own])
+    mixed = loads[(loads.sum(1) > 1) & (least < RARE)].any(0)
+    if not mixed.any():
+        return own
+    tail = np.diff(
+        np.geomspace(max(least[mixed].min(), NEGLIGIBLE), 0.5, MOST_VALUES // 2), prepend=0
+    )
+    graded = Steps(np.r_[tail, tail[::-1]], np.arange(2 * len(tail)))
+    return [graded if is_mixed else steps for steps, is_mixed in zip(own, mixed, strict=True)]
 
 
 def _rare(masses: Array, combined: bool) -> Array:
