@@ -100,7 +100,7 @@ class Polynomials:
 
     def _own_characteristic(self, axis: int, frequencies: Array) -> Array:
         """By Gauss's rule (Golub and Welsch, 1969), or by quantiles for waves too short for it."""
-        size = min(np.count_nonzero(self._b[axis]) + 1, _OWN_DEGREE)
+        size = min(int(np.count_nonzero(self._b[axis])) + 1, _OWN_DEGREE)
         jacobi = np.diag(self._a[axis, :size]) + np.diag(self._b[axis, 1:size], -1)
         nodes, vectors = np.linalg.eigh(jacobi)
         means = np.exp(1j * np.outer(frequencies, nodes)) @ vectors[0] ** 2
