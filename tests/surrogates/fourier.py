@@ -36,7 +36,7 @@ def fit(design, rows, previous):
     system = LeastSquares(basis)
     coefficients = system.solve(rows[0])
     coefficients += system.solve(rows[0] - coefficients @ basis)
-    left_out, _ = cross_validate(system, rows[0], rows[0] - coefficients @ basis)
+    left_out, _ = cross_validate(system, design, rows[0], rows[0] - coefficients @ basis)
     influence = system.influence(np.eye(len(basis))[0])
     return Surrogate(Series(coefficients), coefficients[:1], influence, left_out)
 

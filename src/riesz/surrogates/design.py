@@ -13,13 +13,28 @@ RANDOM_GAPS = 3
 class Design:
     """Points in the coordinates of a measure's polynomials, of shape (dim, n).
 
-    They are `ordered` if they are the start of a net, and otherwise independent.
+    They are `ordered` if they begin with the start of a net. The `weights` are the measure's
+    density over the design's, and have a mean of about 1. A point that is no part of a sample of
+    the measure has the weight 0.
     """
 
-    def __init__(self, polynomials: Polynomials, coordinates: Array, ordered: bool = False) -> None:
+    def __init__(
+        self,
+        polynomials: Polynomials,
+        coordinates: Array,
+        ordered: bool = False,
+        weights: Array | None = None,
+    ) -> None:
         self.polynomials, self.coordinates, self.ordered = polynomials, coordinates, ordered
         self.dim, self.count = coordinates.shape
         self._table = polynomials.values(coordinates, 0)
+        self.weights = np.ones(self.count) if weights is None else weights / weights.mean()
+        # Least squares gives no point less than one part in n of the usual weight.
+        self.roots = np.sqrt(self.weights.clip(1 / self.count))
+
+    def variance(self, y: Array) -> float:
+        """The variance under the measure of a function with these values."""
+        return float(self.weights @ (y - self.weights @ y / self.count) ** 2 / self.count)
 
     def basis(self, degree: int) -> Array:
         """The polynomials up to this degree at the points, with shape (dim, degree + 1, n)."""

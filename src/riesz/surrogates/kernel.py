@@ -72,7 +72,8 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
     spectrum, noise = _spectrum(parameters, design.dim)
     fitted = Conditioned(series_matrix(spectrum, basis, basis), noise, rows)
     coefficients, constants, left_out = fitted.coefficients, fitted.constants, fitted.left_out
-    floor, weights = np.median(left_out**2) / design.count, fitted.influence_on_constant
+    floor, mean = np.median(left_out**2) / design.count, spectrum[:, 0].prod()
+    integral, weights, deviation = fitted.integral(np.full(design.count, mean), mean, design)
     function = Interpolant(parameters, learned_from, basis, coefficients, constants, floor)
 
     bias = Bias(
@@ -82,10 +83,8 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
     if design.polynomials.normal.any():
         # In few dimensions the points predict one another closely, which says nothing of the tails
         # beyond them. The posterior variance of the integral does: it is wᵀKw − ∬k.
-        variance = weights @ fitted.matrix @ weights - fitted.jitter @ weights**2
-        variance = np.abs((variance - spectrum[:, 0].prod()) * fitted.amplitudes)
-        bias = bias._replace(truncation=np.sqrt(variance) / design.dim**2)
-    return Surrogate(function, constants, weights, left_out, bias, fitted.is_spiked())
+        bias = bias._replace(truncation=deviation / design.dim**2)
+    return Surrogate(function, integral, weights, left_out, bias, fitted.is_spiked())
 
 
 def _parameters(basis: Array, rows: Array, previous: Interpolant | None) -> tuple[Array, int]:

@@ -88,12 +88,8 @@ def fit(design: Design, rows: Array, previous: Process | None) -> Surrogate:
     fitted = Conditioned(kernel.matrix(T, T), noise, rows)
     expansion = kernel.expansion(T, fitted.coefficients)
     process = Process(learned, kernel, T, fitted.posterior, fitted.constants, expansion)
-
-    means = kernel.mean(T)
-    integral = fitted.coefficients @ means + fitted.constants
-    influence = fitted.posterior.solve(means[:, None])[:, 0] + fitted.influence_on_constant
-    variance = fitted.posterior.variance(means[None], np.ones((1, 1)), np.r_[kernel.double_mean()])
-    bias = Bias(truncation=np.sqrt(variance[0]) / design.dim**2)
+    integral, influence, deviation = fitted.integral(kernel.mean(T), kernel.double_mean(), design)
+    bias = Bias(truncation=deviation / design.dim**2)
     return Surrogate(process, integral, influence, fitted.left_out, bias, fitted.is_spiked())
 
 

@@ -1,17 +1,20 @@
 """What the surrogates that are Gaussian processes have in common."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian import cross_validation, evidence
 from riesz.gaussian.factorizations import choice
+from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.gram import Dense
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent, Noise
 from riesz.gaussian.request import Request
 from riesz.surrogates import diagnostics
+from riesz.surrogates.design import Design
 
 JITTER = 1e-13  # times √n and the diagonal: what Cholesky's factorisation needs
 CACHED = 2**17  # entries of a kernel matrix that stay in the processor's cache
@@ -20,6 +23,14 @@ CACHED = 2**17  # entries of a kernel matrix that stay in the processor's cache
 def noise_model(count: int) -> Noise:
     """How the errors of the values vary, up to the variance that is learned."""
     return Independent(np.ones(count))
+
+
+class Quadrature(NamedTuple):
+    """An integral for each row, the weights that give it, and its posterior deviation."""
+
+    value: Array
+    weights: Array
+    deviation: Array
 
 
 class Conditioned:
@@ -51,6 +62,27 @@ class Conditioned:
         slope /= len(self.amplitudes)
         value = -self.posterior.evidence.log_evidence.mean()
         return value, slope, self.errors.trace_with(slope) * self.noise
+
+    def integral(self, means: Array, double_mean: float, design: Design) -> Quadrature:
+        """The posterior of the integral, given the kernel's means at the points and in all.
+
+        What the model calls noise may be detail too fine for it, which need not average to zero.
+        So the weighted mean of the residuals is added, which keeps any design from biasing it.
+        """
+        of_noise = self.noise / self.errors.weights * design.weights / design.count
+        varying = means - means.mean() + of_noise
+        weights = self.influence_on_constant + self._solve(varying)
+        variance = weights @ self.matrix @ weights - self.jitter @ weights**2
+        variance = abs(variance - 2 * weights @ means + double_mean)
+        value = self.coefficients @ varying + self.constants
+        return Quadrature(value, weights, np.sqrt(variance * self.amplitudes))
+
+    def _solve(self, b: Array) -> Array:
+        """Pb. Solving keeps the digits that a product with P loses where noise is slight."""
+        if not isinstance(self.posterior, DualPosterior):
+            return self.precision @ b
+        errors = self.errors
+        return errors.whiten_transposed(self.posterior.solve(errors.whiten(b[:, None])))[:, 0]
 
     @cached_property
     def left_out(self) -> Array:

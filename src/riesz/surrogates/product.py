@@ -57,7 +57,8 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Surrogate | N
     if design.dim == 1 or design.count < 4 * design.dim:
         return None
     design.basis(_size_limits(design).max() - 1)
-    usable = previous is not None and previous.score < 0.3 * y.var()
+    variance = design.variance(y)
+    usable = previous is not None and previous.score < 0.3 * variance
     # A product is as a rule taken from zero, but a large offset is more likely to be added on.
     offset = y.mean() - 5 * y.std() if abs(y.mean()) > 30 * y.std() else 0.0
     none = (0, design.dim)
@@ -65,7 +66,7 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Surrogate | N
     best, tangent = _train(previous if previous and usable else _grown(empty, design, y), design, y)
     while (
         len(best.sizes) < MOST_TERMS
-        and EXACT < best.score < 0.5 * y.var()
+        and EXACT < best.score < 0.5 * variance
         and best.sizes.sum() + design.dim < _room(design)
     ):
         larger, its_tangent = _train(_grown(best, design, y), design, y)
@@ -78,8 +79,8 @@ def fit(design: Design, rows: Array, previous: Products | None) -> Surrogate | N
 def _surrogate(model: Products, tangent: LeastSquares, design: Design, y: Array) -> Surrogate:
     """The φ_k of degree k ≥ 1 have mean 0, so the integral is c + Σ_r Π_j (g_rj's first term)."""
     integral = model.constant + model.coefficients[..., 0].prod(1).sum()
-    residuals = y - model(design)[0]
-    left_out, spiked = cross_validate(tangent, y, residuals)
+    residuals = design.roots * (y - model(design)[0])
+    left_out, spiked = cross_validate(tangent, design, y, residuals)
     size = model.sizes.max()
     effects = (model.coefficients[..., :size] * _others(model.coefficients[..., :1])).sum(0)
     bias = Bias(
@@ -87,7 +88,7 @@ def _surrogate(model: Products, tangent: LeastSquares, design: Design, y: Array)
         edges=diagnostics.edge_bias(effects[None], design, left_out),
         corners=diagnostics.corner_bias(y[None], left_out),
     )
-    influence = tangent.influence(_gradient(model))
+    influence = design.roots * tangent.influence(_gradient(model))
     return Surrogate(model, np.array([integral]), influence, left_out, bias, spiked)
 
 
@@ -138,10 +139,10 @@ def _sweep(
 ) -> None:
     """Refit one factor at a time, and choose its degree by leave-one-out."""
     factors, limits = model.factors(design), _size_limits(design)
-    residuals = y - model.constant - factors.prod(1).sum(0)
+    residuals = design.roots * (y - model.constant - factors.prod(1).sum(0))
     for r in terms:
-        before, after = np.ones(len(y)), np.cumprod(factors[r, ::-1], 0)[::-1]
-        target = residuals + after[0]
+        before, after = design.roots, np.cumprod(factors[r, ::-1], 0)[::-1]
+        target = residuals + before * after[0]
         for j in range(design.dim):
             spare = _room(design) - model.sizes.sum() + model.sizes.size
             growth = min(model.sizes[r, j] // 2 + 2, max(spare // (design.dim - j), spare > 0))
@@ -176,7 +177,7 @@ def _polish(model: Products, design: Design, y: Array) -> tuple[Products, LeastS
     active = _active(model)
 
     def at(model: Products) -> _Point:
-        residuals = y - model(design)[0]
+        residuals = design.roots * (y - model(design)[0])
         return _Point(model, residuals, residuals @ residuals)
 
     def move(point: _Point, tangent: LeastSquares, length: float) -> _Point:
@@ -204,7 +205,7 @@ def _tangent(model: Products, design: Design) -> LeastSquares:
     jacobian = (
         design.basis(degrees.max())[axes, degrees] * _others(model.factors(design))[terms, axes]
     )
-    return LeastSquares(np.vstack([np.ones(design.count), jacobian]))
+    return LeastSquares(np.vstack([np.ones(design.count), jacobian]) * design.roots)
 
 
 def _gradient(model: Products) -> Array:

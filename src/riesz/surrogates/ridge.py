@@ -57,22 +57,22 @@ class _Trial(NamedTuple):
 
 def fit(design: Design, rows: Array, previous: Ridge | None) -> Surrogate | None:
     """Alternate between turning the direction and refining the spline."""
-    T, y, room = design.coordinates, rows[0], design.count // 2 - design.dim
+    y, room = rows[0], design.count // 2 - design.dim
     if room < 4 or design.polynomials.own.any():
         return None
-    if previous and previous.noise**2 * design.count < 0.1 * y.var():
-        best = _attempt(T, y, previous.direction, previous.spline.k, _knots(previous.spline))
+    if previous and previous.noise**2 * design.count < 0.1 * design.variance(y):
+        best = _attempt(design, y, previous.direction, previous.spline.k, _knots(previous.spline))
     else:
-        trials = [_attempt(T, y, start, 3, np.empty(0)) for start in _starts(T, y)]
+        trials = [_attempt(design, y, start, 3, np.empty(0)) for start in _starts(design, y)]
         best = min(trials, key=lambda trial: trial.score)
     for _ in range(ROUNDS):
-        shapes = _refinements(best, T, room)
-        trials = [_attempt(T, y, best.ridge.direction + best.turn, *shape) for shape in shapes]
+        shapes = _refinements(best, design.coordinates, room)
+        trials = [_attempt(design, y, best.ridge.direction + best.turn, *shape) for shape in shapes]
         better = min(trials, key=_cost, default=best)
         if _cost(better) > _cost(best) - 0.1:
             break
         best = better
-    return _surrogate(_polish(best, T, y), design, y)
+    return _surrogate(_polish(best, design, y), design, y)
 
 
 def _surrogate(trial: _Trial, design: Design, y: Array) -> Surrogate:
@@ -83,10 +83,12 @@ def _surrogate(trial: _Trial, design: Design, y: Array) -> Surrogate:
     heights = basis @ spline.c
     integral = heights @ weights
     influence = trial.tangent.influence(np.r_[basis.T @ weights, np.zeros(design.dim)])
-    left_out, spiked = cross_validate(trial.tangent, y, trial.residuals)
+    influence *= design.roots
+    left_out, spiked = cross_validate(trial.tangent, design, y, trial.residuals)
     # No residual speaks for what lies beyond the outermost points, but higher degrees do.
     along, knots = ridge.direction @ design.coordinates, _knots(spline)
-    others = [_spline(along, y, spline.k + more, knots)[0](grid) @ weights for more in (1, 2)]
+    richer = (_spline(along, y, design.roots, spline.k + more, knots)[0] for more in (1, 2))
+    others = [other(grid) @ weights for other in richer]
     # The rule on every second node estimates the error of the grid.
     others.append(heights[::2] @ _law(ridge.direction, normal, len(grid) // 2)[1])
     bias = _bias(np.abs(np.subtract(others, integral)).max(), ridge.direction, design)
@@ -106,23 +108,24 @@ def _bias(change: float, direction: Array, design: Design) -> Bias:
     return Bias(truncation=change) if design.polynomials.normal.all() else Bias(edges=change)
 
 
-def _starts(T: Array, y: Array) -> list[Array]:
+def _starts(design: Design, y: Array) -> list[Array]:
     """The mean gradient and, for even functions, which have none, the axis of most curvature."""
+    T = design.coordinates
     linear = np.vstack([T, np.ones(len(y))])
-    slope = LeastSquares(linear).solve(y)
-    curvatures, axes = linalg.eigh((T * (y - slope @ linear)) @ T.T)
+    slope = LeastSquares(linear * design.roots).solve(y * design.roots)
+    curvatures, axes = linalg.eigh((T * design.weights * (y - slope @ linear)) @ T.T)
     curved = axes[:, np.abs(curvatures).argmax()]
     return [slope[:-1], curved] if slope[:-1].any() else [curved]
 
 
-def _attempt(T: Array, y: Array, direction: Array, degree: int, knots: Array) -> _Trial:
-    direction = direction / np.linalg.norm(direction)
+def _attempt(design: Design, y: Array, direction: Array, degree: int, knots: Array) -> _Trial:
+    T, roots, direction = design.coordinates, design.roots, direction / np.linalg.norm(direction)
     along = direction @ T
-    spline, basis = _spline(along, y, degree, knots)
-    residuals, size = y - spline.c @ basis, len(basis)
+    spline, basis = _spline(along, y, roots, degree, knots)
+    residuals, size = roots * y - spline.c @ basis, len(basis)
 
     across = T - direction[:, None] * along
-    tangent = LeastSquares(np.vstack([basis, spline(along, 1) * across]))
+    tangent = LeastSquares(np.vstack([basis, roots * spline(along, 1) * across]))
     step = tangent.solve(residuals)
     misfit = residuals - step @ tangent.columns
     turn = step[size:] - direction * (direction @ step[size:])
@@ -131,19 +134,20 @@ def _attempt(T: Array, y: Array, direction: Array, degree: int, knots: Array) ->
     return _Trial(ridge, residuals, tangent, score, turn, misfit)
 
 
-def _spline(along: Array, y: Array, degree: int, knots: Array) -> tuple[Any, Array]:
-    """The least-squares spline, and its basis at the points."""
+def _spline(along: Array, y: Array, roots: Array, degree: int, knots: Array) -> tuple[Any, Array]:
+    """The least-squares spline, and its basis at the points times the roots of their weights."""
     low, high = along.min(), along.max() + 1e-12
     inner = knots[(low < knots) & (knots < high)]
     knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
     basis = BSpline.construct_fast(knots, np.eye(len(inner) + degree + 1), degree)(along).T
+    basis, y = basis * roots, y * roots
     system = LeastSquares(basis)
     coefficients = system.solve(y)
     coefficients += system.solve(y - coefficients @ basis)
     return BSpline.construct_fast(knots, coefficients, degree), basis
 
 
-def _polish(trial: _Trial, T: Array, y: Array) -> _Trial:
+def _polish(trial: _Trial, design: Design, y: Array) -> _Trial:
     """Turn the direction until the residuals are as small as the steps promise."""
 
     def squares(trial: _Trial) -> float:
@@ -153,8 +157,8 @@ def _polish(trial: _Trial, T: Array, y: Array) -> _Trial:
         return bool(trial.misfit @ trial.misfit > 0.95 * squares(trial))
 
     def move(trial: _Trial, turn: Array, length: float) -> _Trial:
-        ridge = trial.ridge
-        return _attempt(T, y, ridge.direction + length * turn, ridge.spline.k, _knots(ridge.spline))
+        direction, spline = trial.ridge.direction + length * turn, trial.ridge.spline
+        return _attempt(design, y, direction, spline.k, _knots(spline))
 
     if has_settled(trial):
         return trial
