@@ -31,6 +31,7 @@ KRYLOV = "riesz.gaussian.factorizations.krylov"
 PINNED = 1e-9
 # The logarithm of a variance that leaves nothing of a term, and can still be divided by.
 NEGLIGIBLE = -12.0
+_UNPENALISED = property(lambda check: check.error)
 
 
 def pinning(*names: str) -> Off:
@@ -179,7 +180,7 @@ SEARCH = (
     ),
     Switch("label_leaps", returning(f"{LEARNING}.family.Family.leaps", ()), _small),
     Switch("longer_search", planning(gain=np.inf), _small),
-    Switch("search_penalty", setting(f"{LEARNING}.climb.PENALTY", 0), _small),
+    Switch("search_penalty", setting(f"{LEARNING}.climb.Check.penalised", _UNPENALISED), _small),
     Switch("cooling", planning(cooling=0), _small),
     Switch("earlier_kernel", planning(margin=np.inf), _small),
     Switch("neighbour_blocks", setting(f"{LEARNING}.blocks.RANDOM_EVERY", 1), _large),

@@ -8,6 +8,7 @@ import pytest
 from scipy import linalg, stats
 
 from riesz import kernels
+from riesz.filters import Landweber, Steps
 from riesz.gaussian.factorizations import sampled
 from riesz.gaussian.factorizations.choice import FACTORIZATIONS, factorize
 from riesz.gaussian.factorizations.cholesky import Cholesky
@@ -197,3 +198,25 @@ def test_cholesky_makes_the_matrix_once_whatever_request_it_was_built_with(monke
     monkeypatch.setattr(Dense, "matrix", lambda self: made.append(self) or matrix(self))
     factorization.solve(Request(regularization=asked))
     assert len(made) == 1
+
+
+@pytest.mark.parametrize(
+    ("count", "copies", "asked"),
+    [
+        (2, 1, Request(regularization=1e-3)),
+        (3, 1, Request()),
+        (3, 1, Request(Landweber(), Steps(3))),
+        (2, 40, Request()),
+        (3, 40, Request(regularization=1e-3)),
+    ],
+)
+def test_iterating_on_points_that_a_splines_polynomials_can_fit(count, copies, asked):
+    sites = Sites.of(kernels.Spline(2), np.tile(X[:count], (copies, 1)), intercept=True)
+    y = np.random.default_rng(0).normal(size=(len(sites), 1))
+    model = LinearModel.of(KernelGram(sites.__getitem__, len(y)), y, free=sites.free)
+    found = (
+        factorize(model, asked, [Krylov])
+        .solve()
+        .mean(sites[:count].matrix(sites), sites.free[:count])
+    )
+    np.testing.assert_allclose(found[:, 0], y.reshape(copies, count).mean(axis=0), atol=1e-6)

@@ -19,7 +19,7 @@ from riesz.gaussian.reduction import from_blocks
 from riesz.gaussian.spectrum import primal_spectrum
 from riesz.runtime.devices import namespace, to_host
 
-# Leave-one-out errors on this many rows place a 95% interval to within half a point.
+# On m rows, the coverage of a 95% interval has the standard error √(0.95 · 0.05/m): half a point.
 LEFT_OUT_ROWS = 2000
 # One row in this many is held out.
 HOLDOUT_PERIOD = 4

@@ -16,11 +16,11 @@ from riesz.checks import Array
 from riesz.gaussian.binning import binned
 from riesz.gaussian.levels import pool, refine, whole_range
 from riesz.gaussian.spectrum import Spectrum
+from riesz.gaussian.tolerances import TOLERANCE
 from riesz.runtime.threads import serial_blas
 
-# Where the evidence levels off towards λ = 0 to within FLAT, the data cannot rule out a little
-# noise. The choice is then the most noise within one standard error, a drop of 1/2.
-FLAT, ONE_STANDARD_ERROR = 1e-3, 0.5
+# The drop in log evidence at one standard error from its peak.
+ONE_STANDARD_ERROR = 1 / 2
 
 
 class Evidence(NamedTuple):
@@ -70,13 +70,17 @@ def evidence_at(spectrum: Spectrum, levels: Array | float) -> Evidence:
 
 
 def maximise(spectrum: Spectrum, pooled: bool = False) -> Evidence:
-    """Find the λ of greatest evidence for each output, or with `pooled` one for all."""
+    """Find the λ of greatest evidence for each output, or with `pooled` one for all.
+
+    Where the evidence levels off towards λ = 0, the data cannot rule out a little noise. The choice
+    is then the most noise within one standard error.
+    """
     levels = whole_range(spectrum)
     scores = -log_evidence(spectrum, levels)
     scores = pool(scores, spectrum) if pooled else scores
     excess = scores - scores.min(axis=0)
     most_noise = (excess < ONE_STANDARD_ERROR).argmax(axis=0)
-    flat = (excess[-1] < FLAT) & (spectrum.sigma is None)
+    flat = (excess[-1] < TOLERANCE) & (spectrum.sigma is None)
     best = np.where(flat, most_noise, excess.argmin(axis=0))
     return evidence_at(spectrum, refine(levels, scores, best))
 

@@ -13,12 +13,9 @@ import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TOLERANCE
 
 Values: TypeAlias = Mapping[str, Array]
-
-# A gain in log evidence that is not worth another step, in nats. A point z standard errors from
-# the peak of a normal posterior is z²/2 below it, so this stands for a tenth of a standard error.
-TOLERANCE = 0.1**2 / 2
 
 
 @dataclass(frozen=True)

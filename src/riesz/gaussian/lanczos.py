@@ -7,10 +7,8 @@ import numpy as np
 import scipy.linalg
 
 from riesz.checks import Array
+from riesz.gaussian.tolerances import ROUNDING
 from riesz.runtime.devices import namespace, to_host
-
-# A new direction this short, beside the matrix's norm, means that the space is complete.
-EXHAUSTED = 1e-14
 
 
 class Ritz(NamedTuple):
@@ -46,7 +44,8 @@ class Lanczos:
                 image = image - overlap @ earlier
                 self.diagonal[:, k] += to_host(overlap[:, 0, k])
             length = to_host(np.linalg.norm(image[:, 0], axis=1))
-            self.beside[:, k] = length * (length > EXHAUSTED * np.abs(self.diagonal).max(axis=1))
+            # A new direction that is lost in rounding means that the space is complete.
+            self.beside[:, k] = length * (length > ROUNDING * np.abs(self.diagonal).max(axis=1))
             self._store(image[:, 0], self.beside[:, k], k + 1)
             self.steps = k + 1
 

@@ -22,7 +22,8 @@ from riesz.gaussian.spectrum import Spectrum
 
 # The nodes and weights of the three-point Gauss–Hermite rule, for the posterior of ln λ.
 HERMITE = [(-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6)]
-# Priors below this share of the weight change neither the mean nor the variance.
+# Priors below this share of the weight are left out. They cannot move the mean, but a rough one
+# can still widen a band, so this is part of its calibration.
 SLIGHT = 1e-3
 # With many outputs only the weightiest priors are kept: this many, or this many fits in all.
 FEWEST_KEPT, MOST_FITS = 3, 3000

@@ -9,11 +9,10 @@ from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.sites import Sites
+from riesz.gaussian.tolerances import JITTER
 from riesz.runtime.devices import namespace, to_host
 from riesz.runtime.threads import serial_blas, slices
 
-# The share of a matrix's diagonal that is added to it, so that rounding cannot make it singular.
-JITTER = 1e-11
 # The rank moves in steps of this many landmarks, whose pivots are averaged.
 RANK_STEP = 64
 # A triangular whitener is applied in panels this wide, skipping its zeros.

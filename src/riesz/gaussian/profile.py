@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.tolerances import ACCURACY
 
-# A walk ends once it has gone all but this share of the way, or after this many steps.
-CLOSE_ENOUGH, MOST_STEPS = 0.05, 12
+# A walk ends once it has gone all but this share of the way, which is about two standard errors.
+CLOSE_ENOUGH = ACCURACY / 2
+MOST_STEPS = 12
 # The least and the greatest factor on the tilt in a step outwards.
 GROWTH = (1.5, 5.0)
 

@@ -17,7 +17,8 @@ from riesz.gaussian.posterior import Posterior
 from riesz.gaussian.regularization import choice
 from riesz.gaussian.regularization.rules import Context
 from riesz.gaussian.request import Request
-from riesz.gaussian.spectrum import ROUNDING, Spectrum
+from riesz.gaussian.spectrum import Spectrum
+from riesz.gaussian.tolerances import ROUNDING
 from riesz.runtime.devices import namespace
 from riesz.runtime.threads import serial_blas
 

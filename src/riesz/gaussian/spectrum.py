@@ -11,12 +11,10 @@ from riesz.engines import linalg
 from riesz.gaussian.gram import Features, Gram
 from riesz.gaussian.model import Block, LinearModel
 from riesz.gaussian.reduction import BLOCK_ROWS, reduced
+from riesz.gaussian.tolerances import EPSILON, ROUNDING
 from riesz.runtime.devices import to_host
 from riesz.runtime.threads import serial_blas, slices
 
-EPSILON = float(np.finfo(float).eps)
-# Computed eigenvalues and singular values are in doubt below this share of the largest.
-ROUNDING = 16 * EPSILON
 # An SVD resolves eigenvalues down to ε² but costs three eigendecompositions, so only small
 # problems get one.
 LARGEST_SVD = 600

@@ -15,8 +15,8 @@ from riesz.gaussian.hyperparameters import Prior, Values
 
 # The first guess at a width counts as this many well-measured parameters.
 GUESS_WEIGHT = 0.15
-# How much of the running mean, mean square and curvature each update keeps.
-MOMENTUM, SQUARE_MEMORY, CURVATURE_MEMORY = 0.8, 0.95, 0.8
+# How much of a running mean each update keeps. The mean square, a scale, has a longer memory.
+MEMORY, SQUARE_MEMORY = 0.8, 0.95
 # An adaptive group mostly shares one step size, so members with a clear signal outrun the rest.
 SHARED_STEP = 0.75
 # With exact gradients, no step is longer than this many Newton steps, so that well-measured
@@ -53,9 +53,9 @@ class StochasticAscent:
     def step(self, gradient: Array, pace: float, *, exact: bool) -> None:
         """Move against the gradient of minus the log evidence, at a share of the full rate."""
         self.steps += 1
-        self._mean += (1 - MOMENTUM) * (gradient - self._mean)
+        self._mean += (1 - MEMORY) * (gradient - self._mean)
         self._square += (1 - SQUARE_MEMORY) * (gradient**2 - self._square)
-        mean = self._mean / (1 - MOMENTUM**self.steps)
+        mean = self._mean / (1 - MEMORY**self.steps)
         square = self._square / (1 - SQUARE_MEMORY**self.steps)
         square += SHARED_STEP * self._adaptive * (self._totals(square) / self._sizes - square)
         # The prior enters implicitly, which is stable however narrow it has become.
@@ -68,7 +68,7 @@ class StochasticAscent:
 
     def observe_curvature(self, curvature: Array) -> None:
         """Take in a noisy estimate of the diagonal of the Fisher information."""
-        share = 1 - CURVATURE_MEMORY if self.steps else 1
+        share = 1 - MEMORY if self.steps else 1
         self._curvature += share * (curvature - self._curvature)
 
     def adapt_widths(self) -> None:

@@ -24,6 +24,7 @@ from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites, Term, dense, radial_matrices
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.gaussian.spectrum import dual_spectrum
+from riesz.gaussian.tolerances import JITTER
 from riesz.runtime.devices import namespace, to_host
 from riesz.runtime.threads import parallel_map, slices
 
@@ -34,8 +35,6 @@ EXACT_ROWS = 512
 NEIGHBOURS, TREE_DIMENSIONS = 20, 8
 # The features' covariance comes from this many rows, if there are at most a quarter as many.
 SAMPLED_ROWS = 4000
-# The least ridge, as a share of the kernel's diagonal, that a small solve can be trusted with.
-LEAST_RIDGE = 1e-11
 
 
 class _Cached:
@@ -87,7 +86,7 @@ class GivenNeighbours(_Cached):
         parts = [_points(model.gram.embed(rows)) for rows in model.gram.parts]
         joined = zip(model.gram.sample.terms, zip(*parts, strict=True), strict=True)
         terms = tuple(replace(term, points=np.vstack(points)) for term, points in joined)
-        floor = LEAST_RIDGE * float(model.gram.sample.without_features().diagonal().max())
+        floor = JITTER * float(model.gram.sample.without_features().diagonal().max())
         return cls(terms, ridge / to_host(model.noise.weights) + floor)
 
     def __call__(self, sites: Sites, own_rows: Array | None = None) -> Array:
@@ -129,7 +128,7 @@ class OfFeatures:
         sites = model.gram.embed(slice(SAMPLED_ROWS))
         columns = _linear_columns(sites) * np.sqrt(to_host(model.noise.weights[: len(sites), None]))
         precision = linalg.gram(columns) * len(model) / len(sites) / ridge
-        boost = (np.arange(len(precision)) < sites.width) + LEAST_RIDGE * precision.diagonal()
+        boost = (np.arange(len(precision)) < sites.width) + JITTER * precision.diagonal()
         factor = linalg.cholesky(precision + np.diag(boost))
         return cls(linalg.solve_triangular(factor, np.eye(len(factor))).T)
 

@@ -26,6 +26,8 @@ FACTORIZATIONS: Kinds = [LowRank, Kronecker, LanczosQuadrature, Cholesky, Spectr
 
 def candidates(model: LinearModel[Any], request: Request, among: Kinds | None = None) -> Kinds:
     """Return those that apply, the cheapest first, without any that is slow at this size."""
+    if isinstance(model.gram, KernelGram) and not model.gram.definite and not model.freedom:
+        return [Spectral]  # The null space fits every row, and leaves only rounding to iterate on.
     able = [kind for kind in among or FACTORIZATIONS if kind.applies(model, request)]
     quick = [kind for kind in able if kind.is_quick(model, request)]
     if Cholesky in quick and len(model) > most_dense(model) and _iterates_well(model, request):

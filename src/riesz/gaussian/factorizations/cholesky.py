@@ -16,7 +16,7 @@ from riesz.gaussian.factorizations.sampled import Sampled
 from riesz.gaussian.gram import Gram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
-from riesz.gaussian.spectrum import ROUNDING
+from riesz.gaussian.tolerances import ROUNDING
 from riesz.runtime.threads import serial_blas
 
 # Where iterating is slow, a factor is the quickest way up to this many rows.
@@ -67,7 +67,8 @@ class Cholesky(Sampled):
             fit = self.at(replace(first, regularization=level))
             return line_search.Trial.of(fit, fit.precisions(len(self.model)), rule)
 
-        level, path = line_search.minimise(trial_at, float(of_blocks.regularization[0]), rule)
+        start = float(of_blocks.regularization[0])
+        level, path = line_search.minimise(trial_at, start, rule, len(self.model))
         fit = self.at(replace(first, regularization=level))
         fit.evidence, fit.path = of_blocks.evidence, path
         return fit

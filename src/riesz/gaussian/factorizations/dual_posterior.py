@@ -10,7 +10,7 @@ from riesz.gaussian.evidence import Evidence, log_density
 from riesz.gaussian.gram import Gram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.posterior import Posterior
-from riesz.gaussian.spectrum import ROUNDING
+from riesz.gaussian.tolerances import ROUNDING
 from riesz.runtime.devices import to_host
 from riesz.runtime.threads import serial_blas
 

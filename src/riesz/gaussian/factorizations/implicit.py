@@ -16,7 +16,8 @@ from riesz.gaussian.model import LinearModel
 from riesz.gaussian.path import Sweep
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
-from riesz.gaussian.spectrum import ROUNDING, Spectrum, rounding_of
+from riesz.gaussian.spectrum import Spectrum, rounding_of
+from riesz.gaussian.tolerances import ROUNDING
 from riesz.runtime import memory
 from riesz.runtime.threads import parallel_map, slices
 

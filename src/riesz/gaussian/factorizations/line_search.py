@@ -10,14 +10,13 @@ from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.levels import refine
 from riesz.gaussian.path import Path
 from riesz.gaussian.spectrum import rounding_of
+from riesz.gaussian.tolerances import TOLERANCE
 from riesz.runtime.devices import to_host
 
 RULES = ("loo", "gcv")
 # The search moves λ by this factor. Blocks of rows place λ nearly as well, so that three solves
 # mostly bracket the minimum.
 STRIDE = 2.5
-# A gain in the log error below this is not worth another solve.
-NEGLIGIBLE = 1e-6
 
 
 class Trial(NamedTuple):
@@ -47,7 +46,9 @@ class Trial(NamedTuple):
         )
 
 
-def minimise(trial_at: Callable[[float], Trial], start: float, rule: str) -> tuple[float, Path]:
+def minimise(
+    trial_at: Callable[[float], Trial], start: float, rule: str, size: int
+) -> tuple[float, Path]:
     """Walk downhill from `start`. Returns the vertex of a parabola there, and what was tried."""
     trials = {0: trial_at(start)}
     start = trials[0].regularization  # The solver may have raised it to what it can resolve.
@@ -55,11 +56,11 @@ def minimise(trial_at: Callable[[float], Trial], start: float, rule: str) -> tup
     def score(place: int) -> float:
         if place not in trials:
             trials[place] = trial_at(start / STRIDE**place)
-        return float(trials[place].score.mean())
+        return size / 2 * float(trials[place].score.mean())  # in nats, for normal errors
 
     place = 0
     for step in (-1, 1):
-        while score(place + step) < score(place) - NEGLIGIBLE:
+        while score(place + step) < score(place) - TOLERANCE:
             place += step
     tried = sorted(trials)
     path = Path(rule, *map(np.array, zip(*(trials[each] for each in tried), strict=True)))

@@ -22,7 +22,8 @@ SIGNIFICANT = 3.5
 # A fit with this many times the most probable fit's norm must win on all the rows by this many
 # such margins, which is about four standard deviations for one more component.
 SWOLLEN, DECISIVE = 1.5, 3.0
-# Gaussian noise exceeds its mean norm by this many of its largest scale at most once in 20.
+# By Borell's inequality, the norm of Gaussian noise exceeds its root mean square by z times its
+# largest scale with a chance of at most 1 − Φ(z). Here that is 2.3%.
 LEPSKII_MARGIN = 2.0
 # The L-curve's turn is measured over this share of its length, to smooth out single steps.
 CORNER_REACH = 0.05

@@ -155,7 +155,7 @@ def _improved(
     best, cost = hyperparameters.maximise(
         lambda values: diagonal.cost(variances(values["logs"]) / present),
         hyperparameters.Prior({"logs": flat}),
-        {"logs": start},
+        {"logs": np.array(start)},
         gradients=False,
     )
     if orders:

@@ -7,7 +7,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.gaussian import evidence
 from riesz.gaussian.hyperparameters import Prior, Values
-from riesz.gaussian.stochastic_ascent import StochasticAscent
+from riesz.gaussian.stochastic_ascent import MEMORY, StochasticAscent
 from riesz.regression.learning.blocks import BLOCK, MOST_WHOLE, draw_blocks
 from riesz.regression.learning.family import Family
 from riesz.regression.learning.target import STARTS, Targets
@@ -22,11 +22,9 @@ MOST_ROWS_WEIGHED = 4000
 # Until the metric has begun to form, after this many steps, neighbours mean nothing, and neither
 # does the spread of the parameters.
 WARM_UP = 20
-# Steps between two updates of the coordinates in which neighbours are found, and of the curvature.
-POINTS_EVERY, CURVATURE_EVERY = 10, 3
-# How much of the amplitudes' running mean a step keeps. Blocks must share one amplitude, or a
-# flat neighbourhood would pass for a perfectly predictable one.
-AMPLITUDE_MEMORY = 0.8
+# Steps between two looks at all the rows, to find neighbours or to check the error; and between two
+# updates of the curvature.
+CHECK_EVERY, CURVATURE_EVERY = 10, 3
 # The targets are left as they are unless their skew is this many standard errors from none,
 # or is this strong. At its limit it has no standard error.
 CLEAR_SKEW, STRONG_SKEW = 2.5, 1.0
@@ -49,7 +47,7 @@ class Ascent:
     def step(self, pace: float) -> None:
         """Take one step, at this share of the full rate."""
         parameters, number = self.parameters, self.parameters.steps
-        if not self.whole and number >= WARM_UP and number % POINTS_EVERY == 0:
+        if not self.whole and number >= WARM_UP and number % CHECK_EVERY == 0:
             self._points = self.family.points(parameters.values)
         blocks = self._blocks(number)
         probing = number % CURVATURE_EVERY == 0
@@ -131,7 +129,8 @@ class Ascent:
         posterior, pull_back = self.family.posterior(values, rows, y)
         amplitudes = np.maximum(posterior.amplitudes, np.finfo(float).eps)
         if self._amplitudes is not None:
-            amplitudes += AMPLITUDE_MEMORY * (self._amplitudes - amplitudes)
+            # Blocks share one, or a flat neighbourhood would pass for a perfectly predictable one.
+            amplitudes += MEMORY * (self._amplitudes - amplitudes)
         coefficients, placed = posterior.coefficients, self.family.xp.asarray(amplitudes)
         of_warp = self._targets.gradients(values, rows, to_host(coefficients) / amplitudes)
         slopes = evidence.gradient(coefficients, posterior.influence()[0], placed)

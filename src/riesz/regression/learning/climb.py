@@ -13,18 +13,13 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.hyperparameters import Values
-from riesz.regression.learning.ascent import WARM_UP, Ascent
+from riesz.regression.learning.ascent import CHECK_EVERY, WARM_UP, Ascent
 from riesz.regression.learning.blocks import MOST_WHOLE
 
-# Steps between two checks of the leave-one-out error.
-CHECK_EVERY = 10
 # The most steps at the full rate.
 MOST_STEPS = 160
 # A leap is taken if its error is this many times smaller.
 CLEARLY_BETTER = 1.05
-# Kernels are compared by their leave-one-out error times 1 + PENALTY · p/n, up to MOST_PENALTY,
-# where n rows determined p parameters. It is Akaike's final prediction error with a fitted slope.
-PENALTY, MOST_PENALTY = 0.8, 1.5
 # An indicator's residual counts only beyond this, halfway to where the class would change.
 HARMLESS = 0.25
 
@@ -69,7 +64,8 @@ class Check:
 
     @property
     def penalised(self) -> float:
-        return self.error * min(1 + PENALTY * self.determined, MOST_PENALTY)
+        """Akaike's final prediction error, √((n + p)/(n − p)) times as large, to first order."""
+        return self.error * (1 + self.determined)
 
 
 def climb(

@@ -10,6 +10,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.hyperparameters import Group, Values
+from riesz.gaussian.tolerances import EPSILON
 
 # The logarithm's pole stays at least 1/sinh(MOST_SKEW) standard deviations from the targets.
 # Nearer, the evidence dwells on differences between the smallest, which add nothing to the error.
@@ -23,8 +24,8 @@ MOST_TIED = 0.15
 REACH = 2.0
 # Averages over the targets are taken on this many quantiles.
 QUANTILES = 256
-# The step of the central difference in the skew.
-NUDGE = 1e-4
+# The step h of a central difference, which errs by about h² + ε/h.
+NUDGE = EPSILON ** (1 / 3)
 
 
 @dataclass(frozen=True)

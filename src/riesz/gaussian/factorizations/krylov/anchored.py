@@ -8,6 +8,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.sites import Sites, Term
+from riesz.gaussian.tolerances import JITTER
 from riesz.kernels.base import Kernel
 
 # Anchors for each function in the null space: enough to determine them all well.
@@ -53,4 +54,7 @@ def _anchored(term: Term) -> Term:
     null = null @ free.whitener
     means = kernel.product(points, points[anchors], free.span)
     rest = means - null @ (free.span.T @ means[anchors]) / 2
-    return Term(term.scale, Anchored(kernel, points.shape[1]), np.hstack([points, null, rest]))
+    kernel, points = Anchored(kernel, points.shape[1]), np.hstack([points, null, rest])
+    # Where the null space can fit every distinct point, only rounding is left, of either sign.
+    remains = bool(kernel.diagonal(points).max() > JITTER * np.abs(means).max())
+    return Term(term.scale * remains, kernel, points)

@@ -20,6 +20,7 @@ from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.lanczos import Lanczos
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
+from riesz.gaussian.tolerances import ACCURACY, EXACT
 from riesz.runtime.devices import to_host
 
 # Lanczos's method may spend this many kernel entries, but always gets between these steps.
@@ -30,8 +31,6 @@ STEPS_PER_ROOT = 3
 STRIDE = 20
 # Solves for the shifted method, and how many pass between its tests.
 MOST_SOLVES, SOLVE_STRIDE = 16, 2
-# The change in the fit at which to stop: relative to y if exact, and else to the residual.
-EXACT, STATISTICAL = 1e-8, 0.05
 # A filter that leaves less than this share of the probe has residuals too small to show errors.
 INTERPOLATING = 0.3
 
@@ -136,7 +135,7 @@ def _converge(
         residuals = np.stack([lanczos.combine(j, turn @ left) for j, turn, _, left in parts], 1)
         change = to_host(np.linalg.norm(residuals - previous, axis=0))
         goal = EXACT * lanczos.lengths + 1e-290
-        loose = goal + STATISTICAL * to_host(np.linalg.norm(residuals, axis=0))
+        loose = goal + ACCURACY * to_host(np.linalg.norm(residuals, axis=0))
         settled = (change <= (goal if request.exact else loose))[:-1].all()
         if settled or lanczos.steps == most:
             result = np.stack([lanczos.combine(j, turn @ kept) for j, turn, kept, _ in parts], 1)

@@ -21,7 +21,7 @@ from riesz.gaussian.factorizations.krylov.anchored import anchored
 from riesz.gaussian.factorizations.krylov.vecchia import Vecchia
 from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
-from riesz.gaussian.nystrom import Nystrom
+from riesz.gaussian.nystrom import RANK_STEP, Nystrom
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
 from riesz.runtime.threads import slices
@@ -29,7 +29,7 @@ from riesz.runtime.threads import slices
 # Building costs n × size² and an iteration n², so the best rank grows as the root of n, and so does
 # the span: the rows of a group together with those that it is given.
 RANK_PER_ROOT, SPAN_PER_ROOT = 5, 3.3
-LEAST_RANK, MOST_RANK = 64, 2048
+LEAST_RANK, MOST_RANK = RANK_STEP, 2048
 # A GPU factorises stacks of matrices in one call only up to 256 rows, which are a group's given.
 LEAST_SPAN, MOST_SPAN, MOST_DEVICE_SPAN = 96, 672, 384
 # Landmarks stop paying once they leave out less variance than this share of the ridge.

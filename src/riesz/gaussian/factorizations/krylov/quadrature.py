@@ -18,7 +18,6 @@ from riesz.gaussian.cross_validation import HOLDOUT_PERIOD, LEAST_COMPLEMENT, Le
 from riesz.gaussian.factorizations.base import MOST_SPECTRAL, Factorization
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.factorizations.implicit import error_of_refit, filter_long, implicit_spectrum
-from riesz.gaussian.factorizations.krylov.ridge_system import EXACT
 from riesz.gaussian.gram import Gram, Products, scattered
 from riesz.gaussian.kronecker_gram import KroneckerGram
 from riesz.gaussian.lanczos import Lanczos, Ritz
@@ -26,13 +25,12 @@ from riesz.gaussian.model import LinearModel
 from riesz.gaussian.path import Path, Sweep
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
-from riesz.gaussian.spectrum import ROUNDING, Spectrum
+from riesz.gaussian.spectrum import Spectrum
+from riesz.gaussian.tolerances import ACCURACY, EXACT, ROUNDING
 from riesz.runtime.threads import parallel_map
 
 # Progress is checked after each batch of steps, and one basis holds at most 512 MB.
 STEPS_AT_ONCE, MOST_STEPS, MOST_ENTRIES = 25, 600, 2**26
-# A λ is resolved once the residual of Tikhonov's system is this share of the fit's own residual.
-ACCURACY = 0.1
 # The spectrum is resolved this far below the expected λ, and then as far again while the rule
 # chooses a λ within the second factor of that end.
 HEADROOM, NEAR = 16, 2
@@ -104,7 +102,10 @@ class LanczosQuadrature(Factorization):
         )
 
     def _advance(self, level: float) -> float:
-        """Take steps until this λ is resolved or they run out. Return the least λ that is."""
+        """Take steps until this λ is resolved or they run out. Return the least λ that is.
+
+        There, the residual of Tikhonov's system is a small share of the fit's own residual.
+        """
         run, count = self.runs[0], self.model.count
         accuracy = EXACT if self.request.exact else ACCURACY
         while True:

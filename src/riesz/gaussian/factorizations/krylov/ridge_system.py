@@ -13,12 +13,13 @@ from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
 from riesz.gaussian.sites import Sites
+from riesz.gaussian.tolerances import EXACT
 from riesz.runtime.devices import to_host
 
-# A residual of this share of the fit's own error adds under half a percent to that error.
+# A residual of this share of the fit's own error adds about one percent to that error.
 STATISTICAL = 0.15
-# The relative residual of an exact solve, and the least that any other aims for.
-EXACT, AMPLE = 1e-9, 1e-6
+# The least relative residual that such a solve aims for.
+AMPLE = 1e-6
 # Once a step adds less than this share to bᵀa, a is right to within a few percent. The share
 # must also be small beside the mean leverage, or the effective dimension would be lost in it.
 SETTLED, OF_LEVERAGE, LEAST_LEVERAGE = 2e-3, 0.05, 1e-3
