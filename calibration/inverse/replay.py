@@ -1,7 +1,7 @@
 """Reading one reconstruction again under other factors, without fitting it again."""
 
 from riesz import factors
-from riesz.inversion.parameter_profile import ParameterProfile
+from riesz.inversion.parameters.profile import ParameterProfile
 
 MIXTURE = ("BAND_TEMPERATURE", "BAND_ADAPTED_ODDS")
 CLEAN_DATA = ("BAND_FLOOR", "BAND_EXACT_DATA")
@@ -16,8 +16,7 @@ CLEAN = 1e-5
 
 # What riesz keeps once it is made, and the factors that go into it.
 KEPT = {
-    ("_unseen",): UNSEEN,
-    ("_draws", "_of_draws"): UNSEEN + PLANE_DRAWS,
+    ("_errors", "_of_draws"): UNSEEN + PLANE_DRAWS,
     ("_profiles",): PLANE_PROFILES,
 }
 
@@ -53,7 +52,7 @@ class Replay:
         problem, curve = self.problem, quantity == "curve"
         if not problem.plane:
             own = SMOOTHING * curve if problem.nonnegative else MIXTURE + CLEAN_DATA * self.clean
-        elif problem.nonnegative and all(each._profiles for each in self.uncertainties):
+        elif problem.nonnegative and all(each.posterior._profiles for each in self.uncertainties):
             own = PLANE_PROFILES
         else:
             own = PLANE_DRAWS
@@ -66,6 +65,7 @@ class Replay:
                 for uncertainty in self.uncertainties:
                     for part in parts:
                         vars(uncertainty).pop(part, None)
+                        vars(uncertainty.posterior).pop(part, None)
 
 
 def _values(names):

@@ -8,8 +8,7 @@ from riesz.inversion.line.priors import Pinned
 from riesz.kernels import Gaussian
 
 FAMILIES = "line.priors.families"
-PROFILE = "parameter_profile.ParameterProfile"
-NONNEGATIVE = "line.nonnegative.NonNegativeUncertainty"
+PROFILE = "parameters.profile.ParameterProfile"
 
 
 def on_line(problem):
@@ -34,10 +33,6 @@ def positive_plane(problem):
 
 def fitted_factor(problem):
     return bool(problem.operator.unknown)
-
-
-def radial(problem):
-    return problem.operator.even and not problem.nonnegative
 
 
 def repeated(problem):
@@ -70,20 +65,12 @@ def _best_alone(candidates, temperature):
     return [(max(candidates, key=lambda each: each.score[0]), np.ones(1))]
 
 
-def _not_even(families, axis, even, signed):
-    return families(axis, False, signed)
-
-
-def _same_nodes(design, mixture):
-    return design.grid.size
+def _first_grid(fit, options):
+    return fit
 
 
 def _every_row(x, y, noise):
     return 2 * [np.arange(len(x))]
-
-
-def _from_draws(uncertainty, *arguments):
-    return uncertainty._of_draws.interval(*arguments)
 
 
 def _ones(*arguments):
@@ -99,26 +86,25 @@ SWITCHES = [
     _part("reweighting, signed", signed_line, returning, "line.adapted.reweighted", []),
     _family("Gaussian kernels", Gaussian),
     _family("kernels pinned at the ends", Pinned),
-    _part("even kernels", radial, wrapping, FAMILIES, _not_even),
     Switch("mixture of kernels", setting("riesz.gaussian.mixture._weighed", _best_alone), on_line),
-    _part("refinement, line", on_line, setting, "line.refinement.nodes_needed", _same_nodes),
+    _part("refinement, line", on_line, setting, "line.solve.refined", _first_grid),
     _part("reweighting, f ≥ 0", positive_line, returning, "line.nonnegative.is_reweighted", False),
-    _part("dropping small peaks", positive_line, setting, "line.small_peaks.MOST_TRIES", 0),
+    _part("dropping small peaks", positive_line, setting, "line.small_peaks.MINOR", 0),
     _part("noise from least squares", positive_line, returning, "line.solve.noise_level", None),
     _part("merging copies", repeated, setting, "data.originals", _every_row),
-    _part("prior on a factor", fitted_factor, setting, "nonlinear._with_prior", _no_prior),
+    _part("prior on a factor", fitted_factor, setting, "parameters.jointly._with_prior", _no_prior),
     _part("profile of a factor", fitted_factor, setting, f"{PROFILE}._extremes", []),
-    _part("profiles", positive_line, setting, f"{NONNEGATIVE}.interval", _from_draws),
-    _part("narrow peaks", positive_line, returning, "line.solve.grid_misfit", np.zeros(1)),
+    _part("profiles", positive_line, returning, "line.nonnegative.Constrained.profile_ends", []),
+    _part("narrow peaks", positive_line, returning, "bands.grid_misfit", np.zeros(1)),
     _part("misfit of f ≥ 0", positive_line, setting, "line.solve._misfit_ratio", _ones),
-    _part("allowance for correlation", on_line, setting, "line.solve.widening", _ones),
+    _part("allowance for correlation", lambda problem: True, setting, "bands.widening", _ones),
     _allowance("tempered evidence", signed_line, "BAND_TEMPERATURE", 1.0),
     _allowance("adapted kernels in the band", signed_line, "BAND_ADAPTED_ODDS", 0.0),
     _allowance("floor of the band", signed_line, "BAND_FLOOR", 0.0),
     _allowance("allowance for exact data", signed_line, "BAND_EXACT_DATA", 1.0),
     _allowance("allowance for unseen parts", lambda problem: True, "BAND_UNSEEN", 0.0),
     _allowance("smoothing of the band", positive_line, "BAND_SMOOTHING", 1e-3),
-    _part("refinement, plane", on_plane, setting, "plane.refinement.TOLERATED", np.inf),
+    _part("refinement, plane", on_plane, setting, "plane.solve.refined", _first_grid),
     _part("lower λ for f ≥ 0", positive_plane, setting, "plane.nonnegative.NOTICEABLE", np.inf),
     _allowance("allowance for local roughness", on_plane, "PLANE_ROUGHNESS", 0.0),
     _allowance("looser prior of profiles", positive_plane, "PLANE_PROFILE_VARIANCE", 1.0),

@@ -9,14 +9,11 @@ from riesz.errors import InputError
 from riesz.filters import Filter, Landweber, Tikhonov, as_filter
 from riesz.gaussian.regularization.choice import as_regularization
 from riesz.inversion.data import prepare
-from riesz.inversion.problem import Options, Problem
+from riesz.inversion.problem import MOST_NODES, Options, Problem
 from riesz.inversion.result import Reconstruction
 from riesz.inversion.routes import solve
 from riesz.kernels import Kernel
 from riesz.operators import Operator
-
-# The most nodes along an axis, on a line and on a plane.
-MOST_NODES = {1: 2000, 2: 512}
 
 
 def invert(

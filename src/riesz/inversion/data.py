@@ -9,9 +9,11 @@ from scipy.sparse.linalg import aslinearoperator
 from riesz.checks import Array, as_finite
 from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
-from riesz.gaussian.noise import Independent, Noise
+from riesz.gaussian.noise import Noise
 from riesz.gaussian.repeats.scatter import originals
+from riesz.gaussian.spectrum import EPSILON
 from riesz.inversion.baseline import Baseline
+from riesz.inversion.noise import StatedNoise
 from riesz.inversion.problem import Problem, unit_of
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
@@ -23,8 +25,6 @@ BYTES_PER_CURVE = 200_000
 FEWEST_POINTS = 3
 # What a baseline leaves of y is scaled up at most by the inverse of this, to keep rounding small.
 LEAST_SCALE = 1e-6
-# Stated noise below this share of a curve's size is less than its rounding.
-LEAST_NOISE = 1e-16
 # The sign of a phased curve is judged on this many rows and nodes.
 SIGN_ROWS, SIGN_NODES = 512, 24
 
@@ -70,8 +70,8 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     shape, y = y.shape, y.reshape(len(x), -1)
     curves, columns = y.shape[1], Baseline.of(baseline, x)
     memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
-    deviations = None if noise is None else _deviations(noise, points, shape)
-    families = originals(x, y, np.inf if deviations is None else deviations.min(axis=0))
+    stated = StatedNoise.of(noise, points, shape)
+    families = originals(x, y, stated.least)
     rows, positions = families
     x, y, free = x[rows], families.means(y), columns(x)[rows]
     grid = operator.grid(SIGN_NODES, degree=1)
@@ -92,17 +92,12 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
     varying = y - free @ offset
     scale = np.maximum(_peak(varying), LEAST_SCALE * _peak(y))
-    roots, sigma = np.ones((len(x), 1)), None
-    if deviations is not None:
-        deviations = deviations[rows]
-        least = deviations.min(axis=0)
-        typical = least / np.sqrt(np.mean((least / deviations) ** 2, axis=0))
-        scale = np.maximum(scale * y.any(axis=0), LEAST_SCALE * typical)
-        roots, sigma = typical / deviations, np.maximum(typical / scale, LEAST_NOISE)
-        # Curves whose noise differs only by a factor can still share their factorisations.
-        roots = roots[:, :1] if np.allclose(roots, roots[:, :1], 1e-12, 0) else roots
+    stated, sigma = stated[rows], None
+    if (level := stated.level) is not None:
+        scale = np.maximum(scale * y.any(axis=0), LEAST_SCALE * level)
+        sigma = np.maximum(level / scale, EPSILON)
     unequal = as_finite(noise, "noise") if np.ndim(noise) else None
-    noises = tuple(Independent(np.repeat(root**2, 1 + complex_model)) for root in roots.T)
+    noises = stated.models(1 + complex_model)
     problem = Problem(operator, x, varying / scale, free, noises[0], sigma)
     many, own = len(shape) > len(points), noises if len(noises) > 1 else ()
     return Data(problem, offset, scale, phase, shape, many, columns, rows, positions, unequal, own)
@@ -133,25 +128,6 @@ def _require_agreement(operator: Operator, complex_model: bool, y: Array, free: 
         raise InputError(
             f"y has {len(y)} points, too few to tell signal from noise. Give at least {needed}."
         )
-
-
-def _deviations(noise: Any, points: tuple[int, ...], shape: tuple[int, ...]) -> Array:
-    """Return the standard deviations as one column, or as one for each curve."""
-    deviations = as_finite(noise, "noise")
-    if deviations.shape not in [(), points, shape, shape[len(points) :]]:
-        raise InputError(
-            f"noise has shape {deviations.shape}, but y has shape {shape}. Give one standard "
-            "deviation, or one for each point or curve."
-        )
-    if (deviations <= 0).any():
-        raise InputError(
-            f"noise holds {deviations.min():g}, but a standard deviation is positive. Leave noise "
-            "out to have it estimated."
-        )
-    size = int(np.prod(points))
-    if deviations.shape in [points, shape]:
-        return deviations.reshape(size, -1)
-    return np.tile(deviations, (size, 1))
 
 
 def _phase(operator: Operator, x: Array, y: Array, free: Array) -> Array:

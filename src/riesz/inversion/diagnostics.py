@@ -8,20 +8,15 @@ from scipy.ndimage import median_filter
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 
 from riesz.checks import Array
+from riesz.inversion.thresholds import EXACT, FALSE_ALARMS, LEAST_RATIO, significant
 from riesz.operators import Grid
 
-# Each check cries wolf on pure noise about this often, over all the curves of a call.
-FALSE_ALARMS = 1e-3
-# Long records make any flaw significant, so each must also be large enough to matter.
-LEAST_CORRELATION, LEAST_RATIO = 0.2, 1.5
+# A correlation r between neighbours multiplies a mean's variance by (1 + r)/(1 − r).
+LEAST_CORRELATION = (LEAST_RATIO - 1) / (LEAST_RATIO + 1)
 # A fit is taken to leave a stretch of the data at least this share of its degrees of freedom.
 LEAST_SHARE = 0.2
-# Residuals below this share of the data's peak are the method's own error.
-EXACT = 1e-7
 # The edge is this share of the domain. Mass piles up there when it holds over twice its share.
 EDGE = 0.05
-# That mass must also move the data by this many noise levels.
-NOTICEABLE = 3.0
 # Residuals with fewer degrees of freedom than this show no pattern.
 LEAST_FREEDOM = 5
 ROWS_NAMED, NEIGHBOURS = 5, 31
@@ -99,7 +94,7 @@ def residual_faults(
 
     if (
         stated
-        and level > 1.2 * stated
+        and level**2 > LEAST_RATIO * stated**2
         and chdtrc(freedom, freedom * (level / stated) ** 2) < chance
     ):
         yield (
@@ -136,8 +131,7 @@ def widening(residuals: Array, x: Array, curves: int | None = None) -> Array:
     ordered = residuals[_order(x)]
     power = (abs(ordered) ** 2).sum(axis=0)
     correlation = (ordered[1:] * ordered[:-1].conj()).real.sum(axis=0) / (power + 1e-290)
-    chance = FALSE_ALARMS / (curves or residuals.shape[1])
-    least = max(LEAST_CORRELATION, -ndtri(chance) / np.sqrt(len(x)))
+    least = max(LEAST_CORRELATION, significant(curves or residuals.shape[1]) / np.sqrt(len(x)))
     correlation *= (correlation > least) & (power > EXACT**2 * len(x))
     return np.sqrt((1 + correlation) / (1 - np.minimum(correlation, 0.99)))
 
@@ -163,7 +157,7 @@ def edge_faults(
             # A spectrum should die away at its ends. Another function need only not soar there.
             piled = share > EDGE / 2 if axis.log else share > 6 * EDGE
             part = np.moveaxis(np.moveaxis(table, along, -1) * near, -1, along)
-            if piled and profile[side] > profile[near].max() / 2 and strength(part) > NOTICEABLE:
+            if piled and profile[side] > profile[near].max() / 2 and strength(part) > significant():
                 yield (
                     f"Mass piles up at the {name} edge of the domain{_along(grid, along)}: "
                     f"{share:.0%} of it lies near {axis.nodes[side]:.3g}. Widen the domain, or "

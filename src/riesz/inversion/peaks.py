@@ -7,14 +7,13 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from riesz.checks import Array
+from riesz.inversion.thresholds import significant
 from riesz.operators import Grid
 
 # A peak with less than this share of the area is not listed.
 LEAST_AREA = 0.005
 # Nor is a ripple that rises by less than this share of its height above the valley beside it.
 LEAST_RISE = 0.05
-# Nor is one that moves the data by fewer noise levels than this.
-LEAST_STRENGTH = 4.0
 
 
 class Peak(NamedTuple):
@@ -26,13 +25,14 @@ class Peak(NamedTuple):
 
 
 def find_peaks(
-    grid: Grid, values: Array, margin: Array, strength: Callable[[Array], float]
+    grid: Grid, values: Array, margin: Array, strength: Callable[[Array], float], places: float
 ) -> list[Peak]:
     """Return the peaks in order of position.
 
     The nodes are flooded from the top down. Where two hills meet, the lower stays a peak of its
     own only if its summit clears the meeting point by more than the `margin` there. `strength`
-    says by how many noise levels a part of f moves the data.
+    says by how many noise levels a part of f moves the data. That must be significant, given
+    that noise could have raised a peak in any of so many `places`.
     """
     # Ringing above zero joins the peak beside it, so ringing below zero must count as well.
     signed, values = values * (values >= -margin), np.maximum(values, 0)
@@ -65,7 +65,8 @@ def find_peaks(
     hill_of = np.array([summit(hill) for hill in owner])
     areas = np.bincount(hill_of, grid.quadrature(2)[1].sum(axis=0) * signed)
     large = np.flatnonzero(areas > LEAST_AREA * areas.clip(0).sum()).tolist()
-    listed = [hill for hill in large if strength(values * (hill_of == hill)) > LEAST_STRENGTH]
+    least = significant(places)
+    listed = [hill for hill in large if strength(values * (hill_of == hill)) > least]
     return [Peak(_vertex(grid, values, n), float(areas[n]), float(values[n])) for n in listed]
 
 

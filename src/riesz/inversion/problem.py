@@ -8,12 +8,16 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.filters import Filter, Tikhonov
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Noise
 from riesz.gaussian.noise.extended import with_white_rows
 from riesz.gaussian.regularization.choice import Regularization
 from riesz.kernels import Kernel
 from riesz.operators import Operator
+
+# The most nodes along an axis, on a line and on a plane.
+MOST_NODES = {1: 2000, 2: 512}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,13 @@ class Problem:
                 f"{self.operator.name} is zero at every x, so the data say nothing about f. "
                 "Check that x and the domain are in the same units."
             )
+
+    def baseline(self, image: Array) -> Array:
+        """Return the coefficients of the baseline that goes best with this Af."""
+        if not self.free.size:
+            return np.zeros((0, self.curves))
+        free, rest = self.split(self.free), self.split(self.y - np.c_[self.slope] * image)
+        return FreeColumns.of(self.noise.whiten(free)).fit(self.noise.whiten(rest))
 
     def residuals(self, image: Array, baseline: Array) -> Array:
         """Return the whitened residuals, given Af and the baseline's coefficients."""

@@ -8,12 +8,11 @@ from riesz.checks import Array
 from riesz.inversion import diagnostics
 from riesz.inversion.data import Data
 from riesz.inversion.solution import Solution
+from riesz.inversion.thresholds import FALSE_ALARMS, significant
 from riesz.runtime.threads import serial_blas
 
 # Curves whose faults are spelled out in the message.
 CURVES_NAMED = 3
-# The confidence with which mass at the edge of a signed plane must differ from zero.
-SURE = 0.99
 NARROW = (
     "A peak is narrower than the grid's cells, which the intervals allow for. To sharpen it, "
     "narrow the domain or raise nodes=."
@@ -40,8 +39,8 @@ def faults(data: Data, fits: list[Solution], fitted: Array, nonnegative: bool) -
             count - fit.effective_dimension[column],
             None if one.sigma is None else one.sigma[0],
             problem.curves,
-            1.0 if fit.misfit_ratio is None else fit.misfit_ratio[column],
-            1.0 if fit.proven_ratio is None else fit.proven_ratio[column],
+            fit.misfit_ratio[column],
+            fit.proven_ratio[column],
             fit.unresolved[column],
         )
         found.append([*fit.faults, *in_residuals, *_at_edges(fit, column, nonnegative)])
@@ -54,7 +53,7 @@ def message(data: Data, fits: list[Solution], found: list[list[str]]) -> str:
     lines = [f"Curve {curve}: " * data.many + text for curve, text in faulty]
     if len(lines) > CURVES_NAMED:
         lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
-    narrow = any(np.any(fit.unresolved > diagnostics.NOTICEABLE * fit.sigma) for fit in fits)
+    narrow = any(np.any(fit.unresolved > significant() * fit.sigma) for fit in fits)
     lines = lines or ["The fit leaves only noise" + " and the grid's error" * narrow + "."]
     if narrow:
         lines.append(NARROW)
@@ -74,7 +73,9 @@ def _at_edges(fit: Solution, column: int, nonnegative: bool) -> Iterator[str]:
     def strength(part: Array) -> float:
         # No single node of a plane is sure, but the whole of an edge may be.
         if fit.operator.dim == 2 and not nonnegative:
-            low, high = fit.uncertainty.interval(1.0 * (part.ravel() > 0), None, SURE)
+            low, high = fit.uncertainty.interval(
+                1.0 * (part.ravel() > 0), None, 1 - 2 * FALSE_ALARMS
+            )
             if low[column] <= 0 <= high[column]:
                 return 0.0
         return fit.strength(column, part)

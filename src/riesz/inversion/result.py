@@ -120,7 +120,8 @@ class Reconstruction:
         for (fit, column), scale in zip(report.curves(self._solutions), self._scale, strict=True):
             values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
             strength = partial(fit.strength, column)
-            peaks = find_peaks(fit.grid, values, fit.upper_margin[:, column], strength)
+            margin, places = fit.upper_margin[:, column], fit.effective_dimension[column]
+            peaks = find_peaks(fit.grid, values, margin, strength, places)
             found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
         return found if self._data.many else found[0]
 

@@ -1,4 +1,4 @@
-"""The square root of a kernel's matrix at the nodes of an axis."""
+"""A kernel on an axis: its range of length scales, and the square root of its matrix."""
 
 import numpy as np
 from scipy.linalg import lapack, orth
@@ -10,6 +10,10 @@ from riesz.operators import Axis
 
 # What is left of a kernel matrix below this share of its diagonal is rounding.
 NEGLIGIBLE = 1e-14
+# The data must see each unpenalised function to this share of what they see best.
+INDEPENDENT = 1e-9
+# Length scales in widths of the domain: from a cell of the usual grid to a nearly straight line.
+LENGTHS = 2.0 ** np.arange(-9, 3)
 
 
 def root_at_nodes(kernel: Kernel, axis: Axis) -> tuple[Array, Array]:

@@ -4,11 +4,11 @@ from functools import partial
 
 from riesz.inversion.data import Data
 from riesz.inversion.line.solve import solve_line
-from riesz.inversion.nonlinear import solve_squared, solve_with_parameter
-from riesz.inversion.plane.parameters import solve_plane_with_parameters
+from riesz.inversion.parameters.solve import solve_with_parameters
 from riesz.inversion.plane.solve import solve_plane
 from riesz.inversion.problem import Options
 from riesz.inversion.solution import Solution, Solver
+from riesz.inversion.squared import solve_squared
 from riesz.runtime.threads import serial_blas
 
 
@@ -21,9 +21,7 @@ def solve(data: Data, options: Options) -> list[Solution]:
         return [solve_line(data.problem, options)]
     solver: Solver = solve_plane if plane else solve_line
     if operator.unknown:
-        solver = (
-            solve_plane_with_parameters if plane else partial(solve_with_parameter, solver=solver)
-        )
+        solver = partial(solve_with_parameters, solver=solver)
     if options.squared:
         solver = partial(solve_squared, solver=solver)
     return [solver(data.curve(curve), options) for curve in curves]

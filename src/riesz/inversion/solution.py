@@ -9,10 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
+from riesz.inversion.bands import NonNegativeBands, SignedBands
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.uncertainty import Rescaled, Uncertainty
 from riesz.operators import Grid, Operator
 from riesz.runtime.threads import serial_blas
+
+# Gauss–Newton steps, each of which is a whole inversion.
+MOST_STEPS = 15
+UNSETTLED = f"The fit did not settle in {MOST_STEPS} rounds. Check that the model suits the data."
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,27 +38,53 @@ class Solution:
     blindness: Array  # (nodes, curves): 1 where the data cannot see f at all, 0 where they can
     path: Callable[[], Any]
     unresolved: Array  # (curves,): the norm of the misfit that peaks narrower than a cell can leave
+    misfit_ratio: Array  # (curves,): by which f ≥ 0 has raised the residuals
+    proven_ratio: Array  # that factor where a test has ruled out chance, or 1
     faults: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
-    misfit_ratio: Array | None = None  # (curves,): by which f ≥ 0 has raised the residuals
-    proven_ratio: Array | None = None  # that factor where a test has ruled out chance, or 1
 
-    def in_units(self, unit: float) -> Self:
-        """Turn a fit that was made with the matrix A / unit into one for A."""
+    @classmethod
+    def of(
+        cls,
+        bands: SignedBands | NonNegativeBands,
+        *,
+        kernel: Any,
+        regularization: Array,
+        sigma: Array,
+        effective_dimension: Array,
+        misfit_ratio: Array,
+        path: Callable[[], Any],
+    ) -> Self:
+        """Collect a fit that was made with the design's matrix A / unit, as one for A."""
+        allowances, estimate = bands.allowances, bands.allowances.estimate
+        design, unit = estimate.design, estimate.design.unit
 
         @np.errstate(over="ignore")
-        def restored(fit: Any, **more: Array) -> Any:
-            return replace(fit, regularization=fit.regularization * unit * unit, **more)
+        def restored(level: Array) -> Array:
+            return level * unit * unit
 
-        def path() -> Any:
-            found = self.path()
-            return restored(found, solution_norm=found.solution_norm / unit)
+        def restored_path() -> Any:
+            found = path()
+            level, norm = restored(found.regularization), found.solution_norm / unit
+            return replace(found, regularization=level, solution_norm=norm)
 
-        return replace(
-            restored(self, values=self.values / unit),
-            measure=lambda values: self.measure(values * unit),
-            uncertainty=Rescaled(self.uncertainty, unit),
-            path=path,
+        return cls(
+            operator=design.problem.operator,
+            grid=design.grid,
+            values=estimate.values / unit,
+            baseline=estimate.baseline,
+            image=estimate.image,
+            measure=lambda values: design.measure(values * unit),
+            uncertainty=Rescaled(bands, unit),
+            kernel=kernel,
+            regularization=restored(regularization),
+            sigma=sigma,
+            effective_dimension=effective_dimension,
+            blindness=allowances.blindness,
+            path=restored_path,
+            unresolved=allowances.unresolved,
+            misfit_ratio=misfit_ratio,
+            proven_ratio=np.ones(len(sigma)),
         )
 
     def strength(self, curve: int, part: Array) -> float:

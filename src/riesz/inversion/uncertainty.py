@@ -19,6 +19,8 @@ WIDEST = 1.5
 # Where each component of a mixture needs draws or a constrained fit, this many stand for all. The
 # log evidence is first divided by the temperature.
 SAMPLE_SIZE, TEMPERATURE = 4, 2.0
+# The move to f ≥ 0 leaves rounding of up to this share of the peak where f is zero.
+ZERO = 1e-9
 
 Limits = tuple[Array, Array]
 
@@ -81,11 +83,6 @@ class Quantiles:
     values: Array
     draw: Callable[[int], Array]
     drawn: dict[int, Array] = field(default_factory=dict)
-
-    def band(self, weights: Any, confidence: float) -> Limits:
-        # Points are read between the nodes' own limits, so that a million of them cost little.
-        low, high = self.at_nodes(confidence)
-        return weights @ low, weights @ high
 
     def at_nodes(self, confidence: float) -> Limits:
         centre, low, _, high = self._quantiles(lambda f: f, confidence)

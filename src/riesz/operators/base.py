@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,15 @@ BLOCK_ENTRIES = 2**16
 AGREEMENT = 1e-9
 # The grids that it tries, on a line and on a plane.
 LADDERS = {1: (129, 513, 2049, 8193), 2: (257,)}
+
+
+class Unknown(NamedTuple):
+    """What is known of a positive parameter before the data."""
+
+    start: float  # where its fit starts
+    mean: float  # of its normal prior
+    deviation: float
+    bounds: Interval  # that its profile stays within
 
 
 class Operator(ABC):
@@ -87,8 +96,8 @@ class Operator(ABC):
         return None
 
     @property
-    def unknown(self) -> float | None:
-        """Where the fit starts, if Af is affine in a positive number that `invert` is to fit."""
+    def unknown(self) -> Unknown | None:
+        """A number in which Af is affine, if `invert` is to fit one."""
         return None
 
     @property

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.operators.base import Operator
+from riesz.operators.base import Operator, Unknown
 from riesz.operators.grid import Grid, sparse_rows
 
 
@@ -44,7 +44,7 @@ class Product(Operator):
         return self.first, self.second
 
     @property
-    def unknown(self) -> float | None:
+    def unknown(self) -> Unknown | None:
         return self.first.unknown or self.second.unknown
 
     def given(self, value: float) -> "Product":

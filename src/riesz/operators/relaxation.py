@@ -11,7 +11,7 @@ from scipy.linalg import qr, solve_triangular
 
 from riesz.checks import Array, as_finite, as_positive
 from riesz.errors import InputError
-from riesz.operators.base import Interval, Operator, as_interval
+from riesz.operators.base import Interval, Operator, Unknown, as_interval
 from riesz.operators.grid import Grid
 
 # Every response here is analytic in ln t, so that three Gauss points on a cell this wide
@@ -20,6 +20,9 @@ THREE_POINT_WIDTH = 0.12
 # exp is slow where it underflows, and nothing is left of a decay by then.
 LONGEST_DECAY = 200.0
 PERFECT_PULSE = 2.0
+# A real pulse lies between imperfect saturation and perfect inversion. Where the data hardly fix
+# its factor, that would grow without end but for the prior, so that f can be small.
+PULSE = Unknown(PERFECT_PULSE, mean=1.8, deviation=0.6, bounds=(0.9, PERFECT_PULSE))
 # The responses kept span the others to this accuracy, judged at this many points per factor e.
 SPANNED, SAMPLES_PER_FOLD = 1e-11, 10
 
@@ -153,8 +156,8 @@ class Recovery(Relaxation):
             as_positive(self.factor, "factor")
 
     @property
-    def unknown(self) -> float | None:
-        return PERFECT_PULSE if self.factor is None else None
+    def unknown(self) -> Unknown | None:
+        return PULSE if self.factor is None else None
 
     @property
     def number(self) -> float | None:

@@ -1,5 +1,6 @@
 """What is read from the mixture of kernels on a line."""
 
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -8,16 +9,19 @@ import numpy as np
 from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.mixture import Candidate, Component, Mixture
+from riesz.inversion.bands import Allowances
 from riesz.inversion.line.candidates import Basis
 from riesz.inversion.uncertainty import WIDEST
 from riesz.runtime.threads import serial_blas, slices
 
 # Functionals are read in blocks of about this many numbers.
 BLOCK = 2**20
+# Noise below this share of the data is rounding.
+ROUNDING = 1e-10
 
 
 def posterior_mean(mixture: Mixture[Basis]) -> Array:
-    """Return that of f at the nodes, and then of the baseline's coefficients."""
+    """Return that of f at the nodes."""
     return reduce(np.add, (w * each.prior.fitted(fit) for each, fit, w in mixture.central))
 
 
@@ -32,17 +36,34 @@ def effective_dimension(mixture: Mixture[Basis]) -> Array:
 
 def typical(mixture: Mixture[Basis]) -> Candidate[Basis]:
     """Return the kernel whose own fit is nearest to the posterior mean, to stand for them all."""
-    centre = posterior_mean(mixture)[: len(mixture.best.prior.root)]
+    centre = posterior_mean(mixture)
 
     def distance(part: Component[Basis]) -> float:
-        offsets = part.candidate.prior.fitted(part.posterior)[: len(centre)] - centre
+        offsets = part.candidate.prior.fitted(part.posterior) - centre
         return np.log((offsets**2).sum(axis=0) + 1e-290).sum()
 
     return min(mixture.central, key=distance).candidate
 
 
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    """The signed posterior over kernels and λ, with a floor for data that have no noise."""
+
+    mixture: Mixture[Basis]
+    allowances: Allowances
+
+    def squared_error(self, weights: Any) -> Array:
+        estimate, values = self.allowances.estimate, self.allowances.estimate.values
+        exact = self.mixture.sigma < ROUNDING * abs(estimate.design.problem.y).max(axis=0)
+        widen = self.allowances.widen * np.where(exact, factors.BAND_EXACT_DATA, 1)
+        floor = np.outer(
+            weights @ np.ones(len(values)), factors.BAND_FLOOR * abs(values).max(axis=0)
+        )
+        return _squared_error(self.mixture, values, weights) * widen**2 + floor**2
+
+
 @serial_blas()
-def squared_error(mixture: Mixture[Basis], values: Array, weights: Any) -> Array:
+def _squared_error(mixture: Mixture[Basis], values: Array, weights: Any) -> Array:
     """Return the posterior mean of (weights @ (f − values))², for each row and curve.
 
     It is the weighted sum, over the components, of the variance and the squared offset.

@@ -17,7 +17,7 @@ from riesz.gaussian.posterior import Posterior
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.gaussian.spectrum import Spectrum
-from riesz.inversion.roots import root_at_nodes
+from riesz.inversion.roots import INDEPENDENT, root_at_nodes
 from riesz.kernels import Kernel
 from riesz.operators import Axis
 from riesz.runtime.threads import parallel_map, slices
@@ -42,14 +42,13 @@ class Basis:
     null: Array
     baseline: int
 
-    def unknowns(self, penalised: Array, free: Array) -> Array:
-        """Return the values of f at the nodes, followed by the baseline's coefficients."""
-        values = self.root @ penalised + self.null @ free[self.baseline :]
-        return np.vstack([values, free[: self.baseline]])
+    def values(self, penalised: Array, free: Array) -> Array:
+        """Return the values of f at the nodes."""
+        return self.root @ penalised + self.null @ free[self.baseline :]
 
     def fitted(self, posterior: Posterior) -> Array:
-        """Return the unknowns of a fit, with one column for each curve."""
-        return self.unknowns(posterior.coefficients, posterior.free_coefficients)
+        """Return those of a fit, with one column for each curve."""
+        return self.values(posterior.coefficients, posterior.free_coefficients)
 
     def functionals(self, weights: Array) -> tuple[Array, Array]:
         """Turn weights on the nodes into weights on the penalised and the free coefficients."""
@@ -108,7 +107,7 @@ def _occam(model: LinearModel[Features], null: Array, spectrum: Spectrum) -> Arr
     fit = SpectralPosterior(spectrum, Request())
     images, count = model.gram.array @ null, null.shape[1]
     strengths = np.linalg.svd(model.free_columns.remove(images), compute_uv=False)
-    seen = (strengths > 1e-9 * np.linalg.norm(model.gram.array) * np.sqrt(len(null))).sum()
+    seen = (strengths > INDEPENDENT * np.linalg.norm(model.gram.array) * np.sqrt(len(null))).sum()
     if seen < count or spectrum.freedom < 2:
         return np.full(len(model.leftover), -1e100)
     size = np.mean(fit.free_coefficients[-count:] ** 2, axis=0) + 1e-290

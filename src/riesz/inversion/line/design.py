@@ -12,6 +12,7 @@ from riesz.errors import InputError
 from riesz.gaussian.gram import Features
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.reduction import reduced, row_blocks, truncated
+from riesz.inversion.design import Design
 from riesz.inversion.problem import Problem, unit_of
 from riesz.operators import Grid
 from riesz.operators.base import BLOCK_ENTRIES
@@ -26,8 +27,8 @@ MOST_NODES_TO_RANK = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    """Images and rows are those of the matrix divided by `unit`, which brings it near 1."""
+class LineDesign(Design):
+    """The matrix is made in blocks of rows, and reduced as they come."""
 
     problem: Problem
     grid: Grid
@@ -52,7 +53,6 @@ class Design:
         return matrix
 
     def image(self, values: Array) -> Array:
-        """Return Af at the measured x."""
         values = (self._low_rank[1] @ values if self._low_rank else values) / self.unit
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
 
@@ -63,11 +63,8 @@ class Design:
         vars(known).update(vars(self) | {"problem": known.problem, "model": model})
         return known
 
-    def misfit(self, unknowns: Array) -> Array:
-        """Return each curve's weighted sum of squared residuals, for f and then the baseline."""
-        model = self.model
-        residuals = model.y - np.hstack([model.gram.array, model.free]) @ unknowns
-        return (residuals**2).sum(axis=0) + model.leftover + 1e-290
+    def measure(self, values: Array) -> Array:
+        return self._beside_baseline @ values
 
     @cached_property
     def unit(self) -> float:
@@ -78,6 +75,10 @@ class Design:
         """The reduced model of the values at the nodes. A decay keeps a few dozen rows."""
         model = self._reduced.transformed(lambda A, free: (A / self.unit, free))
         return truncated(model, WEAKEST) if self.grid.size <= MOST_NODES_TO_RANK else model
+
+    @cached_property
+    def _beside_baseline(self) -> Array:
+        return self.model.free_columns.remove(self.model.gram.array)
 
     @cached_property
     def _reduced(self) -> LinearModel[Features]:

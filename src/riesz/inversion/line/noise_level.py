@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import ndtri
 
 from riesz.checks import Array
 from riesz.gaussian.evidence import log_evidence
@@ -20,9 +19,9 @@ from riesz.gaussian.gram import Features
 from riesz.gaussian.mixture import Mixture
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.spectrum import ROUNDING
-from riesz.inversion.diagnostics import FALSE_ALARMS, LEAST_RATIO
 from riesz.inversion.line.averaging import effective_dimension
 from riesz.inversion.line.candidates import FEW_ROWS, Basis
+from riesz.inversion.thresholds import LEAST_RATIO, significant
 from riesz.inversion.uncertainty import CERTAIN
 
 # With this many degrees of freedom, the signed fit has the noise level to a tenth.
@@ -63,7 +62,7 @@ def noise_level(model: LinearModel[Features], signed: Mixture[Basis]) -> NoiseLe
         return NoiseLevel(model.sigma, dimension, np.full(len(sigma), CERTAIN), np.ones(len(sigma)))
     # A likelihood-ratio test of this level, under the signed kernels.
     gain = _evidence(signed, signed.sigma) - _evidence(signed, sigma)
-    ruled_out = gain > ndtri(FALSE_ALARMS / len(sigma)) ** 2 / 2
+    ruled_out = gain > significant(len(sigma)) ** 2 / 2
     proven_ratio = np.where(ruled_out, np.maximum(sigma / signed.sigma, 1), 1)
     return NoiseLevel(sigma, dimension, freedom, proven_ratio)
 

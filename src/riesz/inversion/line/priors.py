@@ -6,23 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from riesz.checks import Array
+from riesz.inversion.roots import LENGTHS
 from riesz.kernels import Gaussian, Kernel, Matern
 from riesz.operators import Axis
-
-# Length scales run over these powers of two, in widths of the domain.
-SHORTEST, LONGEST = -9, 2
-
-
-@dataclass(frozen=True, eq=False)
-class Even(Kernel):
-    """The kernel of the even functions in another kernel's space."""
-
-    kernel: Kernel
-
-    def block(self, X: Array, Y: Array) -> Array:
-        return self.kernel.matrix(X, Y) + self.kernel.matrix(X, -Y)
-
-    matrix = block
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +58,14 @@ class Tabulated(Kernel):
     matrix = block
 
 
-def lengths(axis: Axis, step: float = 1) -> list[float]:
-    """Return length scales from short to long, this many octaves apart."""
-    return (axis.span * 2.0 ** np.arange(SHORTEST, LONGEST + step, step)).tolist()
+def lengths(axis: Axis, per_octave: int = 1) -> list[float]:
+    """Return length scales from short to long."""
+    first, last = np.log2(LENGTHS[[0, -1]])
+    octaves = np.linspace(first, last, per_octave * (len(LENGTHS) - 1) + 1)
+    return (axis.span * 2.0**octaves).tolist()
 
 
-def families(axis: Axis, even: bool, signed: bool) -> list[list[Kernel]]:
+def families(axis: Axis, signed: bool) -> list[list[Kernel]]:
     """Return families of kernels, the roughest first, each from short to long length scales."""
     stationary: list[list[Kernel]] = [
         [Matern(nu, length) for length in lengths(axis)] for nu in (0.5, 1.5, 2.5)
@@ -85,12 +73,8 @@ def families(axis: Axis, even: bool, signed: bool) -> list[list[Kernel]]:
     if not signed:
         return stationary[:2]
     # The evidence is more sharply peaked in the Gaussian's length scale than in the others'.
-    stationary.append([Gaussian(length) for length in lengths(axis, 0.5)])
+    stationary.append([Gaussian(length) for length in lengths(axis, 2)])
     ends = tuple(axis.knots[[0, -1]].tolist())
-    if even:
-        # A profile may have a cusp at its centre, so the two roughest families stay as they are.
-        stationary = stationary[:2] + [[Even(k) for k in family] for family in stationary[1:]]
-        ends = ends[1:]
     return stationary + [[Pinned(k, ends) for k in family] for family in stationary]
 
 

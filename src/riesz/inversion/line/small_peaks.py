@@ -8,19 +8,18 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.nonnegative import NonNegative
+from riesz.inversion.uncertainty import ZERO
 
-# Only peaks with less than this share of the mass may be dropped, in at most this many tries.
-MINOR, MOST_TRIES = 0.2, 8
-# The move to f ≥ 0 leaves rounding of up to this share of the peak where f is zero.
-ZERO = 1e-9
+# Only peaks with less than this share of the mass may be dropped.
+MINOR = 0.2
 
 
 def without_small_peaks(posterior: NonNegative, budget: float) -> Array:
     """Return the mode, less each small peak whose loss adds under the budget to the cost."""
     best, z = posterior.mode()
-    f, cost = best[: posterior.size, 0], np.sum(z**2)
+    f, cost = best[:, 0], np.sum(z**2)
     zero, needed = np.zeros((2, posterior.size), dtype=bool)
-    for _ in range(MOST_TRIES):
+    while True:  # Each pass drops a peak or marks it as needed.
         peaks = [part for part in _stretches(f) if not needed[part][f[part] > 0].all()]
         peak = min(peaks, key=lambda part: f[part].sum(), default=None)
         if peak is None or not 0 < f[peak].sum() < MINOR * f.sum():

@@ -16,8 +16,10 @@ from riesz.gaussian.gram import Gram, Products
 from riesz.gaussian.kronecker_gram import KroneckerGram, kronecker
 from riesz.gaussian.model import Block, LinearModel, Reduction
 from riesz.gaussian.noise import Independent
+from riesz.gaussian.normal_equations import BATCH
 from riesz.gaussian.spectrum import ROUNDING
-from riesz.inversion.plane.measurements import BATCH, FEW_ROWS, Measurements
+from riesz.inversion.design import Design
+from riesz.inversion.plane.measurements import FEW_ROWS, Measurements
 from riesz.inversion.problem import Problem, unit_of
 from riesz.operators import Grid
 from riesz.runtime.threads import parallel_map, slices
@@ -53,12 +55,12 @@ def as_table(problem: Problem) -> Table | None:
 
 
 @dataclass(frozen=True, eq=False)
-class PlaneDesign:
-    """All products are those of the matrix divided by `unit`, which brings it near 1.
+class PlaneDesign(Design):
+    """The matrix is known by its products.
 
     Attributes
     ----------
-    image : callable
+    times : callable
         Maps f to Af at the measured x.
     whole : Measurements
         The real rows as they were measured.
@@ -66,8 +68,10 @@ class PlaneDesign:
         Orthonormal combinations of those, whitened and with the baseline projected out.
     """
 
+    problem: Problem
+    grid: Grid
     unit: float
-    image: Map
+    times: Map
     whole: Measurements
     reduced: Measurements
 
@@ -75,23 +79,22 @@ class PlaneDesign:
     def of(cls, problem: Problem, grid: Grid, unit: float | None = None) -> Self:
         if table := as_table(problem):
             unit, whole = _tabulated(problem, grid, unit, table)
-            return cls(unit, whole.forward, whole, _reduced_by_axis(whole))
+            return cls(problem, grid, unit, whole.forward, whole, _reduced_by_axis(whole))
         unit, image, whole = _scattered(problem, grid, unit)
         rows = _whitened(whole)
         if problem.operator.factors() and len(whole.model) > SKETCH:
             rows = _reduced_by_sketch(whole, rows)
-        return cls(unit, image, whole, rows)
+        return cls(problem, grid, unit, image, whole, rows)
 
     @property
-    def grid(self) -> Grid:
-        return self.whole.grid
+    def model(self) -> LinearModel[Gram]:
+        return self.reduced.model
 
-    def baseline(self, values: Array) -> Array:
-        """Return the coefficients of the baseline that goes best with this f."""
-        model = self.whole.model
-        if not model.free.size:
-            return np.zeros((0, 1))
-        return model.free_columns.fit(model.noise.whiten(model.y - self.whole.forward(values)))
+    def image(self, values: Array) -> Array:
+        return self.times(values)
+
+    def measure(self, values: Array) -> Array:
+        return self.reduced.forward(values)
 
 
 def _tabulated(

@@ -16,12 +16,13 @@ from riesz.checks import Array
 from riesz.gaussian import hyperparameters
 from riesz.inversion.plane.covariance import Covariance, Isotropic, matern_variances
 from riesz.inversion.plane.measurements import Measurements
-from riesz.inversion.plane.normal_equations import NormalEquations
 from riesz.inversion.plane.posterior import Prior, Selection
 from riesz.inversion.problem import Options
 from riesz.kernels import Matern
 
 MOST_ROUNDS = 25
+# Each fit ends within this share of the distance of a posterior draw.
+ACCURACY = 0.1
 # Simulations in a round: the most, or as many as hold this many modes, but at least the fewest.
 FEWEST_SIMULATIONS, MOST_SIMULATIONS, SIMULATED_MODES = 2, 7, 2**17
 # The rounds end when one gains less log evidence than 1 plus this much for each determined mode,
@@ -76,7 +77,7 @@ def learn(
     warm = coarser if coarser and type(coarser.best.kernel) is type(kernel) else None
     kernel = warm.best.kernel if warm else kernel
     covariance = given or Covariance.of(kernel, grid)
-    normal, (total, centres) = NormalEquations.of(rows, covariance), _pools(covariance)
+    normal, (total, centres) = rows.normal_equations(covariance), _pools(covariance)
     model, known = rows.under(covariance), rows.model.sigma
     freedom, data = model.freedom, model.free_columns.remove(model.y)
     size = np.sqrt((np.sum(data**2) + model.leftover[0]) / freedom) or 1.0
@@ -101,7 +102,7 @@ def learn(
         start += means * (1 - alone) * (1 - kept * last / root)
         penalties = floored**2 / prior.amplitude * prior.covariance.precisions
         targets = np.hstack([model.y, floored * noise])
-        modes, settled = normal.fit(targets, means, penalties, floored, start)
+        modes, settled = normal.fit(targets, means, penalties, ACCURACY * floored, start)
         alone, values = normal.shares(penalties), covariance.images(modes[:, :1])
         diagonal = DiagonalModel.of(total, alone, white, modes / root)
         left = max(freedom - diagonal.dimension, 1)

@@ -13,19 +13,16 @@ from riesz.gaussian.factorizations.choice import factorize
 from riesz.gaussian.gram import Dense, Gram, Products
 from riesz.gaussian.kronecker_gram import KroneckerGram
 from riesz.gaussian.model import LinearModel
+from riesz.gaussian.normal_equations import NormalEquations, in_batches
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectrum import Spectrum
 from riesz.inversion.plane.covariance import Covariance
+from riesz.inversion.roots import INDEPENDENT
 from riesz.operators import Grid
-from riesz.runtime.threads import parallel_map, slices
 
 # Up to this many rows are held as a matrix. Data of a product operator are reduced to so few if
 # their rank allows it.
 FEW_ROWS = 400
-# Columns are multiplied this many at a time, or as many as hold this many numbers.
-BATCH, BATCH_ENTRIES = 16, 2**19
-# Unpenalised functions must move the data by this share of what the best-seen of them does.
-DETERMINED = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +75,17 @@ class Measurements:
 
     def batched(self, product: Map, columns: Array) -> Array:
         """Return a product with any number of columns, shared between threads."""
-        size = min(BATCH, BATCH_ENTRIES // max(self.grid.size, len(self.model)))
-        parts = slices(columns.shape[1], size)
-        return np.hstack(parallel_map(lambda part: product(columns[:, part]), parts))
+        return in_batches(product, columns, max(self.grid.size, len(self.model)))
+
+    def normal_equations(self, covariance: Covariance) -> NormalEquations:
+        """Return those of reduced rows, in the modes of this covariance."""
+        return NormalEquations.of(
+            lambda modes: self.forward(covariance.images(modes)),
+            lambda data: covariance.modes(self.adjoint(data)),
+            lambda numbers: self.forward(covariance.basis(numbers)),
+            len(self.model),
+            covariance.precisions,
+        )
 
     def rows(self, numbers: Array) -> Array:
         """Return some rows of A as columns."""
@@ -117,7 +122,7 @@ class Measurements:
             return self.model.y[:, :0]
         images = self.forward(covariance.null)
         strengths = np.linalg.svd(images, compute_uv=False)
-        if min(self.model.freedom - 1, np.sum(strengths > DETERMINED * strengths[0])) < count:
+        if min(self.model.freedom - 1, np.sum(strengths > INDEPENDENT * strengths[0])) < count:
             raise InputError(
                 f"The kernel leaves {count} polynomials unpenalised, and the data do not "
                 "determine them all. Use a lower order, or a Matern kernel."

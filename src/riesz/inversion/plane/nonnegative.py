@@ -1,19 +1,18 @@
 """Fits on a plane under f ≥ 0, by splitting the constraint from the prior."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from riesz.checks import Array
-from riesz.gaussian.conjugate_gradients import ConjugateGradients, Map
+from riesz.gaussian.conjugate_gradients import Map
 from riesz.gaussian.nonnegative_splitting import split
 from riesz.inversion.plane.covariance import Covariance
 from riesz.inversion.plane.newton import DRAW_TOLERANCE, TOLERANCE, DualNewton
 from riesz.inversion.plane.posterior import PlanePosterior
 
-# Within the splitting, each solve starts from the last and needs only a few iterations.
-INNER_ITERATIONS = 2
 # Clipping converges fastest when nodes are held with this many times their posterior precision.
 FIRMNESS = 3
 # That is a first guess. After each stage of so many steps, it changes by at most this factor.
@@ -98,27 +97,8 @@ def _follower(
     posterior: PlanePosterior, held: Covariance, mean: Map, targets: Array, modes: Array
 ) -> Map:
     """Return the fit about mean(v). With many rows it starts from the last, and so catches up."""
-    rows = posterior.rows
-    if rows.few:
-        spectrum = rows.spectrum(held)
-
-        def exact(v: Array) -> Array:
-            start = held.images(mean(v))
-            step = spectrum.tikhonov(targets - rows.forward(start), posterior.regularization)
-            return start + rows.function(held, *step)
-
-        return exact
-    normal, penalties = posterior.normal, posterior.penalty * held.precisions
-    precondition = normal.preconditioner(penalties)
-    descent = normal.descent(targets, modes) - penalties * modes
-
-    def smooth(v: Array) -> Array:
-        nonlocal modes, descent
-        pull = penalties * mean(v)
-        run = ConjugateGradients(precondition, modes, descent + pull)
-        for _ in range(INNER_ITERATIONS):
-            run.step(normal.product(penalties))
-        modes, descent = run.solution, run.residual - pull
-        return held.images(modes)
-
-    return smooth
+    if posterior.rows.few:
+        exact = replace(posterior, prior=posterior.prior._replace(covariance=held))
+        return lambda v: exact.fit(targets, mean(v))
+    follow = posterior.normal.follower(targets, posterior.penalty * held.precisions, modes)
+    return lambda v: held.images(follow(mean(v)))

@@ -7,14 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.normal_equations import NormalEquations
 from riesz.gaussian.spectrum import Spectrum
 from riesz.inversion.plane.covariance import Covariance
 from riesz.inversion.plane.measurements import Measurements
-from riesz.inversion.plane.normal_equations import NormalEquations
+from riesz.inversion.thresholds import NEGLIGIBLE_ERROR
 from riesz.kernels import Kernel
-
-# Iterations towards a draw, or a start, may stop this many times further off than for an estimate.
-LENIENCE = 2.5
 
 
 class Prior(NamedTuple):
@@ -71,7 +69,7 @@ class PlanePosterior:
 
     @cached_property
     def normal(self) -> NormalEquations:
-        return self.shared or NormalEquations.of(self.rows, self.prior.covariance)
+        return self.shared or self.rows.normal_equations(self.prior.covariance)
 
     def with_penalty_times(self, factor: float) -> Self:
         return replace(self, prior=self.prior._replace(amplitude=self.prior.amplitude / factor))
@@ -92,8 +90,8 @@ class PlanePosterior:
             step = self._spectrum.tikhonov(targets - self.rows.forward(start), self.regularization)
             return start + self.rows.function(covariance, *step)
         # From this start, whatever the iterations fail to reach stays as uncertain as the prior.
-        penalties = self.penalty * covariance.precisions
-        modes, _ = self.normal.fit(targets, centres, penalties, LENIENCE * self.sigma, centres)
+        penalties, tolerance = self.penalty * covariance.precisions, NEGLIGIBLE_ERROR * self.sigma
+        modes, _ = self.normal.fit(targets, centres, penalties, tolerance, centres)
         return covariance.images(modes)
 
     @cached_property

@@ -13,11 +13,12 @@ from riesz.inversion.plane.learning import learn
 from riesz.inversion.plane.measurements import Measurements
 from riesz.inversion.plane.posterior import Prior, Selection
 from riesz.inversion.problem import Options
+from riesz.inversion.roots import LENGTHS
 from riesz.inversion.uncertainty import representatives
 from riesz.kernels import Kernel, Matern
 
-# The orders of the Matérn kernels, and their length scales in widths of the domain.
-ORDERS, LENGTHS = (0.5, 1.5, 3.5, np.inf), 2.0 ** np.arange(-7, 2)
+# The orders of the Matérn kernels.
+ORDERS = (0.5, 1.5, 3.5, np.inf)
 # The evidence is sampled this many times more finely than the rules' levels are.
 FINER = 4
 

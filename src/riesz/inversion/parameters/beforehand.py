@@ -15,8 +15,7 @@ from riesz.checks import Array
 from riesz.gaussian.noise import Independent
 from riesz.inversion.functionals import integrating
 from riesz.inversion.line.solve import solve_line
-from riesz.inversion.nonlinear import DEVIATION, USUAL, sensitivity, solve_with_parameter
-from riesz.inversion.parameter_profile import with_profile
+from riesz.inversion.parameters.jointly import sensitivity, solve_jointly
 from riesz.inversion.plane.design import PlaneDesign, Table, as_table
 from riesz.inversion.plane.selection import candidate
 from riesz.inversion.plane.solve import solve_plane
@@ -27,19 +26,19 @@ from riesz.operators import Grid, Operator, Product
 
 # A line needs this many points to tell such a parameter from f and the noise.
 FEWEST_POINTS = 5
-# The parameter is sought at these logarithms, beside its start, and then to this accuracy.
-SCAN, ACCURACY = (-3.0, -1.0, -0.5, -0.2, 0.0, 0.3, 2.0), 1e-4
+# The parameter is sought between these multiples of its start.
+SCAN = np.exp([-3.0, -1.0, -0.5, -0.2, 0.0, 0.3, 2.0])
 # The evidence of a signed f hardly depends on the grid, so this many nodes do.
 NODES = 24
 # A sum of the table is enough if the waits show this share of the recovery, from start to plateau.
 SHOWN = 0.9
 
 
-def solve_plane_with_parameters(problem: Problem, options: Options) -> Solution:
-    """Fit f and the unknown parameters of an operator on a plane."""
-    table, operator = as_table(problem), problem.operator
-    if not isinstance(operator, Product):
-        return solve_with_parameter(problem, options, solve_plane)
+def solve_beforehand(problem: Problem, options: Options) -> Solution | None:
+    """Fit the parameters of a product and then f, or return None if that would gain nothing."""
+    if not isinstance(operator := problem.operator, Product):
+        return None
+    table = as_table(problem)
     if not options.nonnegative:
         fitted = _most_probable(problem, operator)
     elif table and min(table.rows.shape) >= FEWEST_POINTS:
@@ -47,14 +46,13 @@ def solve_plane_with_parameters(problem: Problem, options: Options) -> Solution:
     elif operator.first.unknown and operator.second.unknown:
         fitted = _on_plane(problem, _most_probable(problem, operator), [0, 1], options)
     else:
-        return solve_with_parameter(problem, options, solve_plane)
+        return None
 
     def nuisance(grid: Grid, values: Array) -> Array:
         one_each = Product(operator.first, fitted.second), Product(fitted.first, operator.second)
         return np.hstack([sensitivity(A, problem.x, grid, values) for A in one_each if A.unknown])
 
-    fit = solve_plane(replace(problem, operator=fitted), options, nuisance)
-    return with_profile(fit, problem, options, solve_plane)
+    return solve_plane(replace(problem, operator=fitted), options, nuisance)
 
 
 def _most_probable(problem: Problem, operator: Product) -> Product:
@@ -67,7 +65,7 @@ def _most_probable(problem: Problem, operator: Product) -> Product:
     kernel = Matern(0.5, [axis.span / 4 for axis in grid.axes])
     sides = operator.factors()
     unknown = [along for along, side in enumerate(sides) if side.unknown]
-    found = [side.given(side.unknown) if side.unknown else side for side in sides]
+    found = [side.given(side.unknown.start) if side.unknown else side for side in sides]
 
     def score(along: int, trial: Operator) -> float:
         both = Product(*(trial if i == along else side for i, side in enumerate(found)))
@@ -80,15 +78,15 @@ def _most_probable(problem: Problem, operator: Product) -> Product:
 
 
 def _best(side: Operator, score: Callable[[Operator], float]) -> Operator:
-    def trial(log: float) -> Operator:
-        return side.given(side.unknown * np.exp(log))
+    unknown = side.unknown
+    assert unknown
 
-    def cost(log: float) -> float:
-        return ((log - np.log(USUAL)) / DEVIATION) ** 2 / 2 - score(trial(log))
+    def cost(value: float) -> float:
+        return ((value - unknown.mean) / unknown.deviation) ** 2 / 2 - score(side.given(value))
 
-    best = 1 + int(np.argmin([cost(log) for log in SCAN[1:-1]]))
-    bounds = SCAN[best - 1], SCAN[best + 1]
-    return trial(minimize_scalar(cost, bounds=bounds, options={"xatol": ACCURACY}).x)
+    values = unknown.start * SCAN
+    best = 1 + int(np.argmin([cost(value) for value in values[1:-1]]))
+    return side.given(minimize_scalar(cost, bounds=values[[best - 1, best + 1]]).x)
 
 
 def _on_table(problem: Problem, operator: Product, table: Table, options: Options) -> Product:
@@ -106,7 +104,7 @@ def _on_table(problem: Problem, operator: Product, table: Table, options: Option
         if found[along].unknown:
             free, white = np.zeros((len(x), 0)), Independent(np.ones(len(x)))
             line = Problem(found[along], x, curve[:, None], free, white, None)
-            fit = solve_with_parameter(line, automatic, solve_line)
+            fit = solve_jointly(line, automatic, solve_line)
             found[along] = fit.operator
             shown = np.ptp(sensitivity(line.operator, x, fit.grid, fit.values))
             if shown < SHOWN * (integrating(fit, None) @ fit.values)[0]:
@@ -120,6 +118,6 @@ def _on_plane(problem: Problem, fitted: Product, axes: list[int], options: Optio
     found = list(fitted.factors())
     for along in axes:
         found[along] = asked[along]
-        fit = solve_with_parameter(replace(problem, operator=Product(*found)), options, solve_plane)
+        fit = solve_jointly(replace(problem, operator=Product(*found)), options, solve_plane)
         found = list(fit.operator.factors() or ())
     return Product(*found)

@@ -6,26 +6,21 @@ a large change in it, as mass outside the range of the waits does for an inversi
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.profile import profile_limit
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.solution import Solution, Solver
+from riesz.inversion.thresholds import significant
 from riesz.inversion.uncertainty import Limits, Uncertainty
 from riesz.operators import Operator, Product
 
-# It lies between these shares of its start: from imperfect saturation to perfect inversion.
-POSSIBLE = (0.45, 1.0)
 # First order is enough if the data rule out a change of this size in the parameter's logarithm.
 SMALL = 0.04
-# Otherwise the end of its range is found to this accuracy.
-ACCURACY = 0.015
-# A value is ruled out if it adds this to Akaike's criterion, which is three standard deviations,
-# and one more for each number that the data fix: smoothing leaves a misfit even at the true one.
-RULED_OUT = 9.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +59,27 @@ class ParameterProfile:
     def _ends(
         self, asked: Operator, fitted: Operator, whole: Callable[[Operator], Operator]
     ) -> Iterator[Solution]:
-        """Yield the fits at each end of one parameter's range, or just beyond, by bisection."""
+        """Yield the fits at each end of one parameter's range."""
         if not (asked.unknown and fitted.number):
             return
+        # The budget gains one for each number that the data fix, since smoothing leaves a misfit
+        # even at the true parameter.
+        budget = significant() ** 2 + self.fit.effective_dimension[0]
+        centre, bounds = np.log([fitted.number]), np.log(asked.unknown.bounds)
 
-        def attempt(log: float) -> Solution:
+        @cache
+        def fit_at(log: float) -> Solution:
             return self._refit(whole(asked.given(np.exp(log))))
 
-        centre, ends = np.log(fitted.number), np.log(np.multiply(POSSIBLE, asked.unknown))
-        for side, outer in zip((-1, 1), ends, strict=True):
-            inner = centre + side * SMALL
-            if side * (outer - inner) <= 0 or self._ruled_out(attempt(inner)):
-                continue
-            if self._ruled_out(beyond := attempt(outer)):
-                while abs(outer - inner) > ACCURACY:
-                    middle = (inner + outer) / 2
-                    if self._ruled_out(trial := attempt(middle)):
-                        outer, beyond = middle, trial
-                    else:
-                        inner = middle
-            yield beyond
+        def tilted(direction: Array, tilt: float) -> tuple[Array, float]:
+            """The walk's first trial is a small change."""
+            log = np.clip(centre + direction * SMALL * tilt / np.sqrt(budget), *bounds)
+            return log, self._akaike(fit_at(log[0])) - self._least
+
+        for side, bound in zip((-1, 1), bounds, strict=True):
+            room = side * (bound - centre[0]) > SMALL
+            if room and tilted(np.array([side]), np.sqrt(budget))[1] < budget:
+                yield fit_at(profile_limit(tilted, _itself, centre, side, budget))
 
     def _refit(self, operator: Operator) -> Solution:
         # A `Matrix` keeps its own nodes, so the count is that of the axis with the parameter.
@@ -92,9 +88,6 @@ class ParameterProfile:
         return self.solver(
             replace(self.problem, operator=operator), replace(self.options, nodes=nodes)
         )
-
-    def _ruled_out(self, fit: Solution) -> bool:
-        return self._akaike(fit) > self._least + RULED_OUT + self.fit.effective_dimension[0]
 
     @cached_property
     def _least(self) -> float:
@@ -105,6 +98,5 @@ class ParameterProfile:
         return np.sum(abs(residuals) ** 2) + 2 * fit.effective_dimension[0]
 
 
-def with_profile(fit: Solution, problem: Problem, options: Options, solver: Solver) -> Solution:
-    """Return the fit of one curve, whose parameters `solver` can hold at other values."""
-    return replace(fit, uncertainty=ParameterProfile(fit, problem, options, solver))
+def _itself(log: Array) -> tuple[float, Array]:
+    return log[0], np.ones(1)

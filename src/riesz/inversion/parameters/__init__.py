@@ -1,0 +1,1 @@
+"""Fitting the unknown parameters of an operator together with f."""

@@ -1,0 +1,25 @@
+"""What counts as significant, as large and as negligible, anywhere in an inversion."""
+
+from scipy.special import ndtri
+
+# Each test cries wolf on pure noise about this often, over all the curves of a call.
+FALSE_ALARMS = 1e-3
+# Long records make any flaw significant, so it must also change a size by this factor.
+LEAST_RATIO = 1.5
+# An error of this many standard deviations widens a band by √(1 + 0.3²), or under 5%.
+NEGLIGIBLE_ERROR = 0.3
+# Residuals below this share of the data's peak are the method's own error.
+EXACT = 1e-7
+
+
+def significant(tests: float = 1) -> float:
+    """Return the standard deviations that chance seldom exceeds in any of so many tests.
+
+    This is Bonferroni's bound at the rate of false alarms.
+
+    Examples
+    --------
+    >>> round(significant(), 1), round(significant(30), 1)
+    (3.1, 4.0)
+    """
+    return float(-ndtri(FALSE_ALARMS / max(tests, 1)))
