@@ -39,6 +39,11 @@ def test_understated_noise_is_reported():
     assert "stated noise" in riesz.invert(DECAY, TIMES, noisy(ECHOES, 0.01), noise=0.003).message
 
 
+def test_a_residual_within_the_stated_noise_is_no_outlier():
+    y = noisy(ECHOES, 0.002) + 0.1 * (np.arange(len(TIMES)) == 57)
+    assert "outlier" not in riesz.invert(DECAY, TIMES, y, noise=0.1, nodes=17).message
+
+
 def test_pure_noise_raises_no_alarm():
     # Four checks, each at a false-alarm rate of 0.001 over all curves.
     s = riesz.invert(BLUR, X, noisy(np.tile(IMAGE[:, None], 30), 1e-3))

@@ -242,6 +242,8 @@ def test_a_nonnegative_map_of_noise_has_no_negative_area():
     y = noisy(np.zeros((12, 12)), 1.0)
     s = riesz.invert(BLUR, (SIDE[::3][:12],) * 2, y, nonnegative=True, nodes=8)
     assert s.integral().interval[0] >= 0
+    low, high = s.mean(lambda t: t[:, 0]).interval
+    assert -1 <= low < high <= 1
     with pytest.raises(riesz.InputError, match="two coordinates"):
         s.log_mean()
 

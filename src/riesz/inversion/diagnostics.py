@@ -49,7 +49,7 @@ def residual_faults(
     if level < EXACT:
         return
     if freedom >= LEAST_FREEDOM:
-        robust = _robust_level(parts, order, freedom)
+        robust = np.maximum(_robust_level(parts, order, freedom), stated or 0)
         # The median deviation has the precision of a standard deviation from 37% of the points.
         limit = -stdtrit(0.37 * freedom, chance / (2 * parts.size)) * robust + unresolved
         yield from _outliers(abs(parts).max(axis=0), robust, limit, x, rows)

@@ -8,8 +8,11 @@ FALSE_ALARMS = 1e-3
 LEAST_RATIO = 1.5
 # An error of this many standard deviations widens a band by √(1 + 0.3²), or under 5%.
 NEGLIGIBLE_ERROR = 0.3
-# Residuals below this share of the data's peak are the method's own error.
+# Residuals below this share of the data's peak, and rows of a plane so weak, are
+# the method's own error.
 EXACT = 1e-7
+# On a line, anything below this share of the matrix or of the data is the quadrature's error.
+QUADRATURE_ERROR = 1e-10
 
 
 def significant(tests: float = 1) -> float:

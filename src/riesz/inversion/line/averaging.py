@@ -11,13 +11,12 @@ from riesz.checks import Array
 from riesz.gaussian.mixture import Candidate, Component, Mixture
 from riesz.inversion.bands import Allowances
 from riesz.inversion.line.candidates import Basis
+from riesz.inversion.thresholds import QUADRATURE_ERROR
 from riesz.inversion.uncertainty import WIDEST
 from riesz.runtime.threads import serial_blas, slices
 
 # Functionals are read in blocks of about this many numbers.
 BLOCK = 2**20
-# Noise below this share of the data is rounding.
-ROUNDING = 1e-10
 
 
 def posterior_mean(mixture: Mixture[Basis]) -> Array:
@@ -54,7 +53,7 @@ class Averaged:
 
     def squared_error(self, weights: Any) -> Array:
         estimate, values = self.allowances.estimate, self.allowances.estimate.values
-        exact = self.mixture.sigma < ROUNDING * abs(estimate.design.problem.y).max(axis=0)
+        exact = self.mixture.sigma < QUADRATURE_ERROR * abs(estimate.design.problem.y).max(axis=0)
         widen = self.allowances.widen * np.where(exact, factors.BAND_EXACT_DATA, 1)
         floor = np.outer(
             weights @ np.ones(len(values)), factors.BAND_FLOOR * abs(values).max(axis=0)

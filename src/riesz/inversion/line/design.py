@@ -14,15 +14,14 @@ from riesz.gaussian.model import LinearModel
 from riesz.gaussian.reduction import reduced, row_blocks, truncated
 from riesz.inversion.design import Design
 from riesz.inversion.problem import Problem, unit_of
+from riesz.inversion.thresholds import QUADRATURE_ERROR
 from riesz.operators import Grid
 from riesz.operators.base import BLOCK_ENTRIES
 from riesz.runtime.threads import parallel_map, slices
 
 # A matrix of at most this many entries is kept for the residuals. A taller one is made again.
 KEPT_ENTRIES = 2**22
-# Combinations of rows weaker than this share of the strongest hold only quadrature error.
-WEAKEST = 1e-10
-# Finding such combinations pays only on grids up to this size.
+# Dropping combinations of rows that hold only quadrature error pays on grids up to this size.
 MOST_NODES_TO_RANK = 300
 
 
@@ -74,7 +73,8 @@ class LineDesign(Design):
     def model(self) -> LinearModel[Features]:
         """The reduced model of the values at the nodes. A decay keeps a few dozen rows."""
         model = self._reduced.transformed(lambda A, free: (A / self.unit, free))
-        return truncated(model, WEAKEST) if self.grid.size <= MOST_NODES_TO_RANK else model
+        small = self.grid.size <= MOST_NODES_TO_RANK
+        return truncated(model, QUADRATURE_ERROR) if small else model
 
     @cached_property
     def _beside_baseline(self) -> Array:

@@ -21,14 +21,12 @@ from riesz.gaussian.spectrum import ROUNDING
 from riesz.inversion.design import Design
 from riesz.inversion.plane.measurements import FEW_ROWS, Measurements
 from riesz.inversion.problem import Problem, unit_of
+from riesz.inversion.thresholds import EXACT
 from riesz.operators import Grid
 from riesz.runtime.threads import parallel_map, slices
 
 # The rank is probed with this many more random combinations of rows at a time.
 SKETCH = 96
-# Combinations of rows weaker than this share of the strongest are dropped. A plane's grid is
-# far less accurate than that.
-WEAKEST = 1e-7
 # A sparse matrix with more entries than this is shared between two threads.
 SHARED_ENTRIES = 2**19
 
@@ -170,7 +168,7 @@ def _reduced_by_axis(whole: Measurements) -> Measurements:
 
 def _range(matrix: Array) -> Array:
     left, singular, _ = np.linalg.svd(matrix, full_matrices=False)
-    return left[:, singular >= WEAKEST * singular[0]]
+    return left[:, singular >= EXACT * singular[0]]
 
 
 def _reduced_by_sketch(whole: Measurements, white: Measurements) -> Measurements:
@@ -183,16 +181,16 @@ def _reduced_by_sketch(whole: Measurements, white: Measurements) -> Measurements
         probes = rng.standard_normal((len(white.model), SKETCH))
         sketch = np.hstack([sketch, white.batched(white.adjoint, probes)])
         strengths, mixes = linalg.eigh(linalg.gram(sketch))
-        if strengths[BATCH // 2] < WEAKEST**2 * strengths[-1]:
+        if strengths[BATCH // 2] < EXACT**2 * strengths[-1]:
             break
         # A spectrum that is not well on its way down by now will not get there in time.
         progress = len(strengths) / FEW_ROWS
-        if progress >= 1 or strengths[0] >= WEAKEST**progress * strengths[-1]:
+        if progress >= 1 or strengths[0] >= EXACT**progress * strengths[-1]:
             return white
-    basis = np.linalg.qr(sketch @ mixes[:, strengths > WEAKEST**2 * strengths[-1]])[0]
+    basis = np.linalg.qr(sketch @ mixes[:, strengths > EXACT**2 * strengths[-1]])[0]
     normal = white.batched(lambda f: white.adjoint(white.forward(f)), basis)
     strengths, mixes = linalg.eigh(basis.T @ normal)
-    kept = strengths > WEAKEST**2 * strengths[-1]
+    kept = strengths > EXACT**2 * strengths[-1]
     singular, right = np.sqrt(strengths[kept, None]), (basis @ mixes[:, kept]).T
     rows, targets = singular * right, right @ white.adjoint(white.model.y) / singular
 

@@ -18,6 +18,7 @@ from riesz.inversion.plane.covariance import Covariance, Isotropic, matern_varia
 from riesz.inversion.plane.measurements import Measurements
 from riesz.inversion.plane.posterior import Prior, Selection
 from riesz.inversion.problem import Options
+from riesz.inversion.roots import LENGTHS
 from riesz.kernels import Matern
 
 MOST_ROUNDS = 25
@@ -32,8 +33,8 @@ SETTLED_GAIN, SETTLED_NOISE = 0.002, 0.02
 FIRST_NOISE, LEAST_NOISE = 0.05, 1e-5
 # Modes are pooled in about this many geometric stretches along each axis.
 POOLS = 50
-# Bounds on the Matérn order, without and with f ≥ 0, and on its length scale in domain widths.
-ORDERS, LENGTHS = {False: (0.25, 16.0), True: (0.25, 1.5)}, (1 / 256, 4.0)
+# Bounds on the Matérn order, without and with f ≥ 0.
+ORDERS = {False: (0.25, 16.0), True: (0.25, 1.5)}
 # A round changes the logarithm of the amplitude by at most this much.
 STRIDE = 10.0
 
@@ -143,7 +144,7 @@ def _improved(
     if orders:
         assert isinstance(kernel, Isotropic)
         start += np.log([kernel.kernel.nu, *kernel.kernel.lengthscale]).tolist()
-        bounds += [np.log(orders), *(np.log(np.multiply(LENGTHS, a.span)) for a in grid.axes)]
+        bounds += [np.log(orders), *(np.log(LENGTHS[[0, -1]] * a.span) for a in grid.axes)]
 
     def variances(logs: Array) -> Array:
         numbers = np.exp(logs)
