@@ -11,20 +11,20 @@ from riesz.inversion.problem import Problem
 from riesz.operators import Grid
 
 
+@dataclass(frozen=True, eq=False)
 class Design(ABC):
     """A problem whose unknowns are the values of f at the nodes, with a column for each curve.
 
     A line holds the matrix A itself. A plane holds only its factors or its products.
-
-    Attributes
-    ----------
-    unit : float
-        What A has been divided by, to bring it near 1.
     """
 
     problem: Problem
     grid: Grid
-    unit: float
+
+    @property
+    @abstractmethod
+    def unit(self) -> float:
+        """What A has been divided by, to bring it near 1."""
 
     @property
     @abstractmethod

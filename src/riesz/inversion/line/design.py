@@ -13,9 +13,8 @@ from riesz.gaussian.gram import Features
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.reduction import reduced, row_blocks, truncated
 from riesz.inversion.design import Design
-from riesz.inversion.problem import Problem, unit_of
+from riesz.inversion.problem import unit_of
 from riesz.inversion.thresholds import QUADRATURE_ERROR
-from riesz.operators import Grid
 from riesz.operators.base import BLOCK_ENTRIES
 from riesz.runtime.threads import parallel_map, slices
 
@@ -29,8 +28,6 @@ MOST_NODES_TO_RANK = 300
 class LineDesign(Design):
     """The matrix is made in blocks of rows, and reduced as they come."""
 
-    problem: Problem
-    grid: Grid
     kept: dict[tuple[int, int], Array] = field(default_factory=dict)
 
     def matrix(self, rows: slice) -> Array:

@@ -21,6 +21,8 @@ from riesz.operators import Operator, Product
 
 # First order is enough if the data rule out a change of this size in the parameter's logarithm.
 SMALL = 0.04
+# Otherwise the ends of its range are rounded outwards, to steps of a quarter of that.
+STEP = SMALL / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +67,25 @@ class ParameterProfile:
         # The budget gains one for each number that the data fix, since smoothing leaves a misfit
         # even at the true parameter.
         budget = significant() ** 2 + self.fit.effective_dimension[0]
-        centre, bounds = np.log([fitted.number]), np.log(asked.unknown.bounds)
+        centre, (least, most) = fitted.number, asked.unknown.bounds
 
         @cache
-        def fit_at(log: float) -> Solution:
-            return self._refit(whole(asked.given(np.exp(log))))
+        def fit_at(value: float) -> Solution:
+            return self._refit(whole(asked.given(value)))
+
+        def changed(by: float) -> float:
+            steps = np.sign(by) * np.ceil(abs(by) / STEP)
+            return np.exp(np.clip(np.log(centre) + steps * STEP, *np.log([least, most])))
 
         def tilted(direction: Array, tilt: float) -> tuple[Array, float]:
-            """The walk's first trial is a small change."""
-            log = np.clip(centre + direction * SMALL * tilt / np.sqrt(budget), *bounds)
-            return log, self._akaike(fit_at(log[0])) - self._least
+            """The walk's first trial is the small change."""
+            change = direction * SMALL * (tilt / np.sqrt(budget))
+            return change, self._akaike(fit_at(changed(change[0]))) - self._least
 
-        for side, bound in zip((-1, 1), bounds, strict=True):
-            room = side * (bound - centre[0]) > SMALL
+        for side, bound in [(-1, least), (1, most)]:
+            room = side * np.log(bound / centre) > SMALL
             if room and tilted(np.array([side]), np.sqrt(budget))[1] < budget:
-                yield fit_at(profile_limit(tilted, _itself, centre, side, budget))
+                yield fit_at(changed(profile_limit(tilted, _itself, np.zeros(1), side, budget)))
 
     def _refit(self, operator: Operator) -> Solution:
         # A `Matrix` keeps its own nodes, so the count is that of the axis with the parameter.
@@ -98,5 +104,5 @@ class ParameterProfile:
         return np.sum(abs(residuals) ** 2) + 2 * fit.effective_dimension[0]
 
 
-def _itself(log: Array) -> tuple[float, Array]:
-    return log[0], np.ones(1)
+def _itself(change: Array) -> tuple[float, Array]:
+    return change[0], np.ones(1)

@@ -66,9 +66,7 @@ class PlaneDesign(Design):
         Orthonormal combinations of those, whitened and with the baseline projected out.
     """
 
-    problem: Problem
-    grid: Grid
-    unit: float
+    divisor: float
     times: Map
     whole: Measurements
     reduced: Measurements
@@ -83,6 +81,10 @@ class PlaneDesign(Design):
         if problem.operator.factors() and len(whole.model) > SKETCH:
             rows = _reduced_by_sketch(whole, rows)
         return cls(problem, grid, unit, image, whole, rows)
+
+    @property
+    def unit(self) -> float:
+        return self.divisor
 
     @property
     def model(self) -> LinearModel[Gram]:
