@@ -10,6 +10,9 @@ from riesz.checks import Array
 from riesz.gaussian.tolerances import ROUNDING
 from riesz.runtime.devices import namespace, to_host
 
+# Steps between two tests of convergence. So many also find the largest eigenvalue.
+STEPS_AT_ONCE = 20
+
 
 class Ritz(NamedTuple):
     """f(A) b ≈ lanczos.combine(column, rotation @ (f(values) * projections))."""

@@ -17,7 +17,7 @@ from riesz.checks import Array
 from riesz.filters import Steps
 from riesz.gaussian.factorizations.krylov.ridge_system import RidgeSystem
 from riesz.gaussian.kernel_gram import KernelGram
-from riesz.gaussian.lanczos import Lanczos
+from riesz.gaussian.lanczos import STEPS_AT_ONCE, Lanczos
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.request import Request
 from riesz.gaussian.tolerances import ACCURACY, EXACT
@@ -27,8 +27,6 @@ from riesz.runtime.devices import to_host
 ENTRIES, FEWEST_STEPS, MOST_STEPS = 3e10, 120, 2000
 # It needs about this many steps for each unit of √(T/λ).
 STEPS_PER_ROOT = 3
-# Steps that find T to nearly every digit, and that pass between tests of convergence.
-STRIDE = 20
 # Solves for the shifted method, and how many pass between its tests.
 MOST_SOLVES, SOLVE_STRIDE = 16, 2
 # A filter that leaves less than this share of the probe has residuals too small to show errors.
@@ -71,9 +69,9 @@ def apply_filter(model: LinearModel[KernelGram], request: Request, b: Array) -> 
     most = int(np.clip(ENTRIES / size**2, FEWEST_STEPS, MOST_STEPS))
     if isinstance(asked, Steps) and not filter.has("iterates"):
         most = max(most, 4 * asked.count)
-    most = max(int(min(most, size, request.budget / (2 * b.nbytes))), min(STRIDE, size))
+    most = max(int(min(most, size, request.budget / (2 * b.nbytes))), min(STEPS_AT_ONCE, size))
     lanczos = Lanczos(product, b, most)
-    lanczos.advance(min(STRIDE, most))
+    lanczos.advance(min(STEPS_AT_ONCE, most))
     first = int((lanczos.lengths > 0).argmax())  # a constant output shows no eigenvalues
     t, projections = _seen(lanczos, first)[:2]
     level = _level(request, t, projections)
@@ -92,7 +90,7 @@ def apply_filter(model: LinearModel[KernelGram], request: Request, b: Array) -> 
         filtered = filter.gains(t, at, projections)[0] * projections
         return rotation, filtered[:, 0] / model.count, projections[:, 0] - t * filtered[:, 0]
 
-    dual, unsolved = _converge(model, request, lanczos, gains, STRIDE, most)
+    dual, unsolved = _converge(model, request, lanczos, gains, STEPS_AT_ONCE, most)
     return finished(dual, _level(request, *_seen(lanczos, first)[:2]), unsolved)
 
 

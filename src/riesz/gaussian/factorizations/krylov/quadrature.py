@@ -20,7 +20,7 @@ from riesz.gaussian.factorizations.dual_posterior import DualPosterior
 from riesz.gaussian.factorizations.implicit import error_of_refit, filter_long, implicit_spectrum
 from riesz.gaussian.gram import Gram, Products, scattered
 from riesz.gaussian.kronecker_gram import KroneckerGram
-from riesz.gaussian.lanczos import Lanczos, Ritz
+from riesz.gaussian.lanczos import STEPS_AT_ONCE, Lanczos, Ritz
 from riesz.gaussian.model import LinearModel
 from riesz.gaussian.path import Path, Sweep
 from riesz.gaussian.request import Request
@@ -29,8 +29,8 @@ from riesz.gaussian.spectrum import Spectrum
 from riesz.gaussian.tolerances import ACCURACY, EXACT, ROUNDING
 from riesz.runtime.threads import parallel_map
 
-# Progress is checked after each batch of steps, and one basis holds at most 512 MB.
-STEPS_AT_ONCE, MOST_STEPS, MOST_ENTRIES = 25, 600, 2**26
+# One basis holds at most 512 MB.
+MOST_STEPS, MOST_ENTRIES = 600, 2**26
 # The spectrum is resolved this far below the expected λ, and then as far again while the rule
 # chooses a λ within the second factor of that end.
 HEADROOM, NEAR = 16, 2
