@@ -16,15 +16,7 @@ from riesz.inversion.design import Estimate
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.narrow_peaks import grid_misfit
 from riesz.inversion.problem import Options
-from riesz.inversion.uncertainty import (
-    CERTAIN,
-    ZERO,
-    Limits,
-    Quantiles,
-    Student,
-    functional_of,
-    possible,
-)
+from riesz.inversion.uncertainty import CERTAIN, ZERO, Limits, Quantiles, functional_of, possible
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +50,10 @@ class Allowances:
         if not self.options.nonnegative:
             return 0 * self.widen
         return grid_misfit(self.estimate.design, self.estimate.values)
+
+    def quantile(self, confidence: float) -> Array:
+        """Return Student's, for each curve."""
+        return stdtrit(self.freedom, (1 + confidence) / 2)
 
     def unseen(self, curve: int) -> Array:
         """Return the root of the covariance of a rough f, where the data cannot see."""
@@ -98,17 +94,33 @@ class SignedBands:
     def band(self, weights: Any, confidence: float) -> Limits:
         grid = self.allowances.estimate.design.grid
         if len(grid.axes) == 1:
-            return self._student(self._squared_error).band(weights, confidence)
+            return self._around(weights, self._squared_error(weights), confidence)
         # On a plane's coarse grid the variance is interpolated. That of the interpolant would be
         # smaller between the nodes, although f is no better known there.
         at_nodes = self._squared_error(sparse.eye_array(grid.size, format="csr"))
-        return self._student(lambda rows: rows @ at_nodes).band(weights, confidence)
+        return self._around(weights, weights @ at_nodes, confidence)
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
-        return self._student(self._squared_error).interval(above, below, confidence)
+        """For a ratio this is Fieller's: the values r for which above − r·below could be zero."""
+        if below is None:
+            return self._around(above, self._squared_error(above[None])[0], confidence)
+        # Polarisation finds the covariance, and is accurate only for terms of like size.
+        shift = above @ below / (below @ below)
+        size = np.linalg.norm(above - shift * below) / np.linalg.norm(below) or 1.0
+        above, values = (above - shift * below) / size, self.allowances.estimate.values
+        top, bottom = above @ values, below @ values
+        errors = self._squared_error(np.array([above, below, above + below]))
+        of_top, of_bottom, of_sum = self.allowances.quantile(confidence) ** 2 * errors
+        a, b = bottom**2 - of_bottom, top * bottom - (of_sum - of_top - of_bottom) / 2
+        half = np.sqrt(np.maximum(b * b - a * (top**2 - of_top), 0))
+        bounded = a > 0
+        low, high = (shift + size * (b + side * half) / np.where(bounded, a, 1) for side in (-1, 1))
+        return np.where(bounded, low, -np.inf), np.where(bounded, high, np.inf)
 
-    def _student(self, squared_error: Any) -> Student:
-        return Student(self.allowances.estimate.values, squared_error, self.allowances.freedom)
+    def _around(self, weights: Any, squared_error: Array, confidence: float) -> Limits:
+        centre = weights @ self.allowances.estimate.values
+        half = self.allowances.quantile(confidence) * np.sqrt(squared_error)
+        return centre - half, centre + half
 
     def _squared_error(self, weights: Any) -> Array:
         errors = self.posterior.squared_error(weights)
@@ -144,7 +156,7 @@ class NonNegativeBands:
             centre, reach = functional(values)[0], 0.0
             if allowances.grid_error is not None:
                 moved = functional(values + allowances.grid_error[:, curve])[0] - centre
-                reach = stdtrit(allowances.freedom[curve], (1 + confidence) / 2) * abs(moved)
+                reach = allowances.quantile(confidence)[curve] * abs(moved)
             ends.append([np.min([centre, *found]) - reach, np.max([centre, *found]) + reach])
         (low, high), (least, most) = np.transpose(ends), possible(above, below)
         # An end is NaN where f = 0 is plausible. A ratio can then be anything that f ≥ 0 allows.

@@ -13,7 +13,7 @@ from riesz.gaussian.noise import Noise
 from riesz.gaussian.repeats.scatter import originals
 from riesz.gaussian.spectrum import EPSILON
 from riesz.inversion.baseline import Baseline
-from riesz.inversion.noise import StatedNoise
+from riesz.inversion.noise import noise_models, stated_deviations
 from riesz.inversion.problem import Problem, unit_of
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
@@ -70,8 +70,8 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     shape, y = y.shape, y.reshape(len(x), -1)
     curves, columns = y.shape[1], Baseline.of(baseline, x)
     memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
-    stated = StatedNoise.of(noise, points, shape)
-    families = originals(x, y, stated.least)
+    stated = None if noise is None else stated_deviations(noise, points, shape)
+    families = originals(x, y, np.inf if stated is None else stated.min(axis=0))
     rows, positions = families
     x, y, free = x[rows], families.means(y), columns(x)[rows]
     grid = operator.grid(SIGN_NODES, degree=1)
@@ -92,12 +92,12 @@ def prepare(operator: Any, x: Any, y: Any, noise: Any, baseline: Any) -> Data:
     offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
     varying = y - free @ offset
     scale = np.maximum(_peak(varying), LEAST_SCALE * _peak(y))
-    stated, sigma = stated[rows], None
-    if (level := stated.level) is not None:
+    deviations, sigma = np.ones((len(x), 1)) if stated is None else stated[rows], None
+    noises, level = noise_models(deviations, 1 + complex_model)
+    if stated is not None:
         scale = np.maximum(scale * y.any(axis=0), LEAST_SCALE * level)
         sigma = np.maximum(level / scale, EPSILON)
     unequal = as_finite(noise, "noise") if np.ndim(noise) else None
-    noises = stated.models(1 + complex_model)
     problem = Problem(operator, x, varying / scale, free, noises[0], sigma)
     many, own = len(shape) > len(points), noises if len(noises) > 1 else ()
     return Data(problem, offset, scale, phase, shape, many, columns, rows, positions, unequal, own)

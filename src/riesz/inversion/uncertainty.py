@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import stdtrit
 
 from riesz.checks import Array
 from riesz.gaussian.mixture import Component, Mixture, Prior, systematic_sample
@@ -33,44 +32,6 @@ class Uncertainty(Protocol):
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         """Return the limits of above @ f, divided by below @ f if that is given."""
-
-
-@dataclass(frozen=True, eq=False)
-class Student:
-    """Student intervals from the expected squared error of each functional.
-
-    `squared_error` maps weights on the nodes, (k, nodes), to errors of shape (k, curves).
-    """
-
-    values: Array
-    squared_error: Callable[[Any], Array]
-    freedom: Array | float
-
-    def band(self, weights: Any, confidence: float) -> Limits:
-        centre = weights @ self.values
-        half = self._quantile(confidence) * np.sqrt(self.squared_error(weights))
-        return centre - half, centre + half
-
-    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
-        """For a ratio this is Fieller's: the values r for which above − r·below could be zero."""
-        if below is None:
-            low, high = self.band(above[None], confidence)
-            return low[0], high[0]
-        # Polarisation finds the covariance, and is accurate only for terms of like size.
-        shift = above @ below / (below @ below)
-        size = np.linalg.norm(above - shift * below) / np.linalg.norm(below) or 1.0
-        above = (above - shift * below) / size
-        top, bottom = above @ self.values, below @ self.values
-        errors = self.squared_error(np.array([above, below, above + below]))
-        of_top, of_bottom, of_sum = self._quantile(confidence) ** 2 * errors
-        a, b = bottom**2 - of_bottom, top * bottom - (of_sum - of_top - of_bottom) / 2
-        half = np.sqrt(np.maximum(b * b - a * (top**2 - of_top), 0))
-        bounded = a > 0
-        low, high = (shift + size * (b + side * half) / np.where(bounded, a, 1) for side in (-1, 1))
-        return np.where(bounded, low, -np.inf), np.where(bounded, high, np.inf)
-
-    def _quantile(self, confidence: float) -> float:
-        return stdtrit(self.freedom, (1 + confidence) / 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,12 +22,7 @@ from riesz.inversion.line.refinement import FINEST_FOR_PEAKS
 from riesz.inversion.line.small_peaks import without_small_peaks
 from riesz.inversion.problem import Options
 from riesz.inversion.thresholds import significant
-from riesz.inversion.uncertainty import (
-    SAMPLE_SIZE,
-    draws_needed,
-    functional_of,
-    representatives,
-)
+from riesz.inversion.uncertainty import SAMPLE_SIZE, draws_needed, functional_of, representatives
 from riesz.kernels import Kernel, Matern
 
 # A kernel this far below the best in log evidence is seldom sampled, so a search can stop there.
@@ -127,11 +122,8 @@ class Constrained:
         self, above: Array, below: Array | None, curve: int, confidence: float
     ) -> list[float]:
         quantile = stdtrit(self.allowances.freedom[curve], (1 + confidence) / 2)
-        budget, unseen, ends = (
-            (quantile * self.widen[curve]) ** 2,
-            self.allowances.unseen(curve),
-            [],
-        )
+        budget = (quantile * self.widen[curve]) ** 2
+        unseen, ends = self.allowances.unseen(curve), []
         for posterior, _ in self.searches.both(curve):
             wider = posterior._replace(root=np.hstack([posterior.root, unseen]))
             ends += wider.profile_interval(functional_of(above, below), budget)

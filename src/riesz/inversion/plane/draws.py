@@ -18,11 +18,7 @@ from riesz.inversion.plane.measurements import Measurements
 from riesz.inversion.plane.newton import DualNewton
 from riesz.inversion.plane.nonnegative import nonnegative_draws
 from riesz.inversion.plane.posterior import PlanePosterior, Prior
-from riesz.inversion.uncertainty import (
-    Quantiles,
-    draws_needed,
-    functional_of,
-)
+from riesz.inversion.uncertainty import Quantiles, draws_needed, functional_of
 from riesz.operators import Grid
 
 # Draws behind a signed band: where each needs iterations, and otherwise as many as hold so many
