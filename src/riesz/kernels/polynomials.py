@@ -38,12 +38,13 @@ class Polynomials:
         self._b = np.tile(k * np.sqrt(3 / np.abs(4 * k**2 - 1)), (self.dim, 1))
         self._inputs: dict[int, tuple[int, float, float]] = {}
         self._atoms: dict[int, tuple[Array, Array]] = {}
+        self._own_laws: dict[int, Distribution] = {}
         for axis, column, law in _laws(over):
             if not law.discrete and not np.isfinite(law.law.support()).all():
                 self.normal[axis : axis + law.dim] = True
             elif law.dim == law.copies and (found := _own_recurrence(law)):
                 for j in range(axis, axis + law.copies):
-                    self.own[j] = True
+                    self.own[j], self._own_laws[j] = True, law
                     mean, deviation, self._a[j], self._b[j] = found
                     self._inputs[j] = column + j - axis, mean, deviation
                     if law.atoms:
@@ -63,6 +64,39 @@ class Polynomials:
         for axis, (column, mean, deviation) in self._inputs.items():
             T[axis] = (X[:, column] - mean) / deviation
         return np.ascontiguousarray(T)
+
+    def points(self, T: Array) -> Array:
+        """Invert `coordinates`."""
+        scores, flat = T.copy(), ~self.normal & ~self.own
+        scores[flat], scores[self.own] = normal_quantile((T[flat] / np.sqrt(3) + 1) / 2), 0
+        X = self.over.from_normal(scores.T)
+        for axis, (column, mean, deviation) in self._inputs.items():
+            X[:, column] = mean + deviation * T[axis]
+            if atoms := self._own_laws[axis].atoms:
+                X[:, column] = atoms[0][nearest_index(atoms[0], X[:, column])]
+        return X
+
+    def support(self, axis: int) -> tuple[float, float]:
+        """The ends of the range of t."""
+        if not self.own[axis]:
+            return (-np.inf, np.inf) if self.normal[axis] else (-np.sqrt(3), np.sqrt(3))
+        _, mean, deviation = self._inputs[axis]
+        low, high = self._own_laws[axis].law.support()
+        return float(low - mean) / deviation, float(high - mean) / deviation
+
+    def atoms(self, axis: int) -> tuple[Array, Array] | None:
+        """The values of t and their probabilities, if the axis is discrete."""
+        return self._atoms.get(axis)
+
+    def jacobi(self, axis: int) -> Array:
+        """The matrix of E[tφᵢφⱼ], for all the polynomials of this axis but the last."""
+        size = np.count_nonzero(self._b[axis])
+        beside = self._b[axis, 1:size]
+        return np.diag(self._a[axis, :size]) + np.diag(beside, 1) + np.diag(beside, -1)
+
+    def on_axis(self, axis: int, t: Array, degree: int) -> Array:
+        """Return φ_0, ..., φ_degree of one axis, with shape (degree + 1, n)."""
+        return self.values(np.tile(t, (self.dim, 1)), degree)[axis]
 
     def unseen_mass(self, T: Array) -> float:
         """The probability of what these coordinates never hit on the discrete axes.
