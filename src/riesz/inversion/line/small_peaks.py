@@ -10,8 +10,9 @@ from riesz.checks import Array
 from riesz.gaussian.nonnegative import NonNegative
 from riesz.inversion.uncertainty import ZERO
 
-# Only peaks with less than this share of the mass may be dropped.
-MINOR = 0.2
+# Only peaks with less than this share of the mass may be dropped, in at most this many tries. A
+# fit with more of them has a low, broad background, which should stay.
+MINOR, MOST_TRIES = 0.2, 8
 
 
 def without_small_peaks(posterior: NonNegative, budget: float) -> Array:
@@ -19,7 +20,7 @@ def without_small_peaks(posterior: NonNegative, budget: float) -> Array:
     best, z = posterior.mode()
     f, cost = best[:, 0], np.sum(z**2)
     zero, needed = np.zeros((2, posterior.size), dtype=bool)
-    while True:  # Each pass drops a peak or marks it as needed.
+    for _ in range(MOST_TRIES):
         peaks = [part for part in _stretches(f) if not needed[part][f[part] > 0].all()]
         peak = min(peaks, key=lambda part: f[part].sum(), default=None)
         if peak is None or not 0 < f[peak].sum() < MINOR * f.sum():

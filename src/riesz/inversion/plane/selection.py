@@ -19,6 +19,8 @@ from riesz.kernels import Kernel, Matern
 
 # The orders of the Matérn kernels.
 ORDERS = (0.5, 1.5, 3.5, np.inf)
+# A plane's grid is coarser than a line's, and its narrower range of length scales suits that.
+SCALES = LENGTHS[2:-1]
 # The evidence is sampled this many times more finely than the rules' levels are.
 FINER = 4
 
@@ -49,9 +51,9 @@ def _search(rows: Measurements, orders: tuple[float, ...]) -> list[Candidate[Pri
     """Climb in the length scale, for ever smoother kernels while those are not clearly worse."""
     spans = np.array([axis.span for axis in rows.grid.axes])
     found: list[Candidate[Prior]] = []
-    floor, start = -np.inf, len(LENGTHS) // 2
+    floor, start = -np.inf, len(SCALES) // 2
     for nu in orders:
-        kernels = [Matern(nu, spans * length) for length in LENGTHS]
+        kernels = [Matern(nu, spans * length) for length in SCALES]
         tried = hill_climb(partial(candidate, rows), kernels, start)
         found += tried.values()
         best, score = best_of(tried)
