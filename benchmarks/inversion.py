@@ -13,7 +13,7 @@ from calibration.inverse import JOB
 from calibration.trials import quietly
 from riesz.operators import Abel
 
-SEALED = {kind.name: kind for kind in JOB.kinds if kind.sealed}
+KINDS = {kind.name: kind for kind in JOB.kinds}
 HEADER = ["problems", "peer", "runs", "our error", "peer / ours", "worst", "we win", "time"]
 
 TIKHONOV = {
@@ -29,7 +29,7 @@ def ours(problem):
 
 def drawn(kind, runs, suits=lambda problem: True):
     """The first problems of a sealed kind that a peer can take."""
-    return list(islice(filter(suits, map(SEALED[kind].problem, count())), runs))
+    return list(islice(filter(suits, map(KINDS[kind].problem, count())), runs))
 
 
 def measured(problems, methods):

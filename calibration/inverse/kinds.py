@@ -46,8 +46,10 @@ OPEN = {
     "impedances+": Positive([peaks, spikes], [by.impedance], (30, 80), circuit=lines.resistor),
     "blurred images": Table([edges, peaks], (by.blur, by.blur), (32, 32)),
     "decay maps+": Table([hills, spikes], (by.decay, by.decay), (12, 40), nonnegative=True),
+    "recovery maps": Table([hills], (by.recovery, by.echoes), (12, 60)),
 }
 OPEN_UNMODELLED = {
+    "line spectra+": Positive([spectrum], [by.spectrometer], (150, 300), noise=noises.poisson),
     "proportional noise+": Positive([peaks], [by.decay], noise=noises.proportional),
     "radial counts": Line([peaks, hills], [by.abel], noise=noises.poisson),
     "correlated noise": Line([peaks, rough], [by.blur], noise=noises.correlated),
@@ -68,10 +70,10 @@ SEALED = {
     "dipolar traces+": Positive([peaks], [by.dipolar], (100, 250)),
     "arcs+": Circuit(circuit=lines.resistor),
     "tomography": tomography,
-    "recovery maps": Table([hills], (by.recovery, by.echoes), (12, 60)),
+    "rate maps": Table([peaks], (by.laplace, by.recovery), (30, 14)),
 }
 SEALED_UNMODELLED = {
-    "line spectra+": Positive([spectrum], [by.spectrometer], (150, 300), noise=noises.poisson),
+    "counted edges+": Positive([edges], [by.slit], (150, 300), noise=noises.poisson),
     "arcs with a lead+": Circuit(circuit=lines.lead),
     "arcs with diffusion+": Circuit(circuit=lines.diffusion),
     "any outliers": Line([peaks, rough, edges], SIX, noise=noises.outliers),

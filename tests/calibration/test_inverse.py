@@ -19,6 +19,7 @@ SLOW = {
     "recoveries+",
     "blurred images",
     "decay maps+",
+    "recovery maps",
 }
 INSTRUMENTS = {
     instrument.__name__: instrument
