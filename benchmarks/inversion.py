@@ -1,4 +1,4 @@
-"""riesz.invert beside its peers, on the sealed kinds of `calibration.inverse`."""
+"""riesz.invert beside its peers, on kinds of `calibration.inverse`. All but one are sealed."""
 
 import time
 from functools import partial
@@ -28,7 +28,7 @@ def ours(problem):
 
 
 def drawn(kind, runs, suits=lambda problem: True):
-    """The first problems of a sealed kind that a peer can take."""
+    """The first problems of a kind that a peer can take."""
     return list(islice(filter(suits, map(KINDS[kind].problem, count())), runs))
 
 
