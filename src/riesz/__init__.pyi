@@ -8,6 +8,7 @@ from .errors import InputError as InputError
 from .filters.base import Steps as Steps
 from .inversion.api import invert as invert
 from .inversion.result import Reconstruction as Reconstruction
+from .loading import load as load
 from .measures import Box as Box
 from .measures import Correlated as Correlated
 from .measures import Empirical as Empirical
@@ -20,9 +21,11 @@ from .quadrature.features import QuadratureFeatures as QuadratureFeatures
 from .quadrature.rules.rule import Rule as Rule
 from .regression import SpectralClassifier as SpectralClassifier
 from .regression import SpectralRegressor as SpectralRegressor
-from .regression import load as load
+from .study.answer import Answer as Answer
+from .study.answer import Indices as Indices
 from .study.integrate import integrate as integrate
 from .study.result import IntegrationResult as IntegrationResult
 from .study.runs import EvaluationError as EvaluationError
 from .study.runs import read_checkpoint as read_checkpoint
 from .study.samples import integrate_samples as integrate_samples
+from .study.study import Study as Study

@@ -28,6 +28,16 @@ SURROGATE_EDGES = 8.0
 SURROGATE_CORNERS = 1.51
 SURROGATE_POLE = 1.0
 
+# Studies. `study/questions/errors.py` has the formula of each term.
+# Multiplies the first-order effect of the left-out residuals.
+STUDY_LEFT_OUT = 2.0
+# Multiplies the effect of the surrogates' disagreement.
+STUDY_RIVALS = 2.0
+# Multiplies the second-order effect of what the surrogate does not explain.
+STUDY_UNEXPLAINED = 0.7
+# Multiplies that unexplained variance, where it may belong to any input.
+STUDY_UNSHARED = 1.5
+
 # Inversion: a signed curve
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of
 # any kernel, so the evidence overstates the case for the best.

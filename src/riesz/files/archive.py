@@ -77,6 +77,15 @@ def read_archive(path: PathLike, build: Build) -> Any:
     )
 
 
+def holds(path: PathLike, key: str) -> bool:
+    """Whether this is an archive of a dict with this key. `read_archive` names any fault."""
+    try:
+        with zipfile.ZipFile(as_path(path)) as archive:
+            return key in dict(json.loads(archive.read(CONTENTS))["tree"]["dict"])
+    except Exception:
+        return False
+
+
 def _flatten(value: Any, arrays: list[np.ndarray], take_apart: TakeApart) -> Any:
     if isinstance(value, np.generic):
         value = value.item()

@@ -38,27 +38,7 @@ def on_host(value: Any) -> Any:
 
 
 def load(path: PathLike) -> Any:
-    """Read a model that `save` wrote. It predicts on the CPU, wherever it was fitted.
-
-    The file holds arrays and JSON only, so loading it runs none of its contents.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    SpectralRegressor or SpectralClassifier
-
-    Examples
-    --------
-    >>> import tempfile, riesz
-    >>> model = riesz.SpectralRegressor().fit([[0], [1], [2], [3]], [1, 3, 5, 7])
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     model.save(f"{folder}/model.riesz")
-    ...     riesz.load(f"{folder}/model.riesz").predict([[1.5]]).round(1)
-    array([4.])
-    """
+    """Read a model that `save` wrote. It predicts on the CPU, wherever it was fitted."""
     match renamed_model(read_archive(path, build_part)):
         case {"task": str(task), "options": dict(options), "fitted": dict(fitted)} if task in TASKS:
             model = getattr(regression, TASKS[task])(**options)

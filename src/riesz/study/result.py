@@ -84,11 +84,7 @@ class IntegrationResult:
     values: Array | None = None
 
     def __repr__(self) -> str:
-        if np.ndim(self.estimate):
-            with np.printoptions(precision=6, threshold=12, edgeitems=2):
-                value = f"{self.estimate} ± at most {np.max(self.error):.2g}"
-        else:
-            value = f"{self.estimate:.{_digits(self.estimate, self.error)}g} ± {self.error:.2g}"
+        value = shown(self.estimate, self.error)
         return (
             f"IntegrationResult({'log ' if self.log else ''}{value}, "
             f"confidence={self.confidence:g}, n_evals={self.n_evals}, method={self.method!r}, "
@@ -102,6 +98,14 @@ class IntegrationResult:
         counts, estimates, errors, _ = map(np.array, zip(*self.history, strict=True))
         estimates = estimates.real
         return plots.convergence(counts, estimates, estimates - errors, estimates + errors, ax=ax)
+
+
+def shown(estimate: Any, error: Any) -> str:
+    """An estimate and its error as text, with the digits that the error leaves."""
+    if np.ndim(estimate):
+        with np.printoptions(precision=6, threshold=12, edgeitems=2):
+            return f"{estimate} ± at most {np.max(error):.2g}"
+    return f"{estimate:.{_digits(estimate, error)}g} ± {error:.2g}"
 
 
 def _digits(estimate: complex, error: float) -> int:

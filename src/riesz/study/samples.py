@@ -73,15 +73,16 @@ def integrate_samples(
             "with one column for each input."
         )
     else:
-        result = _from_draws(X, y, measure, confidence, rng)
+        result = from_draws(X, y, measure, confidence, rng)
     if not result.converged:
         warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
     return replace(result, n_evals=len(X), points=X, values=y)
 
 
-def _from_draws(
+def from_draws(
     X: Array, y: Array, measure: Measure, confidence: float, rng: np.random.Generator
 ) -> IntegrationResult:
+    """The integral from checked runs at points that should be draws from the measure."""
     outside = np.flatnonzero(~measure.contains(X))
     U = None if len(outside) else provenance.quantiles(X, measure)
     held = False if U is None else provenance.held_axes(measure)

@@ -1,0 +1,207 @@
+"""What a study's runs say, computed once for all its questions."""
+
+import zlib
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.errors import InputError
+from riesz.measures import Measure
+from riesz.study import failures
+from riesz.study.designs import provenance
+from riesz.study.designs.filling import Filling
+from riesz.study.emulator import weights as weighting
+from riesz.study.emulator.emulator import Emulator
+from riesz.study.emulator.moments import Moments
+from riesz.study.emulator.space import Space
+from riesz.study.runs.table import ADDED, CHOSEN, RunTable
+
+FEWEST_RUNS = 4  # a variance, and a residual from a fit to the others
+MOST_RUNS = 2**13  # that the emulator is fitted to or checked on
+
+Result = TypeVar("Result")
+
+
+class Sample(NamedTuple):
+    """Points, their values with a row for each output, and weights that add up to 1."""
+
+    points: Array
+    rows: Array
+    weights: Array
+
+
+class Unknown(NamedTuple):
+    """The inputs at which the model gave no value, because it failed or was never run there.
+
+    Attributes
+    ----------
+    share, share_at_most : float
+        Their probability, and an upper bound on it.
+    points, guesses
+        Some of them, and the emulator's values there, with a row for each output.
+    low, high : (outputs,) array
+        What the model might give there: anything that a run gave, or that the emulator allows.
+    """
+
+    share: float
+    share_at_most: float
+    points: Array
+    guesses: Array
+    low: Array
+    high: Array
+
+
+class Analysis:
+    """The runs in hand, and all that is fitted to them. New runs make a new analysis.
+
+    Attributes
+    ----------
+    shape : tuple
+        That of one value. Here, each of its entries is an output with a row of its own.
+    flat : (outputs,) bool array
+        Whether every run gave the same value.
+    """
+
+    def __init__(
+        self, measure: Measure, table: RunTable, seed: list[int], confidence: float
+    ) -> None:
+        self.measure, self.table, self.seed, self.confidence = measure, table, seed, confidence
+        self.shape, self.names = table.values.shape[1:], input_names(measure)
+        if (count := int((~table.failed).sum())) < FEWEST_RUNS:
+            raise InputError(
+                f"The study has {count} runs with a value, and an answer needs {FEWEST_RUNS}. "
+                f"Call run or add first, or pass rtol or atol. {self.failure_note}".strip()
+            )
+        if np.iscomplexobj(table.values):
+            raise InputError(
+                "The model's values are complex. Study their real and imaginary parts, or their "
+                "modulus, as outputs of their own."
+            )
+        self.rows = table.values.reshape(len(table), -1).T
+        self.flat = np.nanmin(self.rows, axis=1) == np.nanmax(self.rows, axis=1)
+        self._cache: dict[Hashable, Any] = {}
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A generator that gives the same numbers, whichever questions came before."""
+        return np.random.default_rng([*self.seed, zlib.crc32(purpose.encode())])
+
+    def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """The result of `compute`, which is called only once for these runs."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.measure, self.table.points)
+
+    @cached_property
+    def added_follow(self) -> bool:
+        """Whether the runs that the user added may be plain draws of the inputs."""
+        added = self.table.points[self.table.places == ADDED]
+        return len(added) > 1 and weighting.follows(added, self.space)
+
+    @cached_property
+    def weights(self) -> Array:
+        """The probability that each run stands for. Those that a question chose stand for none.
+
+        The design and the added runs each stand for the whole law, and count by their effective
+        sizes (Σw)²/Σw².
+        """
+        points, places = self.table.points, self.table.places
+        weights, design = np.zeros(len(places)), Filling(self.measure, self.seed)
+        weights[places >= 0] = np.exp(design.at(places[places >= 0]).log_weights)
+        if (added := places == ADDED).any() and self.added_follow:
+            weights[added] = 1
+        elif (others := added if (places != CHOSEN).any() else places == CHOSEN).any():
+            weights[others] = weighting.balancing(points[others], self.space)
+        for group in (places >= 0, places < 0):
+            if weights[group].any():
+                weights[group] *= weights[group].sum() / (weights[group] ** 2).sum()
+        return weights / weights.sum()
+
+    @cached_property
+    def plain(self) -> Sample | None:
+        """The runs whose weights are exact, so that they speak without a surrogate, if any do."""
+        places = self.table.places
+        exact = ~self.table.failed & ((places >= 0) | ((places == ADDED) & self.added_follow))
+        return self._sample(np.flatnonzero(exact)) if exact.sum() >= FEWEST_RUNS else None
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The runs for the emulator. A family that cannot take them all takes the first."""
+        places = self.table.places
+        order = np.lexsort([self.rng("order").random(len(places)), places.clip(0), places < 0])
+        order = order[~self.table.failed[order]]
+        chosen = order[places[order] == CHOSEN][-MOST_RUNS // 8 :]
+        others = order[places[order] != CHOSEN][: MOST_RUNS - len(chosen)]
+        return self._sample(np.insert(others, min(len(others), MOST_RUNS // 8), chosen))
+
+    @cached_property
+    def emulator(self) -> Emulator:
+        return Emulator(self.space, *self.sample, ordered=bool((self.table.places >= 0).all()))
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments(self.emulator, len(self.sample.points), self.rng("moments"))
+
+    @cached_property
+    def unexplored(self) -> Array:
+        """For each input, the probability that lies far beyond all the runs."""
+        return weighting.unexplored(self.table.points, self.space)
+
+    @cached_property
+    def unknown(self) -> Unknown | None:
+        failed, X = self.table.failed, self.table.points
+        unexplored = float(1 - np.prod(1 - self.unexplored))
+        share = self.weights[failed].sum() + unexplored
+        if not share:
+            return None
+        at_most = failures.share_at_most(failed, self.weights, self.confidence) + unexplored
+        reference = self.space.reference[:, self.unexplored > 0]
+        ends = X[:, self.unexplored > 0]
+        outside = ((reference < ends.min(0)) | (reference > ends.max(0))).any(1)
+        points = np.vstack([X[failed & (self.weights > 0)], self.space.reference[outside]])
+        points = points[:MOST_RUNS]
+        guesses, margin = self.emulator(points), self.margin(points)
+        seen = self.sample.rows
+        low = np.minimum(seen.min(1), (guesses - margin).min(1).clip(self.emulator.limits[0]))
+        high = np.maximum(
+            seen.max(1), (guesses + margin).max(1).clip(None, self.emulator.limits[1])
+        )
+        change = failures.reach(seen) * self.flat
+        return Unknown(min(share, 1), min(at_most, 1), points, guesses, low - change, high + change)
+
+    @property
+    def failure_note(self) -> str:
+        """How many runs failed, why and where, or nothing."""
+        table = self.table
+        if not table.failed.any():
+            return ""
+        return failures.described(table.points, table.failed, self.names, table.reasons.tolist())
+
+    def margin(self, X: Array) -> Array:
+        """The half-width of a prediction at each point, with shape (outputs, n)."""
+        emulator, weights = self.emulator, self.sample.weights
+        sizes = np.abs(emulator.left_out)
+        level = min(self.confidence * (1 + weights @ weights), 1)
+        typical = np.quantile(sizes, level, axis=1, weights=weights, method="inverted_cdf")
+        local = np.hypot.reduce(emulator.loadings @ emulator.doubts_at(X), axis=0)
+        return np.maximum(typical[:, None], 2 * local)
+
+    def _sample(self, runs: Array) -> Sample:
+        """These runs, with repeats merged, since a repeat would check nothing."""
+        X, weights = self.table.points[runs], self.weights[runs]
+        columns, law = np.column_stack([self.rows[:, runs].T, weights]), self.space.polynomials.over
+        if (self.table.places[runs] < 0).any() and not law.discrete_axes.all():
+            X, columns, _ = provenance.merged(X, columns, law.to_unit(X), law)
+        weights = columns[:, -1] if columns[:, -1].any() else np.ones(len(X))
+        return Sample(X, np.ascontiguousarray(columns[:, :-1].T), weights / weights.sum())
+
+
+def input_names(measure: Measure) -> tuple[str, ...]:
+    """The names that the inputs were given, or else x[0], x[1] and so on."""
+    return measure.names or tuple(f"x[{column}]" for column in range(measure.dim))

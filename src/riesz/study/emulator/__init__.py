@@ -1,0 +1,1 @@
+"""What stands in for the model once it has run: a blend of surrogates, and means over it."""

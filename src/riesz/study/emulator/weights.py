@@ -1,0 +1,47 @@
+"""Weights that make runs from any design stand for the law of the inputs."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+
+from riesz.checks import Array
+from riesz.study.designs import provenance
+from riesz.study.emulator.space import Space
+
+
+def follows(X: Array, space: Space) -> bool:
+    """Whether these rows may be plain draws from the measure."""
+    measure = space.measure
+    if not measure.contains(X).all():
+        return False
+    return not provenance.mismatch(X, provenance.quantiles(X, measure), measure)
+
+
+def balancing(X: Array, space: Space) -> Array:
+    """The most even weights under which each input has the mean and variance of its law.
+
+    They are exp(θ·h) for the moments h (Hainmueller's entropy balancing, 2012), which is the exact
+    ratio of densities if the rows came from another normal law. A penalty |θ|²/2n lets each moment
+    be off by about its standard error, so that there is always a solution.
+    """
+    seen, wanted = (space.at_points(rows).coordinates for rows in (X, space.reference))
+    spread = wanted.std(1, keepdims=True)
+    seen = (seen - wanted.mean(1, keepdims=True)) / np.where(spread > 0, spread, np.inf)
+    moments = np.vstack([seen, (seen**2 - (spread > 0)) / np.sqrt(2)])
+
+    def dual(slopes: Array) -> tuple[float, Array]:
+        logs = slopes @ moments
+        value = logsumexp(logs) + slopes @ slopes / (2 * len(X))
+        return value, moments @ softmax(logs) + slopes / len(X)
+
+    return softmax(minimize(dual, np.zeros(len(moments)), jac=True, method="L-BFGS-B").x @ moments)
+
+
+def unexplored(X: Array, space: Space) -> Array:
+    """For each input, the probability beyond its runs, if that is more than chance would leave.
+
+    With n draws, the probability beyond one end exceeds g with a chance of at most exp(−ng).
+    """
+    beyond = np.array([space.reference < X.min(0), space.reference > X.max(0)]).mean(1)
+    by_chance = np.log(beyond.size / provenance.FALSE_ALARM) / len(X)
+    return (beyond * (beyond > by_chance)).sum(0)

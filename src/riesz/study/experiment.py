@@ -1,0 +1,141 @@
+"""A model, its inputs and its runs: where a study's points come from, and where they go."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.errors import InputError
+from riesz.measures import Measure
+from riesz.runtime.progress import Bar, track
+from riesz.study.analysis import Analysis
+from riesz.study.designs.filling import Filling
+from riesz.study.runs import Runs, open_runs
+from riesz.study.runs.attempt import gathered
+from riesz.study.runs.ledger import as_seed
+from riesz.study.runs.model import MOST_FAILURES_IN_A_ROW, Outcome
+from riesz.study.runs.table import CHOSEN, RunTable
+
+
+class Experiment:
+    """Runs the model and keeps every result. A question that wants more runs asks here.
+
+    Attributes
+    ----------
+    table : RunTable
+    suggested : int array
+        The places in the design that were handed out to be run elsewhere.
+    options : dict
+        `vectorized`, `executor` and `checkpoint`, for `open_runs`.
+    """
+
+    def __init__(
+        self,
+        model: Callable[[Array], Any] | None,
+        measure: Measure,
+        rng: Any,
+        confidence: float,
+        progress: bool | None,
+        **options: Any,
+    ) -> None:
+        self.model, self.measure, self.confidence = model, measure, confidence
+        self.progress, self.options = progress, options
+        self.table, self.suggested = RunTable.empty(measure.dim), np.empty(0, int)
+        self.reused = 0
+        self._analysis: Analysis | None = None
+        self._open: tuple[Runs, Bar] | None = None
+        if model is None:
+            if options["checkpoint"] is not None:
+                raise InputError("A study without a model has no use for checkpoint. Call save.")
+            self.seed = as_seed(rng)
+            return
+        # This checks the options at once, and a checkpoint may supply the seed.
+        with open_runs(model, measure, rng=rng, **options) as runs:
+            self.seed = runs.seed
+
+    @property
+    def analysis(self) -> Analysis:
+        """What the runs in hand say."""
+        if self._analysis is None or self._analysis.table is not self.table:
+            self._analysis = Analysis(self.measure, self.table, self.seed, self.confidence)
+        return self._analysis
+
+    @property
+    def design(self) -> Filling:
+        return Filling(self.measure, self.seed)
+
+    def free_places(self, count: int, *, taken: Array | None = None) -> Array:
+        """The first places of the design that have no run, and are not `taken`."""
+        held = np.r_[self.table.places, [] if taken is None else taken]
+        return np.setdiff1d(np.arange(len(held) + count), held)[:count]
+
+    def extend(self, count: int) -> None:
+        """Run the design's next points, until there are this many runs."""
+        places = self.free_places(max(count - len(self.table), 0))
+        if len(places):
+            # Points that are spread evenly all fail only if the model is broken.
+            broken = self.table.failed.all() or len(places) >= MOST_FAILURES_IN_A_ROW
+            self._run(self.design.at(places).X, places, must_work=broken)
+
+    def evaluate(self, X: Array) -> Array:
+        """Run the model at points that a question chose. Return the values, NaN for a failure."""
+        self._run(X, np.full(len(X), CHOSEN), must_work=bool(self.table.failed.all()))
+        return self.table.values[len(self.table) - len(X) :]
+
+    def retry_failed(self) -> None:
+        """Run the model again where it failed. Each run keeps its row."""
+        before, rows = self.table, np.flatnonzero(self.table.failed)
+        if not len(rows):
+            return
+        with self.running(len(rows)) as runs:
+            outcomes: list[Outcome] = []
+            try:
+                with closing(runs.attempts(before.points[rows], retry=True)) as attempts:
+                    outcomes.extend(attempts)
+            finally:
+                again = _table(before.points[rows], before.places[rows], outcomes, runs)
+                order = np.arange(len(before))
+                order[rows[again[1]]] = len(before) + np.arange(len(again[0]))
+                self.table = before.joined(again[0])[order]
+
+    @contextmanager
+    def running(self, total: int | None = None) -> Iterator[Runs]:
+        """Keep the checkpoint, the workers and the progress bar open for several batches."""
+        if self._open:
+            yield self._open[0]
+            return
+        if self.model is None:
+            raise InputError(
+                "This study has no model to run. Run the points of suggest(n) yourself and add "
+                "them, or set study.model."
+            )
+        with (
+            track("Running", self.progress, total=total, unit="runs") as bar,
+            open_runs(
+                self.model, self.measure, seed=self.seed, on_progress=bar.advance, **self.options
+            ) as runs,
+        ):
+            runs.pass_over(self.table.points[~self.table.failed])
+            self._open = runs, bar
+            try:
+                yield runs
+            finally:
+                self._open, self.reused = None, self.reused + runs.reused
+
+    def _run(self, X: Array, places: Array, *, must_work: bool) -> None:
+        """What has finished is kept, even if the batch is interrupted."""
+        with self.running(len(X)) as runs:
+            outcomes: list[Outcome] = []
+            try:
+                with closing(runs.attempts(X, must_work=must_work)) as attempts:
+                    outcomes.extend(attempts)
+            finally:
+                self.table = self.table.joined(_table(X, places, outcomes, runs)[0])
+
+
+def _table(X: Array, places: Array, outcomes: list[Outcome], runs: Runs) -> tuple[RunTable, Array]:
+    """The runs of a batch that finished, and which those are."""
+    values, reasons, finished = gathered(outcomes, len(X), runs.shape)
+    return RunTable(X.copy(), values, np.array(reasons, object), places)[finished], finished

@@ -1,0 +1,101 @@
+"""What failed runs leave unknown, and where among the inputs they lie."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import betaincinv, xlogy
+
+from riesz.checks import Array
+
+FALSE_PATTERN = 0.01  # the chance that failures at random are said to lie in one place
+MOST_CONDITIONS = 3  # more would not be read
+
+
+def share_at_most(failed: Array, weights: Array, confidence: float) -> float:
+    """Clopper and Pearson's upper bound on the probability of the inputs where runs fail.
+
+    Weighted runs count as that many plain ones as would have the failed runs' typical weight.
+    """
+    share = weights[failed].sum() / weights.sum()
+    if not share:
+        return 0.0
+    count = weights[failed].sum() ** 2 / (weights[failed] ** 2).sum()
+    return (
+        float(betaincinv(count + 1, count / share - count, (1 + confidence) / 2))
+        if share < 1
+        else 1.0
+    )
+
+
+def reach(rows: Array) -> Array:
+    """How far a failed run's value may lie from any guess within the range of the other values.
+
+    Runs often fail because a value is extreme. So each end of the range may be passed by its own
+    distance from the median, unless several values share it, as 0 and 1 do. If nothing varied,
+    a value is taken to change by its own size, or by 1 if that is zero.
+    """
+    ordered = np.sort(rows)
+    ends, inner = ordered[:, [0, -1]], ordered[:, [1, -2]]
+    beyond = (np.abs(ends - np.median(ordered, axis=1)[:, None]) * (ends != inner)).max(1)
+    span = ends[:, 1] - ends[:, 0]
+    return np.where(span > 0, span + beyond, np.where(ends[:, 0] == 0, 1, np.abs(ends[:, 0])))
+
+
+def described(X: Array, failed: Array, names: Sequence[str], reasons: Sequence[str] = ()) -> str:
+    """Say how many runs failed, why, and where.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> described(X, X[:, 1] > 0.95, ["width", "load"])
+    '14 of 200 runs failed. 14 of them lie where load ≥ 0.9546, among 14 runs in all.'
+    """
+    count = int(failed.sum())
+    text = f"{count:,} of {len(X):,} runs failed"
+    if causes := Counter(reason for reason in reasons if reason).most_common(2):
+        text += f"{', for example' if len(causes) > 1 else ''}: {causes[0][0]:.300}"
+    conditions, inside = _region(X, failed, names)
+    if conditions:
+        return (
+            f"{text}. {(failed & inside).sum():,} of them lie where {' and '.join(conditions)}, "
+            f"among {inside.sum():,} runs in all."
+        )
+    first = zip(names[:12], X[failed][0], strict=False)
+    point = ", ".join(f"{name} = {value:.4g}" for name, value in first)
+    if count == 1:
+        return f"{text}. It lies at {point}."
+    return f"{text}. No range of one input sets them apart; the first lies at {point}."
+
+
+def _region(X: Array, failed: Array, names: Sequence[str]) -> tuple[list[str], Array]:
+    """Bounds on single inputs within which failures crowd, and the runs within them all.
+
+    Each is the cut with the greatest likelihood ratio for two rates of failure against one. It must
+    pass a Bonferroni bound over the cuts that were tried.
+    """
+    inside, conditions = np.ones(len(X), bool), []
+    for _ in range(MOST_CONDITIONS):
+        sides, hits = np.hstack([X[inside], -X[inside]]), failed[inside]
+        cuts = np.sort(sides[hits], axis=0)
+        runs, fails = (
+            np.transpose([len(a) - np.searchsorted(a, b) for a, b in zip(s.T, cuts.T, strict=True)])
+            for s in (np.sort(sides, axis=0), cuts)
+        )
+        rest = len(cuts) - fails, len(sides) - runs
+        gains = _likelihood(fails, runs) + _likelihood(*rest) - _likelihood(len(cuts), len(sides))
+        gains *= fails * len(sides) > len(cuts) * runs
+        if gains.max() <= np.log(gains.size / FALSE_PATTERN):
+            break
+        row, side = np.unravel_index(gains.argmax(), gains.shape)
+        sign, column = (1, side) if side < X.shape[1] else (-1, side - X.shape[1])
+        inside &= sign * X[:, column] >= cuts[row, side]
+        conditions.append(
+            f"{names[column]} {'≥' if sign > 0 else '≤'} {sign * cuts[row, side]:.4g}"
+        )
+    return conditions, inside
+
+
+def _likelihood(fails: Array | int, runs: Array | int) -> Array:
+    """The greatest binomial log-likelihood of these counts."""
+    return xlogy(fails, fails) + xlogy(runs - fails, runs - fails) - xlogy(runs, runs)

@@ -1,0 +1,166 @@
+"""The law of one output near a level, for quantiles and probabilities.
+
+Everything here concerns an upper tail. A lower one is that of the output's negative.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
+
+from riesz.checks import Array
+from riesz.study.analysis import Analysis
+from riesz.study.emulator import nets
+from riesz.study.questions.errors import Terms, shrunk
+from riesz.surrogates.selection import SEPARATE_ROWS
+
+FOCUSED, PILOT, MOST_PILOTS = 2**16, 2**12, 12  # points and rounds of importance sampling
+ELITE = 256  # points of a net from which the next is aimed, or on which a level set is averaged
+NEIGHBOURS = 8  # the fewest runs whose residuals stand for those at a level
+
+
+class Tally:
+    """Weighted values, as the probability of exceeding each."""
+
+    def __init__(self, values: Array, weights: Array) -> None:
+        order = np.argsort(-values)
+        self.values, self.weights = values[order], weights[order]
+        self._beyond = np.r_[0, np.cumsum(self.weights)]
+
+    def beyond(self, level: float) -> float:
+        """The probability of a value above this."""
+        return min(self._beyond[np.searchsorted(-self.values, -level)], 1.0)
+
+    def level(self, mass: float) -> float:
+        """The value that is exceeded with this probability."""
+        return float(np.interp(mass, self._beyond[1:] - self.weights / 2, self.values))
+
+
+class Level(NamedTuple):
+    """The emulator's law of an output, and its errors at one level, in units of the output.
+
+    Attributes
+    ----------
+    value, mass : float
+        The level, and the probability that the emulator exceeds it.
+    shift : float
+        By how much the model's own level for that probability is estimated to lie higher.
+    """
+
+    law: Tally
+    value: float
+    mass: float
+    shift: float
+    terms: Terms
+
+
+def level_of(
+    analysis: Analysis, output: int, sign: int, *, mass: float = np.nan, value: float = np.nan
+) -> Level:
+    """Of `sign` times this output, the level that has this `value`, or this `mass` beyond it."""
+
+    def computed() -> Level:
+        emulator, rng = analysis.emulator, analysis.rng("level")
+        net, values = _net(analysis, output, sign, mass, value, rng)
+        law = Tally(values, net.weights)
+        at = law.level(mass) if np.isnan(value) else value
+        beyond = law.beyond(at) if np.isnan(mass) else mass
+        spread = nets.half_width(nets.by_replicate((values > at) * net.weights))
+        integration = (law.level(beyond - spread) - law.level(beyond + spread)) / 2
+
+        near = np.argpartition(np.abs(values - at), ELITE)[:ELITE]
+        doubts = emulator.loadings[output] @ _doubts(analysis, net, near)
+        rivals = np.hypot.reduce(doubts @ net.weights[near] / net.weights[near].sum())
+
+        left_out, weights = sign * emulator.left_out[output], analysis.sample.weights
+        predicted = sign * analysis.sample.rows[output] - left_out
+        shares = _shares_near(predicted, weights, at, law.level(min(2 * beyond, 0.75)))
+        standard_error = np.hypot.reduce(shares * left_out)
+        local = np.hypot.reduce(np.sqrt(shares) * left_out)
+        # Noise of variance s² raises a level by s²/2λ, where the density falls as exp(−y/λ).
+        scale = law.level(beyond / np.e) - law.level(beyond)
+        second = local * (local / (2 * scale + local / 2 + np.finfo(float).tiny))
+        noisy = Tally(values + _drawn(predicted, left_out, weights, values, rng), net.weights)
+        shift = noisy.level(beyond) - law.level(beyond) if beyond else 0.0
+        unit = max(second, standard_error, np.finfo(float).tiny)
+        shift = shrunk(np.array(shift), second / unit, standard_error / unit)
+        terms = Terms(standard_error, rivals, second, integration + 2 * np.spacing(abs(at)))
+        return Level(law, at, beyond, float(shift), terms)
+
+    return analysis.cached(("level", output, sign, repr(mass), repr(value)), computed)
+
+
+def half_width(level: Level, confidence: float) -> float:
+    """How far off the emulator may be at the level."""
+    unit = max(*level.terms, np.finfo(float).tiny)
+    return float(unit * Terms(*(np.array(level.terms) / unit)).half_width(confidence))
+
+
+def of_runs(analysis: Analysis, output: int, sign: int, level: float) -> tuple[Tally, float]:
+    """The law of the plain runs, and how many unweighted ones they equal at this level."""
+    assert analysis.plain
+    law = Tally(sign * analysis.plain.rows[output], analysis.plain.weights)
+    weights = law.weights[: np.searchsorted(-law.values, -level) + NEIGHBOURS]
+    return law, weights.sum() / (weights @ weights)
+
+
+def binomial(mass: float, count: float, confidence: float) -> tuple[float, float]:
+    """Clopper and Pearson's interval for a probability, of which `count` trials gave this share."""
+    hits, misses, tail = mass * count, (1 - mass) * count, (1 - confidence) / 2
+    low = betaincinv(hits, misses + 1, tail) if hits > 0 else 0.0
+    return low, betaincinv(hits + 1, misses, 1 - tail) if misses > 0 else 1.0
+
+
+def _net(
+    analysis: Analysis, output: int, sign: int, mass: float, value: float, rng: np.random.Generator
+) -> tuple[nets.Net, Array]:
+    """Points that resolve the level, and the output there. Many outputs share the plain net."""
+    emulator, moments = analysis.emulator, analysis.moments
+
+    def values_of(components: Array) -> Array:
+        found = emulator.centre[output] + emulator.loadings[output] @ components
+        return sign * found.clip(emulator.limits[0][output], emulator.limits[1][output])
+
+    net, values = nets.Net(*moments.net), values_of(moments.components)
+    if len(emulator.centre) > SEPARATE_ROWS:
+        return net, values
+    for remaining in reversed(range(MOST_PILOTS)):
+        level = Tally(values, net.weights).level(mass) if np.isnan(value) else value
+        elite = np.partition(values, -ELITE)[-ELITE]
+        reached = elite >= level or elite == values.max() or not remaining
+        kept = values >= min(elite, level)
+        net = nets.focused(
+            nets.Net(net.U[kept], net.weights[kept]), FOCUSED if reached else PILOT, rng
+        )
+        values = values_of(emulator.components(net.U))
+        if reached:
+            break
+    return net, values
+
+
+def _doubts(analysis: Analysis, net: nets.Net, points: Array) -> Array:
+    """The emulator's doubts at some points of a net. A shared net has them computed once."""
+    if net.U is not analysis.moments.net[0]:
+        return analysis.emulator.doubts(net.U[points])
+    return analysis.cached("doubts", lambda: analysis.emulator.doubts(net.U))[..., points]
+
+
+def _shares_near(predicted: Array, weights: Array, level: float, inner: float) -> Array:
+    """The weights, scaled to add up to 1, of the runs that are predicted about this level."""
+    gaps = np.where(weights > 0, np.abs(predicted - level), np.inf)
+    reach = max(np.sort(gaps)[min(NEIGHBOURS, np.count_nonzero(weights)) - 1], level - inner)
+    shares = weights * (gaps <= reach)
+    return shares / shares.sum()
+
+
+def _drawn(
+    predicted: Array, left_out: Array, weights: Array, values: Array, rng: np.random.Generator
+) -> Array:
+    """For each value, the residual of a run that was predicted near it, drawn by its weight."""
+    order = np.argsort(predicted)
+    order = order[weights[order] > 0]
+    size = min(max(NEIGHBOURS, int(np.sqrt(len(order)))) * 2, len(order))
+    first = (np.searchsorted(predicted[order], values) - size // 2).clip(0, len(order) - size)
+    below = np.r_[0, np.cumsum(weights[order])]
+    drawn = rng.uniform(below[first], below[first + size])
+    return left_out[order[(np.searchsorted(below, drawn) - 1).clip(0, len(order) - 1)]]

@@ -1,0 +1,102 @@
+"""Shares of the variance, for independent inputs: what Sobol' indices and Shapley effects are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riesz import factors
+from riesz.checks import Array
+from riesz.runtime.threads import serial_blas
+from riesz.study.analysis import Analysis
+from riesz.study.emulator import nets
+from riesz.study.questions.base import Interval
+from riesz.study.questions.deviation import variance
+from riesz.study.questions.errors import Terms
+
+TINY = np.finfo(float).tiny
+
+
+class Shares(NamedTuple):
+    """Shares S = Vᵤ/V of the emulator's variance, with shape (shares, outputs).
+
+    Attributes
+    ----------
+    terms : Terms
+        Their errors. `unexplained` is filled in later, since it differs between the two ends.
+    fine
+        The same shares of the emulator's finest detail.
+    exposure
+        The mean size of their influence function where runs failed.
+    """
+
+    value: Array
+    terms: Terms
+    fine: Array
+    exposure: Array
+
+
+@serial_blas()
+def of_terms(analysis: Analysis, shares: Array, remainders: Array, slack: Array | float) -> Shares:
+    """Given the share of each term of the expansion, and those of its remainder to within `slack`.
+
+    The influence function is ψ = 2(f̂ᵤ − S(f̂ − μ))/V, where f̂ᵤ has those shares of the terms.
+    """
+    moments, (X, _, weights) = analysis.moments, analysis.sample
+    total, varying = moments.variances.clip(TINY), moments.expansion.degrees.any(1)
+    replicates = (moments.part(shares) + remainders) / total[:, None]
+    value, whole = replicates.mean(0), total.mean(0)
+    doubted = moments.doubted(shares) - value * moments.doubted(varying[None])
+    left_out = analysis.emulator.left_out / moments.unit[:, None]
+
+    def influences(points: Array, weigh: Array, order: int) -> Array:
+        terms = moments.expansion.terms(analysis.space.in_cube(analysis.space.ranked(points)))
+        centred, norms = (moments.coefficients * varying) @ terms, []
+        for row, share in zip(shares, value, strict=True):
+            own = (moments.coefficients[:, row > 0] * row[row > 0]) @ terms[row > 0]
+            norms.append(np.linalg.norm((own - share[:, None] * centred) * weigh, order, axis=1))
+        return 2 * np.array(norms) / whole
+
+    failed = analysis.unknown.points if analysis.unknown else X[:1]
+    errors = Terms(
+        influences(X, weights * left_out, 2),
+        np.linalg.norm(doubted / whole, axis=0),
+        0 * value,
+        nets.half_width(replicates) + slack / whole + len(X) * np.finfo(float).eps,
+    )
+    # A term counts as detail once it stands out from its own standard error, however large it is.
+    squares = moments.coefficients**2 * varying
+    counts = squares / (squares + variance(analysis).unexplained[:, None] / len(X) + TINY)
+    fine = shares @ counts.T / counts.sum(1).clip(TINY)
+    return Shares(value, errors, fine, influences(failed, np.array(1 / len(failed)), 1))
+
+
+def bounded(analysis: Analysis, found: Shares) -> Interval:
+    """Allow for the variance u that the emulator does not explain: S lies in (Vᵤ + [0, u])/(V + u).
+
+    The estimate shares u out as the emulator's finest detail is. Failed runs add to u as much as
+    values like those of the other runs would, and act through ψ as the residuals do.
+    """
+    moments, (corrected, _, unexplained) = analysis.moments, variance(analysis)
+    whole = moments.variance.clip(TINY)
+
+    def with_more(more: Array, share: Array | float) -> Array:
+        return found.value + (share - found.value) * (more / (whole + more))
+
+    value = with_more((corrected - whole).clip(0), found.fine)
+    error = found.terms.half_width(analysis.confidence)
+    most = factors.STUDY_UNSHARED * unexplained
+    low, high = (
+        value + side * np.hypot(error, (side * (with_more(most, end) - value)).clip(0))
+        for side, end in ((-1, 0), (1, 1))
+    )
+    # A share below u may be nothing but the emulator's own error.
+    low = np.where(found.value * whole < most, 0, low)
+    interval = Interval(value, low, high, analysis.emulator.method)
+    if unknown := analysis.unknown:
+        guesses = (unknown.guesses - moments.mean[:, None]) / moments.unit[:, None]
+        squares = (guesses**2).mean(1) + corrected
+        first = unknown.share * np.sqrt(squares) * found.exposure
+        below, above = (with_more(unknown.share * squares, end) - found.value for end in (0, 1))
+        interval = interval.widened(low + below - first, high + above + first)
+    value, low, high = np.where(analysis.flat, np.reshape([0, 0, 1], (3, 1, 1)), interval[:3])
+    return interval._replace(value=value, low=low, high=high).within(0, 1)

@@ -1,0 +1,45 @@
+"""Saving a study, and loading it again. The file holds the runs, from which all is fitted anew."""
+
+from typing import Any
+
+import numpy as np
+
+from riesz.files.archive import read_archive, write_archive
+from riesz.files.atomic import PathLike
+from riesz.measures import stored
+from riesz.study.experiment import Experiment
+from riesz.study.runs.table import RunTable
+
+KEY = "study"
+
+
+def save(experiment: Experiment, path: PathLike, notes: dict[str, Any]) -> None:
+    """The names of the fields here never change, and a new one needs a default in `load`."""
+    table = experiment.table
+    fields = {
+        "inputs": experiment.measure,
+        "names": experiment.measure.names,
+        "seed": experiment.seed,
+        "confidence": experiment.confidence,
+        "vectorized": experiment.options["vectorized"],
+        "points": table.points,
+        "values": table.values,
+        "reasons": table.reasons.tolist(),
+        "places": table.places,
+        "suggested": experiment.suggested,
+        "notes": notes,
+    }
+    write_archive(path, {KEY: fields}, stored.take_apart)
+
+
+def load(path: PathLike) -> tuple[Experiment, dict[str, Any]]:
+    """The experiment, without a model, and the notes."""
+    fields = read_archive(path, lambda _, name, parts: stored.put_together(name, parts))[KEY]
+    measure = fields["inputs"]
+    measure.names = fields["names"]
+    options = {"vectorized": fields["vectorized"], "executor": None, "checkpoint": None}
+    experiment = Experiment(None, measure, 0, fields["confidence"], None, **options)
+    experiment.seed, experiment.suggested = fields["seed"], fields["suggested"]
+    reasons = np.array(fields["reasons"], object)
+    experiment.table = RunTable(fields["points"], fields["values"], reasons, fields["places"])
+    return experiment, fields["notes"]
