@@ -113,6 +113,19 @@ def test_design_then_mean_then_more(riesz):
     assert "Left out 16 rows" in riesz(f"mean runs.csv -t FLOW {INPUTS}").err
 
 
+def test_failed_and_pending_runs_in_a_table_are_told_apart(riesz):
+    x = np.random.default_rng(0).uniform(1, 3, 200)
+    marks = np.resize(["", "NaN", "Failed"], 200)
+    runs = pd.DataFrame({"x": x, "over": np.where(x > 2.9, marks, (x > 2.92) * 1)})
+    runs.loc[195:, "over"] = ""
+    runs.to_csv("runs.csv", index=False)
+    outcome = riesz("mean runs.csv -i 'x=uniform(1,3)' --json")
+    assert outcome.data["interval"][1] > 0.04
+    assert f"{(x[:195] > 2.9).sum()} of 195 runs failed" in outcome.err
+    assert "where x ≥ 2.9" in outcome.err
+    assert "5 rows at the end as pending" in outcome.err
+
+
 @pytest.mark.parametrize("change", ["--seed 1", "title"])
 def test_a_design_never_loses_what_a_file_holds(riesz, change):
     riesz(f"design {INPUTS} -n 8 -o runs.csv")

@@ -199,7 +199,7 @@ def test_samples_of_other_measures_raise_no_alarm(over):
         (np.zeros((5, 3)), np.zeros(4), "shape"),
         (np.zeros((5, 2)), np.zeros(5), "columns"),
         (np.zeros((5, 3)), np.zeros(5), "same point"),
-        (np.eye(3), [1, np.nan, 2], "NaN at row 1"),
+        (np.eye(3), [1, np.nan, np.nan], "2 of its 3 rows"),
     ],
 )
 def test_bad_samples(X, y, message):

@@ -5,12 +5,13 @@ from typing import Annotated
 import numpy as np
 
 import riesz
+from riesz.cli.app import say
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.integrals import integral_report
-from riesz.cli.messages import library_call
+from riesz.cli.messages import library_call, translate
 from riesz.cli.options import Column, Confidence, Inputs, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
-from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
+from riesz.cli.reading import Reading, TableFile, find_columns, results_of_runs
 from riesz.cli.report import Report
 from riesz.errors import InputError
 from riesz.files.names import listing
@@ -59,11 +60,11 @@ def mean(
         choices = listing(targets, between=" or ")
         raise InputError(f"Say which column holds the results: --target {choices}.")
     X = np.column_stack([table.numbers(column) for column in columns])
-    y = np.column_stack([table.numbers(column, blanks_ok=True) for column in targets])
-    done = rows_with_values(table, ~np.isnan(y).any(axis=1), " or ".join(map(repr, targets)))
-    y = y[done] if len(targets) > 1 else y[done, 0]
+    done, y = results_of_runs(table, targets)
     with library_call(table.lines[done]):
         result = riesz.integrate_samples(X[done], y, measure, confidence=confidence, rng=seed)
     report = integral_report(result, targets if len(targets) > 1 else (), table.lines[done], names)
+    if result.converged and np.isnan(y).any():
+        say(f"note: {translate(result.message, table.lines[done], names)}")
     draw(result.plot, plot, report)
     return report

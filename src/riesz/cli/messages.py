@@ -34,6 +34,7 @@ def translate(message: str, lines: Array | None = None, inputs: Sequence[str] = 
         message = re.sub(
             r"(?<=input )(\d+) \(counting from 0\)", lambda i: inputs[int(i[1])], message
         )
+        message = re.sub(r"\bx\[(\d+)\](?= [≥≤=] )", lambda i: inputs[int(i[1])], message)
     if lines is not None:
 
         def line(row: re.Match) -> str:

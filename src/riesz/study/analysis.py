@@ -204,4 +204,4 @@ class Analysis:
 
 def input_names(measure: Measure) -> tuple[str, ...]:
     """The names that the inputs were given, or else x[0], x[1] and so on."""
-    return measure.names or tuple(f"x[{column}]" for column in range(measure.dim))
+    return measure.names or failures.column_names(measure.dim)

@@ -2,14 +2,62 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import betaincinv, xlogy
 
 from riesz.checks import Array
+from riesz.study.answer import plain
+from riesz.study.moments.outputs import Outputs
+from riesz.study.result import IntegrationResult
 
 FALSE_PATTERN = 0.01  # the chance that failures at random are said to lie in one place
 MOST_CONDITIONS = 3  # more would not be read
+ALLOWED_FOR = "The interval allows for what they might have given."
+
+
+def among(values: Array) -> Array:
+    """Which of these values, of shape (n, ...), are those of failed runs."""
+    return ~np.isfinite(values).reshape(len(values), -1).all(1)
+
+
+def allowed_for(
+    result: IntegrationResult,
+    X: Array,
+    values: Array,
+    failed: Array,
+    weights: Array,
+    names: Sequence[str] | None,
+) -> IntegrationResult:
+    """A mean from the other runs, with its bar widened for the failed ones.
+
+    They add their probability times how far off their values may be (Manski's bounds, 1989).
+    """
+    if not failed.any():
+        return result
+    outputs, confidence = Outputs(values.shape[1:], np.iscomplexobj(values)), result.confidence
+    share = share_at_most(failed, weights, confidence)
+    more = share * outputs.size(reach(outputs.rows(values[~failed])))
+    error, good = result.error + more, values[~failed]
+    if result.status in ("flat", "heavy_tailed") and np.isin(good, (0, 1)).all():
+        # An event that the good runs hardly met is at most as likely as it and a failure together.
+        met = np.where(failed, True, outputs.rows(values) != np.round(good.mean(0)).reshape(-1, 1))
+        error = outputs.size(np.array([share_at_most(row, weights, confidence) for row in met]))
+        result = replace(result, converged=True, status="converged", message="")
+    corner = error * (1 + 1j) if outputs.is_complex else error
+    note = described(X, failed, names or column_names(X.shape[1]))
+    return replace(
+        result,
+        error=plain(error),
+        interval=(plain(result.estimate - corner), plain(result.estimate + corner)),
+        message=f"{result.message} {note} {ALLOWED_FOR}".strip(),
+    )
+
+
+def column_names(dim: int) -> tuple[str, ...]:
+    """What inputs are called that were given no names."""
+    return tuple(f"x[{column}]" for column in range(dim))
 
 
 def share_at_most(failed: Array, weights: Array, confidence: float) -> float:

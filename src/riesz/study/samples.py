@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from riesz.checks import Array, as_confidence, as_finite, as_points, as_rng
+from riesz.checks import Array, as_confidence, as_numbers, as_points, as_rng
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Measure, Unnormalized, as_measure
+from riesz.study import failures
 from riesz.study.designs import provenance
 from riesz.study.designs.strata import Strata
 from riesz.study.estimator import Estimator
@@ -38,7 +39,8 @@ def integrate_samples(
     X : array_like of shape (n, d)
         The points.
     y : array_like of shape (n, ...)
-        The values there, real or complex. They may be noisy.
+        The values there, real or complex. They may be noisy. NaN is a failed run: the interval
+        allows for what it might have given, and the message says where such runs lie.
     over : measure
         As for `integrate`, or `Unnormalized` for the draws of a Markov chain.
     confidence : float
@@ -58,15 +60,21 @@ def integrate_samples(
     >>> round(result.estimate, 4)  # (e - 1)²
     2.9525
     """
-    X, y, measure = as_points(X), as_finite(y, "y", complex_ok=True), as_measure(over)
+    X, y, measure = as_points(X), as_numbers(y, "y", complex_ok=True), as_measure(over)
     confidence, rng = as_confidence(confidence), as_rng(rng)
     if y.shape[:1] != X.shape[:1] or len(X) < 2 or not y.size:
         raise InputError(
             f"X has shape {X.shape} and y has shape {y.shape}. Pass one row of each for every "
             "run, and at least two runs."
         )
+    if (failed := failures.among(y)).sum() > len(y) - 2:
+        raise InputError(
+            f"y is NaN or infinite in {failed.sum():,} of its {len(y):,} rows. Those are failed "
+            "runs, and at least two must have a value."
+        )
     if isinstance(measure, Unnormalized):
-        result = _from_chain(X, y, measure, confidence, rng)
+        result = _from_chain(X[~failed], y[~failed], measure, confidence, rng)
+        result = failures.allowed_for(result, X, y, failed, np.ones(len(y)), measure.names)
     elif X.shape[1] != measure.dim:
         raise InputError(
             f"X has {X.shape[1]} columns, but over has {measure.dim} inputs. Pass points as rows, "
@@ -93,6 +101,11 @@ def from_draws(
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
     strata = None if U is None else provenance.stratification(U, measure)
     fault = _fault(X, U, measure, strata, outside)
+    # Failed runs have shown where the rows lie. From here on they only widen the bar.
+    failed = failures.among(y)
+    every = X, measure.weigh(X, np.nan_to_num(y, posinf=0, neginf=0)), failed
+    weights = np.exp(strata.log_weights_at(U)) if strata and U is not None else np.ones(len(y))
+    X, y, U = X[~failed], y[~failed], None if U is None else U[~failed]
     ordered = U is not None and provenance.is_net(U[:, continuous])
     if not ordered:
         order = rng.permutation(len(X))
@@ -116,7 +129,8 @@ def from_draws(
             yield interim._replace(error=interim.error + np.inf) if fault else interim
 
     result = replace(run_until_stopped(interims(), goal), smoothness=estimator.smoothness())
-    return replace(result, status="mismatch", message=fault) if fault else result
+    result = replace(result, status="mismatch", message=fault) if fault else result
+    return failures.allowed_for(result, *every, weights, measure.names)
 
 
 def _fault(

@@ -10,7 +10,7 @@ from riesz.checks import Array, as_confidence, as_count, as_numbers, as_points
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.files.atomic import PathLike
 from riesz.measures import Measure, as_measure
-from riesz.study import storage
+from riesz.study import failures, storage
 from riesz.study.analysis import Analysis, input_names
 from riesz.study.answer import Answer, Indices
 from riesz.study.experiment import Experiment
@@ -178,7 +178,7 @@ class Study:
                 "every run."
             )
         if len(X):
-            failed = ~np.isfinite(y).reshape(len(y), -1).all(1)
+            failed = failures.among(y)
             y[failed] = np.nan
             free = experiment.free_places(2 * len(X) + len(experiment.suggested))
             reasons = np.where(failed, "no value was given", "").astype(object)

@@ -9,6 +9,7 @@ from riesz.checks import Array
 from riesz.study.analysis import Analysis
 from riesz.study.answer import Answer, plain
 from riesz.study.experiment import Experiment
+from riesz.study.failures import ALLOWED_FOR
 from riesz.study.goal import FIRST_COUNT, Goal
 from riesz.study.result import Interim
 from riesz.study.stopping import next_count, reason_to_stop
@@ -152,7 +153,7 @@ class Question(ABC):
         words = {"input": analysis.names[worst], "share": analysis.unexplored[worst]}
         message = MESSAGES[reason].format(n=count, name=self.name, excess=excess, **words)
         if note := analysis.failure_note:
-            message += f" {note} The interval allows for what they might have given."
+            message += f" {note} {ALLOWED_FOR}"
         value, low, high = (
             plain(part.reshape((*part.shape[:-1], *analysis.shape))) for part in found[:3]
         )
