@@ -129,12 +129,16 @@ def _standing_for(block: Block, reduction: Reduction, sigma: Array | None) -> Li
 
 
 def _parts(model: LinearModel[Features], height: int) -> list[slice]:
-    return slices(len(model), height if isinstance(model.noise, Independent) else len(model))
+    """Rows are read in blocks, unless the noise ties each block to rows far beyond it."""
+    parts = slices(len(model), height)
+    reaches = (model.noise.whitening(rows)[0] for rows in parts)
+    near = all(reach.stop - reach.start <= 2 * height for reach in reaches)
+    return parts if near else [slice(0, len(model))]
 
 
 def _whitened(model: LinearModel[Features], rows: slice) -> Block:
-    whiten = model.noise[rows].whiten
-    return whiten(model.gram.rows(rows)), whiten(model.free[rows]), whiten(model.y[rows])
+    reach, whiten = model.noise.whitening(rows)
+    return whiten(model.gram.rows(reach)), whiten(model.free[reach]), whiten(model.y[reach])
 
 
 def _dense_blocks(model: LinearModel[Features]) -> Blocks:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.conjugate_gradients import Map
 from riesz.runtime.devices import namespace
 
 
@@ -36,6 +37,10 @@ class Noise(ABC):
     @abstractmethod
     def __getitem__(self, rows: Any) -> "Noise":
         """Return the noise of some rows, given as a slice or as increasing numbers."""
+
+    def whitening(self, rows: slice) -> tuple[slice, Map]:
+        """Return the rows of v that these rows of W @ v depend on, and the map from those."""
+        return slice(0, len(self.weights)), lambda v: self.whiten(v)[rows]
 
     def trace_with(self, matrix: Array) -> float:
         """Return the trace of R @ matrix, which turns a gradient in G into one in the noise."""

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.conjugate_gradients import Map
 from riesz.gaussian.noise.base import Noise
 
 
 class Independent(Noise):
     """R = diag(1 / weights). With weights of 1 this is white noise.
 
-    Only such noise lets the rows be read in blocks, so the factorizations for large models need it.
+    The factorizations for large Gram matrices need such noise.
     """
 
     def __init__(self, weights: Array) -> None:
@@ -38,6 +39,9 @@ class Independent(Noise):
 
     def __getitem__(self, rows: Any) -> "Independent":
         return Independent(self.weights[rows])
+
+    def whitening(self, rows: slice) -> tuple[slice, Map]:
+        return rows, self[rows].whiten
 
     def trace_with(self, matrix: Array) -> float:
         return float((matrix.diagonal() / self.weights).sum())
