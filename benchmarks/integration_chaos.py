@@ -19,6 +19,15 @@ EXACT = 1e-20  # of the variance: a fit with less error cannot improve
 
 
 def sparse_chaos(problem, budget, seed):
+    """Its mean."""
+    result, offset, scale = fitted_chaos(problem, budget, seed)
+    if result is None:
+        return offset
+    return offset + scale * peer("openturns").FunctionalChaosRandomVector(result).getMean()[0]
+
+
+def fitted_chaos(problem, budget, seed):
+    """OpenTURNS' result, or None for a constant, and the offset and scale of its values."""
     ot, expansion = peer("openturns"), peer("openturns.experimental").SparseExpansion
     ot.Log.Show(ot.Log.NONE)
     ot.TBB.Disable()
@@ -28,14 +37,14 @@ def sparse_chaos(problem, budget, seed):
     X = np.hstack([law.computeQuantile(u) for law, u in zip(marginals, U.T, strict=True)])
     y = problem.on_cube(U)
     if np.ptp(y) == 0:
-        return y[0]
+        return None, y[0], 0.0
     standardized = ((y - y.mean()) / y.std())[:, None]
     # By total degree. The default enumeration is the same, but refuses a discrete law.
     by_degree = ot.HyperbolicAnisotropicEnumerateFunction(dim, 1.0)
     basis = ot.OrthogonalProductPolynomialFactory(families, by_degree)
 
     def fit(terms):
-        """The leave-one-out error and the mean."""
+        """The leave-one-out error and the result."""
         algorithm = expansion(
             X, standardized, ot.JointDistribution(marginals), basis, terms, "Cholesky"
         )
@@ -43,16 +52,16 @@ def sparse_chaos(problem, budget, seed):
         algorithm.setFittingAlgorithm(ot.CorrectedLeaveOneOut())
         algorithm.run()
         result = algorithm.getResult()
-        mean = ot.FunctionalChaosRandomVector(result).getMean()[0]
-        return min(result.getErrorHistory()), y.mean() + y.std() * mean
+        return min(result.getErrorHistory()), result
 
     fits = []
     for degree in count(1):
         terms = comb(dim + degree, dim)
         fits.append(fit(min(terms, MOST_TERMS)))
-        if terms >= MOST_TERMS or min(fits)[0] < EXACT or min(fits) in fits[:-PATIENCE]:
+        best = np.argmin([error for error, _ in fits])
+        if terms >= MOST_TERMS or fits[best][0] < EXACT or best < len(fits) - PATIENCE:
             break
-    return min(fits)[1]
+    return fits[best][1], y.mean(), y.std()
 
 
 def polynomials(ot, law):

@@ -8,15 +8,16 @@ the neighbours of those in hand. However well that goes, what it leaves is integ
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_solve, solve_triangular
 
 from riesz.checks import Array
 from riesz.surrogates.design import Design
 
 # These bound the computing time. The error that they leave is measured, and is in every interval.
 MOST_TERMS, MOST_DEGREE, MOST_ROUNDS, MOST_GUIDES = 512, 24, 24, 8
-# A term whose mean square on the points is off by this factor lives where they are too few.
-UNRESOLVED = 2.0
+# The terms are orthonormal. One whose mean square on the points, beyond what the other terms
+# explain, is off by this factor lives where there are too few points, and would swing wildly there.
+UNRESOLVED = 1.5
 
 
 class Expansion(NamedTuple):
@@ -34,13 +35,10 @@ def expand(design: Design, rows: Array, weights: Array, enough: Array) -> Expans
     """Add terms until each row's mean square residual is `enough`, or no more pay."""
     root = np.sqrt(weights)
     degrees, terms, target = np.zeros((1, design.dim), int), root[None], rows * root
-    gram, moments = terms @ terms.T, target @ terms.T
+    factor, moments = np.sqrt(terms @ terms.T), target @ terms.T
     basis, tried = design.basis(MOST_DEGREE), {degrees[0].tobytes()}
-    left = np.ones(len(rows))
     for remaining in reversed(range(MOST_ROUNDS)):
-        # The exact Gram matrix is the identity. A little of it restrains what the points miss.
-        damping = np.min(left) / design.count + len(gram) * np.finfo(float).eps
-        coefficients = solve(gram + damping * np.eye(len(gram)), moments.T, assume_a="sym").T
+        coefficients = cho_solve((factor, True), moments.T).T
         residuals = target - coefficients @ terms
         left = (residuals**2).sum(1)
         room = min(MOST_TERMS - len(degrees), max(len(degrees), 2 * design.dim))
@@ -52,12 +50,23 @@ def expand(design: Design, rows: Array, weights: Array, enough: Array) -> Expans
         if not len(new):
             break
         added = _terms(new, design) * root
-        resolved = np.abs(np.log((added**2).sum(1) + np.finfo(float).tiny)) < np.log(UNRESOLVED)
-        degrees, added = np.vstack([degrees, new[resolved]]), added[resolved]
-        across = added @ terms.T
-        gram = np.block([[gram, across.T], [across, added @ added.T]])
+        factor, kept = _extended(factor, terms, added)
+        degrees, added = np.vstack([degrees, new[kept]]), added[kept]
         terms, moments = np.vstack([terms, added]), np.hstack([moments, target @ added.T])
     return Expansion(degrees, coefficients)
+
+
+def _extended(factor: Array, terms: Array, added: Array) -> tuple[Array, Array]:
+    """Cholesky's factor of the Gram matrix with those added terms that are resolved, and which."""
+    across = solve_triangular(factor, terms @ added.T, lower=True).T
+    schur = added @ added.T - across @ across.T
+    corner, kept = np.zeros_like(schur), np.zeros(len(added), bool)
+    for k in range(len(added)):
+        column = schur[k:, k] - corner[k:, :k] @ corner[k, :k]
+        if 1 / UNRESOLVED < column[0] < UNRESOLVED:
+            corner[k:, k], kept[k] = column / np.sqrt(column[0]), True
+    beside = np.zeros((len(factor), kept.sum()))
+    return np.block([[factor, beside], [across[kept], corner[np.ix_(kept, kept)]]]), kept
 
 
 def _promising(
