@@ -6,7 +6,9 @@ from calibration.contract import Switch
 from calibration.patches import returning, setting, wrapping
 from riesz.inversion.line.priors import Pinned
 from riesz.kernels import Gaussian
+from riesz.operators.relaxation import PULSE
 
+FLAT = PULSE._replace(prior=None)
 FAMILIES = "line.priors.families"
 PROFILE = "parameters.profile.ParameterProfile"
 
@@ -32,7 +34,7 @@ def positive_plane(problem):
 
 
 def fitted_factor(problem):
-    return bool(problem.operator.unknown)
+    return "Recovery" in repr(problem.operator)
 
 
 def repeated(problem):
@@ -77,10 +79,6 @@ def _ones(*arguments):
     return np.ones(1)
 
 
-def _no_prior(problem, mean, weight):
-    return problem
-
-
 SWITCHES = [
     _part("jumps", signed_line, returning, "line.adapted.with_jumps", []),
     _part("reweighting, signed", signed_line, returning, "line.adapted.reweighted", []),
@@ -92,7 +90,7 @@ SWITCHES = [
     _part("dropping small peaks", positive_line, setting, "line.small_peaks.MINOR", 0),
     _part("noise from least squares", positive_line, returning, "line.solve.noise_level", None),
     _part("merging copies", repeated, setting, "data.originals", _every_row),
-    _part("prior on a factor", fitted_factor, setting, "parameters.jointly._with_prior", _no_prior),
+    Switch("prior on a factor", setting("riesz.operators.relaxation.PULSE", FLAT), fitted_factor),
     _part("profile of a factor", fitted_factor, setting, f"{PROFILE}._extremes", []),
     _part("profiles", positive_line, returning, "line.nonnegative.Constrained.profile_ends", []),
     _part("narrow peaks", positive_line, returning, "bands.grid_misfit", np.zeros(1)),

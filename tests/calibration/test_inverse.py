@@ -40,11 +40,11 @@ def test_every_factor_of_inversion_is_fitted():
 @pytest.mark.parametrize("name", INSTRUMENTS)
 def test_each_quadrature_agrees_with_the_operator(name):
     operator, x, matrix = INSTRUMENTS[name](np.random.default_rng(0), 6)
-    if operator.unknown:
+    if operator.unknowns(x, x):
         # The quadrature has a factor of its own, which the shortest time shows at the longest T.
         decay = np.exp(-x[0] / places(operator, U[-1]))
         operator = operator.given(
-            (1 - matrix[0, -1] / instruments.WEIGHTS[-1] / length(operator)) / decay
+            factor=(1 - matrix[0, -1] / instruments.WEIGHTS[-1] / length(operator)) / decay
         )
     f, scale = shapes.hills(np.random.default_rng(1)), np.log if operator.log else np.asarray
     expected = operator(lambda t: f((scale(t) - scale(operator.domain[0])) / length(operator)), x)

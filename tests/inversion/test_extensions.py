@@ -39,7 +39,7 @@ def correlated(size, sigma):
 
 
 def invert_under(noise, operator, x, y, kernel=None, regularization="auto", baseline=None):
-    data = prepare(operator, x, y, None, baseline)
+    data = prepare(operator, x, y, noise="white", baseline=baseline)
     data = replace(data, problem=replace(data.problem, noise=noise))
     options = Options(kernel, Tikhonov(), regularization, False, False, NODES, 0.95, 0)
     return Reconstruction(data, options, solve(data, options))

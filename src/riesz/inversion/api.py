@@ -1,5 +1,6 @@
 """`riesz.invert`."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from riesz.operators import Operator
 
 
 def invert(
-    operator: Operator,
+    operator: Operator | Callable[..., Operator] | Sequence[Any],
     x: Any,
     y: Any,
     *,
@@ -25,8 +26,11 @@ def invert(
     filter: Filter | str = "tikhonov",
     regularization: Any = "auto",
     noise: Any = None,
+    covariance: Any = None,
     nonnegative: bool = False,
     baseline: Any = None,
+    parameters: dict[str, tuple[float, float]] | None = None,
+    free_scales: bool = False,
     squared: bool = False,
     nodes: int | None = None,
     confidence: float = 0.95,
@@ -37,7 +41,9 @@ def invert(
     Parameters
     ----------
     operator
-        A, from `riesz.operators`.
+        A, from `riesz.operators`, or a function of the `parameters` that returns one. Several sets
+        of data that measure one f are given as lists of operators, of x and of y. Then `noise`,
+        `covariance` and `baseline` may be lists too.
     x
         The places of measurement, in any order and at any spacing. On a plane they are pairs of
         shape (n, 2), or a tuple of two lists whose every pair was measured.
@@ -50,12 +56,20 @@ def invert(
     filter, regularization
         As for `SpectralRegressor`. By default the estimate is the mean over kernels and λ.
     noise
-        The standard deviation of the noise, or one for each point or curve. By default it is
-        estimated.
+        The standard deviation of the noise, or one for each point or curve. With "poisson", y holds
+        counts. By default the noise is learned: how it grows, its correlation and its outliers.
+        With "white", only its size is.
+    covariance
+        That of the noise, with a row and a column for each x.
     nonnegative
         Whether f ≥ 0. It goes with the Tikhonov and Landweber filters.
     baseline
-        "constant", "linear", or columns with a row for each x. They are fitted without penalty.
+        "constant", "linear", or columns with a row for each x. They are fitted without penalty. It
+        may be a function of the `parameters` that returns such columns.
+    parameters
+        The range (low, high) of each unknown argument of those functions, by name.
+    free_scales
+        Whether each set of data after the first has an unknown factor of its own.
     squared
         Whether the data measure (Af)², as g2 − 1 does in light scattering.
     nodes
@@ -75,7 +89,21 @@ def invert(
     >>> round(s.integral().estimate, 1), round(s.log_mean().estimate)
     (3.0, 20)
     """
-    data = prepare(operator, x, y, noise, baseline)
+    flags = {"nonnegative": nonnegative, "squared": squared, "free_scales": free_scales}
+    for name, flag in flags.items():
+        if np.ndim(flag) or flag not in (True, False):
+            raise InputError(f"{name} must be True or False, not {flag!r}.")
+    data = prepare(
+        operator,
+        x,
+        y,
+        noise=noise,
+        covariance=covariance,
+        baseline=baseline,
+        parameters=parameters,
+        free_scales=free_scales,
+        squared=squared,
+    )
     options = _options(
         data.problem, kernel, filter, regularization, nonnegative, squared, nodes, confidence, rng
     )
@@ -97,9 +125,6 @@ def _options(
     operator = problem.operator
     if not isinstance(kernel, Kernel):
         as_choice(kernel, "kernel, unless it comes from riesz.kernels,", ["auto"])
-    for name, flag in {"nonnegative": nonnegative, "squared": squared}.items():
-        if np.ndim(flag) or flag not in (True, False):
-            raise InputError(f"{name} must be True or False, not {flag!r}.")
     filter = as_filter(filter)
     if nonnegative and not isinstance(filter, Tikhonov | Landweber):
         raise InputError(

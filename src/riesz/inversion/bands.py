@@ -37,7 +37,7 @@ class Allowances:
         problem, ones = design.problem, np.ones(values.shape[1])
         widen = ones
         if options.averaged:
-            widen = widening(problem.residuals(estimate.image, estimate.baseline), problem.x)
+            widen = widening(problem.whiten(problem.y - estimate.fitted), problem.x)
         blind = blindness(design, values, sigma)
         # A kernel that the user gave says itself how f goes on.
         hidden = blind * abs(values).max(axis=0) * (options.kernel is None)

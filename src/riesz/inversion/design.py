@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from riesz.checks import Array
 from riesz.gaussian.model import LinearModel
 from riesz.inversion.problem import Problem
@@ -36,6 +38,10 @@ class Design(ABC):
         """Return Af at the measured x."""
 
     @abstractmethod
+    def adjoint(self, rows: Array) -> Array:
+        """Return Aᵀ, slope included, times columns with an entry for each real row."""
+
+    @abstractmethod
     def measure(self, values: Array) -> Array:
         """Return Af in the rows of `model`, less what the baseline can fit of it."""
 
@@ -60,3 +66,9 @@ class Estimate:
     @cached_property
     def baseline(self) -> Array:
         return self.design.problem.baseline(self.image)
+
+    @cached_property
+    def fitted(self) -> Array:
+        """The model's data."""
+        problem = self.design.problem
+        return np.c_[problem.slope] * self.image + problem.free @ self.baseline

@@ -1,7 +1,7 @@
 """What is measured and what is asked, after checking."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +14,21 @@ from riesz.gaussian.noise import Noise
 from riesz.gaussian.noise.extended import with_white_rows
 from riesz.gaussian.regularization.choice import Regularization
 from riesz.kernels import Kernel
-from riesz.operators import Operator
+from riesz.operators import Grid, Operator
 
 # The most nodes along an axis, on a line and on a plane.
 MOST_NODES = {1: 2000, 2: 512}
+
+
+class Start(NamedTuple):
+    """An earlier fit to nearly the same curve, from which an iteration can go on."""
+
+    grid: Grid
+    values: Array
+    image: Array
+    baseline: Array
+    sigma: Array
+    parameters: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +52,7 @@ class Problem:
     noise: Noise
     sigma: Array | None
     slope: Array | float = 1.0
+    start: Start | None = None
 
     @property
     def curves(self) -> int:
@@ -54,6 +66,10 @@ class Problem:
     def model(self, gram: Any) -> LinearModel[Any]:
         """Return the model of the real rows, given their Gram matrix."""
         return LinearModel(gram, self.split(self.y), self.split(self.free), self.noise, self.sigma)
+
+    def of_curves(self, curves: Any) -> Self:
+        sigma = None if self.sigma is None else self.sigma[curves]
+        return replace(self, y=self.y[:, curves], sigma=sigma)
 
     def with_rows(self, y: Array, free: Array) -> Self:
         """Append measurements that have white noise, and see the free columns but not f."""
@@ -80,10 +96,6 @@ class Problem:
             return np.zeros((0, self.curves))
         free, rest = self.split(self.free), self.split(self.y - np.c_[self.slope] * image)
         return FreeColumns.of(self.noise.whiten(free)).fit(self.noise.whiten(rest))
-
-    def residuals(self, image: Array, baseline: Array) -> Array:
-        """Return the whitened residuals, given Af and the baseline's coefficients."""
-        return self.whiten(self.y - (np.c_[self.slope] * image + self.free @ baseline))
 
     def whiten(self, values: Array) -> Array:
         return self.joined(self.noise.whiten(self.split(values)))
@@ -118,6 +130,11 @@ class Options:
     def averaged(self) -> bool:
         """Whether the estimate is the mean over kernels and λ, rather than one filtered fit."""
         return self.filter == Tikhonov() and self.regularization in ("auto", "evidence")
+
+    @property
+    def automatic(self) -> Self:
+        """The same without a choice of kernel, filter, λ or nodes."""
+        return replace(self, kernel=None, filter=Tikhonov(), regularization="auto", nodes=None)
 
     def in_units(self, unit: float) -> Self:
         """Return the options that give the same fit with the matrix A / unit."""

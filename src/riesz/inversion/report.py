@@ -35,7 +35,7 @@ def faults(data: Data, fits: list[Solution], fitted: Array, nonnegative: bool) -
             one.whiten(one.y - fitted[:, [curve]])[:, 0],
             fitted[:, curve] + problem.free @ data.offset[:, curve] / data.scale[curve],
             problem.x,
-            data.rows,
+            np.concatenate([each.families.rows for each in data.sets]),
             count - fit.effective_dimension[column],
             None if one.sigma is None else one.sigma[0],
             problem.curves,
@@ -59,7 +59,7 @@ def message(data: Data, fits: list[Solution], found: list[list[str]]) -> str:
         lines.append(NARROW)
     lines += diagnostics.blind_regions(fits[0].grid, fits[0].blindness.min(axis=1))
     lines += next((fit.remarks for fit in fits if fit.remarks), ())
-    if copies := len(data.positions) - len(data.rows):
+    if copies := sum(len(each.measured) - len(each.x) for each in data.sets):
         lines.append(f"{copies:,} rows are copies of others, and were not counted again.")
     return " ".join(lines)
 

@@ -1,6 +1,6 @@
 """The function that `invert` recovers, and what can be read from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,11 +9,13 @@ import numpy as np
 from riesz.checks import Array, as_confidence
 from riesz.errors import InputError
 from riesz.inversion import report
-from riesz.inversion.data import Data, as_places
+from riesz.inversion.data import Data
 from riesz.inversion.functionals import Weight, integrating, reading
+from riesz.inversion.joint import Joint
 from riesz.inversion.peaks import Peak, find_peaks
 from riesz.inversion.problem import Options, unit_of
 from riesz.inversion.routes import solve
+from riesz.inversion.sets import as_places
 from riesz.inversion.solution import Solution
 from riesz.runtime.threads import serial_blas
 
@@ -36,12 +38,13 @@ class Quantity(NamedTuple):
 class Reconstruction:
     """A recovered function: call it for values, and read bands, integrals and peaks from it.
 
-    With many curves, each array has a last axis of curves.
+    With many curves, each array has a last axis of curves. With a list of sets of data, whatever
+    describes the data is a list too.
 
     Attributes
     ----------
     operator, grid
-        The operator with any fitted factor in place (the first curve's), and the nodes of f.
+        The operator with any fitted parameters in place (the first curve's), and the nodes of f.
     kernel, regularization, effective_dimension
         The most probable kernel, its λ, and the number of values that the data determine.
     noise, baseline, phase
@@ -57,12 +60,17 @@ class Reconstruction:
         self.grid = max((fit.grid for fit in solutions), key=lambda grid: grid.size)
         self.regularization = self._each(lambda fit: fit.regularization)
         self.effective_dimension = self._each(lambda fit: fit.effective_dimension)
-        self.noise: Any = data.unequal_noise
-        if self.noise is None:
-            self.noise = self._each(lambda fit: fit.sigma, data.scale)
+        sigma = self._joined(lambda fit: fit.sigma) * data.scale
+        self.noise = self._of_sets(
+            self._shaped(sigma * unit) if each.noise.given is None else each.noise.given
+            for each, unit in zip(data.sets, data.forward.units, strict=True)
+        )
         baseline = data.offset + self._joined(lambda fit: fit.baseline) * data.scale
-        self.baseline = self._shaped(baseline) if len(baseline) else None
-        self.phase = None if data.phase is None else self._shaped(data.phase)
+        widths = [each.columns(data.forward.named({})).shape[1] for each in data.sets]
+        own = np.split(baseline, np.cumsum(widths)[:-1])
+        self.baseline = self._of_sets(self._shaped(each) if len(each) else None for each in own)
+        phases = (each.phase for each in data.sets)
+        self.phase = self._of_sets(None if each is None else self._shaped(each) for each in phases)
 
     def __call__(self, t: Any) -> Any:
         """Return f at any points of the domain."""
@@ -125,22 +133,46 @@ class Reconstruction:
             found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
         return found if self._data.many else found[0]
 
+    @cached_property
     @serial_blas()
-    def predict(self, x: Any) -> Array:
+    def parameters(self) -> dict[str, Quantity]:
+        """Each parameter that was fitted, with its interval."""
+
+        def read(name: str, fit: Solution) -> Array:
+            return np.c_[[fit.parameters[name], *fit.limits[name](self.confidence)]]
+
+        names = self._solutions[0].limits
+        return {name: self._quantity(self._joined(partial(read, name))) for name in names}
+
+    @serial_blas()
+    def predict(self, x: Any) -> Any:
         """Return the model's data at x, baseline included. A fitted phase is left out."""
-        x, shape = as_places(self.operator, np.reshape(x, 1) if np.isscalar(x) else x)
-        columns = self._data.baseline(x)
+        data, operator, count = self._data, self.operator, len(self._data.sets)
+        if data.listed and (not hasattr(x, "__len__") or len(x) != count):
+            raise InputError(f"There are {count} sets of data, so x must be a list of {count}.")
+        parts = operator.parts if isinstance(operator, Joint) else [operator]
+        asked = [np.reshape(at, 1) if np.isscalar(at) else at for at in (x if data.listed else [x])]
+        places, shapes = zip(*map(as_places, parts, asked), strict=True)
+        x = Joint.places(places) if count > 1 else places[0]
 
         def model(fit: Solution) -> Array:
-            return self._model(fit, fit.operator.apply(x, fit.grid, fit.values), columns)
+            image = fit.operator.apply(x, fit.grid, fit.values) ** data.forward.power
+            return image + data.forward.columns(fit.parameters, places) @ fit.baseline
 
-        return self._shaped(self._unscaled(self._joined(model), columns), shape)
+        y = data.unscaled(self._joined(model), data.forward.columns({}, places))
+        own = np.split(y, np.cumsum([len(at) for at in places])[:-1])
+        each = zip(own, data.forward.units, shapes, strict=True)
+        return self._of_sets(self._shaped(y * unit, shape) for y, unit, shape in each)
 
     @cached_property
-    def residuals(self) -> Array:
+    def residuals(self) -> Any:
         """y less the fit, after any fitted phase is removed from y."""
-        residuals = (self._data.problem.y - self._fitted) * self._data.scale
-        return residuals[self._data.positions].reshape(self._data.shape)
+        data = self._data
+        residuals = (data.problem.y - self._fitted) * data.scale
+        return self._of_sets(
+            unit * residuals[rows][each.families.positions].reshape(each.shape)
+            for each, rows, unit in zip(data.sets, data.rows, data.forward.units, strict=True)
+        )
 
     @property
     def path(self) -> Any:
@@ -161,9 +193,11 @@ class Reconstruction:
         """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
         from riesz.inversion.figure import draw
 
-        problem = self._data.problem
-        y, fitted = (self._unscaled(each, problem.free) for each in (problem.y, self._fitted))
-        return draw(self, problem.x, y, fitted, ax)
+        data = self._data
+        x = np.concatenate([each.x for each in data.sets])
+        units = np.repeat(data.forward.units, [len(each.x) for each in data.sets])[:, None]
+        y, fitted = (data.unscaled(each) * units for each in (data.problem.y, self._fitted))
+        return draw(self, x, y, fitted, ax)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The fit is repeatable, and far larger than the data that it comes from.
@@ -171,29 +205,27 @@ class Reconstruction:
 
     def __repr__(self) -> str:
         size = " × ".join(map(str, self.grid.shape))
+        noises = self.noise if self._data.listed else [self.noise]
         curves = f"{len(self._scale)} curves of " * self._data.many
         return (
             f"Reconstruction of {curves}{len(self._data.problem.x):,} points through "
             f"{self.operator.name}, on {size} nodes\n"
             f"  kernel          {self.kernel!r}\n"
             f"  regularization  {np.median(self.regularization):.3g}\n"
-            f"  noise           {np.median(self.noise):.3g}\n"
+            f"  noise           {np.median(np.hstack([np.ravel(each) for each in noises])):.3g}\n"
             f"  {self.message}"
         )
 
     @cached_property
     def _fitted(self) -> Array:
-        return self._joined(lambda fit: self._model(fit, fit.image, self._data.problem.free))
+        return self._joined(lambda fit: fit.fitted)
 
     @cached_property
     def _faults(self) -> list[list[str]]:
         return report.faults(self._data, self._solutions, self._fitted, self._options.nonnegative)
 
-    def _model(self, fit: Solution, image: Array, columns: Array) -> Array:
-        return (image**2 if self._options.squared else image) + columns @ fit.baseline
-
-    def _unscaled(self, y: Array, columns: Array) -> Array:
-        return y * self._data.scale + columns @ self._data.offset
+    def _of_sets(self, each: Iterable[Any]) -> Any:
+        return list(each) if self._data.listed else next(iter(each))
 
     def _joined(self, read: Callable[[Solution], Any]) -> Array:
         return np.concatenate([read(fit) for fit in self._solutions], axis=-1)

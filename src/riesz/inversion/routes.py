@@ -1,5 +1,6 @@
 """Which way of solving a problem takes."""
 
+from dataclasses import replace
 from functools import partial
 
 from riesz.inversion.data import Data
@@ -15,13 +16,17 @@ from riesz.runtime.threads import serial_blas
 @serial_blas()
 def solve(data: Data, options: Options) -> list[Solution]:
     """Fit the curves together where they share one matrix, and otherwise one by one."""
-    operator, curves = data.problem.operator, range(data.problem.curves)
-    plane = operator.dim == 2
-    if not (plane or options.squared or operator.unknown or data.noises):
+    plane, curves = data.problem.operator.dim == 2, range(data.problem.curves)
+    if not (data.forward.unknowns or plane or options.squared or data.noises):
         return [solve_line(data.problem, options)]
-    solver: Solver = solve_plane if plane else solve_line
-    if operator.unknown:
-        solver = partial(solve_with_parameters, solver=solver)
+    return [_solver(data, options, curve)(data.curve(curve), options) for curve in curves]
+
+
+def _solver(data: Data, options: Options, curve: int) -> Solver:
+    solver: Solver = solve_plane if data.problem.operator.dim == 2 else solve_line
     if options.squared:
         solver = partial(solve_squared, solver=solver)
-    return [solver(data.curve(curve), options) for curve in curves]
+    if data.forward.unknowns:
+        forward = replace(data.forward, curve=curve)
+        solver = partial(solve_with_parameters, forward=forward, solver=solver)
+    return solver

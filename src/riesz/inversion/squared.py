@@ -13,11 +13,8 @@ from riesz.checks import Array
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.gauss_newton import gauss_newton
 from riesz.inversion.problem import Options, Problem
-from riesz.inversion.solution import MOST_STEPS, UNSETTLED, Solution, Solver
+from riesz.inversion.solution import MOST_STEPS, SHARES, UNSETTLED, Solution, Solver
 from riesz.inversion.thresholds import EXACT, LEAST_RATIO, NEGLIGIBLE_ERROR
-
-# After four whole steps, half steps break the cycles that the choice of kernel can cause.
-LENGTHS = (1, 1, 1, 1, 0.5)
 
 
 class Squared(NamedTuple):
@@ -36,8 +33,10 @@ def solve_squared(problem: Problem, options: Options, solver: Solver) -> Solutio
 
     def solve(point: Squared) -> Solution:
         found = solver(_tangent(problem, point), options)
-        image = found.image[: len(y)]
-        return replace(found, image=image, baseline=problem.baseline(image**2))
+        image = np.c_[problem.slope] * found.image[: len(y)]
+        baseline = problem.baseline(image**2)
+        fitted = image**2 + problem.free @ baseline
+        return replace(found, image=image, baseline=baseline, fitted=fitted)
 
     def move(point: Squared, found: Solution, length: float) -> Squared:
         change, sigma, dimension = found.image - point.image, point.sigma, found.effective_dimension
@@ -55,17 +54,21 @@ def solve_squared(problem: Problem, options: Options, solver: Solver) -> Solutio
         steady = before.sigma[0] <= LEAST_RATIO * max(after.sigma[0], EXACT)
         return steady and after.step < NEGLIGIBLE_ERROR
 
-    end = gauss_newton(_first_guess(problem), solve, move, settled, MOST_STEPS, lengths=LENGTHS)
+    end = gauss_newton(_first_guess(problem), solve, move, settled, MOST_STEPS, lengths=SHARES)
     found = replace(end.tangent, sigma=end.point.sigma)
     return found if end.converged else replace(found, faults=(UNSETTLED,))
 
 
 def _first_guess(problem: Problem) -> Squared:
     y, sigma = problem.y, problem.sigma
+    if start := problem.start:
+        image = np.pad(start.image, [(0, len(y) - len(start.image)), (0, 0)])
+        baseline = problem.free @ problem.baseline(image**2)
+        return Squared(image, baseline, start.sigma if sigma is None else sigma)
     offset = np.quantile(y, 0.15) if problem.free.size else 0
     if sigma is None:
         # A second difference of white noise has the variance 6σ².
-        order = np.argsort(problem.x.reshape(len(y), -1)[:, 0])
+        order = np.lexsort(problem.x.reshape(len(y), -1).T[::-1])
         rough = np.diff(problem.noise.whiten(y)[order], 2, axis=0)
         sigma = np.median(abs(rough), axis=0) / (6**0.5 * ndtri(0.75)) + 1e-12
     return Squared(np.sqrt(np.maximum(y - offset, 0)), np.full(y.shape, offset), sigma)
@@ -90,6 +93,7 @@ def _tangent(problem: Problem, point: Squared) -> Problem:
     residuals = problem.y - point.baseline - image**2
     kept, taken = 2 * image / slope, np.sqrt(_floor(problem, point)) / slope
     y, free = slope * image + kept * residuals, kept * problem.free
-    scaled = replace(problem, y=y, free=free, sigma=point.sigma, slope=slope[:, 0])
+    slope = problem.slope * slope[:, 0]
+    scaled = replace(problem, y=y, free=free, sigma=point.sigma, slope=slope)
     basis, rows = np.linalg.qr(whiten(taken * problem.free))
     return scaled.with_rows(basis.T @ whiten(taken * residuals), rows)

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -23,12 +24,51 @@ LADDERS = {1: (129, 513, 2049, 8193), 2: (257,)}
 
 
 class Unknown(NamedTuple):
-    """What is known of a positive parameter before the data."""
+    """What is known of a parameter before the data. A positive range is taken in logarithms.
 
-    start: float  # where its fit starts
-    mean: float  # of its normal prior
-    deviation: float
-    bounds: Interval  # that its profile stays within
+    Attributes
+    ----------
+    low, high
+        Its range. The fit stays within it, unless `limits` allow more.
+    start
+        Where the fit starts. Without it, the range is scanned.
+    prior
+        The mean and the deviation of a normal prior, in place of a flat one.
+    like_offset
+        Whether f and an offset can make up for it, so that it is left at its start if the baseline
+        holds an offset.
+
+    Examples
+    --------
+    >>> Unknown(-1, 1).moved(0, 1 / 4), Unknown(1, 100).moved(1, 1 / 2)
+    (0.5, 10.0)
+    """
+
+    low: float
+    high: float
+    start: float | None = None
+    prior: Interval | None = None
+    limits: Interval | None = None
+    like_offset: bool = False
+
+    @property
+    def reach(self) -> Interval:
+        """The least and the greatest value that a fit may give it."""
+        return self.limits or (self.low, self.high)
+
+    def moved(self, value: float, share: float) -> float:
+        """Return the value that lies this share of the range further on."""
+        low, high = self.low, self.high
+        return float(value * (high / low) ** share if low > 0 else value + share * (high - low))
+
+    def share(self, value: float) -> float:
+        """Return how far along the range a value lies."""
+        way = value * math.log(value / self.low) if self.low > 0 else value - self.low
+        return way / self.width(value)
+
+    def width(self, value: float) -> float:
+        """Return the derivative of `moved` in the share."""
+        return value * math.log(self.high / self.low) if self.low > 0 else self.high - self.low
 
 
 class Operator(ABC):
@@ -95,19 +135,16 @@ class Operator(ABC):
         """Return the two operators on a line whose product this is, if there are such."""
         return None
 
-    @property
-    def unknown(self) -> Unknown | None:
-        """A number in which Af is affine, if `invert` is to fit one."""
-        return None
+    def unknowns(self, x: Array, y: Array) -> dict[str, Unknown]:
+        """Return the parameters that `invert` is to fit to the curve y(x), by name.
 
-    @property
-    def number(self) -> float | None:
-        """That number, once it is set."""
-        return None
+        Until they are given, `matrix` must work with any plausible values in their place.
+        """
+        return {}
 
-    def given(self, value: float) -> "Operator":
-        """Return the operator with that number set."""
-        return self
+    def given(self, **values: float) -> "Operator":
+        """Return the operator with some of its parameters set. In a dataclass, they are fields."""
+        return replace(self, **values) if values else self  # type: ignore[type-var]
 
     def support(self, t: Array) -> Array:
         """Return whether f may differ from zero at each point of the domain."""

@@ -11,6 +11,8 @@ from riesz.errors import InputError
 from riesz.operators.base import Operator, Unknown
 from riesz.operators.grid import Grid, sparse_rows
 
+SECOND = "second_"
+
 
 @dataclass(frozen=True)
 class Product(Operator):
@@ -43,14 +45,16 @@ class Product(Operator):
     def factors(self) -> tuple[Operator, Operator]:
         return self.first, self.second
 
-    @property
-    def unknown(self) -> Unknown | None:
-        return self.first.unknown or self.second.unknown
+    def unknowns(self, x: Array, y: Array) -> dict[str, Unknown]:
+        """Those of the second operator start with "second_". Each sees its own column of x."""
+        second = self.second.unknowns(x[:, 1], y)
+        of_second = {SECOND + name: unknown for name, unknown in second.items()}
+        return self.first.unknowns(x[:, 0], y) | of_second
 
-    def given(self, value: float) -> "Product":
-        if self.first.unknown:
-            return Product(self.first.given(value), self.second)
-        return Product(self.first, self.second.given(value))
+    def given(self, **values: float) -> "Product":
+        first = {name: value for name, value in values.items() if not name.startswith(SECOND)}
+        second = {name.removeprefix(SECOND): values[name] for name in values.keys() - first}
+        return Product(self.first.given(**first), self.second.given(**second))
 
     def grid(self, size: int, degree: int) -> Grid:
         return Grid(self.first.grid(size, degree).axes + self.second.grid(size, degree).axes)

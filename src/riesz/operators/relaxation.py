@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ LONGEST_DECAY = 200.0
 PERFECT_PULSE = 2.0
 # A real pulse lies between imperfect saturation and perfect inversion. Where the data hardly fix
 # its factor, that would grow without end but for the prior, so that f can be small.
-PULSE = Unknown(PERFECT_PULSE, mean=1.8, deviation=0.6, bounds=(0.9, PERFECT_PULSE))
+PULSE = Unknown(0.9, PERFECT_PULSE, PERFECT_PULSE, (1.8, 0.6), (0.01, math.inf), like_offset=True)
 # The responses kept span the others to this accuracy, judged at this many points per factor e.
 SPANNED, SAMPLES_PER_FOLD = 1e-11, 10
 
@@ -140,7 +140,7 @@ class Recovery(Relaxation):
     """(Af)(x) = ∫ (1 − factor·exp(−x/T)) f(T) dln T: recovery after an inverting pulse.
 
     A perfect pulse has the factor 2, and saturation has 1. If it is not given, `invert` fits it
-    and reports it as `s.operator.factor`.
+    and reports it as `s.parameters["factor"]` and `s.operator.factor`.
 
     Examples
     --------
@@ -155,16 +155,8 @@ class Recovery(Relaxation):
         if self.factor is not None:
             as_positive(self.factor, "factor")
 
-    @property
-    def unknown(self) -> Unknown | None:
-        return PULSE if self.factor is None else None
-
-    @property
-    def number(self) -> float | None:
-        return self.factor
-
-    def given(self, value: float) -> Self:
-        return replace(self, factor=float(value))
+    def unknowns(self, x: Array, y: Array) -> dict[str, Unknown]:
+        return {"factor": PULSE} if self.factor is None else {}
 
     def response(self, x: Array, t: Array) -> Array:
         return 1 - (self.factor or PERFECT_PULSE) * _decay(x * (1 / t))

@@ -52,6 +52,11 @@ class LineDesign(Design):
         values = (self._low_rank[1] @ values if self._low_rank else values) / self.unit
         return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
 
+    def adjoint(self, rows: Array) -> Array:
+        data = np.c_[self.problem.slope] * self.problem.joined(rows).conj()
+        total = sum((self.matrix(block).T @ data[block]).real for block in self._blocks)
+        return (self._low_rank[1].T @ total if self._low_rank else total) / self.unit
+
     def with_sigma(self, sigma: Array) -> Self:
         """Return the design for a known noise level, without reducing the rows again."""
         known = replace(self, problem=replace(self.problem, sigma=sigma))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logsumexp, ndtri
 
 from riesz.checks import Array
 from riesz.gaussian.grid_search import NEGLIGIBLE_EVIDENCE
@@ -78,6 +78,7 @@ def _solution(
         regularization=filtered.regularization,
         sigma=mixture.sigma * (ratio if estimated else 1),
         effective_dimension=dimension,
+        score=logsumexp([each.score for each in mixture.candidates + mixture.adapted], axis=0),
         misfit_ratio=ratio,
         path=lambda: filtered.path,
     )

@@ -1,77 +1,171 @@
-"""Gauss–Newton steps in f and one parameter of the operator, such as an inversion factor.
+"""Gauss–Newton steps in f and the parameters together.
 
-The parameter's effect is one more unpenalised column, so the bands allow for its uncertainty.
+The effect of each parameter on the data is one more unpenalised column, so every band and interval
+of the tangent's fit allows for its uncertainty. One more row for each states its prior.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from riesz.checks import Array
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.gauss_newton import gauss_newton
-from riesz.inversion.problem import Options, Problem
-from riesz.inversion.solution import MOST_STEPS, UNSETTLED, Solution, Solver
-from riesz.operators import Grid, Operator
+from riesz.inversion.parameters.forward import Forward
+from riesz.inversion.parameters.functions import Values
+from riesz.inversion.problem import Options, Problem, Start
+from riesz.inversion.solution import MOST_STEPS, SHARES, UNSETTLED, Solution, Solver
+from riesz.inversion.thresholds import EXACT, LEAST_RATIO, NEGLIGIBLE_ERROR, QUADRATURE_ERROR
+
+# This share of a range makes the errors of a forward difference and of the quadrature equal.
+NUDGE = QUADRATURE_ERROR**0.5
 
 
-class Parameter(NamedTuple):
-    """An iterate of an operator's parameter."""
+@dataclass(frozen=True, eq=False)
+class Tangent:
+    """A fit in which the last free columns of `problem` are the effects of these parameters."""
 
-    value: float
-    effect: Array  # the derivative of Af in it
-    sigma: float = 0.0
-    steps: int = 0
-    change: float = np.inf  # that the last tangent asked for
-    image: Array | None = None  # Af after that change
+    fit: Solution
+    problem: Problem
+    values: Values  # after the change that the fit asks for
 
+    def limits(self, name: str, confidence: float) -> tuple[float, float]:
+        """Return the interval of a parameter, to first order.
 
-def sensitivity(operator: Operator, x: Array, grid: Grid, values: Array) -> Array:
-    """Return the derivative of Af in the operator's parameter, in which Af is affine."""
-    return operator.given(2).apply(x, grid, values) - operator.given(1).apply(x, grid, values)
-
-
-def solve_jointly(problem: Problem, options: Options, solver: Solver) -> Solution:
-    """Fit f together with the operator's first unknown."""
-    operator, unknown = problem.operator, problem.operator.unknown
-    assert unknown
-    # An offset stands in for the effect until there is an f to compute it from.
-    offset = np.ones((len(problem.x), 1))
-
-    def solve(point: Parameter) -> Solution:
-        free = np.hstack([problem.free, np.c_[problem.slope] * point.effect])
-        tangent = replace(problem, operator=operator.given(point.value), free=free)
-        if point.steps:
-            tangent = _with_prior(
-                tangent, unknown.mean - point.value, point.sigma / unknown.deviation
+        Given f, the columns N have the coefficients N⁺(y − Af) and the covariance σ²(NᵀN)⁻¹. The
+        first is a functional of f, which the posterior bounds with or without a constraint.
+        """
+        fit, problem = self.fit, self.problem
+        free = FreeColumns.of(problem.noise.whiten(problem.split(problem.free)))
+        row = free.whitener[list(self.values).index(name) - len(self.values)]
+        weights = problem.noise.whiten_transposed(free.span @ row[:, None])
+        above = -fit.adjoint(weights[: problem.parts * (len(problem.x) - len(self.values))])[:, 0]
+        own, reaches = ndtri((1 + confidence) / 2) * fit.sigma[0] * np.linalg.norm(row), np.zeros(2)
+        if above.any():
+            reaches = np.ravel(
+                fit.uncertainty.interval(above, None, confidence) - above @ fit.values
             )
-        return solver(tangent, options)
-
-    def move(point: Parameter, found: Solution, length: float) -> Parameter:
-        change, value = length * found.baseline[-1, 0], point.value
-        if point.steps:
-            value = np.clip(value + change, value / 2, value * 2)
-        effect = sensitivity(operator, problem.x, found.grid, found.values)
-        image = found.image[: len(offset)] + change * point.effect
-        return Parameter(value, effect, found.sigma[0], point.steps + 1, change, image)
-
-    def settled(before: Parameter, after: Parameter) -> bool:
-        # A parameter that is slow to settle is one that the data hardly fix.
-        return abs(after.change) < 1e-3 * before.steps**2 * after.value
-
-    first = Parameter(unknown.start, offset)
-    last, found, converged = gauss_newton(first, solve, move, settled, MOST_STEPS, lengths=[1])
-    assert last.image is not None
-    return replace(
-        found,
-        operator=operator.given(last.value),
-        baseline=found.baseline[:-1],
-        image=last.image,
-        faults=found.faults if converged else (UNSETTLED,),
-    )
+        low, high = self.values[name] + np.hypot(own, reaches) * [-1, 1]
+        return low, high
 
 
-def _with_prior(problem: Problem, mean: float, weight: float) -> Problem:
-    """Add a row that measures the coefficient of the last unpenalised column."""
-    row = weight * np.eye(problem.free.shape[1])[-1:]
-    return problem.with_rows(np.array([[weight * mean]]), row)
+class Joined(NamedTuple):
+    """The fit, the tangent in which all its parameters are free, and those that a limit holds."""
+
+    fit: Solution
+    tangent: Tangent | None
+    held: tuple[str, ...] = ()
+
+
+class Point(NamedTuple):
+    values: Values
+    fit: Start
+    steps: int = 0
+    error: float = np.inf  # of the last tangent at its own solution, in noise levels
+
+
+@dataclass(frozen=True, eq=False)
+class Jointly:
+    """One curve or plane, and a solver for it once its parameters are set."""
+
+    problem: Problem
+    options: Options
+    forward: Forward
+    solver: Solver
+
+    def fixed(self, values: Values, start: Start | None = None) -> Solution:
+        """Fit f with the parameters at these values."""
+        problem = replace(self.forward.at(self.problem, values), start=start)
+        return replace(self.solver(problem, self.options), parameters=values)
+
+    def fit(self, values: Values, names: list[str], start: Start | None = None) -> Joined:
+        """Fit f and these parameters. The others keep their values."""
+        if not names:
+            return Joined(self.fixed(values, start), None)
+
+        def solve(point: Point) -> tuple[Tangent, Tangent]:
+            """A parameter that presses on a limit is held there."""
+            effects = self.effects(point.values, names, point.fit)
+            free = tangent = self._solved(point, effects)
+            while held := [n for n, to in tangent.values.items() if self._held(n, point, to)]:
+                tangent = self._solved(
+                    point, {n: effects[n] for n in tangent.values if n not in held}
+                )
+            return tangent, free
+
+        def settled(before: Point, after: Point) -> bool:
+            # The rows of the prior are weighed by the last σ. Parameters that are slow to settle
+            # are those that the data hardly fix.
+            steady = before.fit.sigma[0] <= LEAST_RATIO * max(after.fit.sigma[0], EXACT)
+            return steady and after.error < NEGLIGIBLE_ERROR * after.steps**2
+
+        first = Point(values, start or self.fixed(values).start)
+        end = gauss_newton(first, solve, self._moved, settled, MOST_STEPS, lengths=SHARES)
+        tangent, free = end.tangent
+        found = self._without_effects(tangent, end.point.fit.parameters)
+        found = found if end.converged else replace(found, faults=(UNSETTLED,))
+        return Joined(found, free, tuple(name for name in names if name not in tangent.values))
+
+    def effects(self, values: Values, names: list[str], fit: Start) -> dict[str, Array]:
+        """Return the derivative of the data in each parameter, by a difference within its range."""
+        data, found = self.forward.of_fixed_f(fit), {}
+        for name in names:
+            unknown, value = self.forward.unknowns[name], values[name]
+            near = unknown.moved(value, NUDGE if unknown.share(value) < 1 / 2 else -NUDGE)
+            found[name] = (data(values | {name: near}) - data(values)) / (near - value)
+        return found
+
+    def linearised(self, values: Values, effects: dict[str, Array], fit: Start) -> Problem:
+        """Return the problem of f and the changes in these parameters.
+
+        A range without a prior stands as a normal law about the present value, which pulls it
+        nowhere. Its deviation is half of the range, so that two of them always reach both ends.
+        """
+        problem = self.forward.at(self.problem, values)
+        rows = np.zeros((len(effects), problem.free.shape[1] + len(effects)))
+        targets = np.zeros((len(effects), 1))
+        for row, name in enumerate(effects):
+            unknown, value = self.forward.unknowns[name], values[name]
+            mean, deviation = unknown.prior or (value, unknown.width(value) / 2)
+            rows[row, row - len(effects)] = fit.sigma[0] / deviation
+            targets[row] = fit.sigma[0] / deviation * (mean - value)
+        start = fit._replace(baseline=np.vstack([fit.baseline, 0 * targets]))
+        free = np.hstack([problem.free, *effects.values()])
+        return replace(problem, free=free, start=start).with_rows(targets, rows)
+
+    def _solved(self, point: Point, effects: dict[str, Array]) -> Tangent:
+        problem = self.linearised(point.values, effects, point.fit)
+        fit = self.solver(problem, self.options)
+        changes = fit.baseline[len(fit.baseline) - len(effects) :, 0].tolist()
+        values = {n: point.values[n] + change for n, change in zip(effects, changes, strict=True)}
+        return Tangent(fit, problem, values)
+
+    def _held(self, name: str, point: Point, wanted: float) -> bool:
+        (low, high), value = self.forward.unknowns[name].reach, point.values[name]
+        return (value <= low and wanted < value) or (value >= high and wanted > value)
+
+    def _moved(self, point: Point, tangents: tuple[Tangent, Tangent], length: float) -> Point:
+        """A step stays within the limits, and crosses at most half of a range."""
+        tangent, values = tangents[0], dict(point.values)
+        for name, wanted in tangent.values.items():
+            unknown, value = self.forward.unknowns[name], values[name]
+            trusted = np.clip(wanted, unknown.moved(value, -1 / 2), unknown.moved(value, 1 / 2))
+            values[name] = float(np.clip(trusted, *unknown.reach))
+        fit = self._without_effects(tangent, values)
+        error = self.problem.whiten(self.forward.of_fixed_f(fit.start)(values) - fit.fitted)
+        size = np.linalg.norm(error) / max(fit.sigma[0], EXACT)
+        values = {n: to + (1 - length) * (point.values[n] - to) for n, to in values.items()}
+        return Point(values, fit.start, point.steps + 1, size)
+
+    def _without_effects(self, tangent: Tangent, values: Values) -> Solution:
+        fit, size = tangent.fit, len(self.problem.x)
+        return replace(
+            fit,
+            operator=self.forward.operator(values),
+            parameters=values,
+            baseline=fit.baseline[: self.problem.free.shape[1]],
+            image=fit.image[:size],
+            fitted=fit.fitted[:size],
+        )

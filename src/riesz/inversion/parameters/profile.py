@@ -1,27 +1,28 @@
-"""Bands and intervals that allow for an operator's parameter which the data hardly fix.
+"""Bands and intervals that allow for parameters which the data hardly fix.
 
-A fit leaves such a parameter free only to first order. That falls short where f can make up for
-a large change in it, as mass outside the range of the waits does for an inversion factor.
+A fit leaves its parameters free only to first order. That falls short where f can make up for a
+large change in one, as mass outside the range of the waits does for an inversion factor, and as a
+broader f does for a narrower response. There only the prior on f would seem to fix it.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from riesz.checks import Array
 from riesz.gaussian.profile import profile_limit
-from riesz.inversion.problem import Options, Problem
-from riesz.inversion.solution import Solution, Solver
+from riesz.inversion.parameters.jointly import Jointly, Tangent
+from riesz.inversion.solution import Solution
 from riesz.inversion.thresholds import significant
 from riesz.inversion.uncertainty import Limits, Uncertainty
-from riesz.operators import Operator, Product
 
-# First order is enough if the data rule out a change of this size in the parameter's logarithm.
-SMALL = 0.04
-# Otherwise the ends of its range are rounded outwards, to steps of a quarter of that.
+# First order can be enough for a standard deviation of up to this share of the range.
+SMALL = 0.05
+# The ends of a profile are rounded outwards, to steps of a quarter of that.
 STEP = SMALL / 4
 
 
@@ -33,9 +34,9 @@ class ParameterProfile:
     """
 
     fit: Solution
-    problem: Problem
-    options: Options
-    solver: Solver
+    tangent: Tangent
+    jointly: Jointly
+    refitted: list[str]  # the parameters that follow while another is moved
 
     def band(self, weights: Any, confidence: float) -> Limits:
         return self._widest(lambda uncertainty: uncertainty.band(weights, confidence))
@@ -43,64 +44,80 @@ class ParameterProfile:
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
         return self._widest(lambda uncertainty: uncertainty.interval(above, below, confidence))
 
+    def limits(self, name: str, confidence: float) -> tuple[float, float]:
+        """Return the interval of a parameter."""
+        reach = self.jointly.forward.unknowns[name].reach
+        reached = [each.parameters[name] for each in [self.fit, *self._extremes]]
+        reached += np.clip(self._linear(name, confidence), *reach).tolist()
+        return min(reached), max(reached)
+
     def _widest(self, read: Callable[[Uncertainty], Limits]) -> Limits:
         solutions = [self.fit, *self._extremes]
         lows, highs = zip(*(read(each.uncertainty) for each in solutions), strict=True)
         return np.min(lows, axis=0), np.max(highs, axis=0)
 
     @cached_property
-    def _extremes(self) -> list[Solution]:
-        asked, fitted = self.problem.operator, self.fit.operator
-        if not (isinstance(asked, Product) and isinstance(fitted, Product)):
-            return list(self._ends(asked, fitted, lambda operator: operator))
-        return [
-            *self._ends(asked.first, fitted.first, partial(Product, second=fitted.second)),
-            *self._ends(asked.second, fitted.second, partial(Product, fitted.first)),
-        ]
+    def _linear(self) -> Callable[[str, float], tuple[float, float]]:
+        return cache(self.tangent.limits)
 
-    def _ends(
-        self, asked: Operator, fitted: Operator, whole: Callable[[Operator], Operator]
-    ) -> Iterator[Solution]:
-        """Yield the fits at each end of one parameter's range."""
-        if not (asked.unknown and fitted.number):
-            return
+    @cached_property
+    def _extremes(self) -> list[Solution]:
+        return [end for name in self.tangent.values for end in self._ends(name)]
+
+    def _ends(self, name: str) -> Iterator[Solution]:
+        """Yield the fit at each end of a parameter's profile, unless first order is borne out."""
+        unknown, value = self.jointly.forward.unknowns[name], self.fit.parameters[name]
+        confidence, centre = self.jointly.options.confidence, unknown.share(value)
+        quantile = ndtri((1 + confidence) / 2)
+        deviation = np.ptp(self._linear(name, confidence)) / 2 / quantile / unknown.width(value)
+        held = self.tangent.fit.values is not self.fit.values
         # The budget gains one for each number that the data fix, since smoothing leaves a misfit
-        # even at the true parameter.
+        # even at the true parameter. To first order, the first trial spends four times as much.
         budget = significant() ** 2 + self.fit.effective_dimension[0]
-        centre, (least, most) = fitted.number, asked.unknown.bounds
+        first = 2 * np.sqrt(budget) * deviation
+        if first < STEP and not held:
+            return
 
         @cache
-        def fit_at(value: float) -> Solution:
-            return self._refit(whole(asked.given(value)))
+        def fit_at(share: float) -> Solution:
+            return self._refit(
+                name, float(np.clip(unknown.moved(unknown.low, share), *unknown[:2]))
+            )
 
         def changed(by: float) -> float:
-            steps = np.sign(by) * np.ceil(abs(by) / STEP)
-            return np.exp(np.clip(np.log(centre) + steps * STEP, *np.log([least, most])))
+            return np.clip(centre + np.sign(by) * np.ceil(abs(by) / STEP) * STEP, 0, 1)
+
+        def cost(by: float) -> float:
+            return self._akaike(fit_at(changed(by))) - self._least
 
         def tilted(direction: Array, tilt: float) -> tuple[Array, float]:
-            """The walk's first trial is the small change."""
-            change = direction * SMALL * (tilt / np.sqrt(budget))
-            return change, self._akaike(fit_at(changed(change[0]))) - self._least
+            change = direction * min(first, 1) * tilt / np.sqrt(budget)
+            return change, cost(change[0])
 
-        for side, bound in [(-1, least), (1, most)]:
-            room = side * np.log(bound / centre) > SMALL
-            if room and tilted(np.array([side]), np.sqrt(budget))[1] < budget:
+        for side, room in [(-1, centre), (1, 1 - centre)]:
+            if room < STEP:
+                continue
+            expected = min(max(room / deviation / 2, quantile) ** 2, budget)
+            if held or deviation > SMALL or cost(side * first) < expected:
                 yield fit_at(changed(profile_limit(tilted, _itself, np.zeros(1), side, budget)))
 
-    def _refit(self, operator: Operator) -> Solution:
-        # A `Matrix` keeps its own nodes, so the count is that of the axis with the parameter.
-        sides = self.problem.operator.factors()
-        nodes = self.fit.grid.shape[1 if sides and sides[1].unknown else 0]
-        return self.solver(
-            replace(self.problem, operator=operator), replace(self.options, nodes=nodes)
-        )
+    def _refit(self, name: str, value: float) -> Solution:
+        # A `Matrix` keeps its own nodes, so the count is that of an axis that can be refined.
+        fit, others = self.fit, [other for other in self.refitted if other != name]
+        for nodes in fit.grid.shape:
+            if fit.operator.grid(nodes, degree=1).shape == fit.grid.shape:
+                break
+        jointly = replace(self.jointly, options=replace(self.jointly.options, nodes=nodes))
+        return jointly.fit(fit.parameters | {name: value}, others, fit.start).fit
 
     @cached_property
     def _least(self) -> float:
-        return self._akaike(self._refit(self.fit.operator))
+        name = next(iter(self.tangent.values))
+        return self._akaike(self._refit(name, self.fit.parameters[name]))
 
     def _akaike(self, fit: Solution) -> float:
-        residuals = self.problem.residuals(fit.image, fit.baseline) / self.fit.sigma
+        problem = self.jointly.problem
+        residuals = problem.whiten(problem.y - fit.fitted) / self.fit.sigma
         return np.sum(abs(residuals) ** 2) + 2 * fit.effective_dimension[0]
 
 

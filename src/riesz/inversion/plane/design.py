@@ -93,6 +93,9 @@ class PlaneDesign(Design):
     def image(self, values: Array) -> Array:
         return self.times(values)
 
+    def adjoint(self, rows: Array) -> Array:
+        return self.whole.adjoint(rows)
+
     def measure(self, values: Array) -> Array:
         return self.reduced.forward(values)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from riesz.gaussian.evidence import log_density
 from riesz.inversion.bands import Allowances, NonNegativeBands, SignedBands
 from riesz.inversion.design import Estimate
 from riesz.inversion.plane.draws import Nuisance, PlaneDraws, signed_draws
@@ -27,12 +28,15 @@ def solve_plane(problem: Problem, options: Options, nuisance: Nuisance | None = 
     if not options.nonnegative:  # The variance is then estimated from draws.
         allowances = replace(allowances, freedom=np.minimum(allowances.freedom, signed_draws(fit)))
     posterior = PlaneDraws(fit, allowances, checked.size, nuisance)
+    model, misfit = fit.design.model, np.array([fit.design.reduced.misfit(fit.values)])
+    likelihood, _ = log_density(model.freedom, misfit, model.log_determinant, problem.sigma)
     found = Solution.of(
         (NonNegativeBands if options.nonnegative else SignedBands)(allowances, posterior),
         kernel=fit.selection.best.kernel,
         regularization=np.array([fit.posterior.regularization]),
         sigma=sigma,
         effective_dimension=np.array([fit.dimension]),
+        score=likelihood - fit.dimension,
         misfit_ratio=np.array([fit.misfit_ratio]),
         path=serial_blas()(fit.path),
     )
