@@ -89,7 +89,7 @@ SWITCHES = [
     _part("reweighting, f ≥ 0", positive_line, returning, "line.nonnegative.is_reweighted", False),
     _part("dropping small peaks", positive_line, setting, "line.small_peaks.MINOR", 0),
     _part("noise from least squares", positive_line, returning, "line.solve.noise_level", None),
-    _part("merging copies", repeated, setting, "data.originals", _every_row),
+    _part("merging copies", repeated, setting, "sets.originals", _every_row),
     Switch("prior on a factor", setting("riesz.operators.relaxation.PULSE", FLAT), fitted_factor),
     _part("profile of a factor", fitted_factor, setting, f"{PROFILE}._extremes", []),
     _part("profiles", positive_line, returning, "line.nonnegative.Constrained.profile_ends", []),

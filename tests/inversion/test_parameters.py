@@ -10,7 +10,6 @@ from scipy.special import log_ndtr
 import riesz
 from riesz import InputError
 from riesz import operators as op
-from riesz.operators.base import Unknown
 from riesz.operators.relaxation import Relaxation
 from tests.inversion.test_invert import DECAY, TIMES, holds, noisy, spectrum
 
@@ -24,7 +23,7 @@ class Lifetimes(Relaxation):
     shift: float | None = None
 
     def unknowns(self, x, y):
-        return {"shift": Unknown(-2, 2, 0.0)} if self.shift is None else {}
+        return {"shift": op.Unknown(-2, 2, 0.0)} if self.shift is None else {}
 
     def response(self, x, t):
         late = (x - 10 - (self.shift or 0)) / 1.5

@@ -1,5 +1,6 @@
 from .abel import Abel as Abel
 from .base import Operator as Operator
+from .base import Unknown as Unknown
 from .contract import check_operator as check_operator
 from .convolution import Convolution as Convolution
 from .fredholm import Fredholm as Fredholm

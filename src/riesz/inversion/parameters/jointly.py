@@ -64,6 +64,7 @@ class Point(NamedTuple):
     fit: Start
     steps: int = 0
     error: float = np.inf  # of the last tangent at its own solution, in noise levels
+    fitted: Array | None = None  # the true model's data there
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,9 @@ class Jointly:
         end = gauss_newton(first, solve, self._moved, settled, MOST_STEPS, lengths=SHARES)
         tangent, free = end.tangent
         found = self._without_effects(tangent, end.point.fit.parameters)
-        found = found if end.converged else replace(found, faults=(UNSETTLED,))
+        assert end.point.fitted is not None
+        faults = found.faults if end.converged else (UNSETTLED,)
+        found = replace(found, fitted=end.point.fitted, faults=faults)
         return Joined(found, free, tuple(name for name in names if name not in tangent.values))
 
     def effects(self, values: Values, names: list[str], fit: Start) -> dict[str, Array]:
@@ -154,10 +157,10 @@ class Jointly:
             trusted = np.clip(wanted, unknown.moved(value, -1 / 2), unknown.moved(value, 1 / 2))
             values[name] = float(np.clip(trusted, *unknown.reach))
         fit = self._without_effects(tangent, values)
-        error = self.problem.whiten(self.forward.of_fixed_f(fit.start)(values) - fit.fitted)
-        size = np.linalg.norm(error) / max(fit.sigma[0], EXACT)
+        fitted = self.forward.of_fixed_f(fit.start)(values)
+        error = np.linalg.norm(self.problem.whiten(fitted - fit.fitted)) / max(fit.sigma[0], EXACT)
         values = {n: to + (1 - length) * (point.values[n] - to) for n, to in values.items()}
-        return Point(values, fit.start, point.steps + 1, size)
+        return Point(values, fit.start, point.steps + 1, error, fitted)
 
     def _without_effects(self, tangent: Tangent, values: Values) -> Solution:
         fit, size = tangent.fit, len(self.problem.x)
