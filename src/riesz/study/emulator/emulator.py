@@ -1,17 +1,20 @@
 """The stand-in for a model with any number of outputs."""
 
 from collections.abc import Callable
+from itertools import repeat
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.runtime.threads import serial_blas, slices
+from riesz.study.emulator import nets
+from riesz.study.emulator.sites import Sites
 from riesz.study.emulator.space import Space
-from riesz.study.emulator.stack import Stack, members_for
-from riesz.surrogates.design import Design
+from riesz.study.emulator.stack import Stack
 from riesz.surrogates.selection import SEPARATE_ROWS
 
 MOST_COMPONENTS = 48  # what the others hold stays in the left-out residuals
+COMPARED = 1024  # points at which the surrogates are compared with one another
 CHUNK = 2048  # points whose polynomials are held at once
 
 
@@ -31,8 +34,11 @@ class Emulator:
 
     @serial_blas()
     def __init__(self, space: Space, X: Array, rows: Array, weights: Array, ordered: bool) -> None:
-        self.space, T = space, space.at_points(X).coordinates
-        design = Design(space.polynomials, T, ordered, weights)
+        self.space, sites = space, Sites.of_points(space, X, ordered, weights)
+        U = nets.scrambles(space.latent.dim, COMPARED, np.random.default_rng(0))
+        U, spread_weights = nets.stretched(U, space.latent.normal)
+        spread = Sites.of_quantiles(space, U)
+        spread.weights = spread_weights / COMPARED
         lowest, *inner, highest = np.sort(rows)[
             :, np.clip([0, 1, len(X) - 2, len(X) - 1], 0, len(X) - 1)
         ].T
@@ -51,10 +57,17 @@ class Emulator:
         self.loadings, self.importance = radius[:, None] * axes * sizes, sizes
 
         parts = np.split(components, range(1, min(len(components), SEPARATE_ROWS + 1)))
-        self.stacks = [Stack(members_for(design, part, weights), weights) for part in parts]
+        zeros = (
+            -self.centre / self.loadings.diagonal()
+            if len(rows) <= SEPARATE_ROWS
+            else repeat(np.nan)
+        )
+        self.stacks = [
+            Stack(sites, part, spread, zero) for part, zero in zip(parts, zeros, strict=False)
+        ]
         left_out = np.vstack([stack.left_out for stack in self.stacks])
         self.left_out = rows - self.outputs(components - left_out)
-        self.residuals = rows - self.outputs(self._chunked(self._components, space.at_points, X))
+        self.residuals = rows - self.outputs(self._chunked(self._components, Sites.of_points, X))
         self.component_errors = np.sqrt(left_out**2 @ weights)
         self.limits = (
             np.where(inner[0] == lowest, lowest, -np.inf),
@@ -64,12 +77,11 @@ class Emulator:
     @property
     def method(self) -> str:
         """The surrogates in the blend for the first component, the weightiest first."""
-        stack = self.stacks[0]
-        return "+".join(stack.members[i].name for i in np.argsort(-stack.shares, kind="stable"))
+        return "+".join(dict.fromkeys(member.name for member in self.stacks[0].members))
 
     def __call__(self, X: Array) -> Array:
         """The outputs at these points, with shape (outputs, n)."""
-        values = self.outputs(self._chunked(self._components, self.space.at_points, X))
+        values = self.outputs(self._chunked(self._components, Sites.of_points, X))
         return values.clip(*(limit[:, None] for limit in self.limits))
 
     def outputs(self, components: Array) -> Array:
@@ -78,28 +90,30 @@ class Emulator:
 
     def components(self, U: Array) -> Array:
         """Their values at the points that the measure maps from U: (components, n)."""
-        return self._chunked(self._components, self.space.at_quantiles, U)
+        return self._chunked(self._components, Sites.of_quantiles, U)
 
     def doubts(self, U: Array) -> Array:
         """`Stack.doubts` of the components there."""
-        return self._chunked(self._doubts, self.space.at_quantiles, U)
+        return self._chunked(self._doubts, Sites.of_quantiles, U)
 
     def doubts_at(self, X: Array) -> Array:
         """The same for points of the inputs."""
-        return self._chunked(self._doubts, self.space.at_points, X)
+        return self._chunked(self._doubts, Sites.of_points, X)
 
-    def _components(self, design: Design) -> Array:
-        return np.vstack([stack(design) for stack in self.stacks])
+    def _components(self, sites: Sites) -> Array:
+        return np.vstack([stack(sites) for stack in self.stacks])
 
-    def _doubts(self, design: Design) -> Array:
-        return np.concatenate([stack.doubts(design) for stack in self.stacks], axis=1)
+    def _doubts(self, sites: Sites) -> Array:
+        return np.concatenate([stack.doubts(sites) for stack in self.stacks], axis=1)
 
-    @staticmethod
     @serial_blas()
     def _chunked(
-        function: Callable[[Design], Array], place: Callable[[Array], Design], points: Array
+        self,
+        function: Callable[[Sites], Array],
+        place: Callable[[Space, Array], Sites],
+        points: Array,
     ) -> Array:
-        parts = [function(place(points[part])) for part in slices(len(points), CHUNK)]
+        parts = [function(place(self.space, points[part])) for part in slices(len(points), CHUNK)]
         return np.concatenate(parts, axis=-1)
 
 

@@ -17,10 +17,12 @@ from riesz.runtime.threads import serial_blas, slices
 from riesz.study.emulator import nets
 from riesz.study.emulator.emulator import CHUNK, Emulator
 from riesz.study.emulator.expansion import expand
+from riesz.surrogates.selection import SEPARATE_ROWS
 
 # Points of the emulator: to fit the expansion to, to integrate what it leaves, and at most for the
 # parts of that. They set the computing time, and the error that they leave is in every interval.
 FITTED, INTEGRATED, MOST_FROZEN = 2**13, 2**15, 2**15
+DOUBTED = 8  # points for each run, on which the doubts are averaged
 NEGLIGIBLE = 1 / 8  # an error this share of the surrogate's adds under 1% to the two together
 
 
@@ -55,10 +57,23 @@ class Moments:
         design = space.in_cube(U)
         self.expansion = expand(design, values, weights, enough + np.finfo(float).eps ** 2)
         self.coefficients = loadings @ self.expansion.coefficients
-        doubts = emulator.doubts(U) * weights
-        self.doubts = loadings @ (doubts @ self.expansion.terms(design).T)
+        # Sampling adds e/√N to the e/√n that a doubt is to measure, so few points do.
+        some = slice(
+            len(U)
+            // nets.REPLICATES
+            * min(1 + DOUBTED * count * nets.REPLICATES // len(U), nets.REPLICATES)
+        )
+        doubts = emulator.doubts(U[some]) * (weights[some] / weights[some].sum())
+        terms = self.expansion.terms(design)
+        self.doubts = loadings @ (doubts @ terms[:, some].T)
 
-        self.net = U, weights = self._net(INTEGRATED)
+        left = (values - self.expansion.coefficients @ terms) ** 2 @ weights
+        needed = count * np.max(left / ((NEGLIGIBLE * errors) ** 2 + np.finfo(float).eps ** 2))
+        # Many outputs take their quantiles from this net too.
+        needed = (
+            INTEGRATED if len(loadings) > SEPARATE_ROWS else np.clip(needed, FITTED, INTEGRATED)
+        )
+        self.net = U, weights = self._net(1 << int(needed - 1).bit_length())
         self.components = emulator.components(U)
         corrections, squares = [], []
         for part in slices(len(U), len(U) // nets.REPLICATES):

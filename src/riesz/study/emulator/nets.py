@@ -47,18 +47,25 @@ def stretched(U: Array, normal: Array) -> Net:
     return Net(U, np.exp((np.log(factor) - (factor**2 - 1) * Z**2 / 2).sum(1)))
 
 
-def focused(target: Net, count: int, rng: np.random.Generator) -> Net:
-    """Importance sampling about these points, from a normal law in the scores.
+def aim(target: Net) -> tuple[Array, Array, Array]:
+    """Axes of these points' scores, the farthest out first, and their mean and spread on each.
 
-    That law has their mean and, along their principal axes, their variance or 1 if that is more
-    (Rubinstein and Kroese's cross-entropy method, 2004). The first coordinates of the net, which
-    are the most even, follow the axes on which the points lie farthest out.
+    No spread is below 1, which keeps the weights of a sample from that law bounded.
     """
     Z, shares = normal_quantile(target.U), target.weights / target.weights.sum()
     axes = np.linalg.eigh((Z.T * shares) @ Z)[1][:, ::-1]
     centre = shares @ (Z @ axes)
-    deviation = np.sqrt(shares @ (Z @ axes - centre) ** 2).clip(1)
-    E = normal_quantile(scrambles(Z.shape[1], count, rng))
+    return axes, centre, np.sqrt(shares @ (Z @ axes - centre) ** 2).clip(1)
+
+
+def focused(target: Net, count: int, rng: np.random.Generator) -> Net:
+    """Importance sampling about these points, from a normal law in the scores.
+
+    That law is their `aim`, as in the cross-entropy method (Rubinstein and Kroese, 2004). The first
+    coordinates of the net, which are the most even, follow the first axes.
+    """
+    axes, centre, deviation = aim(target)
+    E = normal_quantile(scrambles(len(axes), count, rng))
     size = count // REPLICATES
     moved = np.arange(count) % size >= DEFENSIVE * size
     E[moved] = centre + deviation * E[moved]

@@ -7,7 +7,10 @@ from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Correlated, Independent, Measure, Normal, Uniform, as_measure
 from riesz.points.sobol import sobol
 from riesz.study.designs import provenance
+from riesz.study.designs.stretch import REACH
 from riesz.surrogates.design import Design
+
+TINY = np.finfo(float).tiny
 
 
 class Space:
@@ -22,6 +25,10 @@ class Space:
         Those of the measure's own unit cube, which are orthonormal under it.
     reference : (N, d) array
         Points of the measure.
+    is_direct : bool
+        Whether a point's coordinates follow from its quantiles alone.
+    is_bent : bool
+        Whether any coordinate is not linear in its input.
     """
 
     def __init__(self, measure: Measure, X: Array) -> None:
@@ -35,15 +42,37 @@ class Space:
         own = measure.marginals is not None and axes == laws
         self.polynomials = self.latent if own else Polynomials(as_measure(axes))
         varied = np.ptp(self.reference, axis=0).all()
-        self._direct = own and varied and not self.latent.need_quantiles
+        self.is_direct = bool(own and varied and not self.latent.need_quantiles)
+        self.hermite = Polynomials(Normal(np.zeros(measure.dim), 1))
+        # A normal input counts as positive if no run of a design can make it negative.
+        least = np.vstack([X, self.reference]).min(0)
+        ends = [law.from_normal(np.array([[-REACH]]))[0, 0] for law in axes]
+        self._floors = np.where(least > 0, np.minimum(least, ends), 0) / 2
+        mapped = np.array([self._mapped(self.reference, log) for log in (False, True)])
+        self._means, ranges = mapped.mean(1), np.ptp(mapped, axis=1, keepdims=True).clip(TINY)
+        self._sizes = np.where(ranges > TINY, ranges * (mapped / ranges).std(1, keepdims=True), 1)[
+            :, 0
+        ]
+        self.is_bent = any(
+            normal and not isinstance(law, Normal)
+            for law, normal in zip(axes, self.polynomials.normal, strict=True)
+        )
 
     def at_points(self, X: Array) -> Design:
         """These points of the inputs, as a surrogate takes them."""
         return Design(self.polynomials, self.polynomials.coordinates(X))
 
-    def at_quantiles(self, U: Array) -> Design:
-        """The same for the points that the measure maps from U."""
-        return self.in_cube(U) if self._direct else self.at_points(self.measure.from_unit(U))
+    def standardised(self, X: Array, *, log: bool) -> Array:
+        """The inputs, or the logarithms of the positive ones, with mean 0 and variance 1."""
+        key = int(log)
+        return np.ascontiguousarray(
+            ((self._mapped(X, log) - self._means[key]) / self._sizes[key]).T
+        )
+
+    def _mapped(self, X: Array, log: bool) -> Array:
+        if not log:
+            return X
+        return np.where(self._floors > 0, np.log(X.clip(self._floors.clip(TINY))), X)
 
     def in_cube(self, U: Array) -> Design:
         """The points U in the coordinates of `latent`."""

@@ -4,110 +4,114 @@ The weights are not negative, add up to 1, and give the least left-out error: Br
 regression (1996).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from scipy.optimize import nnls
 
 from riesz.checks import Array
-from riesz.surrogates import metric, selection
-from riesz.surrogates.base import Family
-from riesz.surrogates.design import Design
+from riesz.study.emulator.members import FOLDS, Member, cross_validated, members_for
+from riesz.study.emulator.sites import Sites
 
-RIVALS = 3  # members whose departures from the blend stand for its error
-
-
-@dataclass(frozen=True)
-class Member:
-    """A fitted function, and its residuals at runs that were left out of the fit: (rows, n)."""
-
-    name: str
-    function: Callable[[Design], Array]
-    left_out: Array
-    fit: Any = None
+# These save time in every later prediction.
+MOST_MEMBERS, LEAST_SHARE = 3, 0.1
+RIVALS = 2  # members whose departures from the blend stand for its error
+TINY = np.finfo(float).tiny
 
 
 class Stack:
     """The blend for some rows of values, which have about unit range.
 
+    Parameters
+    ----------
+    sites, rows
+        The runs.
+    spread : Sites
+        Weighted points of the whole measure, at which the members are compared.
+    zero : float
+        The model's 0, on the scale of the rows.
+
     Attributes
     ----------
     left_out : (rows, n) array
     members, shares
-        Those in the blend, and their weights.
+        Those in the blend, the weightiest first, and their weights.
     """
 
-    def __init__(self, members: list[Member], weights: Array) -> None:
-        errors = np.array([(member.left_out * np.sqrt(weights)).ravel() for member in members])
-        sizes = np.linalg.norm(errors, axis=1).clip(np.finfo(float).tiny)
-        shares = _least_error(errors, sizes)
-        self.members = [member for member, share in zip(members, shares, strict=True) if share]
-        self.shares = shares[shares > 0]
-        self.left_out = np.tensordot(self.shares, [each.left_out for each in self.members], 1)
-        blend = shares @ errors
-        apart = np.linalg.norm(errors - blend, axis=1)
-        others = [i for i in np.argsort(sizes, kind="stable") if shares[i] < 1 and apart[i]]
-        self._rivals = [(members[i], np.linalg.norm(blend) / apart[i]) for i in others[:RIVALS]]
+    def __init__(self, sites: Sites, rows: Array, spread: Sites, zero: float) -> None:
+        assert sites.weights is not None
+        members, root = members_for(sites, rows, zero), np.sqrt(sites.weights)
+        errors = np.array([(member.left_out * root).ravel() for member in members])
+        penalties = _extrapolation(members, errors, spread)
+        penalised = np.hstack([errors, np.diag(penalties)])
+        shares = least_error(penalised)
+        kept = np.argsort(-shares, kind="stable")[:MOST_MEMBERS]
+        kept = kept[shares[kept] >= min(LEAST_SHARE, shares.max())]
+        self.members, self.shares = [members[i] for i in kept], least_error(penalised[kept])
 
-    def __call__(self, design: Design) -> Array:
-        return np.tensordot(self.shares, [member.function(design) for member in self.members], 1)
+        checked = [cross_validated(member, sites, rows) for member in self.members]
+        self.left_out = np.tensordot(self.shares, [left_out for left_out, _ in checked], 1)
+        size = np.linalg.norm(self.left_out * root)
 
-    def doubts(self, design: Design) -> Array:
-        """`RIVALS` functions that the error may look like, with shape (RIVALS, rows, n).
+        # Each doubt is a rival less a centre, scaled so that it has that size at unseen runs.
+        self._parts = checked[0][1]
+        apart = sum(
+            np.sum(((part.left_out - checked[0][0]) * root * (part.left_out != 0)) ** 2)
+            for part in self._parts
+        )
+        self._part_scale = size / np.sqrt(max(apart, size**2, TINY))
+        apart = np.linalg.norm(errors - self.shares @ errors[kept], axis=1)
+        order = np.argsort(np.linalg.norm(penalised, axis=1), kind="stable")
+        others = [i for i in order if apart[i] and (i != kept[0] or len(kept) > 1)][:RIVALS]
+        self._rivals = [(members[i], size / max(apart[i], size)) for i in others]
 
-        Each is a member less the blend, scaled to the blend's left-out error. Unlike residuals at
-        the runs, they show how errors hang together, and how they grow where there are no runs.
+    def __call__(self, sites: Sites) -> Array:
+        return np.tensordot(self.shares, [member(sites) for member in self.members], 1)
+
+    def doubts(self, sites: Sites) -> Array:
+        """Functions whose squares add up to the error's, with shape (FOLDS + RIVALS, rows, n).
+
+        Unlike residuals at the runs, they show how errors hang together, and how they grow where
+        there are no runs. The first are the leading member's changes as each fold of runs is left
+        out, as in a grouped jackknife. The others are members less the blend.
         """
-        known = {id(member): member.function(design) for member in self.members}
-        blend = np.tensordot(self.shares, list(known.values()), 1)
-        doubts = np.zeros((RIVALS, *blend.shape))
-        for doubt, (member, scale) in zip(doubts, self._rivals, strict=False):
-            values = known[id(member)] if id(member) in known else member.function(design)
+        known = {id(member): member(sites) for member in self.members}
+        leader, blend = known[id(self.members[0])], np.tensordot(self.shares, [*known.values()], 1)
+        doubts = np.zeros((FOLDS + RIVALS, *blend.shape))
+        for doubt, part in zip(doubts, self._parts, strict=False):
+            doubt[:] = self._part_scale * (part(sites) - leader)
+        for doubt, (member, scale) in zip(doubts[FOLDS:], self._rivals, strict=False):
+            values = known[id(member)] if id(member) in known else member(sites)
             doubt[:] = scale * (values - blend) / np.sqrt(len(self._rivals))
         return doubts
 
 
-def members_for(design: Design, rows: Array, weights: Array) -> list[Member]:
-    """The mean, and a fit by each family that can take these rows."""
-    mean, count = (rows @ weights)[:, None], design.count
-    left_out = (rows - mean) * count / max(count - 1, 1)
-    members = [Member("mean", lambda design: np.repeat(mean, design.count, 1), left_out)]
-    if not np.ptp(rows, axis=1).any():
-        return members
-    for family in dict.fromkeys([*selection.FAMILIES, metric.FAMILY]):
-        if design.dim <= family.most_dim and (family.many_rows or len(rows) == 1):
-            members += fitted(family, design, rows)
-    return members
-
-
-def fitted(family: Family, design: Design, rows: Array, previous: Any = None) -> list[Member]:
-    """The family's fit, unless it breaks down. Runs beyond its limit only check it."""
-    polynomials, T, most = design.polynomials, design.coordinates, family.most_points
-    first = Design(polynomials, T[:, :most], design.ordered, design.weights[:most])
-    with np.errstate(all="ignore"):
-        try:
-            found = family.fit(first, rows[:, : first.count], previous)
-        except np.linalg.LinAlgError:
-            return []
-        if not found:
-            return []
-        left_out = found.left_out_residuals
-        if design.count > most:
-            left_out = np.hstack(
-                [left_out, rows[:, most:] - found(Design(polynomials, T[:, most:]))]
-            )
-    usable = np.isfinite(left_out).all() and np.isfinite(found.integral).all()
-    return [Member(family.name, found, left_out, found.function)] if usable else []
-
-
-def _least_error(errors: Array, sizes: Array) -> Array:
-    """The s ≥ 0 with Σs = 1 and the least |Σ sₖeₖ|.
+def least_error(errors: Array) -> Array:
+    """The s ≥ 0 with Σs = 1 and the least |Σ sₖeₖ|, for the rows eₖ.
 
     Any s ≥ 0 that minimises |Σ sₖeₖ|² + (1 − Σs)² is a multiple of it.
     """
+    sizes = np.linalg.norm(errors, axis=1).clip(np.sqrt(TINY))
     scales = sizes.min() / sizes
     system = np.vstack([(errors / sizes[:, None]).T, scales])
     shares = nnls(system, np.r_[np.zeros(errors.shape[1]), 1])[0] * scales
     return shares / shares.sum()
+
+
+def _extrapolation(members: list[Member], errors: Array, spread: Sites) -> Array:
+    """The error that each member is suspected of where there are no runs.
+
+    Two members may agree at the runs and part between and beyond them. Each member's error is
+    raised in the ratio of those two distances from its nearest other (Schuurmans, 1997), by no
+    more than their difference.
+    """
+    assert spread.weights is not None
+    with np.errstate(all="ignore"):
+        values = np.array(
+            [(member(spread) * np.sqrt(spread.weights)).ravel() for member in members]
+        )
+        at_runs, anywhere = (
+            np.array([((rows - row) ** 2).sum(1) for row in rows]) for rows in (errors, values)
+        )
+    anywhere = np.fmin(np.maximum(anywhere, at_runs), np.sqrt(np.finfo(float).max))
+    nearest = np.arange(len(members)), (anywhere + np.diag([np.inf] * len(members))).argmin(1)
+    share = (errors**2).sum(1) / np.maximum(at_runs[nearest], (errors**2).sum(1)).clip(TINY)
+    return np.sqrt((anywhere - at_runs)[nearest] * share)

@@ -3,6 +3,7 @@
 Everything here concerns an upper tail. A lower one is that of the output's negative.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from scipy.special import betaincinv
 from riesz.checks import Array
 from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
+from riesz.study.emulator.emulator import Emulator
+from riesz.study.emulator.lines import refined
 from riesz.study.questions.errors import Terms, shrunk
 from riesz.surrogates.selection import SEPARATE_ROWS
 
-FOCUSED, PILOT, MOST_PILOTS = 2**16, 2**12, 12  # points and rounds of importance sampling
+FOCUSED, PILOT, MOST_PILOTS = 2**14, 2**12, 12  # points and rounds of importance sampling
 ELITE = 256  # points of a net from which the next is aimed, or on which a level set is averaged
 NEIGHBOURS = 8  # the fewest runs whose residuals stand for those at a level
 
@@ -66,7 +69,6 @@ def level_of(
         at = law.level(mass) if np.isnan(value) else value
         beyond = law.beyond(at) if np.isnan(mass) else mass
         spread = nets.half_width(nets.by_replicate((values > at) * net.weights))
-        integration = (law.level(beyond - spread) - law.level(beyond + spread)) / 2
 
         near = np.argpartition(np.abs(values - at), ELITE)[:ELITE]
         doubts = emulator.loadings[output] @ _doubts(analysis, net, near)
@@ -84,6 +86,20 @@ def level_of(
         shift = noisy.level(beyond) - law.level(beyond) if beyond else 0.0
         unit = max(second, standard_error, np.finfo(float).tiny)
         shift = shrunk(np.array(shift), second / unit, standard_error / unit)
+
+        def width(spread: float) -> float:
+            return (law.level(beyond - spread) - law.level(beyond + spread)) / 2
+
+        # The net is refined for as long as its own error is not well below the emulator's.
+        integration, enough = width(spread), np.hypot.reduce([standard_error, rivals, second])
+        if integration > enough and len(emulator.centre) <= SEPARATE_ROWS:
+            evaluate = partial(_values, emulator, output, sign)
+            masses = refined(evaluate, net, values, at, spread * enough / integration, rng)
+            if (finer := nets.half_width(masses)) < spread:
+                # The slope is taken over a band that holds many points.
+                band = max(spread, beyond / ELITE**0.5)
+                shift += (masses.mean() - beyond) * width(band) / band
+                integration = finer * width(band) / band
         terms = Terms(standard_error, rivals, second, integration + 2 * np.spacing(abs(at)))
         return Level(law, at, beyond, float(shift), terms)
 
@@ -117,11 +133,7 @@ def _net(
     """Points that resolve the level, and the output there. Many outputs share the plain net."""
     emulator, moments = analysis.emulator, analysis.moments
 
-    def values_of(components: Array) -> Array:
-        found = emulator.centre[output] + emulator.loadings[output] @ components
-        return sign * found.clip(emulator.limits[0][output], emulator.limits[1][output])
-
-    net, values = nets.Net(*moments.net), values_of(moments.components)
+    net, values = nets.Net(*moments.net), _output(emulator, output, sign, moments.components)
     if len(emulator.centre) > SEPARATE_ROWS:
         return net, values
     for remaining in reversed(range(MOST_PILOTS)):
@@ -132,10 +144,19 @@ def _net(
         net = nets.focused(
             nets.Net(net.U[kept], net.weights[kept]), FOCUSED if reached else PILOT, rng
         )
-        values = values_of(emulator.components(net.U))
+        values = _values(emulator, output, sign, net.U)
         if reached:
             break
     return net, values
+
+
+def _values(emulator: Emulator, output: int, sign: int, U: Array) -> Array:
+    return _output(emulator, output, sign, emulator.components(U))
+
+
+def _output(emulator: Emulator, output: int, sign: int, components: Array) -> Array:
+    found = emulator.centre[output] + emulator.loadings[output] @ components
+    return sign * found.clip(emulator.limits[0][output], emulator.limits[1][output])
 
 
 def _doubts(analysis: Analysis, net: nets.Net, points: Array) -> Array:
