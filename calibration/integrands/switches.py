@@ -73,7 +73,6 @@ GUARDS = tuple(
         "close_fits_explain_tails": setting(f"{STUDY}.estimator.CLOSE", 0),
         "closer_if_unbounded": setting(f"{STUDY}.estimator.CLOSE_IF_UNBOUNDED", np.inf),
         "fits_need_light_tails": setting(f"{STUDY}.estimator.LIGHT", np.inf),
-        "fits_bound_jumps": setting(f"{STUDY}.candidate.JUMP", np.inf),
         "blend_on_random_points": setting(f"{SELECTION}.blended", selection.narrowest),
     }.items()
 )
@@ -82,6 +81,8 @@ METHOD = (
     *map(_without, selection.FAMILIES),
     Switch("trailing_fits_wait", setting(f"{SELECTION}.BEHIND", np.inf), _asked("tolerance")),
     Switch("part_doublings", wrapping(f"{DESIGNS}.sampling.next_count", _whole_doublings), _moves),
+    Switch("stretch", setting(f"{DESIGNS}.stretch.STRENGTH", 0), _asked("budget", "tolerance")),
+    Switch("focus", returning(f"{STUDY}.estimator.Estimator.misfit", None), _modelled),
     Switch("strata", setting(f"{DESIGNS}.strata.RARE", 0), _discrete),
     Switch("exact_sum", _unopened(open_table), _discrete),
     Switch("moved_points", _unopened(open_moving), _moves),

@@ -15,7 +15,6 @@ from riesz.surrogates.design import Design
 # From fewer points, a surrogate's check of its own errors is not to be trusted.
 FEWEST_POINTS = 24
 FAR_FROM_ZERO = 100  # times the values' radius: from here on, an offset would cost a fit digits
-JUMP = 4  # a jump leaves residuals of at least its height over this
 CORNER_DECAY = 0.7  # the power of n at which error in a corner falls, between 1/2 and a net's 1
 SOLVED = 1e-14  # the rounding in a fit, on values of unit range
 PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
@@ -47,13 +46,6 @@ class Candidate:
         return self._unit * np.exp(self._shift - self.moments.shift[self.rows])
 
     @property
-    def jump(self) -> Array:
-        """A bound on the height of any discontinuity: the surrogate would miss it by more."""
-        # The very largest misses of polynomials lie at the edges, whether f jumps or not.
-        outliers = self.family.polynomial * self._misses.shape[1] // 256
-        return JUMP * self.unit * self._misses[:, -1 - outliers]
-
-    @property
     def largest_miss(self) -> Array:
         """The largest error in predicting a value."""
         later = self.remainder.radius if self.remainder else 0
@@ -73,7 +65,8 @@ class Candidate:
 
     def refit(self, design: Design, rows: Array) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds."""
-        centre, radius = self.moments.centre[self.rows], self.moments.radius[self.rows]
+        centre = self.moments.centre[self.rows]
+        radius = np.abs(rows[self.rows].T - centre).max(0)
         # Values that equal the median, such as the misses of a rare event, check nothing.
         distances = np.abs(rows[self.rows].T - np.median(rows[self.rows], axis=1))
         enough = 1 + np.count_nonzero(distances > 1e-6 * radius, axis=0) >= FEWEST_POINTS
@@ -110,7 +103,7 @@ class Candidate:
             left = self.remainder.mean(bounded=True)
             # The points of the fit show no error, so its own bar counts for their share. If what it
             # leaves is heavy-tailed, that lies in corners which a net reaches slowly.
-            share = self._misses.shape[1] / self.moments.count
+            share = min(self._misses.shape[1] / self.moments.count, 1)
             share = share ** np.where(self.remainder.tail.index > HEAVY, CORNER_DECAY, 1)
             value, bar = value + left.value, np.hypot(left.bar, share * bar)
         self.estimate = Estimate(self._offset + self.unit * value, self.unit * bar)

@@ -8,9 +8,11 @@ from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
 from riesz.runtime.threads import serial_blas
 from riesz.study.candidate import FEWEST_POINTS, Candidate
+from riesz.study.designs.focus import Misfit
 from riesz.study.moments.running import RunningMoments
 from riesz.study.moments.weighted import WeightedMean
 from riesz.study.result import Estimate, Interim
+from riesz.study.training import Training
 from riesz.surrogates import selection
 from riesz.surrogates.design import Design
 
@@ -32,6 +34,8 @@ class Estimator:
 
     Attributes
     ----------
+    count : int
+        The points of the sequence so far, those out of turn included.
     fitting : bool
         Whether the best estimate is a fit that any new point improves, and not just a whole net.
     """
@@ -40,11 +44,10 @@ class Estimator:
         self.moments, self.polynomials = moments, polynomials
         self.candidates: list[Candidate] = []
         self.weighted: WeightedMean | None = None
-        self.fitting = False
+        self.count, self.fitting = 0, False
         self._unbounded = polynomials is not None and bool(polynomials.normal.any())
-        self._coordinates: list[Array] = []
-        self._values: list[Array] = []
-        self._weights: list[Array] = []
+        self.training = None if polynomials is None else Training(polynomials, moments.ordered)
+        self._sequence: list[tuple[Array, Array, Array | None]] = []
 
     @serial_blas()
     def add(
@@ -53,21 +56,24 @@ class Estimator:
         X: Array,
         U: Array | None = None,
         log_weights: Array | float | None = None,
+        *,
+        previewed: bool = False,
     ) -> None:
         """Take the next values, at points X that the polynomials' measure maps from U.
 
-        Stratified points come with the logarithms of their weights.
+        Stretched or stratified points come with the logarithms of their weights.
         """
         moments = self.moments
-        before, layout = moments.count, moments.count and moments.outputs
+        layout = moments.count and moments.outputs
+        self.count += 0 if previewed else len(values)
         moments.add(values)
         weights = None if log_weights is None else np.exp(log_weights)
         if log_weights is not None:
             self.weighted = self.weighted or WeightedMean(moments)
             self.weighted.add(values, log_weights)
-        if self.polynomials is None:
+        if self.polynomials is None or self.training is None:
             return
-        has_room = before < self._most_points
+        has_room = self.count <= self.most_points
         if moments.outputs != layout:
             able = selection.families_for(self.polynomials.dim, moments.outputs.count)
             self.candidates = [Candidate(*each, moments) for each in able] if has_room else []
@@ -77,9 +83,55 @@ class Estimator:
             for candidate in frozen:
                 candidate.subtract(self.polynomials, coordinates, moments.rows(values), weights)
             if has_room:
-                self._coordinates.append(coordinates)
-                self._values.append(values)
-                self._weights += [] if weights is None else [weights]
+                self._sequence.append((coordinates, values, weights))
+            if has_room and not previewed:
+                self.training.add(coordinates, values, 1 if weights is None else weights, own=True)
+
+    @serial_blas()
+    def preview(self, values: Array, X: Array, U: Array, weights: Array) -> None:
+        """Take later points of the sequence out of turn, and new weights for all of it so far.
+
+        Only the surrogates use them until their turn comes, and they are added as `previewed`.
+        """
+        self.count += len(values)
+        if self.training and self.count <= self.most_points:
+            self.training.add(self.training.polynomials.coordinates(X, U), values, 0, own=True)
+            self.training.reweigh(weights)
+
+    @serial_blas()
+    def lend(self, values: Array, X: Array, U: Array | None = None) -> None:
+        """Take runs from any other design. The surrogates use them, and the mean does not."""
+        if self.polynomials and self.training is not None and len(values):
+            self.training.add(self.polynomials.coordinates(X, U), values, 0, own=False)
+
+    @property
+    def most_points(self) -> int:
+        """The number beyond which nothing is fitted."""
+        most = max((family.most_points for family in selection.FAMILIES), default=0)
+        return min(most, MOST_VALUES // self.moments.outputs.count)
+
+    def misfit(self) -> Misfit | None:
+        """What the surest surrogates leave at the points of the sequence, over all outputs.
+
+        None unless every output that varies has a surrogate, which was fitted to all the points.
+        """
+        fitted = [each for each in self.candidates if each.estimate and not each.remainder]
+        squares, bars = np.zeros((len(self.moments.radius), self.count)), self.moments.radius * 0
+        bars[self.moments.radius > 0], factor = np.inf, None
+        for candidate in fitted:
+            assert candidate.surrogate
+            assert candidate.estimate
+            rows, bar = candidate.rows, candidate.estimate.bar
+            found = candidate.surrogate.left_out_residuals[:, : self.count] ** 2
+            found /= found.mean(1, keepdims=True) + np.finfo(float).tiny
+            surer = bar < bars[rows]
+            squares[rows][surer], bars[rows][surer] = found[surer], bar[surer]
+            factor = factor if candidate.surrogate.metric is None else candidate.surrogate.metric
+        if np.isinf(bars).any() or not squares.any():
+            return None
+        with np.errstate(all="ignore"):
+            gain = np.fmin.reduce(self._plain_mean().bar / bars)
+        return Misfit(np.sqrt(squares.sum(0)), factor, float(gain))
 
     @serial_blas()
     def interim(
@@ -102,7 +154,7 @@ class Estimator:
             candidate.estimate = None
             if candidate.remainder:
                 candidate.update()
-        count, sample = self.moments.count, self._sample()
+        count, sample = self.count, self._sample()
         for candidate in self.candidates:
             due = last or count >= candidate.next_fit
             if sample and due and count <= candidate.family.most_points:
@@ -115,7 +167,7 @@ class Estimator:
             near = tolerance and (interim.error < NEAR * tolerance(interim.estimate)).all()
             self._plan(best, plain, sample, bool(near))
         self.fitting = sample is not None and names != ["mean"]
-        return interim
+        return interim._replace(n_evals=count)
 
     def best(self) -> tuple[Estimate, Estimate, list[str]]:
         """The best estimate for each row, the plain mean, and the names of what was chosen."""
@@ -151,29 +203,14 @@ class Estimator:
         orders = [surrogate.function.smoothness() for surrogate in closest.values()]
         return float(np.fmin.reduce([np.nan, *orders]))
 
-    @property
-    def _most_points(self) -> int:
-        most = max((family.most_points for family in selection.FAMILIES), default=0)
-        return min(most, MOST_VALUES // self.moments.outputs.count)
-
     def _sample(self) -> tuple[Design, Array] | None:
         """All points and values, while they are enough and few enough to fit to."""
-        moments = self.moments
-        if not (self.polynomials and self.candidates):
-            return None
-        if not FEWEST_POINTS <= moments.count <= self._most_points:
-            return None
-        design = Design(self.polynomials, np.hstack(self._coordinates), moments.ordered)
-        return design, moments.rows(np.concatenate(self._values))
+        if self.training and self.candidates and FEWEST_POINTS <= self.count <= self.most_points:
+            return self.training.design(), self.moments.rows(self.training.values())
+        return None
 
     def _plain_mean(self) -> Estimate:
-        if self.weighted:
-            return self.weighted.mean()
-        jump = np.full(self.moments.outputs.count, np.inf)
-        for candidate in self.candidates:
-            if candidate.surrogate:
-                jump[candidate.rows] = np.minimum(jump[candidate.rows], candidate.jump)
-        return self.moments.mean(jump=jump)
+        return (self.weighted or self.moments).mean()
 
     def _credible(self, candidate: Candidate, close: Array, plain: Estimate) -> Array:
         """For each of its rows, whether a surrogate's bar can be believed, given the values."""
@@ -185,7 +222,8 @@ class Estimator:
             close = close & (~heavy | (candidate.estimate.bar < most))
         # A fit needs a finite variance. A frozen surrogate's bar comes from new points, and allows
         # for their tail itself.
-        light = ~heavy if candidate.remainder else moments.tail.index[rows] < LIGHT
+        tail = (self.weighted.moments if self.weighted else moments).tail
+        light = ~heavy if candidate.remainder else tail.index[rows] < LIGHT
         # A mean beyond every value is extrapolation, which only a close surrogate has earned.
         return close | (light & candidate.within_range)
 
@@ -193,7 +231,7 @@ class Estimator:
         self, best: Estimate, plain: Estimate, sample: tuple[Design, Array] | None, near: bool
     ) -> None:
         """Say when each surrogate is next fitted. Freeze or drop those that can take no more."""
-        count = self.moments.count
+        count = self.count
         for candidate in self.candidates:
             if not candidate.estimate:
                 continue
@@ -206,6 +244,6 @@ class Estimator:
             elif not selection.worth_freezing(family, lag, gain):
                 candidate.remainder = None
             elif sample and not candidate.remainder:
-                design, rows = sample
-                weights = np.concatenate(self._weights) if self._weights else None
-                candidate.subtract(design.polynomials, design.coordinates, rows, weights)
+                for coordinates, values, weights in self._sequence:
+                    rows = self.moments.rows(values)
+                    candidate.subtract(sample[0].polynomials, coordinates, rows, weights)

@@ -51,6 +51,8 @@ class Surrogate:
         Each from a fit that left its point out.
     spiked : bool or (rows,) array
         Whether a few points contradict an otherwise close fit, so that no bar holds.
+    metric : (dim, dim) array or None
+        L, if it has learned that f varies with the distance |Lᵀ(t − t′)|.
     """
 
     function: Function
@@ -59,6 +61,7 @@ class Surrogate:
     left_out_residuals: Array
     bias: Bias = field(default_factory=Bias)
     spiked: Array | bool = False
+    metric: Array | None = None
 
     def __call__(self, design: Design) -> Array:
         return self.function(design)

@@ -90,7 +90,8 @@ def fit(design: Design, rows: Array, previous: Process | None) -> Surrogate:
     process = Process(learned, kernel, T, fitted.posterior, fitted.constants, expansion)
     integral, influence, deviation = fitted.integral(kernel.mean(T), kernel.double_mean(), design)
     bias = Bias(truncation=deviation / design.dim**2)
-    return Surrogate(process, integral, influence, fitted.left_out, bias, fitted.is_spiked())
+    spiked = fitted.is_spiked()
+    return Surrogate(process, integral, influence, fitted.left_out, bias, spiked, blend.factor)
 
 
 def _as_waves(blend: Blend, noise: float, design: Design, rows: Array) -> Waves:

@@ -69,7 +69,7 @@ class Conditioned:
         What the model calls noise may be detail too fine for it, which need not average to zero.
         So the weighted mean of the residuals is added, which keeps any design from biasing it.
         """
-        of_noise = self.noise / self.errors.weights * design.weights / design.count
+        of_noise = self.noise * (design.weights - 1) / design.count
         varying = means - means.mean() + of_noise
         weights = self.influence_on_constant + self._solve(varying)
         variance = weights @ self.matrix @ weights - self.jitter @ weights**2

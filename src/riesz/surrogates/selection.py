@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from riesz.checks import Array
-from riesz.surrogates import kernel, product, ridge
+from riesz.surrogates import kernel, metric, product, ridge
 from riesz.surrogates.base import Family
 
 # In the order in which they are first tried: the cheapest first.
-FAMILIES: Sequence[Family] = (ridge.FAMILY, product.FAMILY, kernel.FAMILY)
+FAMILIES: Sequence[Family] = (ridge.FAMILY, product.FAMILY, kernel.FAMILY, metric.FAMILY)
 
 # These limits save computing time, and no bar depends on them.
 SEPARATE_ROWS = 6  # up to this many outputs get surrogates of their own; more share one

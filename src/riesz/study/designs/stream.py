@@ -10,13 +10,16 @@ from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Measure
 from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import sobol
+from riesz.study.designs import focus
 from riesz.study.designs.proposal import LARGEST_LOG, Batch, Proposal, moved
 from riesz.study.designs.strata import Strata
+from riesz.study.designs.stretch import Points, Stretch
 from riesz.study.estimator import Estimator
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
 from riesz.study.runs import Runs
+from riesz.surrogates import metric
 
 MOST_IN_A_CHUNK = 2**18  # numbers, among the points or among the values
 FEWEST_IN_A_CHUNK = 64
@@ -30,7 +33,11 @@ MOST_BEYOND = 1e-2  # of the integral; with more, the tail is too heavy to judge
 
 
 class Stream:
-    """The points of one sequence, as the measure places them or as a proposal moves them."""
+    """The points of one sequence, as the measure places them or as a proposal moves them.
+
+    Unless they are moved, the first ones are stretched into the tails, and some are taken out of
+    turn. A checkpoint of the plain sequence is resumed as it began, so that all its runs count.
+    """
 
     def __init__(self, runs: Runs, goal: Goal, proposals: Sequence[Proposal] = ()) -> None:
         self.runs, self.goal, self.proposals = runs, goal, proposals
@@ -41,47 +48,53 @@ class Stream:
         self.estimator = Estimator(moments, None if proposals else Polynomials(measure))
         self.interims: list[Interim] = []
         self._limits = _limits(measure, proposals) if proposals else (-np.inf, np.inf)
-        self._ahead: tuple[Array, Array] = (np.empty(0), np.empty(0))
+        self._ahead: tuple[Points, Array] | None = None
         self._kept: list[Array] = []
         self._held_back: Array | float = -np.inf
+        self.stretch, self._stretched = Stretch(measure), 0.0  # the points, from the first
+        if self.stretch and not (proposals or goal.log or self.is_recorded()):
+            self._stretched = np.inf
+        self._focus: focus.Focus | None = None
+        self._early: dict[int, tuple[Array, Array]] = {}  # by index: the point, and the value
 
     @property
     def count(self) -> int:
         """The number of points so far."""
-        return self.estimator.moments.count
+        return self.estimator.count
 
     @property
     def spent(self) -> int:
         """The evaluations of all streams, less those that this one has yet to look at."""
-        return self.runs.count - max(len(self._ahead[0]) - self.count, 0)
+        return (
+            self.runs.count - max(len(self._ahead[1]) - self.count, 0)
+            if self._ahead
+            else self.runs.count
+        )
 
     def is_recorded(self) -> bool:
         """Whether a checkpoint holds the next points."""
-        span = self.count, self.count + FEWEST_IN_A_CHUNK
-        return self.runs.recalls(lambda: self._place(self.sequence.coordinates(*span).T)[0])
+        indices = np.arange(FEWEST_IN_A_CHUNK) + self.estimator.moments.count
+        return self.runs.recalls(lambda: self._place(indices)[0].X)
 
     def evaluate_ahead(self, count: int) -> None:
-        """Evaluate the first points in one batch, for `extend` to take as it goes."""
-        if count:
-            self._ahead = self._evaluate(self.sequence.coordinates(0, count).T)
+        """Evaluate the first points in one batch, as far as they depend on no value."""
+        if count := min(count, focus.FIRST_FOCUS) if self._stretched else count:
+            self._ahead = self._evaluate(np.arange(count))
 
     def extend(self, count: int) -> None:
         """Evaluate points until there are this many."""
+        if self._stretched == np.inf and self.count >= focus.FIRST_FOCUS:
+            self._steer()
         while self.count < count:
-            width = max(self.runs.measure.dim, int(np.prod(self.runs.shape or ())))
-            size = max(1 << (MOST_IN_A_CHUNK // width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
-            X, values = (part[self.count : count] for part in self._ahead)
-            stop = self.count + len(X) if len(X) else min(count, self.count + size)
-            U = self.sequence.coordinates(self.count, stop).T
-            X, values = (X, values) if len(X) else self._evaluate(U)
-            if self.strata and not self.proposals:
-                U, log_weights = self.strata.of_quantiles(U)
-                self.estimator.add(values, X, U, log_weights)
-                values = self._weighed(values, log_weights)
+            size = max(1 << (MOST_IN_A_CHUNK // self._width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
+            size = min(size, count - self.count)
+            if self._focus:
+                self._take_out_of_turn(self._focus, size)
+            elif self._ahead and self.count < len(self._ahead[1]):
+                (points, values), rows = self._ahead, slice(self.count, count)
+                self._add(Points(*(part[rows] for part in points)), values[rows])
             else:
-                self.estimator.add(values, X, U)
-            if self.count <= MOST_KEPT // width:
-                self._kept.append(values)
+                self._add(*self._evaluate(np.arange(size) + self.count))
 
     def update(self) -> None:
         """Add the estimate from the points so far to `interims`."""
@@ -95,9 +108,10 @@ class Stream:
 
     def batch(self) -> Batch | None:
         """All points so far, if they are kept, with one weight that serves all the outputs."""
-        if sum(map(len, self._kept)) < self.count:
+        count = self.estimator.moments.count
+        if sum(map(len, self._kept)) < count:
             return None
-        U, values = self.sequence.coordinates(0, self.count).T, np.concatenate(self._kept)
+        values = np.concatenate(self._kept)
         sizes = _log_sizes(values, self.goal.log).reshape(len(values), -1)
         sizes = sizes[:, np.isfinite(sizes).any(0)]
         if sizes.size:
@@ -106,7 +120,11 @@ class Stream:
             log_weights = logsumexp(np.where(np.isfinite(sizes), shares, -np.inf), axis=1)
         else:
             log_weights = np.full(len(values), -np.inf)
-        scores, log_ratio = moved(self.proposals, U) if self.proposals else (normal_quantile(U), 0)
+        if self.proposals:
+            scores, log_ratio = moved(self.proposals, self.sequence.coordinates(0, count).T)
+        else:
+            U, log_ratio = self._quantiles(np.arange(count))
+            scores = normal_quantile(U)
         return Batch(scores, log_weights, log_weights - log_ratio)
 
     def _with_what_lies_beyond(self, interim: Interim) -> Interim:
@@ -118,26 +136,97 @@ class Stream:
         error = np.where(share > MOST_BEYOND, np.inf, interim.error + extra)
         return interim._replace(error=error, method=f"{interim.method} (moved)")
 
-    def _place(self, U: Array) -> tuple[Array, Array | float, Array | np.bool_]:
-        """The points, their logarithmic weights, and whether each was held back at a limit."""
+    @property
+    def _width(self) -> int:
+        return max(self.runs.measure.dim, int(np.prod(self.runs.shape or ())))
+
+    def _steer(self) -> None:
+        """At each doubling, choose how the next points are taken."""
+        estimator, count = self.estimator, self.count
+        if count.bit_count() > 1:
+            return
+        sizes = self._residual_sizes() if count < metric.FAMILY.most_points else None
+        if sizes is not None:
+            self._focus = self._focus or focus.Focus(count)
+            self._focus.aim(sizes)
+        elif self._focus:
+            self._focus.aim(np.ones(max(len(self._focus), 2 * count)))
+        elif count >= metric.FAMILY.most_points and self.interims[-1].method == "mean":
+            # Uneven weights spoil a net's evenness, so without a surrogate they must earn that.
+            assert estimator.weighted
+            self._stretched = np.inf if estimator.weighted.lowers_variance else count
+
+    def _residual_sizes(self) -> Array | None:
+        """Those expected at the points to choose from, if following them promises a gain."""
+        if not (misfit := self.estimator.misfit()):
+            return None
+        assert self.estimator.polynomials
+        U, log_weights = self._stratified(np.arange(2 * self.count * focus.DEEPEST))
+        taken = self._focus.taken if self._focus else np.arange(self.count)
+        sizes = focus.local_sizes(U, self.estimator.polynomials.normal, taken, misfit)
+        sizes *= np.exp(log_weights)
+        return sizes if focus.pays(sizes, misfit) else None
+
+    def _take_out_of_turn(self, chosen: focus.Focus, count: int) -> None:
+        """Evaluate the next points that are chosen, and add those whose turn has then come."""
+        indices = chosen.take(count)
+        (X, U, _), values = self._evaluate(indices)
+        weights = np.exp(self._stratified(chosen.taken)[1]) / chosen.depths
+        self.estimator.preview(values, X, U, weights)
+        self._early.update(zip(indices.tolist(), zip(X, values, strict=True), strict=True))
+        due = np.arange(self.estimator.moments.count, chosen.first_left())
+        if len(due):
+            X, values = map(np.array, zip(*map(self._early.pop, due.tolist()), strict=True))
+            self._add(Points(X, *self._stratified(due)), values, previewed=True)
+        if not self._early and self.count >= min(len(chosen), metric.FAMILY.most_points):
+            self._focus = None
+
+    def _add(self, points: Points, values: Array, previewed: bool = False) -> None:
+        X, U, log_weights = points
+        if (self.strata or self._stretched) and not self.proposals:
+            self.estimator.add(values, X, U, log_weights, previewed=previewed)
+            values = self._weighed(values, log_weights)
+        else:
+            self.estimator.add(values, X, U)
+        if self.count <= MOST_KEPT // self._width:
+            self._kept.append(values)
+
+    def _quantiles(self, indices: Array) -> tuple[Array, Array]:
+        """The points of the sequence with these indices, stretched as far as they are to be."""
+        start, stop = int(indices.min()), int(indices.max()) + 1
+        U, log_weights = self.sequence.coordinates(start, stop).T, np.zeros(len(indices))
+        U = U if (np.diff(indices) == 1).all() else U[indices - start]
+        if (early := indices < self._stretched).any():
+            U[early], log_weights[early] = self.stretch.of_quantiles(U[early])
+        return U, log_weights
+
+    def _stratified(self, indices: Array) -> tuple[Array, Array]:
+        U, of_stretch = self._quantiles(indices)
+        U, of_strata = self.strata.of_quantiles(U)
+        return U, of_stretch + of_strata
+
+    def _place(self, indices: Array) -> tuple[Points, Array | np.bool_]:
+        """The points, and whether each was held back at a limit."""
         if not self.proposals:
-            return self.runs.measure.from_unit(self.strata.of_quantiles(U)[0]), 0, np.False_
+            U, log_weights = self._stratified(indices)
+            return Points(self.runs.measure.from_unit(U), U, log_weights), np.False_
+        U = self._quantiles(indices)[0]
         Z, log_ratio = moved(self.proposals, U)
         within = np.clip(Z, *self._limits)
         scores, log_weights = self.strata.of_scores(within)
-        return self.runs.measure.from_normal(scores), log_ratio + log_weights, (within != Z).any(1)
+        X = self.runs.measure.from_normal(scores)
+        return Points(X, U, log_ratio + log_weights), (within != Z).any(1)
 
-    def _evaluate(self, U: Array) -> tuple[Array, Array]:
-        measure, log = self.runs.measure, self.goal.log
-        X, log_ratio, outside = self._place(U)
-        values = measure.weigh(X, self.runs.evaluate(X), log=log)
+    def _evaluate(self, indices: Array) -> tuple[Points, Array]:
+        points, outside = self._place(indices)
+        values = self.runs.measure.weigh(points.X, self.runs.evaluate(points.X), log=self.goal.log)
         if not self.proposals:
-            return X, values
-        values = self._weighed(values, log_ratio)
+            return points, values
+        values = self._weighed(values, points.log_weights)
         if outside.any():
-            held = logsumexp(_log_sizes(values[outside], log), axis=0)
+            held = logsumexp(_log_sizes(values[outside], self.goal.log), axis=0)
             self._held_back = np.logaddexp(self._held_back, held)
-        return X, values
+        return points, values
 
     def _weighed(self, values: Array, log_weights: Array | float) -> Array:
         return (values.T + log_weights if self.goal.log else values.T * np.exp(log_weights)).T

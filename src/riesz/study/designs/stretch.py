@@ -71,7 +71,7 @@ class StretchedNet:
     >>> from riesz import Normal
     >>> X, _, log_weights = StretchedNet(Normal(0, 1), 0).points(0, 256)
     >>> float(X.std().round(1)), float(np.mean(np.exp(log_weights) * X[:, 0] ** 2).round(1))
-    (1.4, 1.0)
+    (1.5, 1.0)
     """
 
     def __init__(self, measure: Measure, rng: Any) -> None:

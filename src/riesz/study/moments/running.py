@@ -122,11 +122,10 @@ class RunningMoments:
         origin = -self.centre if self.weighted else median
         return tails.estimate(self._extremes - origin[:, None], self.count)
 
-    def mean(self, *, jump: Array | float = np.inf, bounded: bool = False) -> Estimate:
+    def mean(self, *, bounded: bool = False) -> Estimate:
         """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed.
 
-        `jump` is a bound on the height of any discontinuity, if one is known. `bounded` says that
-        the tails are known to end, however heavy they look.
+        `bounded` says that the tails are known to end, however heavy they look.
         """
         count, unit = self.count, np.where(self.radius > 0, self.radius, 1)
         average, deviation = self._moments()
@@ -135,7 +134,7 @@ class RunningMoments:
         height = bars.jump_height(deviation, tail)
         if self.ordered:
             average, contrast = self._blocks.net_mean(unit)
-            bar = bars.of_net(contrast, np.minimum(jump / unit, height), tail, count)
+            bar = bars.of_net(contrast, height, tail, count)
         else:
             bar = bars.of_independent(deviation, height, tail, count)
         bar = np.where((tail.index > tails.HEAVY) & (not bounded), np.inf, bar * unit)

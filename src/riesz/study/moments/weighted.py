@@ -22,6 +22,7 @@ class WeightedMean:
     def __init__(self, unweighted: RunningMoments) -> None:
         self.unweighted, self.moments = unweighted, RunningMoments(log=unweighted.log)
         self._constant: Array | float = 0.0
+        self._with_weights = self._without = np.zeros(())
 
     def add(self, values: Array, log_weights: Array | float) -> None:
         """Take the next values, of shape (n, ...), and the logarithms of their weights."""
@@ -31,7 +32,21 @@ class WeightedMean:
         weights = np.exp(log_weights)
         if not self.moments.count:
             self._constant = values[0] + np.average(values - values[0], axis=0, weights=weights)
-        self.moments.add(self._constant + ((values - self._constant).T * weights).T)
+            # A level that most values share, as the misses of a rare event do, stays exact.
+            low, high = np.sort(values, axis=0)[[len(values) // 8, -1 - len(values) // 8]]
+            self._constant = np.where(low == high, low, self._constant)
+        deviations = (values - self._constant).T
+        self.moments.add(self._constant + (deviations * weights).T)
+        if np.any(log_weights):
+            sizes = np.abs(deviations) * np.sqrt(weights)
+            self._without = np.hypot(self._without, np.hypot.reduce(sizes, axis=-1))
+            sizes *= np.sqrt(weights)
+            self._with_weights = np.hypot(self._with_weights, np.hypot.reduce(sizes, axis=-1))
+
+    @property
+    def lowers_variance(self) -> bool:
+        """Whether Σw²(f − c)² is below Σw(f − c)², its like without weights, for some output."""
+        return bool((self._with_weights < self._without).any())
 
     def mean(self) -> Estimate:
         """The estimate for each row, which never leaves the range of the values."""

@@ -1,0 +1,46 @@
+"""The runs that surrogates are fitted to."""
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.kernels.polynomials import Polynomials
+from riesz.surrogates.design import Design
+
+
+class Training:
+    """Coordinates, values and weights, in the order in which they came.
+
+    Attributes
+    ----------
+    own : bool array
+        The runs that are a sample of the measure. The others came from another design.
+    """
+
+    def __init__(self, polynomials: Polynomials, ordered: bool) -> None:
+        self.polynomials, self._ordered = polynomials, ordered
+        self.own, self._weights = np.empty(0, bool), np.empty(0)
+        self._coordinates: list[Array] = []
+        self._values: list[Array] = []
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    def add(self, coordinates: Array, values: Array, weights: Array | float, own: bool) -> None:
+        self._coordinates.append(coordinates)
+        self._values.append(values)
+        self._weights = np.r_[self._weights, np.broadcast_to(weights, len(values))]
+        self.own = np.r_[self.own, np.full(len(values), own)]
+
+    def reweigh(self, weights: Array) -> None:
+        """Replace the weights of its own runs, which are no longer the start of a net."""
+        self._weights[self.own], self._ordered = weights, False
+
+    def design(self) -> Design:
+        """Its own runs come first, so that a net keeps its blocks."""
+        order = np.argsort(~self.own, kind="stable")
+        coordinates = np.ascontiguousarray(np.hstack(self._coordinates)[:, order])
+        return Design(self.polynomials, coordinates, self._ordered, self._weights[order])
+
+    def values(self) -> Array:
+        """In the order of `design`."""
+        return np.concatenate(self._values)[np.argsort(~self.own, kind="stable")]
