@@ -56,6 +56,10 @@ def _never_spiked(best, self):
     return found
 
 
+def _never(is_so, self):
+    return is_so(self) & False
+
+
 def _whole_doublings(next_count, interims, goal, fitting, first):
     return 1 << interims[-1].n_evals.bit_length() if interims else first
 
@@ -67,13 +71,11 @@ GUARDS = tuple(
     Switch(name, off, _any, rehearsed=True)
     for name, off in {
         "hidden_jump": returning(f"{STUDY}.bars.jump_height", 0.0),
-        "heavy_tail_flag": setting(f"{STUDY}.tails.HEAVY", np.inf),
+        "heavy_tail_flag": wrapping(f"{STUDY}.estimator.Estimator._is_heavy", _never),
         "lone_value_flag": setting(f"{STUDY}.tails.LONE", np.inf),
         "spike_flag": wrapping(f"{STUDY}.estimator.Estimator.best", _never_spiked),
-        "close_fits_explain_tails": setting(f"{STUDY}.estimator.CLOSE", 0),
-        "closer_if_unbounded": setting(f"{STUDY}.estimator.CLOSE_IF_UNBOUNDED", np.inf),
-        "fits_need_light_tails": setting(f"{STUDY}.estimator.LIGHT", np.inf),
-        "blend_on_random_points": setting(f"{SELECTION}.blended", selection.narrowest),
+        "close_fits_explain_tails": setting(f"{STUDY}.estimator.EXPLAINED", 0),
+        "noise_floor": returning(f"{STUDY}.bars.of_noise", 0.0),
     }.items()
 )
 ADAPTIVE, MOVING = f"{DESIGNS}.adaptive", f"{DESIGNS}.moving"

@@ -20,13 +20,22 @@ TAIL_ONE_SIDED = 0.35
 # The standard errors by which it is raised.
 TAIL_MARGIN = 0.6
 
-# Integrals: any surrogate. These multiply its standard error, the three parts of its `Bias`, and
-# what it may miss at a pole.
-SURROGATE_JACKKNIFE = 2.6
-SURROGATE_TRUNCATION = 2.6
-SURROGATE_EDGES = 8.0
-SURROGATE_CORNERS = 1.51
-SURROGATE_POLE = 1.0
+# Integrals: any surrogate. `study/bars.py` has the formulas.
+# Multiplies the jackknife's standard error.
+SURROGATE_JACKKNIFE = 1.2
+# The power of 1/(1 − ξ) by which a tail of index ξ widens that.
+SURROGATE_TAIL = 1.35
+# Multiplies the parameters learned for each point, by which left-out residuals flatter a fit.
+SURROGATE_OPTIMISM = 1.5
+# Multiplies 1/dim, for the share of the error that lies in the gaps beyond random points.
+SURROGATE_GAPS = 1.4
+# These multiply the two parts of its `Bias`.
+SURROGATE_TRUNCATION = 1.2
+SURROGATE_EDGES = 1.85
+# Multiplies the spread of the estimates about their blend.
+SURROGATE_DISAGREEMENT = 2.9
+# The power of 1/bar by which an estimate is weighed. It is 2 for independent errors.
+SURROGATE_PRECEDENCE = 3.0
 
 # Studies. `study/questions/errors.py` has the formula of each term.
 # Multiplies the first-order effect of the left-out residuals.

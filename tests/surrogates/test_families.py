@@ -5,8 +5,9 @@ import pytest
 
 import riesz
 from riesz.kernels.polynomials import Polynomials
+from riesz.study.bars import blended
 from riesz.surrogates.design import EDGE, Design
-from riesz.surrogates.selection import FAMILIES, blended
+from riesz.surrogates.selection import FAMILIES
 from tests.surrogates import fourier
 
 POLYNOMIALS = Polynomials(riesz.Uniform([0, 0], 1))

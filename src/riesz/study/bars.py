@@ -5,28 +5,57 @@ the error that the sample shows, and terms for what n points cannot have seen:
 
     mean of a net               max(net_sampling, unseen) + skew
     mean of independent values  student + unseen + skew
-    integral of a surrogate     the root sum of squares of jackknife, its `Bias`, and pole
+    integral of a surrogate     the root sum of squares of sampling and its `Bias`
+    blend of all these          the root sum of squares of their mean bar and their disagreement
 
 A factor that no theory gives is in `riesz.factors`, and `make calibrate` fits it.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from riesz import factors
 from riesz.checks import Array
-from riesz.study.tails import Tail
+from riesz.study.result import Estimate
+from riesz.study.tails import DIVERGENT, Tail
 
 if TYPE_CHECKING:
-    from riesz.surrogates.base import Bias
+    from riesz.surrogates.base import Surrogate
+    from riesz.surrogates.design import Design
 
 # A bar that is itself estimated makes errors spread like Student's t with about this freedom.
 FREEDOM = 8
-# Between these tail indices, a pole goes from unlikely to certain. Beside one, a surrogate misses
-# some value by at least POLE_MISS times the largest, and at least 1/POLE_REACH of what lies beyond.
-POLE_TAILS, POLE_MISS, POLE_REACH = (0.25, 0.48), 2e-3, 200
+
+
+class Evidence(NamedTuple):
+    """What a fit shows of the error in its integral.
+
+    Attributes
+    ----------
+    jackknife
+        √Σ (uᵢeᵢ)², for the weights u of the integral and the leave-one-out residuals e. Leaving out
+        point i changes a linear fit's integral by uᵢeᵢ (MacKinnon and White, 1985).
+    truncation, edges
+        Those of its `Bias`.
+    learned_share
+        The number of parameters that were not learned again without each point, over n.
+    gap_share
+        1/dim for random points, and 0 for a design.
+    """
+
+    jackknife: Array
+    truncation: Array | float
+    edges: Array | float
+    learned_share: float
+    gap_share: float
+
+    @staticmethod
+    def of(surrogate: "Surrogate", design: "Design", *, random: bool) -> "Evidence":
+        jackknife = np.linalg.norm(surrogate.influence * surrogate.left_out_residuals, axis=-1)
+        learned_share = surrogate.learned_parameters / design.count
+        return Evidence(jackknife, *surrogate.bias, learned_share, random / design.dim)
 
 
 def widening(confidence: float) -> float:
@@ -46,15 +75,46 @@ def of_independent(deviation: Array, jump: Array, tail: Tail, count: int) -> Arr
     return student + unseen(jump, tail, count) + skew(tail, count)
 
 
-def of_surrogate(standard_error: Array, bias: "Bias", pole: Array | float) -> Array:
-    """The bar for the integral of a surrogate. The causes are separate, so their squares add."""
+def of_surrogate(evidence: Evidence, index: Array) -> Array:
+    """The bar for the integral of a surrogate, where the values have this tail index ξ.
+
+    The sampling term is the jackknife's standard error, widened for what it cannot see:
+
+    - The tail. The values beyond the last one average 1/(1 − ξ) times as much (Coles, chapter 4).
+    - A kernel's p parameters were learned from the points that are left out, which flatters it by a
+      share in proportion to p/n (Efron, 2004).
+    - Random points leave gaps at the ends of an axis, which matter most where the axes are few.
+    """
+    tail = (1 - index.clip(0, DIVERGENT)) ** -factors.SURROGATE_TAIL
+    optimism = 1 + factors.SURROGATE_OPTIMISM * evidence.learned_share
+    gaps = 1 + factors.SURROGATE_GAPS * evidence.gap_share
     return np.sqrt(
-        (factors.SURROGATE_JACKKNIFE * standard_error) ** 2
-        + (factors.SURROGATE_TRUNCATION * bias.truncation) ** 2
-        + (factors.SURROGATE_EDGES * bias.edges) ** 2
-        + (factors.SURROGATE_CORNERS * bias.corners) ** 2
-        + (factors.SURROGATE_POLE * pole) ** 2
+        (factors.SURROGATE_JACKKNIFE * evidence.jackknife * tail * optimism * gaps) ** 2
+        + (factors.SURROGATE_TRUNCATION * evidence.truncation) ** 2
+        + (factors.SURROGATE_EDGES * evidence.edges) ** 2
     )
+
+
+def blended(values: Array, bars: Array) -> Estimate:
+    """For each column, v = Σ λₖvₖ with weights λₖ that fall as a power of the bars bₖ.
+
+    Σ λₖbₖ bounds its error however the errors are correlated, by the triangle inequality. Estimates
+    that differ show that a bar is too narrow, so √Σ λₖ(vₖ − v)² is a second term, as it is in model
+    averaging (Buckland, Burnham and Augustin, 1997).
+    """
+    best, least = np.take_along_axis(values, bars.argmin(0)[None], 0)[0], bars.min(0)
+    with np.errstate(all="ignore"):
+        shares = np.where(bars == least, 1, least / bars) ** factors.SURROGATE_PRECEDENCE
+    shares /= shares.sum(0)
+    value = best + (shares * (values - best)).sum(0)
+    disagreement = np.hypot.reduce(np.sqrt(shares) * (values - value), axis=0)
+    mean_bar = (shares * np.where(shares > 0, bars, 0)).sum(0)
+    return Estimate(value, np.hypot(mean_bar, factors.SURROGATE_DISAGREEMENT * disagreement))
+
+
+def of_noise(standard_error: Array) -> Array:
+    """The least bar where the values are noisy. No evenness of a design cancels noise."""
+    return ndtri(0.975) * standard_error
 
 
 def of_constant(value: Array, count: int) -> Array:
@@ -100,31 +160,3 @@ def skew(tail: Tail, count: int) -> Array:
     The power of n is empirical.
     """
     return factors.MEAN_SKEW * tail.asymmetry / count**2
-
-
-def jackknife(influence: Array, left_out: Array, *, ordered: bool) -> Array:
-    """√Σ (wᵢeᵢ)², the standard error of Σ wᵢyᵢ given leave-one-out residuals e.
-
-    Leaving out point i changes a linear fit's integral by wᵢeᵢ (MacKinnon and White, 1985). On a
-    net, neighbours in the sequence cancel one another's changes. The same sum is then taken over
-    12 to 24 aligned blocks, which is right but noisy, and the result is the geometric mean of both.
-    """
-    changes = influence * left_out
-    of_points = np.linalg.norm(changes, axis=-1)
-    if not ordered:
-        return of_points
-    count = changes.shape[-1]
-    width = 1 << (count // 12).bit_length() - 1
-    blocks = np.add.reduceat(changes, np.arange(0, count, width), axis=-1)
-    return np.sqrt(np.linalg.norm(blocks, axis=-1) * of_points)
-
-
-def pole(miss: Array, tail: Tail, count: int) -> Array:
-    """The unseen tail of the mean, 2ξu/n, in so far as the values suggest a pole.
-
-    Polynomials follow a pole well up to the last point and no farther, so a long tail is its only
-    sign. The term fades for a short tail, and where the largest residual `miss` is all but nil.
-    """
-    long = np.interp(tail.index, POLE_TAILS, (0, 1))
-    inexact = np.minimum(miss / (POLE_MISS * tail.largest + 1e-300), 1) ** 2
-    return long * inexact * np.minimum(2 * excess(tail), POLE_REACH * miss) / count

@@ -8,14 +8,12 @@ from riesz.runtime.threads import slices
 from riesz.study import bars
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Estimate
-from riesz.study.tails import HEAVY
 from riesz.surrogates.base import Family, Surrogate
 from riesz.surrogates.design import Design
 
 # From fewer points, a surrogate's check of its own errors is not to be trusted.
 FEWEST_POINTS = 24
 FAR_FROM_ZERO = 100  # times the values' radius: from here on, an offset would cost a fit digits
-CORNER_DECAY = 0.7  # the power of n at which error in a corner falls, between 1/2 and a net's 1
 SOLVED = 1e-14  # the rounding in a fit, on values of unit range
 PREDICTION_CHUNK = 1024  # points whose polynomials stay in the processor's cache
 
@@ -46,15 +44,15 @@ class Candidate:
         return self._unit * np.exp(self._shift - self.moments.shift[self.rows])
 
     @property
-    def largest_miss(self) -> Array:
-        """The largest error in predicting a value."""
-        later = self.remainder.radius if self.remainder else 0
-        return self.unit * np.maximum(self._misses[:, -1], later)
-
-    @property
     def mean_miss(self) -> Array:
         """The mean size of the errors in predicting a value."""
-        return self.unit * self._misses.mean(1)
+        assert self.surrogate
+        return self.unit * np.abs(self.surrogate.left_out_residuals).mean(1)
+
+    @property
+    def jackknife(self) -> Array:
+        """The standard error of the fit's integral."""
+        return self.unit * self._evidence.jackknife
 
     @property
     def within_range(self) -> Array:
@@ -63,8 +61,12 @@ class Candidate:
         lowest, highest = (end[self.rows] for end in self.moments.range)
         return (lowest <= self.estimate.value) & (self.estimate.value <= highest)
 
-    def refit(self, design: Design, rows: Array) -> None:
-        """Fit to all the points so far, and set `estimate` if that succeeds."""
+    def refit(self, design: Design, rows: Array, index: Array) -> None:
+        """Fit to all the points so far, and set `estimate` if that succeeds.
+
+        `index` is the tail index of each row.
+        """
+        design, rows = design.first(self.family.most_points), rows[:, : self.family.most_points]
         centre = self.moments.centre[self.rows]
         radius = np.abs(rows[self.rows].T - centre).max(0)
         # Values that equal the median, such as the misses of a rare event, check nothing.
@@ -77,7 +79,7 @@ class Candidate:
         self._offset = np.where(np.abs(centre) > FAR_FROM_ZERO * radius, centre - 2 * radius, 0)
         self.surrogate = surrogate = self._fitted(design, self._scaled(rows))
         if surrogate:
-            self._misses = np.sort(np.abs(surrogate.left_out_residuals))
+            self._index, self._count = index[self.rows], design.count
             self._floor = np.where(enough, SOLVED + _unseen_atoms(surrogate, design), np.inf)
             self.update()
 
@@ -95,16 +97,12 @@ class Candidate:
     def update(self) -> None:
         """Set `estimate` to the surrogate's integral plus, once frozen, the remainder's mean."""
         assert self.surrogate
-        if not self.remainder:
-            self._pole = self._at_a_pole() if self.family.polynomial else 0.0
         value = self.surrogate.integral
-        bar = bars.of_surrogate(self._standard_error, self.surrogate.bias, self._pole) + self._floor
+        bar = bars.of_surrogate(self._evidence, self._index) + self._floor
         if self.remainder:
             left = self.remainder.mean(bounded=True)
-            # The points of the fit show no error, so its own bar counts for their share. If what it
-            # leaves is heavy-tailed, that lies in corners which a net reaches slowly.
-            share = min(self._misses.shape[1] / self.moments.count, 1)
-            share = share ** np.where(self.remainder.tail.index > HEAVY, CORNER_DECAY, 1)
+            # The points of the fit show no error, so its own bar counts for their share.
+            share = min(self._count / self.moments.count, 1)
             value, bar = value + left.value, np.hypot(left.bar, share * bar)
         self.estimate = Estimate(self._offset + self.unit * value, self.unit * bar)
 
@@ -117,15 +115,9 @@ class Candidate:
                 return None
             if not found:
                 return None
-            self._standard_error = bars.jackknife(
-                found.influence, found.left_out_residuals, ordered=design.ordered
-            )
-            bar = bars.of_surrogate(self._standard_error, found.bias, 0.0)
+            self._evidence = bars.Evidence.of(found, design, random=not self.moments.ordered)
+            bar = bars.of_surrogate(self._evidence, np.zeros(1))
         return found if np.isfinite([found.integral, bar]).all() else None
-
-    def _at_a_pole(self) -> Array:
-        tail = self.moments.tail.of_rows(self.rows, self.unit)
-        return bars.pole(self._misses[:, -1], tail, self.moments.count)
 
     def _scaled(self, rows: Array) -> Array:
         return (rows[self.rows] - self._offset[:, None]) / self.unit[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
 from riesz.runtime.threads import serial_blas
+from riesz.study import bars, tails
 from riesz.study.candidate import FEWEST_POINTS, Candidate
 from riesz.study.designs.focus import Misfit
 from riesz.study.moments.running import RunningMoments
@@ -17,13 +18,9 @@ from riesz.surrogates import selection
 from riesz.surrogates.design import Design
 
 MOST_VALUES = 2**24  # over all outputs, that are held for the surrogates: 128 MB
-# A surrogate is close if it predicts every value to this share of their radius. It then explains
-# even a heavy tail.
-CLOSE = 0.015
-# On an unbounded axis a polynomial follows even the Cauchy law closely, so there its bar must also
-# be below this share of what the most extreme value adds to the mean.
-CLOSE_IF_UNBOUNDED = 2e-3
-LIGHT = 0.6  # a finite variance needs a tail index below 1/2, which is estimated on the high side
+# A surrogate explains even a heavy tail if its bar is below this share of what the most extreme
+# value adds to the mean. Polynomials follow even the Cauchy law more closely than 1/10.
+EXPLAINED = 0.02
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little that gains
 
 
@@ -45,7 +42,7 @@ class Estimator:
         self.candidates: list[Candidate] = []
         self.weighted: WeightedMean | None = None
         self.count, self.fitting = 0, False
-        self._unbounded = polynomials is not None and bool(polynomials.normal.any())
+        self._index: Array | None = None  # the tail index, while surrogates are fitted
         self.training = None if polynomials is None else Training(polynomials, moments.ordered)
         self._sequence: list[tuple[Array, Array, Array | None]] = []
 
@@ -100,9 +97,10 @@ class Estimator:
 
     @serial_blas()
     def lend(self, values: Array, X: Array, U: Array | None = None) -> None:
-        """Take runs from any other design. The surrogates use them, and the mean does not."""
-        if self.polynomials and self.training is not None and len(values):
-            self.training.add(self.polynomials.coordinates(X, U), values, 0, own=False)
+        """Take runs from any other design, after its own first. Only the surrogates use them."""
+        if self.training and (room := min(self.most_points - len(self.training), len(values))) > 0:
+            coordinates = self.training.polynomials.coordinates(X, U)
+            self.training.add(coordinates[:, :room], values[:room], 0, own=False)
 
     @property
     def most_points(self) -> int:
@@ -141,13 +139,13 @@ class Estimator:
         *,
         last: bool = False,
     ) -> Interim:
-        """The best estimate. Surrogates are fitted, the last best first, until one is enough."""
+        """The best estimate. Surrogates are fitted, the last best first, until one is ample."""
 
-        def is_enough() -> bool:
+        def is_ample() -> bool:
             if not tolerance:
                 return False
             found = self.moments.interim(confidence, estimate=self.best()[0])
-            return bool((found.error <= tolerance(found.estimate)).all())
+            return bool((NEAR * found.error <= tolerance(found.estimate)).all())
 
         self.candidates.sort(key=lambda each: each.estimate.bar.max() if each.estimate else np.inf)
         for candidate in self.candidates:
@@ -155,50 +153,62 @@ class Estimator:
             if candidate.remainder:
                 candidate.update()
         count, sample = self.count, self._sample()
+        self._index = sample and _tail_index(*sample)
         for candidate in self.candidates:
             due = last or count >= candidate.next_fit
             if sample and due and count <= candidate.family.most_points:
-                candidate.refit(*sample)
-                if candidate.estimate and is_enough():
+                assert self._index is not None
+                candidate.refit(*sample, self._index)
+                if candidate.estimate and is_ample():
                     break
         best, plain, names = self.best()
         interim = self.moments.interim(confidence, "+".join(names), best)
         if not last:
             near = tolerance and (interim.error < NEAR * tolerance(interim.estimate)).all()
-            self._plan(best, plain, sample, bool(near))
+            self._plan(plain, sample, bool(near))
         self.fitting = sample is not None and names != ["mean"]
         return interim._replace(n_evals=count)
 
     def best(self) -> tuple[Estimate, Estimate, list[str]]:
         """The best estimate for each row, the plain mean, and the names of what was chosen."""
-        moments, plain = self.moments, self._plain_mean()
+        moments, plain, heavy = self.moments, self._plain_mean(), self._is_heavy()
         fitted = [candidate for candidate in self.candidates if candidate.estimate]
         values = np.tile(plain.value, (1 + len(fitted), 1))
-        bars = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
-        guess, spiked = plain.value.copy(), np.zeros(len(plain.value), bool)
+        widths = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
+        spiked, noise, jackknife = np.full((3, len(plain.value)), np.inf)
+        extreme = (self.weighted or moments).radius / moments.count
         for place, candidate in enumerate(fitted, start=1):
             assert candidate.surrogate
             assert candidate.estimate
             rows, (value, bar) = candidate.rows, candidate.estimate
-            close = candidate.largest_miss < CLOSE * moments.radius[rows]
-            values[place, rows] = value
-            bars[place, rows] = np.where(self._credible(candidate, close, plain), bar, np.inf)
-            # Where no bar holds, a close surrogate is still a better guess than the mean.
-            guess[rows] = np.where(close & candidate.within_range, value, guess[rows])
-            spiked[rows] |= candidate.surrogate.spiked & (candidate.remainder is None)
+            explains = bar < EXPLAINED * extreme[rows]
+            # A mean beyond every value is extrapolation, which only such a surrogate has earned.
+            usable = explains | candidate.within_range
+            values[place, rows], widths[place, rows] = value, np.where(usable, bar, np.inf)
+            heavy[rows] &= ~explains
+            if not candidate.remainder:
+                spiked[rows] = np.fmin(
+                    spiked[rows], np.where(candidate.surrogate.spiked, bar, np.inf)
+                )
+                noise[rows] = np.fmin(noise[rows], candidate.unit * candidate.surrogate.noise)
+                jackknife[rows] = np.fmin(jackknife[rows], candidate.jackknife)
 
-        value, bar = (selection.narrowest if moments.ordered else selection.blended)(values, bars)
-        value = np.where(np.isinf(bar), guess, value).clip(*moments.limits)
+        value, bar = bars.blended(values, widths)
+        # What one model takes for noise is none if another, or the net itself, gets below it.
+        noise = np.where(np.isinf(noise), 0, np.minimum(noise, jackknife))
+        bar = np.maximum(bar, np.minimum(bars.of_noise(noise), plain.bar))
+        # A spike means nothing if a far surer surrogate has accounted for it.
+        unbounded = heavy | (spiked < selection.BEHIND * bar)
         names = np.array(["mean", *(candidate.family.name for candidate in fitted)])
-        chosen = np.unique(names[bars.argmin(0)[moments.radius > 0]]).tolist()
-        return Estimate(value, np.where(spiked, np.inf, bar)), plain, chosen or ["mean"]
+        chosen = np.unique(names[widths.argmin(0)[moments.radius > 0]]).tolist()
+        best = Estimate(value.clip(*moments.limits), np.where(unbounded, np.inf, bar))
+        return best, plain, chosen or ["mean"]
 
     @serial_blas()
     def smoothness(self) -> float:
         """The lowest order over the outputs, each from the surrogate that predicts it best."""
-        fits = [
-            (c.mean_miss.sum(), c.rows.start, c.surrogate) for c in self.candidates if c.surrogate
-        ]
+        fitted = [c for c in self.candidates if c.family.shows_smoothness]
+        fits = [(c.mean_miss.sum(), c.rows.start, c.surrogate) for c in fitted if c.surrogate]
         closest = {row: fit for _, row, fit in sorted(fits, key=lambda found: -found[0])}
         orders = [surrogate.function.smoothness() for surrogate in closest.values()]
         return float(np.fmin.reduce([np.nan, *orders]))
@@ -210,34 +220,29 @@ class Estimator:
         return None
 
     def _plain_mean(self) -> Estimate:
-        return (self.weighted or self.moments).mean()
+        return (self.weighted or self.moments).mean(bounded=~self._is_heavy())
 
-    def _credible(self, candidate: Candidate, close: Array, plain: Estimate) -> Array:
-        """For each of its rows, whether a surrogate's bar can be believed, given the values."""
-        assert candidate.estimate
-        moments, rows = self.moments, candidate.rows
-        heavy = np.isinf(plain.bar[rows])
-        if self._unbounded:
-            most = CLOSE_IF_UNBOUNDED * moments.radius[rows] / moments.count
-            close = close & (~heavy | (candidate.estimate.bar < most))
-        # A fit needs a finite variance. A frozen surrogate's bar comes from new points, and allows
-        # for their tail itself.
-        tail = (self.weighted.moments if self.weighted else moments).tail
-        light = ~heavy if candidate.remainder else tail.index[rows] < LIGHT
-        # A mean beyond every value is extrapolation, which only a close surrogate has earned.
-        return close | (light & candidate.within_range)
+    def _is_heavy(self) -> Array:
+        """For each row, whether its tail is so heavy that the mean may not exist."""
+        if self.weighted and self._index is not None:
+            heavy = self._index > tails.DIVERGENT
+        else:
+            moments = self.weighted.moments if self.weighted else self.moments
+            heavy = moments.tail.index > tails.HEAVY
+        return heavy & ~self.moments.has_levels
 
-    def _plan(
-        self, best: Estimate, plain: Estimate, sample: tuple[Design, Array] | None, near: bool
-    ) -> None:
+    def _plan(self, plain: Estimate, sample: tuple[Design, Array] | None, near: bool) -> None:
         """Say when each surrogate is next fitted. Freeze or drop those that can take no more."""
-        count = self.count
+        count, least = self.count, plain.bar.copy()
+        for candidate in self.candidates:
+            if candidate.estimate:
+                least[candidate.rows] = np.minimum(least[candidate.rows], candidate.estimate.bar)
         for candidate in self.candidates:
             if not candidate.estimate:
                 continue
             family, bar = candidate.family, candidate.estimate.bar
             with np.errstate(all="ignore"):
-                lag = np.fmin.reduce(bar / best.bar[candidate.rows])
+                lag = np.fmin.reduce(bar / least[candidate.rows])
                 gain = np.fmax.reduce(plain.bar[candidate.rows] / bar)
             if count < family.most_points:
                 candidate.next_fit = selection.next_fit(family, count, lag, gain, near=near)
@@ -247,3 +252,8 @@ class Estimator:
                 for coordinates, values, weights in self._sequence:
                     rows = self.moments.rows(values)
                     candidate.subtract(sample[0].polynomials, coordinates, rows, weights)
+
+
+def _tail_index(design: Design, rows: Array) -> Array:
+    own = design.weights > 0
+    return tails.weighted_index(rows[:, own], design.weights[own])

@@ -31,7 +31,7 @@ def integrate_samples(
 
     The surrogates of `integrate` are fitted to the runs, so a smooth function gives a far smaller
     error than the sample mean has. Sobol' points in their own order are recognised, and give a
-    narrower bar again. Repeated rows count once, unless rounding explains them. Rows that clearly
+    narrower bar again. So are the points of `integrate`. Repeated rows count once, unless rounding explains them. Rows that clearly
     do not follow `over` are reported with the status "mismatch".
 
     Parameters
@@ -99,38 +99,56 @@ def from_draws(
         X, y, U = provenance.merged(X, y, U, measure)
     if len(X) < 2:
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
-    strata = None if U is None else provenance.stratification(U, measure)
-    fault = _fault(X, U, measure, strata, outside)
-    # Failed runs have shown where the rows lie. From here on they only widen the bar.
     failed = failures.among(y)
-    every = X, measure.weigh(X, np.nan_to_num(y, posinf=0, neginf=0)), failed
-    weights = np.exp(strata.log_weights_at(U)) if strata and U is not None else np.ones(len(y))
-    X, y, U = X[~failed], y[~failed], None if U is None else U[~failed]
-    ordered = U is not None and provenance.is_net(U[:, continuous])
+    head = None if U is None else provenance.stretched_head(U, continuous, measure)
+    strata = None if U is None or head is not None else provenance.stratification(U, measure)
+    fault = _fault(X, U, measure, strata, outside) if head is None else None
+    log_weights = strata.log_weights_at(U) if strata and U is not None else head
+    # Beyond the head of its own design, `integrate` chose the rows, so only surrogates use them.
+    own = np.arange(len(X)) < (len(X) if head is None else len(head))
+    # Failed runs have shown where the rows lie. From here on they only widen the bar.
+    every = X[own], measure.weigh(X, np.nan_to_num(y, posinf=0, neginf=0))[own], failed[own]
+    weights = np.ones(len(y)) if log_weights is None else np.exp(log_weights)
+    log_weights = None if log_weights is None else log_weights[~failed[own]]
+    X, y, U, count = (
+        X[~failed],
+        y[~failed],
+        None if U is None else U[~failed],
+        (own & ~failed).sum(),
+    )
+    if head is None:
+        ordered = U is not None and provenance.is_net(U[:, continuous])
+    else:
+        ordered = count == len(head)
     if not ordered:
-        order = rng.permutation(len(X))
+        order = np.r_[rng.permutation(count), count : len(X)]
+        log_weights = None if log_weights is None else log_weights[order[:count]]
         X, y, U = X[order], y[order], None if U is None else U[order]
     # A surrogate's integral runs along every axis, so its points must too, held or not.
     spread = np.where(held, rng.random(U.shape), U) if U is not None and np.any(held) else None
     estimator = Estimator(
         RunningMoments(ordered=ordered), None if U is None or fault else _polynomials(measure)
     )
-    goal = Goal(0, 0, max_evals=len(X), confidence=confidence)
+    goal = Goal(0, 0, max_evals=int(count), confidence=confidence)
 
     def interims() -> Iterator[Interim]:
         values = measure.weigh(X, y)
-        for count in goal.counts(FIRST_COUNT):
-            for start in range(estimator.moments.count, count, CHUNK):
-                rows = slice(start, min(start + CHUNK, count))
-                quantiles = None if spread is None else spread[rows]
-                log_weights = strata.log_weights_at(U[rows]) if strata and U is not None else None
-                estimator.add(values[rows], X[rows], quantiles, log_weights)
-            interim = estimator.interim(confidence, last=count == len(X))
+        for stop in goal.counts(FIRST_COUNT):
+            for start in range(estimator.count, stop, CHUNK):
+                rows = slice(start, min(start + CHUNK, stop))
+                estimator.add(values[rows], X[rows], _part(spread, rows), _part(log_weights, rows))
+            if stop == count < len(X):
+                estimator.lend(values[count:], X[count:], _part(spread, slice(count, None)))
+            interim = estimator.interim(confidence, last=stop == count)
             yield interim._replace(error=interim.error + np.inf) if fault else interim
 
     result = replace(run_until_stopped(interims(), goal), smoothness=estimator.smoothness())
     result = replace(result, status="mismatch", message=fault) if fault else result
     return failures.allowed_for(result, *every, weights, measure.names)
+
+
+def _part(array: Array | None, rows: slice) -> Array | None:
+    return None if array is None else array[rows]
 
 
 def _fault(

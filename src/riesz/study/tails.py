@@ -8,6 +8,8 @@ from riesz import factors
 from riesz.checks import Array
 
 HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
+# The same for `weighted_index`, whose estimate has no margin and comes from deeper in the tail.
+DIVERGENT = 0.85
 MOST_USED = 64  # extremes: enough to tell a tail index of 1 from HEAVY
 KEPT = MOST_USED + 1  # at each end
 FOLD = 256  # columns into which a long batch is folded
@@ -59,9 +61,8 @@ def estimate(deviations: Array, count: int) -> Tail:
     sizes = np.sort(np.abs(deviations))[:, ::-1]
     nearer = np.minimum(deviations[:, -1], -deviations[:, 0]).clip(0)
     hits = np.count_nonzero(sizes, axis=1)
-    most = min(int(1.5 * count**0.5), MOST_USED, max(count // 4, 1))
-    # Where most values are equal, the least of the others say nothing about the tail.
-    used = np.minimum(most, np.maximum(hits * 2 // 3, 2))
+    most = _most_used(count)
+    used = _used(hits, count)
     depth = 4 * used / np.where(hits < min(count // 2, MOST_USED), 2 * hits + 1e-9, count)
     with np.errstate(all="ignore"):
         threshold = sizes[np.arange(len(sizes)), used]
@@ -81,3 +82,34 @@ def estimate(deviations: Array, count: int) -> Tail:
             index[lone] = np.inf
     unseen = (hits < min(3, most)) | np.isnan(index)
     return Tail(sizes[:, 0], (sizes[:, 0] - 1.5 * nearer).clip(0), np.where(unseen, np.inf, index))
+
+
+def weighted_index(rows: Array, weights: Array) -> Array:
+    """The tail index under the measure, from values whose points have these weights.
+
+    It is the slope of log(xᵢ/xₖ₊₁) against log(Sₖ₊₁/Sᵢ) over the k largest distances x from the
+    median, where S is the measure beyond each (Kratz and Resnick, 1996). It is infinite where
+    fewer than three values leave the median.
+    """
+    order, count = np.argsort(rows), rows.shape[1]
+    middle = (np.cumsum(weights[order], axis=1) < weights.sum() / 2).sum(1, keepdims=True)
+    sizes = np.abs(rows - np.take_along_axis(rows, np.take_along_axis(order, middle, 1), 1))
+    used = _used(np.count_nonzero(sizes, axis=1), count)[:, None]
+    order = np.argsort(-sizes, kind="stable")[:, : used.max() + 1]
+    beyond = np.cumsum(weights[order], axis=1) - weights[order] / 2
+    with np.errstate(all="ignore"):
+        heights, depths = np.log(np.take_along_axis(sizes, order, 1)), -np.log(beyond)
+        heights, depths = (
+            np.where(np.arange(x.shape[1]) < used, x - np.take_along_axis(x, used, 1), 0)
+            for x in (heights, depths)
+        )
+        return np.nan_to_num((heights * depths).sum(1) / (depths**2).sum(1), nan=np.inf)
+
+
+def _most_used(count: int) -> int:
+    return min(int(1.5 * count**0.5), MOST_USED, max(count // 4, 1))
+
+
+def _used(hits: Array, count: int) -> Array:
+    """Where most values are equal, the least of the others say nothing about the tail."""
+    return np.minimum(_most_used(count), np.maximum(hits * 2 // 3, 2))

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from riesz.checks import Array
 from riesz.surrogates.design import Design
 
@@ -21,7 +23,7 @@ class Function(Protocol):
 class Bias(NamedTuple):
     """Sizes of the errors in an integral that leaving out one point at a time cannot show.
 
-    Each is one number, or one for each row. `riesz.surrogates.diagnostics` computes most of them.
+    Each is one number, or one for each row. `riesz.surrogates.diagnostics` computes the second.
 
     Attributes
     ----------
@@ -29,13 +31,10 @@ class Bias(NamedTuple):
         What a richer function would change, as it does in the tails of an unbounded input.
     edges
         What a singularity may hide between a face of the box and the outermost points.
-    corners
-        What may lie beyond the least and the greatest values.
     """
 
     truncation: Array | float = 0.0
     edges: Array | float = 0.0
-    corners: Array | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ class Surrogate:
         Whether a few points contradict an otherwise close fit, so that no bar holds.
     metric : (dim, dim) array or None
         L, if it has learned that f varies with the distance |Lᵀ(t − t′)|.
+    learned_parameters : int
+        How many were learned once from all the points, and so flatter the left-out residuals.
+    noise : float or (rows,) array
+        The standard error that noise alone gives the integral, if it can tell noise from misfit.
     """
 
     function: Function
@@ -62,6 +65,8 @@ class Surrogate:
     bias: Bias = field(default_factory=Bias)
     spiked: Array | bool = False
     metric: Array | None = None
+    learned_parameters: int = 0
+    noise: Array | float = np.inf
 
     def __call__(self, design: Design) -> Array:
         return self.function(design)
@@ -82,11 +87,10 @@ class Family:
         Beyond this the surrogate is frozen, and serves as a control variate.
     least_gain : float
         The factor by which it must narrow the bar of the plain mean to be worth its time.
-    polynomial : bool
-        Whether it is made of polynomials on whole axes. Those leave large residuals at many points
-        if f jumps, and follow a pole well up to the last point.
     many_rows : bool
         Whether one fit takes any number of rows. Otherwise it gets one.
+    shows_smoothness : bool
+        Whether its functions can tell the order of smoothness of f.
     """
 
     name: str
@@ -94,5 +98,5 @@ class Family:
     most_points: int
     most_dim: int
     least_gain: float = 1.3
-    polynomial: bool = True
     many_rows: bool = False
+    shows_smoothness: bool = True

@@ -64,11 +64,6 @@ class Blend:
         exponents = -(rates / (1 + rates)) @ (axes.T @ T) ** 2 / 2
         return self.weights / np.sqrt(1 + rates).prod(1) @ np.exp(exponents)
 
-    def double_mean(self) -> float:
-        """E k(·, ·) = Σ_s w_s det(I + 2sM)^−½."""
-        rates = np.outer(self.scales, np.linalg.svd(self.factor, compute_uv=False) ** 2)
-        return float(self.weights @ (1 / np.sqrt(1 + 2 * rates).prod(1)))
-
     def waves(self, counts: Array, polynomials: Polynomials) -> "Waves":
         """The kernel as a sum of waves, with this many frequencies for each scale."""
         net = sobol(len(self.factor), np.random.default_rng(0)).points(0, counts.sum())
@@ -126,9 +121,6 @@ class Waves:
     def mean(self, T: Array) -> Array:
         phases = self.frequencies @ T - np.angle(self.means)[:, None]
         return self.weights * np.abs(self.means) @ np.cos(phases)
-
-    def double_mean(self) -> float:
-        return float(self.weights @ np.abs(self.means) ** 2)
 
     def _features(self, T: Array) -> Array:
         phases = self.frequencies @ T

@@ -32,6 +32,13 @@ class Design:
         # Least squares gives no point less than one part in n of the usual weight.
         self.roots = np.sqrt(self.weights.clip(1 / self.count))
 
+    def first(self, count: int) -> "Design":
+        """At most this many of the points."""
+        if count >= self.count:
+            return self
+        coordinates = np.ascontiguousarray(self.coordinates[:, :count])
+        return Design(self.polynomials, coordinates, self.ordered, self.weights[:count])
+
     def variance(self, y: Array) -> float:
         """The variance under the measure of a function with these values."""
         return float(self.weights @ (y - self.weights @ y / self.count) ** 2 / self.count)

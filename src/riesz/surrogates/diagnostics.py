@@ -6,10 +6,8 @@ A size here is an error in f times the share of the measure on which it may occu
 import numpy as np
 
 from riesz.checks import Array
-from riesz.gaussian import cross_validation
 from riesz.surrogates.design import Design
 
-CORNER_POINTS = 4  # the values at either end of the range that stand for a corner
 FEWEST_DEGREES = 5  # in use on an axis, to tell how its terms decay
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 SPIKED_SHARE = 0.98  # of the squared residuals; the worst points at a jump or a cusp hold less
@@ -25,26 +23,6 @@ def is_spiked(squares: Array, leverage: Array, total: Array | float) -> Array:
     """
     few = np.sort(squares * (leverage < RIGID))[..., -1 - squares.shape[-1] // 256 :].sum(-1)
     return few > SPIKED_SHARE * total + 1e-22
-
-
-def corner_bias(rows: Array, left_out: Array) -> Array:
-    """max |eᵢ| / n over the three most extreme values, where e are leave-one-out residuals.
-
-    About 1/n of the measure lies beyond them, and is predicted no better than they are.
-    """
-    extreme = np.argpartition(np.abs(rows - rows.mean(-1, keepdims=True)), -3)[..., -3:]
-    return np.abs(np.take_along_axis(left_out, extreme, -1)).max(-1) / rows.shape[-1]
-
-
-def interpolant_corner_bias(rows: Array, coefficients: Array, precision: Array) -> Array:
-    """`corner_bias` for an interpolant, whose last few points in a corner predict one another.
-
-    So the least values are left out together, and then the greatest.
-    """
-    order = np.argsort(rows)
-    ends = np.stack([order[:, :CORNER_POINTS], order[:, -CORNER_POINTS:]], axis=1)
-    residuals = cross_validation.from_precision(coefficients, precision, ends)
-    return np.abs(residuals).max((1, 2)) / rows.shape[-1]
 
 
 def edge_bias(effects: Array, design: Design, left_out: Array) -> Array:

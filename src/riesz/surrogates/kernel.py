@@ -72,19 +72,10 @@ def fit(design: Design, rows: Array, previous: Interpolant | None) -> Surrogate:
     spectrum, noise = _spectrum(parameters, design.dim)
     fitted = Conditioned(series_matrix(spectrum, basis, basis), noise, rows)
     coefficients, constants, left_out = fitted.coefficients, fitted.constants, fitted.left_out
-    floor, mean = np.median(left_out**2) / design.count, spectrum[:, 0].prod()
-    integral, weights, deviation = fitted.integral(np.full(design.count, mean), mean, design)
+    floor = np.median(left_out**2) / design.count
     function = Interpolant(parameters, learned_from, basis, coefficients, constants, floor)
-
-    bias = Bias(
-        edges=diagnostics.edge_bias(function.effects(), design, left_out),
-        corners=diagnostics.interpolant_corner_bias(rows, coefficients, fitted.precision),
-    )
-    if design.polynomials.normal.any():
-        # In few dimensions the points predict one another closely, which says nothing of the tails
-        # beyond them. The posterior variance of the integral does: it is wᵀKw − ∬k.
-        bias = bias._replace(truncation=deviation / design.dim**2)
-    return Surrogate(function, integral, weights, left_out, bias, fitted.is_spiked())
+    bias = Bias(edges=diagnostics.edge_bias(function.effects(), design, left_out))
+    return fitted.surrogate(function, np.zeros(design.count), design, bias=bias)
 
 
 def _parameters(basis: Array, rows: Array, previous: Interpolant | None) -> tuple[Array, int]:

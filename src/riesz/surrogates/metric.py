@@ -15,7 +15,7 @@ from riesz.checks import Array
 from riesz.gaussian.hyperparameters import Group, Prior, Values, maximise
 from riesz.gaussian.posterior import Posterior
 from riesz.runtime.threads import parallel_map, serial_blas, slices
-from riesz.surrogates.base import Bias, Family, Surrogate
+from riesz.surrogates.base import Family, Surrogate
 from riesz.surrogates.blend import Blend, Waves
 from riesz.surrogates.design import Design
 from riesz.surrogates.process import CACHED, Conditioned
@@ -88,10 +88,9 @@ def fit(design: Design, rows: Array, previous: Process | None) -> Surrogate:
     fitted = Conditioned(kernel.matrix(T, T), noise, rows)
     expansion = kernel.expansion(T, fitted.coefficients)
     process = Process(learned, kernel, T, fitted.posterior, fitted.constants, expansion)
-    integral, influence, deviation = fitted.integral(kernel.mean(T), kernel.double_mean(), design)
-    bias = Bias(truncation=deviation / design.dim**2)
-    spiked = fitted.is_spiked()
-    return Surrogate(process, integral, influence, fitted.left_out, bias, spiked, blend.factor)
+    entries = design.dim * (design.dim + 1) // 2
+    more = {"metric": blend.factor, "learned_parameters": entries}
+    return fitted.surrogate(process, kernel.mean(T), design, **more)
 
 
 def _as_waves(blend: Blend, noise: float, design: Design, rows: Array) -> Waves:
@@ -164,4 +163,12 @@ def _row_sizes(values: Values) -> Array:
     return np.exp(values["size"] + values["axes"])[:, None] / np.sqrt(len(values["axes"]))
 
 
-FAMILY = Family("metric", fit, most_points=2048, most_dim=32, least_gain=2, many_rows=True)
+FAMILY = Family(
+    "metric",
+    fit,
+    most_points=2048,
+    most_dim=32,
+    least_gain=2,
+    many_rows=True,
+    shows_smoothness=False,
+)

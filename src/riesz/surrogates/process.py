@@ -1,7 +1,7 @@
 """What the surrogates that are Gaussian processes have in common."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from riesz.gaussian.model import LinearModel
 from riesz.gaussian.noise import Independent, Noise
 from riesz.gaussian.request import Request
 from riesz.surrogates import diagnostics
+from riesz.surrogates.base import Function, Surrogate
 from riesz.surrogates.design import Design
 
 JITTER = 1e-13  # times √n and the diagonal: what Cholesky's factorisation needs
@@ -25,14 +26,6 @@ def noise_model(count: int) -> Noise:
     return Independent(np.ones(count))
 
 
-class Quadrature(NamedTuple):
-    """An integral for each row, the weights that give it, and its posterior deviation."""
-
-    value: Array
-    weights: Array
-    deviation: Array
-
-
 class Conditioned:
     """A process with a free constant, given its kernel matrix, a noise variance and the values.
 
@@ -41,9 +34,8 @@ class Conditioned:
 
     def __init__(self, matrix: Array, noise: float, rows: Array) -> None:
         diagonal = np.einsum("ii->i", matrix)
-        self.jitter = JITTER * len(matrix) ** 0.5 * diagonal
-        diagonal += self.jitter
-        self.matrix, self.noise, self.errors = matrix, noise, noise_model(len(matrix))
+        diagonal *= 1 + JITTER * len(matrix) ** 0.5
+        self.noise, self.errors = noise, noise_model(len(matrix))
         offsets = rows.mean(1)
         model = LinearModel(Dense(matrix), rows.T - offsets, np.ones((len(matrix), 1)), self.errors)
         request = Request(regularization=noise / model.count, searching=True)
@@ -51,7 +43,7 @@ class Conditioned:
         self.amplitudes = posterior.evidence.sigma**2 / noise
         self.coefficients = posterior.coefficients.T
         self.constants = posterior.free_coefficients[0] + offsets
-        self.precision, (self.influence_on_constant,) = posterior.influence()
+        self.precision, (self._on_constant,) = posterior.influence()
 
     def cost(self) -> tuple[float, Array, float]:
         """Minus the log evidence, and its gradients in the matrix and in the log of the noise.
@@ -63,19 +55,28 @@ class Conditioned:
         value = -self.posterior.evidence.log_evidence.mean()
         return value, slope, self.errors.trace_with(slope) * self.noise
 
-    def integral(self, means: Array, double_mean: float, design: Design) -> Quadrature:
-        """The posterior of the integral, given the kernel's means at the points and in all.
+    def surrogate(self, function: Function, means: Array, design: Design, **more: Any) -> Surrogate:
+        """The posterior mean `function` and its integral, given the kernel's mean at each point.
 
         What the model calls noise may be detail too fine for it, which need not average to zero.
         So the weighted mean of the residuals is added, which keeps any design from biasing it.
         """
-        of_noise = self.noise * (design.weights - 1) / design.count
-        varying = means - means.mean() + of_noise
-        weights = self.influence_on_constant + self._solve(varying)
-        variance = weights @ self.matrix @ weights - self.jitter @ weights**2
-        variance = abs(variance - 2 * weights @ means + double_mean)
-        value = self.coefficients @ varying + self.constants
-        return Quadrature(value, weights, np.sqrt(variance * self.amplitudes))
+        varying = means - means.mean() + self.noise * (design.weights - 1) / design.count
+        influence = self._on_constant + self._solve(varying)
+        # With the noise variance v at a point, its residual is vα and its leverage 1 − vP_ii.
+        variances = self.noise / self.errors.weights
+        squares = variances * self.coefficients * self.left_out
+        leverage = 1 - variances * self.precision.diagonal()
+        total = self.noise * self.amplitudes * (design.count - 1)
+        return Surrogate(
+            function,
+            self.coefficients @ varying + self.constants,
+            influence,
+            self.left_out,
+            spiked=diagnostics.is_spiked(squares, leverage, total),
+            noise=np.sqrt(squares @ influence**2),
+            **more,
+        )
 
     def _solve(self, b: Array) -> Array:
         """Pb. Solving keeps the digits that a product with P loses where noise is slight."""
@@ -88,10 +89,3 @@ class Conditioned:
     def left_out(self) -> Array:
         """The leave-one-out residuals."""
         return cross_validation.from_precision(self.coefficients, self.precision)
-
-    def is_spiked(self) -> Array:
-        """A point's residual is noise · α, and its leverage 1 − (its noise variance) · P_ii."""
-        squares = self.noise * self.coefficients * self.left_out
-        leverage = 1 - self.noise / self.errors.weights * self.precision.diagonal()
-        total = self.noise * self.amplitudes * (len(leverage) - 1)
-        return diagnostics.is_spiked(squares, leverage, total)

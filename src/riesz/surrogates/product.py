@@ -86,7 +86,6 @@ def _surrogate(model: Products, tangent: LeastSquares, design: Design, y: Array)
     bias = Bias(
         truncation=_truncation(model, design, residuals),
         edges=diagnostics.edge_bias(effects[None], design, left_out),
-        corners=diagnostics.corner_bias(y[None], left_out),
     )
     influence = design.roots * tangent.influence(_gradient(model))
     return Surrogate(model, np.array([integral]), influence, left_out, bias, spiked)

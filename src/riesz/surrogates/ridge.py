@@ -218,4 +218,4 @@ def _law(direction: Array, normal: Array, size: int) -> tuple[Array, Array]:
     return grid, np.fft.fftshift(np.fft.irfft(spectrum, size)) * fade
 
 
-FAMILY = Family("ridge", fit, most_points=4096, most_dim=128, polynomial=False)
+FAMILY = Family("ridge", fit, most_points=4096, most_dim=128)

@@ -10,6 +10,7 @@ from riesz.measures import Measure
 from riesz.measures.base import inside_cube
 from riesz.points.sobol import sobol
 from riesz.study.designs.strata import Strata
+from riesz.study.designs.stretch import Stretch
 
 SAME = 1e-6  # rows this close in every quantile are one run, repeated
 ROUNDED = 1e-4  # how far a quantile may have moved when its point was written to a file
@@ -77,6 +78,19 @@ def is_net(U: Array) -> bool:
         if np.abs(blocks - middles).max() > 0.5 / size + ROUNDED:
             return False
     return True
+
+
+def stretched_head(U: Array, continuous: Array, measure: Measure) -> Array | None:
+    """The log weights of the first 2^k rows, if those are the stretched net of `integrate`."""
+    if not (stretch := Stretch(measure)):
+        return None
+    origins = stretch.origins(U)
+    for count in 1 << np.arange(len(U).bit_length() - 1, 3, -1):
+        head = origins[:count]
+        gaps = np.sort(head[:, continuous], axis=0).T - (np.arange(count) + 0.5) / count
+        if np.abs(gaps).max(initial=0) <= 0.5 / count + ROUNDED and continuous.any():
+            return stretch.of_quantiles(head)[1] + Strata(measure).log_weights_at(U[:count])
+    return None
 
 
 def stratification(U: Array, measure: Measure) -> Strata | None:

@@ -5,7 +5,8 @@ A value of probability p is drawn with a raised probability q, and its points we
 points. No weight then exceeds (1 + 1/k)^k < e, which bounds the cost where they do not matter.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,13 +24,14 @@ EXPECTED_HITS = 4  # independent points then find a region in 98% of runs
 MOST_COMBINED, MOST_SPENT_ON_COMBINATIONS = 3, 1024
 
 
-class Steps(NamedTuple):
+@dataclass(frozen=True)
+class Steps:
     """The intervals into which an input cuts its axis, and the number of the value on each."""
 
     lengths: Array
     values: Array
 
-    @property
+    @cached_property
     def masses(self) -> Array:
         return np.bincount(self.values, self.lengths)
 
@@ -108,7 +110,7 @@ def _inputs(measure: Measure) -> list[Steps | None]:
         steps = Steps(measure.atoms[1], np.arange(len(measure.atoms[1])))
     else:
         return [None] * measure.unit_dim
-    steps = Steps(*(part[steps.lengths > 0] for part in steps))
+    steps = Steps(steps.lengths[steps.lengths > 0], steps.values[steps.lengths > 0])
     few = np.sort(steps.masses)[:-MOST_VALUES].sum() < MOST_LEFT_OUT
     return [steps if few else None] * measure.unit_dim
 
@@ -140,7 +142,7 @@ def _rare(masses: Array, combined: bool) -> Array:
 def _raised(steps: Steps, rare: Array, share: float) -> Steps:
     """A mixture of the law and, with this share, the uniform law on its rare values."""
     gains = 1 - share + share * rare / rare.sum() / steps.masses.clip(NEGLIGIBLE)
-    return steps._replace(lengths=steps.lengths * gains[steps.values])
+    return Steps(steps.lengths * gains[steps.values], steps.values)
 
 
 def _count_to_meet(steps: Steps, rare: Array) -> float:

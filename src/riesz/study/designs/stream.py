@@ -1,6 +1,7 @@
 """One scrambled Sobol' sequence, carried to the measure, evaluated and given to an estimator."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp
@@ -55,7 +56,7 @@ class Stream:
         if self.stretch and not (proposals or goal.log or self.is_recorded()):
             self._stretched = np.inf
         self._focus: focus.Focus | None = None
-        self._early: dict[int, tuple[Array, Array]] = {}  # by index: the point, and the value
+        self._early: dict[int, tuple[Array, Array, Array]] = {}  # X, U and the value, by index
 
     @property
     def count(self) -> int:
@@ -173,11 +174,11 @@ class Stream:
         (X, U, _), values = self._evaluate(indices)
         weights = np.exp(self._stratified(chosen.taken)[1]) / chosen.depths
         self.estimator.preview(values, X, U, weights)
-        self._early.update(zip(indices.tolist(), zip(X, values, strict=True), strict=True))
+        self._early.update(zip(indices.tolist(), zip(X, U, values, strict=True), strict=True))
         due = np.arange(self.estimator.moments.count, chosen.first_left())
         if len(due):
-            X, values = map(np.array, zip(*map(self._early.pop, due.tolist()), strict=True))
-            self._add(Points(X, *self._stratified(due)), values, previewed=True)
+            X, U, values = map(np.array, zip(*map(self._early.pop, due.tolist()), strict=True))
+            self._add(Points(X, U, self._stratified(due)[1]), values, previewed=True)
         if not self._early and self.count >= min(len(chosen), metric.FAMILY.most_points):
             self._focus = None
 
@@ -191,11 +192,14 @@ class Stream:
         if self.count <= MOST_KEPT // self._width:
             self._kept.append(values)
 
+    def _net(self, indices: Array) -> Array:
+        start, stop = int(indices.min()), int(indices.max()) + 1
+        U = self.sequence.coordinates(start, stop).T
+        return U if (np.diff(indices) == 1).all() else U[indices - start]
+
     def _quantiles(self, indices: Array) -> tuple[Array, Array]:
         """The points of the sequence with these indices, stretched as far as they are to be."""
-        start, stop = int(indices.min()), int(indices.max()) + 1
-        U, log_weights = self.sequence.coordinates(start, stop).T, np.zeros(len(indices))
-        U = U if (np.diff(indices) == 1).all() else U[indices - start]
+        U, log_weights = self._net(indices), np.zeros(len(indices))
         if (early := indices < self._stretched).any():
             U[early], log_weights[early] = self.stretch.of_quantiles(U[early])
         return U, log_weights
@@ -210,7 +214,7 @@ class Stream:
         if not self.proposals:
             U, log_weights = self._stratified(indices)
             return Points(self.runs.measure.from_unit(U), U, log_weights), np.False_
-        U = self._quantiles(indices)[0]
+        U = self._net(indices)
         Z, log_ratio = moved(self.proposals, U)
         within = np.clip(Z, *self._limits)
         scores, log_weights = self.strata.of_scores(within)
@@ -219,7 +223,8 @@ class Stream:
 
     def _evaluate(self, indices: Array) -> tuple[Points, Array]:
         points, outside = self._place(indices)
-        values = self.runs.measure.weigh(points.X, self.runs.evaluate(points.X), log=self.goal.log)
+        values = self.runs.evaluate(points.X, partial(self._retreat, points, indices))
+        values = self.runs.measure.weigh(points.X, values, log=self.goal.log)
         if not self.proposals:
             return points, values
         values = self._weighed(values, points.log_weights)
@@ -227,6 +232,17 @@ class Stream:
             held = logsumexp(_log_sizes(values[outside], self.goal.log), axis=0)
             self._held_back = np.logaddexp(self._held_back, held)
         return points, values
+
+    def _retreat(self, points: Points, indices: Array, failed: Array) -> bool:
+        """Put failed points back where the plain net has them, if the stretch took them far out."""
+        if indices.max() >= self._stretched:
+            return False
+        U, log_weights = self._quantiles(indices[failed])
+        if not self.stretch.is_far(U, log_weights).all():
+            return False
+        U = self.strata.of_quantiles(self._net(indices[failed]))[0]
+        points.U[failed], points.X[failed] = U, self.runs.measure.from_unit(U)
+        return True
 
     def _weighed(self, values: Array, log_weights: Array | float) -> Array:
         return (values.T + log_weights if self.goal.log else values.T * np.exp(log_weights)).T

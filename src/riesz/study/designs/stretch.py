@@ -21,10 +21,11 @@ REACH = 5.0  # R
 # ε√k on k axes. The logarithms of the weights then have a variance of about 2kε², whatever k.
 STRENGTH = 0.6
 MOST_AXES = 16  # with more, no one axis gains enough to make up for the uneven weights
+FAR_SCORE, FAR_WEIGHT = 3.0, 0.5  # beyond either, a model that fails is not blamed for it
 
 
 class Stretch:
-    """The map of the unit cube, with the methods of `Strata`. False if it moves nothing."""
+    """The map of the unit cube. False if it moves nothing."""
 
     def __init__(self, measure: Measure) -> None:
         axes = np.flatnonzero(_has_ends(measure))
@@ -41,12 +42,18 @@ class Stretch:
         U[:, self._axes] = normal_cdf(scores)
         return U, log_weights
 
-    def log_weights_at(self, U: Array) -> Array:
-        """The logarithms of the weights of points that went to these quantiles."""
-        table = np.linspace(-REACH, REACH, 2**12)
-        scores, log_weights = self._of_scores(table[:, None])
+    def is_far(self, U: Array, log_weights: Array) -> Array:
+        """Whether each point that it moved lies where a plain net has far fewer."""
+        beyond = np.abs(normal_quantile(U[:, self._axes])).max(1) > FAR_SCORE
+        return beyond | (log_weights < np.log(FAR_WEIGHT))
+
+    def origins(self, U: Array) -> Array:
+        """The points of the cube that went to these quantiles, to six digits."""
+        table, U = np.linspace(-REACH, REACH, 2**12), U.copy()
         found = normal_quantile(inside_cube(U[:, self._axes]))
-        return np.interp(found, scores[:, 0], log_weights).sum(1)
+        moved = self._of_scores(table[:, None])[0][:, 0]
+        U[:, self._axes] = normal_cdf(found + np.interp(found, moved, table - moved))
+        return U
 
     def _of_scores(self, Z: Array) -> tuple[Array, Array]:
         depth = np.minimum((Z / REACH) ** 2, 1)

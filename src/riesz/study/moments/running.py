@@ -111,6 +111,16 @@ class RunningMoments:
         )
 
     @property
+    def has_levels(self) -> Array:
+        """Whether each row ends at two levels, so that it has no tail however rare one is.
+
+        That takes two values at each end, or else values that are all 0 or 1.
+        """
+        ends, (lowest, highest) = self._extremes + self.centre[:, None], self.limits
+        binary = ((ends == 0) | (ends == 1)).all(1) & (not self.log)
+        return (self.radius > 0) & (binary | (np.isfinite(lowest) & np.isfinite(highest)))
+
+    @property
     def deviation(self) -> Array:
         """The standard deviation of each row."""
         return self._moments()[1]
@@ -122,7 +132,7 @@ class RunningMoments:
         origin = -self.centre if self.weighted else median
         return tails.estimate(self._extremes - origin[:, None], self.count)
 
-    def mean(self, *, bounded: bool = False) -> Estimate:
+    def mean(self, *, bounded: Array | bool = False) -> Estimate:
         """The mean of each row. Its bar is infinite if the row is flat or heavy-tailed.
 
         `bounded` says that the tails are known to end, however heavy they look.
@@ -137,7 +147,8 @@ class RunningMoments:
             bar = bars.of_net(contrast, height, tail, count)
         else:
             bar = bars.of_independent(deviation, height, tail, count)
-        bar = np.where((tail.index > tails.HEAVY) & (not bounded), np.inf, bar * unit)
+        light = (tail.index <= tails.HEAVY) | bounded | self.has_levels
+        bar = np.where(light, bar * unit, np.inf)
         return Estimate(self.centre + average * unit, bar)
 
     def interim(

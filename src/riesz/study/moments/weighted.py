@@ -48,8 +48,16 @@ class WeightedMean:
         """Whether Σw²(f − c)² is below Σw(f − c)², its like without weights, for some output."""
         return bool((self._with_weights < self._without).any())
 
-    def mean(self) -> Estimate:
+    @property
+    def radius(self) -> Array:
+        """The largest distance of a weighted value from the centre."""
+        return self._unit * self.moments.radius
+
+    def mean(self, *, bounded: Array | bool = False) -> Estimate:
         """The estimate for each row, which never leaves the range of the values."""
-        value, bar = self.moments.mean()
-        unit = np.exp(self.moments.shift - self.unweighted.shift)
-        return Estimate(np.clip(unit * value, *self.unweighted.range), unit * bar)
+        value, bar = self.moments.mean(bounded=bounded)
+        return Estimate(np.clip(self._unit * value, *self.unweighted.range), self._unit * bar)
+
+    @property
+    def _unit(self) -> Array:
+        return np.exp(self.moments.shift - self.unweighted.shift)

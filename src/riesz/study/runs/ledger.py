@@ -78,13 +78,22 @@ class Runs:
         """The values of f at `points`."""
         return self._joined(self._kept)[1] if self._count_kept == self.count else None
 
-    def evaluate(self, X: Array) -> Array:
+    def evaluate(self, X: Array, retreat: Callable[[Array], bool] | None = None) -> Array:
         """Return f at each row, as float64 or complex128 of shape (n, ...).
 
-        Where f fails, the other rows are finished before `EvaluationError` is raised.
+        Where f fails, the other rows are finished before `EvaluationError` is raised. First
+        `retreat` gets the numbers of the failed rows. If it moves them in X, and says so, they are
+        run there instead.
         """
         with closing(self._outcomes(X)) as outcomes:
             finished = list(until_hopeless(outcomes))
+        failures = list(filter(is_failure, finished))
+        if retreat and failures and all(len(rows) and not why.everywhere for rows, why in failures):
+            failed = np.sort(np.concatenate([rows for rows, _ in failures]))
+            if sum(len(rows) for rows, _ in finished) == len(X) and retreat(failed):
+                finished = list(filterfalse(is_failure, finished))
+                with closing(self._outcomes(X[failed])) as outcomes:
+                    finished += [(failed[rows], found) for rows, found in until_hopeless(outcomes)]
         if any(map(is_failure, finished)):
             raise self.error(X, finished)
         values = _in_order(finished)[1] if finished else np.empty((0, *(self.shape or ())))
