@@ -30,7 +30,7 @@ SURROGATE_OPTIMISM = 1.5
 # Multiplies 1/dim, for the share of the error that lies in the gaps beyond random points.
 SURROGATE_GAPS = 1.4
 # These multiply the two parts of its `Bias`.
-SURROGATE_TRUNCATION = 1.2
+SURROGATE_TRUNCATION = 0.85
 SURROGATE_EDGES = 1.85
 # Multiplies the spread of the estimates about their blend.
 SURROGATE_DISAGREEMENT = 2.9

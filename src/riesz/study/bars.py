@@ -81,6 +81,7 @@ def of_surrogate(evidence: Evidence, index: Array) -> Array:
     The sampling term is the jackknife's standard error, widened for what it cannot see:
 
     - The tail. The values beyond the last one average 1/(1 − ξ) times as much (Coles, chapter 4).
+      A series converges more slowly there too, so this also widens the truncation.
     - A kernel's p parameters were learned from the points that are left out, which flatters it by a
       share in proportion to p/n (Efron, 2004).
     - Random points leave gaps at the ends of an axis, which matter most where the axes are few.
@@ -90,7 +91,7 @@ def of_surrogate(evidence: Evidence, index: Array) -> Array:
     gaps = 1 + factors.SURROGATE_GAPS * evidence.gap_share
     return np.sqrt(
         (factors.SURROGATE_JACKKNIFE * evidence.jackknife * tail * optimism * gaps) ** 2
-        + (factors.SURROGATE_TRUNCATION * evidence.truncation) ** 2
+        + (factors.SURROGATE_TRUNCATION * evidence.truncation * tail) ** 2
         + (factors.SURROGATE_EDGES * evidence.edges) ** 2
     )
 

@@ -25,6 +25,8 @@ class Candidate:
     ----------
     estimate : Estimate or None
         From all the values so far, or None if it was not fitted to them.
+    explained : array
+        The spread of the weighted values over that of the residuals, after a fit.
     next_fit : int
         The count of values from which it is fitted again.
     remainder : RunningMoments or None
@@ -55,6 +57,12 @@ class Candidate:
         return self.unit * self._evidence.jackknife
 
     @property
+    def largest_miss(self) -> Array:
+        """The largest error in predicting a value, times the weight of its point."""
+        later = self.remainder.radius if self.remainder else 0
+        return self.unit * np.maximum(self._largest_miss, later)
+
+    @property
     def within_range(self) -> Array:
         """Whether the estimate lies between the lowest and the highest value."""
         assert self.estimate
@@ -77,8 +85,13 @@ class Candidate:
         self._unit, self._shift = np.where(radius > 0, radius, 1), self.moments.shift[self.rows]
         # Zero keeps its place where it can, since a product is a product only from there.
         self._offset = np.where(np.abs(centre) > FAR_FROM_ZERO * radius, centre - 2 * radius, 0)
-        self.surrogate = surrogate = self._fitted(design, self._scaled(rows))
+        scaled = self._scaled(rows)
+        self.surrogate = surrogate = self._fitted(design, scaled)
         if surrogate:
+            misses = surrogate.left_out_residuals * design.weights
+            spread = (scaled.T - scaled @ design.weights / design.count).T * design.weights
+            sizes = np.linalg.norm([spread, misses], axis=2) + SOLVED
+            self._largest_miss, self.explained = np.abs(misses).max(1), sizes[0] / sizes[1]
             self._index, self._count = index[self.rows], design.count
             self._floor = np.where(enough, SOLVED + _unseen_atoms(surrogate, design), np.inf)
             self.update()

@@ -18,8 +18,8 @@ from riesz.surrogates import selection
 from riesz.surrogates.design import Design
 
 MOST_VALUES = 2**24  # over all outputs, that are held for the surrogates: 128 MB
-# A surrogate explains even a heavy tail if its bar is below this share of what the most extreme
-# value adds to the mean. Polynomials follow even the Cauchy law more closely than 1/10.
+# A surrogate explains even a heavy tail if its bar, and what its worst residual adds to the mean,
+# are below this share of what the most extreme value adds.
 EXPLAINED = 0.02
 NEAR = 3  # a bar within this many tolerances is worth another fit, however little that gains
 
@@ -113,22 +113,23 @@ class Estimator:
 
         None unless every output that varies has a surrogate, which was fitted to all the points.
         """
-        fitted = [each for each in self.candidates if each.estimate and not each.remainder]
-        squares, bars = np.zeros((len(self.moments.radius), self.count)), self.moments.radius * 0
-        bars[self.moments.radius > 0], factor = np.inf, None
-        for candidate in fitted:
-            assert candidate.surrogate
-            assert candidate.estimate
-            rows, bar = candidate.rows, candidate.estimate.bar
-            found = candidate.surrogate.left_out_residuals[:, : self.count] ** 2
+        varies, factor = self.moments.radius > 0, None
+        widths, explained = np.where(varies, np.inf, 0), np.full(len(varies), np.inf)
+        squares = np.zeros((len(varies), min(self.count, self.most_points)))
+        for candidate in self.candidates:
+            if not (candidate.surrogate and candidate.estimate) or candidate.remainder:
+                continue
+            rows, bar, surrogate = candidate.rows, candidate.estimate.bar, candidate.surrogate
+            found = surrogate.left_out_residuals[:, : self.count] ** 2
             found /= found.mean(1, keepdims=True) + np.finfo(float).tiny
-            surer = bar < bars[rows]
-            squares[rows][surer], bars[rows][surer] = found[surer], bar[surer]
-            factor = factor if candidate.surrogate.metric is None else candidate.surrogate.metric
-        if np.isinf(bars).any() or not squares.any():
+            surer = bar < widths[rows]
+            squares[rows][surer], widths[rows][surer] = found[surer], bar[surer]
+            explained[rows][surer] = candidate.explained[surer]
+            factor = factor if surrogate.metric is None else surrogate.metric
+        if np.isinf(widths).any() or not squares.any():
             return None
         with np.errstate(all="ignore"):
-            gain = np.fmin.reduce(self._plain_mean().bar / bars)
+            gain = np.fmin.reduce(np.fmin(self._plain_mean().bar / widths, explained))
         return Misfit(np.sqrt(squares.sum(0)), factor, float(gain))
 
     @serial_blas()
@@ -181,7 +182,9 @@ class Estimator:
             assert candidate.surrogate
             assert candidate.estimate
             rows, (value, bar) = candidate.rows, candidate.estimate
-            explains = bar < EXPLAINED * extreme[rows]
+            explains = (
+                np.maximum(bar, candidate.largest_miss / self.count) < EXPLAINED * extreme[rows]
+            )
             # A mean beyond every value is extrapolation, which only such a surrogate has earned.
             usable = explains | candidate.within_range
             values[place, rows], widths[place, rows] = value, np.where(usable, bar, np.inf)

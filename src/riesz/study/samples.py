@@ -31,8 +31,8 @@ def integrate_samples(
 
     The surrogates of `integrate` are fitted to the runs, so a smooth function gives a far smaller
     error than the sample mean has. Sobol' points in their own order are recognised, and give a
-    narrower bar again. So are the points of `integrate`. Repeated rows count once, unless rounding explains them. Rows that clearly
-    do not follow `over` are reported with the status "mismatch".
+    narrower bar again. So are the points of `integrate`. Repeated rows count once, unless rounding
+    explains them. Rows that clearly do not follow `over` are reported with the status "mismatch".
 
     Parameters
     ----------

@@ -65,7 +65,7 @@ class Conditioned:
         influence = self._on_constant + self._solve(varying)
         # With the noise variance v at a point, its residual is vα and its leverage 1 − vP_ii.
         variances = self.noise / self.errors.weights
-        squares = variances * self.coefficients * self.left_out
+        squares = self.noise * self.coefficients * self.left_out
         leverage = 1 - variances * self.precision.diagonal()
         total = self.noise * self.amplitudes * (design.count - 1)
         return Surrogate(
@@ -74,7 +74,7 @@ class Conditioned:
             influence,
             self.left_out,
             spiked=diagnostics.is_spiked(squares, leverage, total),
-            noise=np.sqrt(squares @ influence**2),
+            noise=np.sqrt(squares / self.errors.weights @ influence**2),
             **more,
         )
 

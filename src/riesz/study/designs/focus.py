@@ -19,12 +19,21 @@ FIRST_FOCUS = 128  # points: fewer say too little of where the residuals lie
 DEEPEST = 8  # times the number of points taken: the part of the net that they are chosen from
 NEIGHBOURS = 8  # whose mean square residual stands for that at a new point
 EVEN_SHARE = 0.2  # of the depth, which is spread evenly lest a feature go unseen
-LEAD = 1.3  # what a surrogate must promise over the plain mean, which gets few of the next points
+LEAD = 1.5  # what a surrogate must promise over the plain mean, which gets few of the next points
 
 
 class Misfit(NamedTuple):
-    """The size of a surrogate's residual at each point, a factor of its metric, if any, and the
-    plain mean's bar over its own."""
+    """What a surrogate leaves.
+
+    Attributes
+    ----------
+    sizes : array
+        Those of its residuals, at each point.
+    factor : array or None
+        That of its metric, if it has one.
+    gain : float
+        The plain mean's error over its own, by their bars or their residuals, whichever is less.
+    """
 
     sizes: Array
     factor: Array | None

@@ -84,7 +84,7 @@ class Stream:
 
     def extend(self, count: int) -> None:
         """Evaluate points until there are this many."""
-        if self._stretched == np.inf and self.count >= focus.FIRST_FOCUS:
+        if self._stretched and self.count >= focus.FIRST_FOCUS:
             self._steer()
         while self.count < count:
             size = max(1 << (MOST_IN_A_CHUNK // self._width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
@@ -143,8 +143,7 @@ class Stream:
 
     def _steer(self) -> None:
         """At each doubling, choose how the next points are taken."""
-        estimator, count = self.estimator, self.count
-        if count.bit_count() > 1:
+        if (count := self.count).bit_count() > 1:
             return
         sizes = self._residual_sizes() if count < metric.FAMILY.most_points else None
         if sizes is not None:
@@ -152,10 +151,14 @@ class Stream:
             self._focus.aim(sizes)
         elif self._focus:
             self._focus.aim(np.ones(max(len(self._focus), 2 * count)))
-        elif count >= metric.FAMILY.most_points and self.interims[-1].method == "mean":
-            # Uneven weights spoil a net's evenness, so without a surrogate they must earn that.
-            assert estimator.weighted
-            self._stretched = np.inf if estimator.weighted.lowers_variance else count
+        elif count > focus.FIRST_FOCUS and not self._stretch_pays():
+            self._stretched = min(self._stretched, count)
+
+    def _stretch_pays(self) -> bool:
+        """Uneven weights spoil a net's evenness, so a surrogate or the variance must gain."""
+        estimator = self.estimator
+        frozen = any(candidate.remainder for candidate in estimator.candidates)
+        return frozen or bool(estimator.weighted and estimator.weighted.lowers_variance)
 
     def _residual_sizes(self) -> Array | None:
         """Those expected at the points to choose from, if following them promises a gain."""
@@ -235,7 +238,7 @@ class Stream:
 
     def _retreat(self, points: Points, indices: Array, failed: Array) -> bool:
         """Put failed points back where the plain net has them, if the stretch took them far out."""
-        if indices.max() >= self._stretched:
+        if indices[failed].max() >= self._stretched:
             return False
         U, log_weights = self._quantiles(indices[failed])
         if not self.stretch.is_far(U, log_weights).all():

@@ -45,8 +45,11 @@ class WeightedMean:
 
     @property
     def lowers_variance(self) -> bool:
-        """Whether Σw²(f − c)² is below Σw(f − c)², its like without weights, for some output."""
-        return bool((self._with_weights < self._without).any())
+        """Whether Σw²(f − c)² is below Σw(f − c)², its like without weights, for some output.
+
+        While nothing has varied, it may yet be.
+        """
+        return bool((self._with_weights < self._without).any() or not self._without.any())
 
     @property
     def radius(self) -> Array:
