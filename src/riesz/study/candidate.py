@@ -52,6 +52,12 @@ class Candidate:
         return self.unit * np.abs(self.surrogate.left_out_residuals).mean(1)
 
     @property
+    def bar_of_fit(self) -> Array:
+        """The fit's bar, times its points' share of the sequence: they show it no error."""
+        bar = bars.of_surrogate(self._evidence, self._index) + self._floor
+        return self.unit * bar * min(self._count / self.moments.count, 1)
+
+    @property
     def jackknife(self) -> Array:
         """The standard error of the fit's integral."""
         return self.unit * self._evidence.jackknife
@@ -110,14 +116,11 @@ class Candidate:
     def update(self) -> None:
         """Set `estimate` to the surrogate's integral plus, once frozen, the remainder's mean."""
         assert self.surrogate
-        value = self.surrogate.integral
-        bar = bars.of_surrogate(self._evidence, self._index) + self._floor
+        value, bar = self._offset + self.unit * self.surrogate.integral, self.bar_of_fit
         if self.remainder:
             left = self.remainder.mean(bounded=True)
-            # The points of the fit show no error, so its own bar counts for their share.
-            share = min(self._count / self.moments.count, 1)
-            value, bar = value + left.value, np.hypot(left.bar, share * bar)
-        self.estimate = Estimate(self._offset + self.unit * value, self.unit * bar)
+            value, bar = value + self.unit * left.value, np.hypot(self.unit * left.bar, bar)
+        self.estimate = Estimate(value, bar)
 
     def _fitted(self, design: Design, rows: Array) -> Surrogate | None:
         """A fit that breaks down, as on wild values, only takes its family out of this round."""

@@ -223,7 +223,15 @@ class Estimator:
         return None
 
     def _plain_mean(self) -> Estimate:
-        return (self.weighted or self.moments).mean(bounded=~self._is_heavy())
+        """It has not seen the points out of turn, so it is no surer than the fits that have."""
+        value, bar = (self.weighted or self.moments).mean(bounded=~self._is_heavy())
+        if self.count > self.moments.count:
+            least = np.full(len(bar), np.inf)
+            for candidate in self.candidates:
+                if candidate.surrogate:
+                    least[candidate.rows] = np.minimum(least[candidate.rows], candidate.bar_of_fit)
+            bar = np.maximum(bar, np.where(np.isinf(least), 0, least))
+        return Estimate(value, bar)
 
     def _is_heavy(self) -> Array:
         """For each row, whether its tail is so heavy that the mean may not exist."""

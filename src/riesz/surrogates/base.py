@@ -30,7 +30,8 @@ class Bias(NamedTuple):
     truncation
         What a richer function would change, as it does in the tails of an unbounded input.
     edges
-        What a singularity may hide between a face of the box and the outermost points.
+        What a singularity may hide between a face of the box and the outermost points, or a
+        step between two points.
     """
 
     truncation: Array | float = 0.0
