@@ -15,7 +15,7 @@ from tqdm import tqdm
 from calibration.contract import Answers, Job, Kind
 from calibration.scores import Score, score
 
-JOBS = ("integrands", "studies", "inverse", "tables")
+JOBS = ("integrands", "studies", "limits", "inverse", "tables")
 # The fit takes seeds from here on, so that no report meets a problem that it saw.
 FITTED_SEEDS = 1_000_000
 

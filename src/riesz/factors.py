@@ -85,3 +85,7 @@ PLANE_PROFILE_FREEDOM = 6.0
 OPTIMISM = 1.13
 # The most that this share can be.
 MOST_OPTIMISM = 1.0
+
+# Studies: small probabilities
+# Multiplies the errors of a limit state's surface, as the latest runs near the limit showed them.
+LIMIT_SURFACE = 1.0

@@ -17,6 +17,7 @@ from riesz.study.emulator import weights as weighting
 from riesz.study.emulator.emulator import Emulator
 from riesz.study.emulator.moments import Moments
 from riesz.study.emulator.space import Space
+from riesz.study.rare.memory import Memory
 from riesz.study.runs.table import ADDED, CHOSEN, RunTable
 
 FEWEST_RUNS = 4  # a variance, and a residual from a fit to the others
@@ -66,8 +67,9 @@ class Analysis:
     """
 
     def __init__(
-        self, measure: Measure, table: RunTable, seed: list[int], confidence: float
+        self, measure: Measure, table: RunTable, seed: list[int], confidence: float, memory: Memory
     ) -> None:
+        self.memory = memory
         self.measure, self.table, self.seed, self.confidence = measure, table, seed, confidence
         self.shape, self.names = table.values.shape[1:], input_names(measure)
         if (count := int((~table.failed).sum())) < FEWEST_RUNS:

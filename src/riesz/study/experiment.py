@@ -11,7 +11,9 @@ from riesz.errors import InputError
 from riesz.measures import Measure
 from riesz.runtime.progress import Bar, track
 from riesz.study.analysis import Analysis
-from riesz.study.designs.filling import Filling
+from riesz.study.designs.filling import REWRITTEN, Filling
+from riesz.study.goal import FIRST_COUNT
+from riesz.study.rare.memory import Memory
 from riesz.study.runs import Runs, open_runs
 from riesz.study.runs.attempt import gathered
 from riesz.study.runs.ledger import as_seed
@@ -27,6 +29,8 @@ class Experiment:
     table : RunTable
     suggested : int array
         The places in the design that were handed out to be run elsewhere.
+    proposed : (n, d) array
+        The points that a question chose and that were handed out, until their values come.
     options : dict
         `vectorized`, `executor` and `checkpoint`, for `open_runs`.
     """
@@ -43,6 +47,7 @@ class Experiment:
         self.model, self.measure, self.confidence = model, measure, confidence
         self.progress, self.options = progress, options
         self.table, self.suggested = RunTable.empty(measure.dim), np.empty(0, int)
+        self.proposed, self.memory = np.empty((0, measure.dim)), Memory(measure)
         self.reused = 0
         self._analysis: Analysis | None = None
         self._open: tuple[Runs, Bar] | None = None
@@ -59,7 +64,9 @@ class Experiment:
     def analysis(self) -> Analysis:
         """What the runs in hand say."""
         if self._analysis is None or self._analysis.table is not self.table:
-            self._analysis = Analysis(self.measure, self.table, self.seed, self.confidence)
+            self._analysis = Analysis(
+                self.measure, self.table, self.seed, self.confidence, self.memory
+            )
         return self._analysis
 
     @property
@@ -70,6 +77,15 @@ class Experiment:
         """The first places of the design that have no run, and are not `taken`."""
         held = np.r_[self.table.places, [] if taken is None else taken]
         return np.setdiff1d(np.arange(len(held) + count), held)[:count]
+
+    def claimed(self, X: Array) -> Array:
+        """For each row, whether it is one of `proposed`, from which it is then struck."""
+        if not len(self.proposed):
+            return np.zeros(len(X), bool)
+        scale = np.ptp(self.design.at(np.arange(FIRST_COUNT)).X, axis=0) * REWRITTEN / 8
+        close = (np.abs(X[:, None] - self.proposed) <= scale).all(2)
+        self.proposed = self.proposed[~close.any(0)]
+        return close.any(1)
 
     def extend(self, count: int) -> None:
         """Run the design's next points, until there are this many runs."""

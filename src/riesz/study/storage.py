@@ -8,6 +8,7 @@ from riesz.files.archive import read_archive, write_archive
 from riesz.files.atomic import PathLike
 from riesz.measures import stored
 from riesz.study.experiment import Experiment
+from riesz.study.rare.draws import Draws
 from riesz.study.runs.table import RunTable
 
 KEY = "study"
@@ -27,6 +28,8 @@ def save(experiment: Experiment, path: PathLike, notes: dict[str, Any]) -> None:
         "reasons": table.reasons.tolist(),
         "places": table.places,
         "suggested": experiment.suggested,
+        "proposed": experiment.proposed,
+        "draws": [draws._asdict() for draws in experiment.memory.draws.values()],
         "notes": notes,
     }
     write_archive(path, {KEY: fields}, stored.take_apart)
@@ -40,6 +43,9 @@ def load(path: PathLike) -> tuple[Experiment, dict[str, Any]]:
     options = {"vectorized": fields["vectorized"], "executor": None, "checkpoint": None}
     experiment = Experiment(None, measure, 0, fields["confidence"], None, **options)
     experiment.seed, experiment.suggested = fields["seed"], fields["suggested"]
+    experiment.proposed = fields.get("proposed", experiment.proposed)
+    for draws in fields.get("draws", ()):
+        experiment.memory.record(Draws(**draws))
     reasons = np.array(fields["reasons"], object)
     experiment.table = RunTable(fields["points"], fields["values"], reasons, fields["places"])
     return experiment, fields["notes"]

@@ -23,7 +23,7 @@ from riesz.study.questions.probability import Probability
 from riesz.study.questions.quantile import Quantile
 from riesz.study.questions.shapley import Shapley
 from riesz.study.questions.sobol import Sobol
-from riesz.study.runs.table import RunTable
+from riesz.study.runs.table import CHOSEN, RunTable
 
 
 class Study:
@@ -62,6 +62,8 @@ class Study:
     >>> study.sobol().total.estimate.round(1)
     array([0.5, 0.5])
     """
+
+    _unmet: tuple[Question, Goal] | None = None  # the last tolerance, if it was not met
 
     def __init__(
         self,
@@ -149,6 +151,8 @@ class Study:
     def suggest(self, n: int) -> Array:
         """Return the next n points to run elsewhere. Another call gives further ones.
 
+        After a question whose tolerance was not met, they are the points that help it most.
+
         Examples
         --------
         >>> import riesz
@@ -157,10 +161,15 @@ class Study:
         >>> round(study.add(X, X.prod(1)).mean().estimate, 6)
         0.25
         """
-        experiment = self.experiment
-        places = experiment.free_places(as_count(n, "n"), taken=experiment.suggested)
+        experiment, n, X = self.experiment, as_count(n, "n"), np.empty((0, self.inputs.dim))
+        if self._unmet:
+            (question, goal), out = self._unmet, experiment.proposed
+            if (wanted := question.next_points(self.analysis, n + len(out), goal)) is not None:
+                X = wanted[~(wanted[:, None] == out).all(2).any(1)][:n]
+                experiment.proposed = np.vstack([out, X])
+        places = experiment.free_places(n - len(X), taken=experiment.suggested)
         experiment.suggested = np.r_[experiment.suggested, places]
-        return experiment.design.at(places).X
+        return np.vstack([X, experiment.design.at(places).X]) if len(places) else X
 
     def add(self, X: Any, y: Any) -> Self:
         """Take runs that were made elsewhere, from any design or law. NaN in y is a failed run.
@@ -182,7 +191,9 @@ class Study:
             y[failed] = np.nan
             free = experiment.free_places(2 * len(X) + len(experiment.suggested))
             reasons = np.where(failed, "no value was given", "").astype(object)
-            added = RunTable(X.copy(), y, reasons, experiment.design.recognised(X, free))
+            places, others = np.full(len(X), CHOSEN), ~experiment.claimed(X)
+            places[others] = experiment.design.recognised(X[others], free)
+            added = RunTable(X.copy(), y, reasons, places)
             experiment.table = experiment.table.joined(added)
         return self
 
@@ -217,7 +228,12 @@ class Study:
         atol: float = 0,
         max_evals: int | None = None,
     ) -> Answer:
-        """The probability that the output lies above a limit, or below one."""
+        """The probability that the output lies above a limit, or below one.
+
+        With a tolerance, the runs go near the limit and into the tails, and about a hundred often
+        suffice however small the probability is. If no surrogate fits, the model is sampled,
+        which takes thousands: pass `max_evals` if runs are dear.
+        """
         return self._answer(Probability(above, below), rtol, atol, max_evals)
 
     def sobol(self, *, rtol: float = 0, atol: float = 0, max_evals: int | None = None) -> Indices:
@@ -306,13 +322,12 @@ class Study:
         most = max(question.most_evals, held) if max_evals is None else max_evals
         goal = Goal(rtol, atol, 0, most, self.confidence)
         if goal.fixed_budget or (self.model is None and self.n_evals):
-            goal, analysis = Goal(rtol, atol, 0, held, self.confidence), self.analysis
-            found = question.estimate(analysis)
-            reason = question.ending(analysis, found, goal) or "max_evals"
-            answer = question.answer(analysis, found, reason, goal)
+            answer = question.judge(self.analysis, Goal(rtol, atol, 0, held, self.confidence))
         else:
             with experiment.running():
                 answer = question.pursue(experiment, goal)
+        if not goal.fixed_budget:
+            self._unmet = None if answer.converged else (question, goal)
         if not answer.converged:
             warnings.warn(answer.message, ConvergenceWarning, stacklevel=3)
         return answer

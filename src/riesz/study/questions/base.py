@@ -102,13 +102,18 @@ class Question(ABC):
     def estimate(self, analysis: Analysis) -> Interval:
         """The answer from the runs in hand, at `analysis.confidence`."""
 
-    def next_points(self, analysis: Analysis, count: int) -> Array | None:
+    def next_points(self, analysis: Analysis, count: int, goal: Goal) -> Array | None:
         """Up to this many points whose runs would help most, or None to extend the design."""
         return None
 
     def size(self, estimate: Array) -> Array:
         """What `rtol` is relative to."""
         return np.abs(estimate)
+
+    def judge(self, analysis: Analysis, goal: Goal) -> Answer:
+        """The answer from the runs in hand, with the status that they earn."""
+        found = self.estimate(analysis)
+        return self.answer(analysis, found, self.ending(analysis, found, goal) or "max_evals", goal)
 
     def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
         """Run the model in batches until the goal is met, or cannot be."""
@@ -123,7 +128,7 @@ class Question(ABC):
             interims.append(self._interim(analysis, found))
             wanted = max(next_count(interims, goal, True, first) - held, 1)
             count = min(BATCH * -(-wanted // BATCH), goal.max_evals - held)
-            if (X := self.next_points(analysis, count)) is None or not len(X):
+            if (X := self.next_points(analysis, count, goal)) is None or not len(X):
                 experiment.extend(held + count)
             else:
                 experiment.evaluate(X[:count])

@@ -1,18 +1,43 @@
 """The probability that the output passes a limit."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from riesz.checks import as_finite
+from riesz.checks import Array, as_finite
 from riesz.errors import InputError
 from riesz.study.analysis import Analysis
+from riesz.study.answer import Answer
+from riesz.study.experiment import Experiment
+from riesz.study.goal import Goal
 from riesz.study.questions import levels
 from riesz.study.questions.base import Interval, Question
+from riesz.study.rare import search
+from riesz.study.rare.assessment import Assessment, assessed, has_surface
+from riesz.study.rare.event import LEAST, Bounds, Event
+from riesz.study.runs.table import CHOSEN
+from riesz.surrogates.selection import SEPARATE_ROWS
+
+# The worst of the outputs' reasons is that of the answer.
+REASONS = ("max_evals", "failed", "flat", "rounding", "zero", "converged")
+MESSAGES = {
+    "zero": (
+        "No run came near the limit, and the probability is at most {high:.2g}. No relative "
+        f"tolerance can be met for one below {LEAST:g}. Check the limit, or pass atol."
+    ),
+    "rounding": (
+        "The surrogate is good enough, but a closer integral of it would take minutes. "
+        "Raise rtol or atol."
+    ),
+}
 
 
 class Probability(Question):
-    """The emulator's probability, with the limit moved by its error there, or that of the runs."""
+    """A limit that many runs pass gets the emulator's probability. `rare` serves the others."""
+
+    most_evals = 2**20  # which sampling may need, where no surrogate fits
 
     def __init__(self, above: Any = None, below: Any = None) -> None:
         if (above is None) == (below is None):
@@ -23,6 +48,54 @@ class Probability(Question):
         self.name = f"probability {self.side} {limit}"
 
     def estimate(self, analysis: Analysis) -> Interval:
+        return _gathered([output.bounds() for output in self._outputs(analysis, None)])
+
+    def judge(self, analysis: Analysis, goal: Goal) -> Answer:
+        if goal.fixed_budget:
+            found = self.estimate(analysis)
+            return self.answer(
+                analysis, found, "constant" if analysis.flat.all() else "spent", goal
+            )
+        return self._answered(analysis, goal, {})
+
+    def next_points(self, analysis: Analysis, count: int, goal: Goal) -> Array | None:
+        waiting = [output for output in self._outputs(analysis, goal) if not output.ending()]
+        if not waiting or not has_surface(analysis):
+            return None
+        found = assessed(analysis, waiting[0].event)
+        return found.next_points(count, waiting[0].allowed(found.rough))
+
+    def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
+        """Search for one output at a time. Its runs may put one that was settled in doubt again."""
+        experiment.extend(min(search.first_count(experiment.measure.dim), goal.max_evals))
+        given_up: dict[int, str] = {}
+        while len(experiment.table) < goal.max_evals:
+            outputs = self._outputs(experiment.analysis, goal)
+            waiting = (o for o in outputs if o.event.output not in given_up and not o.ending())
+            if not (output := next(waiting, None)):
+                break
+            if (reason := output.searched(experiment, goal.max_evals)) != "converged":
+                given_up[output.event.output] = reason
+        return self._answered(experiment.analysis, goal, given_up)
+
+    def _answered(self, analysis: Analysis, goal: Goal, given_up: dict[int, str]) -> Answer:
+        outputs = self._outputs(analysis, goal)
+        reasons = [o.ending() or given_up.get(o.event.output, "max_evals") for o in outputs]
+        reason = min(reasons, key=REASONS.index)
+        found = _gathered([output.bounds() for output in outputs])
+        answer = self.answer(analysis, found, reason, goal)
+        if reason in MESSAGES:
+            message = MESSAGES[reason].format(high=found.high[reasons.index(reason)])
+            return replace(answer, message=f"{message} {analysis.failure_note}".strip())
+        if reason == "max_evals" and all(o.is_within() for o in outputs):
+            message = (
+                f"The error is within the tolerance after {answer.n_evals:,} runs, but the search "
+                "for other regions beyond the limit has not ended. Raise max_evals."
+            )
+            return replace(answer, message=f"{message} {analysis.failure_note}".strip())
+        return answer
+
+    def _outputs(self, analysis: Analysis, goal: Goal | None) -> list["_Output"]:
         try:
             limits = self.sign * np.broadcast_to(self.limit, analysis.shape).ravel()
         except ValueError:
@@ -30,25 +103,116 @@ class Probability(Question):
                 f"{self.side} has shape {self.limit.shape}, and the model's values have shape "
                 f"{analysis.shape}. Give one limit, or one for each output."
             ) from None
-        each = [_of_output(analysis, row, self.sign, limit) for row, limit in enumerate(limits)]
-        value, low, high = np.transpose([found[:3] for found in each])
-        found = Interval(value, low, high, each[0].method)
-        if unknown := analysis.unknown:
-            found = found.widened(low - unknown.share_at_most, high + unknown.share_at_most)
-        return found.within(0, 1)
+        events = (Event(row, self.sign, float(limit)) for row, limit in enumerate(limits))
+        return [_Output(analysis, event, goal) for event in events]
 
 
-def _of_output(analysis: Analysis, output: int, sign: int, limit: float) -> Interval:
+class _Output:
+    """One output's event or, if most runs lie beyond the limit, the rarer opposite one."""
+
+    def __init__(self, analysis: Analysis, event: Event, goal: Goal | None) -> None:
+        self.analysis, self._goal = analysis, goal
+        output, sign, limit = event
+        self._chosen = analysis.table.places == CHOSEN
+        values = sign * analysis.rows[output, ~self._chosen]
+        counts = (values > limit).sum(), (values <= limit).sum()
+        self._opposite, self._hits = counts[0] > counts[1], min(counts)
+        opposite = Event(output, -sign, float(np.nextafter(-limit, -np.inf)))
+        self.event = opposite if self._opposite else event
+
+    def allowed(self, probability: float) -> float:
+        if not self._goal:
+            return np.inf
+        return float(
+            self._goal.tolerance(np.array(1 - probability if self._opposite else probability))
+        )
+
+    def bounds(self) -> Bounds:
+        """Of the event that was asked about."""
+        found = self._bounds()
+        if not self._opposite:
+            return found
+        return found._replace(value=1 - found.value, low=1 - found.high, high=1 - found.low)
+
+    def is_within(self) -> bool:
+        found = self._bounds()
+        return found.error <= self.allowed(found.value)
+
+    def ending(self) -> str | None:
+        plain = self._plain()
+        if plain and plain.error <= self.allowed(plain.value):
+            return "converged"
+        return search.ending(assessed(self.analysis, self.event), self.allowed)
+
+    def searched(self, experiment: Experiment, most: int) -> str:
+        """Run the model for this event, and say why that ended."""
+        aim = partial(_aim, self.event, self.allowed)
+        reason = search.fit_surface(experiment, aim, most) if has_surface(self.analysis) else None
+        return reason or search.sample(experiment, self.event, self.allowed, most)
+
+    def _bounds(self) -> Bounds:
+        found, plain = assessed(self.analysis, self.event), self._plain()
+        if plain and plain.error <= self.allowed(plain.value):
+            return plain
+        if found.is_drawn or has_surface(self.analysis):
+            bounds = found.bounds(self.allowed(found.rough))
+            return plain if plain and plain.error < bounds.error else bounds
+        return plain or _from_design(self.analysis, self.event, common=self._is_common)
+
+    @property
+    def _is_common(self) -> bool:
+        return self._hits >= levels.NEIGHBOURS
+
+    def _plain(self) -> Bounds | None:
+        """The answer without a search, unless a surface or draws should give a better one."""
+        analysis, many = self.analysis, len(self.analysis.rows) > SEPARATE_ROWS
+        if assessed(analysis, self.event).is_drawn:
+            return None
+        if many or not has_surface(analysis) or (self._is_common and not self._chosen.any()):
+            compute = partial(_from_design, analysis, self.event, common=self._is_common)
+            return analysis.cached(("from design", self.event), compute)
+        return None
+
+
+def _aim(
+    event: Event, allowed: search.Tolerance, analysis: Analysis
+) -> tuple[Assessment, search.Tolerance]:
+    return assessed(analysis, event), allowed
+
+
+def _gathered(each: list[Bounds]) -> Interval:
+    value, low, high, failures = np.transpose([(*found[:3], found.failures) for found in each])
+    method = "+".join(dict.fromkeys(found.method for found in each))
+    return Interval(value, low, high, method, failures).within(0, 1)
+
+
+def _from_design(analysis: Analysis, event: Event, *, common: bool) -> Bounds:
+    """The emulator's probability, with the limit moved by its error there, or that of the runs.
+
+    Unless the event is common, too few runs check the emulator, so the runs' interval stands.
+    """
+    output, sign, limit = event
     level = levels.level_of(analysis, output, sign, value=limit)
     error = levels.half_width(level, analysis.confidence)
     ends = [level.law.beyond(limit - level.shift + move) for move in (0, error, -error)]
     found = Interval(*np.array(ends), analysis.emulator.method)
-    if not analysis.plain:
-        return found
-    law, count = levels.of_runs(analysis, output, sign, limit)
-    share = law.beyond(limit)
-    counted = np.array([share, *levels.binomial(share, count, analysis.confidence)])
-    if not found.high > found.low:
-        # The emulator never comes near the limit, and only the runs bound what it may have missed.
-        return found._replace(low=counted[1], high=counted[2]).widened(found.value, found.value)
-    return found.or_narrower(Interval(*counted, "runs"))
+    if analysis.plain:
+        law, count = levels.of_runs(analysis, output, sign, limit)
+        share = law.beyond(limit)
+    else:
+        runs = analysis.sample
+        share, count = (
+            runs.weights @ (sign * runs.rows[output] > limit),
+            1 / (runs.weights**2).sum(),
+        )
+    counted = Interval(
+        *np.array([share, *levels.binomial(share, count, analysis.confidence)]), "runs"
+    )
+    if not common or not found.high > found.low:
+        low, high = min(counted.low, found.value), max(counted.high, found.value)
+        found = found._replace(low=low, high=high)
+    elif analysis.plain:
+        found = found.or_narrower(counted)
+    unknown = analysis.unknown.share_at_most if analysis.unknown else 0.0
+    low, high = float(found.low) - unknown, float(found.high) + unknown
+    return Bounds(float(found.value), low, high, found.method, unknown)

@@ -1,0 +1,29 @@
+"""Limit states with known probabilities from 1e-2 to 1e-6, for `Study.probability`."""
+
+from functools import partial
+
+from calibration.contract import Job, Kind
+from calibration.limits import forms, problem
+from calibration.limits.switches import FACTORS, SWITCHES
+
+OPEN = (
+    *("plane", "curved", "wavy", "skewed", "series", "hidden", "parallel", "islands"),
+    *("discrete", "correlated", "crashing", "many_inputs", "jump", "pass_or_fail", "noisy"),
+)
+SEALED = (
+    *("ratio", "ellipsoid", "shared_load", "two_of_three"),
+    *("regimes", "scattered", "many_members"),
+)
+# No surrogate need fit these, and the model itself may be sampled.
+ROUGH = ("many_inputs", "jump", "pass_or_fail", "noisy", "regimes", "scattered", "many_members")
+
+JOB = Job(
+    name="limits",
+    kinds=tuple(
+        Kind(name, partial(problem.posed, getattr(forms, name)), name in SEALED, name not in ROUGH)
+        for name in OPEN + SEALED
+    ),
+    switches=SWITCHES,
+    factors=FACTORS,
+    seeds={"report": 20, "calibrate": 8, "ablate": 6},
+)

@@ -1,0 +1,1 @@
+"""Small probabilities: a surrogate of the limit state, and sampling where none fits."""

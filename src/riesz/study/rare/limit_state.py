@@ -1,0 +1,220 @@
+"""What the runs in hand say about one limit, and which runs would say more.
+
+The probability is that of the surface, by importance sampling. Its interval has these terms.
+
+- Joint draws of the surface's error. Their size is not the posterior's own: it is that of the
+  errors at the latest runs near the limit, each predicted before it was seen.
+- The probability on which the rival planes contradict the surface.
+- The probability that hinges on detail which the runs have not resolved, as at a jump.
+- What the model's noise adds, since its law is unknown.
+- The sampling error.
+- The gaps where the model fails, which may lie on either side.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from riesz import factors
+from riesz.checks import Array
+from riesz.gaussian.tolerances import ACCURACY
+from riesz.study.rare import ladder, planes, shifts
+from riesz.study.rare.axes import Axes
+from riesz.study.rare.event import LEAST, Bounds
+from riesz.study.rare.gaps import TWIN, Gaps
+from riesz.study.rare.margin import Cloud, Margin, by_priority
+from riesz.study.rare.shifts import Shifts
+
+CHECKS = 24
+# Runs go where the surface would be wrong if it were so much worse than it claims that this many
+# times the probability were in doubt. So they test it where it is weakest, however sure it is.
+DOUBT = 3.0
+POINTS, MOST_POINTS, DRAWS = 2**12, 2**22, 2**9
+
+
+class Fit(NamedTuple):
+    """The coordinates, scores and values of some runs, their top rung, and the gaps."""
+
+    axes: Axes
+    T: Array
+    Z: Array
+    y: Array
+    rung: ladder.Rung
+    gaps: Gaps
+
+
+class LimitState:
+    """The event that sign · y > limit.
+
+    Attributes
+    ----------
+    rough : float
+        Its probability, to within a tenth or so of the surface's.
+    """
+
+    def __init__(
+        self, fit: Fit, sign: int, limit: float, risk: float, rng: np.random.Generator
+    ) -> None:
+        self.fit, self.sign, self.limit, self._risk, self._rng = fit, sign, limit, risk, rng
+        self.surface = fit.rung.surface
+        self._level = sign * self.surface.warp(sign * limit)
+        self._rival = planes.rival(fit.T, fit.y, sign, limit, self.surface.warp)
+        self._own = shifts.guarded(self._located(1))
+        first = self._cloud(self._own, POINTS // 2)
+        bold = self._located(
+            first.scale_for(DOUBT * max(first.weights @ (first.excess > 0), LEAST))
+        )
+        parts = [(2, self._own), (2, shifts.guarded(bold)), (1, self._located_rival())]
+        if len(fit.gaps):
+            parts.append((2, shifts.guarded(self._located_gaps())))
+        self.mixture = shifts.blended(*parts)
+        self.cloud = cloud = self._cloud(self.mixture, POINTS)
+        self._in_gap = fit.gaps.depth(cloud.T) > 0
+        self._known = cloud._replace(weights=cloud.weights * ~self._in_gap)
+        self.rough = float(cloud.weights @ self._chances(cloud.excess))
+        self._bold = self._known.scale_for(DOUBT * max(self.rough, LEAST))
+        self._seeds = rng.integers(2**63, size=3)
+        self._parts: list[Array] = []
+
+    @cached_property
+    def checks(self) -> Array:
+        """Errors at the latest runs near the limit, or else at the nearest, in deviations."""
+        doubts = self._known.log_doubts(self._bold)
+        shares = np.exp(doubts - doubts.max())
+        band = np.quantile(np.abs(self.cloud.excess), 0.95, weights=shares, method="inverted_cdf")
+        _, predicted, errors, _ = self.fit.rung
+        seen, expected = (
+            np.abs(self._excess(self.surface.warp(y))) for y in (self.fit.y, predicted)
+        )
+        checked = np.flatnonzero(np.isfinite(errors))
+        near = np.minimum(seen, expected)[checked] <= band
+        order = np.lexsort([np.where(near, -checked, seen[checked]), ~near])
+        return errors[checked[order[:CHECKS]]]
+
+    @cached_property
+    def spread(self) -> Array:
+        """How far the surface's error may take the probability down, and up."""
+        rng, errors, cloud = np.random.default_rng(self._seeds[0]), self.checks, self._known
+        # The size of the errors has a scaled inverse χ² law. The posterior counts as one check.
+        squares, freedom = errors @ errors + 1, len(errors) + 1
+        sizes = factors.LIMIT_SURFACE * np.sqrt(squares / rng.chisquare(freedom, DRAWS))
+        changes = Margin(self.surface, cloud, np.quantile(sizes, 1 - self._risk), rng).changes(
+            sizes
+        )
+        drawn = (np.quantile(changes, [self._risk, 1 - self._risk]) * [-1, 1]).clip(0)
+        noise = abs(cloud.weights @ (self._chances(cloud.excess) - (cloud.excess > 0)))
+        disputed = [cloud.weights @ (self._disputes == side) for side in (-1, 1)]
+        return np.hypot(drawn, np.hypot(noise, self._unresolved())) + disputed
+
+    @cached_property
+    def unknown(self) -> Array:
+        """The probability of the gaps that are taken to lie beyond the limit, and of the others."""
+        weights, beyond = self.cloud.weights * self._in_gap, self.cloud.excess > 0
+        parts = weights * [beyond, ~beyond]
+        return parts.sum(1) - ndtri(self._risk) * np.linalg.norm(parts, axis=1)
+
+    def bounds(self, tolerance: float = np.inf) -> Bounds:
+        """The interval, with a sampling error of at most half the tolerance, if time allows."""
+        wanted = min(tolerance, max(ACCURACY * self.rough, self.spread.min())) / 2
+        count, most = POINTS, MOST_POINTS if tolerance < np.inf else POINTS << 5
+        while True:
+            weights, excess = self._sampled(count)
+            terms = weights * self._chances(excess)
+            value, sampling = terms.mean(), -ndtri(self._risk) * terms.std() / np.sqrt(count)
+            if sampling <= wanted or count >= most or self.rough < LEAST:
+                break
+            count *= 2
+        own = np.hypot(self.spread, sampling)
+        down, up = own + self.unknown
+        return Bounds(value, max(value - down, 0), value + up, "surface", max(down, up) - own.max())
+
+    def is_exhausted(self, tolerance: float) -> bool:
+        """Whether only the sampling error stands in the way, and has had all its points."""
+        return len(self._parts) * POINTS >= MOST_POINTS and self.spread.max() < tolerance / 2
+
+    def next_scores(self, count: int, tolerance: float) -> Array:
+        """Twins, then runs in the gaps and in disputed places if they matter, then the margin."""
+        rng, cloud = np.random.default_rng(self._seeds[1]), self.cloud
+        chosen = self.fit.gaps.twins(rng)[:count]
+        for marked in (self._in_gap, (self._disputes != 0) & ~self._in_gap):
+            weights = cloud.weights * marked
+            if weights.sum() > tolerance / 4:
+                logs = np.log(weights.clip(np.finfo(float).tiny))
+                rows = by_priority(logs, min((count - len(chosen)) // 2, POINTS // 2), rng)[0]
+                chosen = np.vstack([chosen, cloud.Z[rows[marked[rows]]]])
+        margin = Margin(self.surface, self._known, self._bold, rng)
+        return np.vstack([chosen, margin.telling(count - len(chosen))])
+
+    def level(self, probability: float) -> float:
+        """The limit that the surface passes with this probability, which should be near its own."""
+        weights, excess = self._sampled(max(len(self._parts), 2) * POINTS)
+        order = np.argsort(-excess, kind="stable")
+        index = np.searchsorted(weights[order].cumsum() / len(order), probability)
+        warped = self.sign * (excess[order[min(index, len(order) - 1)]] + self._level)
+        return float(self.sign * self.surface.warp.inverse(warped))
+
+    def _sampled(self, count: int) -> Array:
+        """The weights and the excess of so many independent points, which are always the same."""
+        while len(self._parts) * POINTS < count:
+            rng = np.random.default_rng([self._seeds[2], len(self._parts)])
+            Z, weights = self._own.draw(POINTS, rng)
+            excess = self._excess(self.surface.mean(self.fit.axes.at_scores(Z)))
+            self._parts.append(np.array([weights, excess]))
+        return np.hstack(self._parts[: count // POINTS])
+
+    def _excess(self, warped: Array) -> Array:
+        return self.sign * warped - self._level
+
+    def _chances(self, excess: Array) -> Array:
+        return ndtr(excess / self.surface.noise)
+
+    def _cloud(self, mixture: Shifts, count: int) -> Cloud:
+        Z, weights = mixture.draw(count, self._rng)
+        T = self.fit.axes.at_scores(Z)
+        mean, deviation = self.surface.predict(T)
+        return Cloud(Z, T, weights / count, self._excess(mean), deviation)
+
+    def _located(self, scale: float) -> Shifts:
+        def log_chance(Z: Array) -> Array:
+            mean, deviation = self.surface.predict(self.fit.axes.at_scores(Z))
+            return log_ndtr(self._excess(mean) / np.hypot(scale * deviation, self.surface.noise))
+
+        return shifts.located(log_chance, self.fit.Z, self._rng)
+
+    def _located_gaps(self) -> Shifts:
+        def log_chance(Z: Array) -> Array:
+            return log_ndtr(self.fit.gaps.depth(self.fit.axes.at_scores(Z)) / TWIN)
+
+        return shifts.located(log_chance, self.fit.gaps.scores, self._rng)
+
+    def _located_rival(self) -> Shifts:
+        def log_chance(Z: Array) -> Array:
+            return log_ndtr(self._rival(self.fit.axes.at_scores(Z)) / self._rival.error)
+
+        return shifts.located(log_chance, self.fit.Z, self._rng)
+
+    @cached_property
+    def _disputes(self) -> Array:
+        """1 where only the rival passes the limit, −1 where only the surface does, and else 0.
+
+        They must differ by more than the rival's own error can explain.
+        """
+        rival, cloud = self._rival, self.cloud
+        values = self.surface.warp.inverse(self.sign * (cloud.excess + self._level))
+        ours, theirs = rival.excess(values), rival(cloud.T)
+        apart = np.abs(theirs - ours) > ladder.SURPRISE * rival.error
+        return apart * ((theirs > 0).astype(int) - (ours > 0))
+
+    def _unresolved(self) -> float:
+        """The probability that hinges on the finest scales, times their share of the roughness.
+
+        At a jump they hold most of it, and the limit may lie anywhere between two runs. Where the
+        rival is sure of the sign, it has resolved the place as a kink.
+        """
+        cloud, rival = self.cloud, self._rival
+        coarse = cloud.excess - self.sign * self.surface.finest(cloud.T)
+        unsure = np.abs(rival(cloud.T)) < ladder.SURPRISE * rival.error
+        hinging = ((coarse > 0) != (cloud.excess > 0)) & unsure
+        return self.surface.roughness * float(cloud.weights @ hinging)
