@@ -12,7 +12,7 @@ from scipy import stats
 from riesz import InputError
 from riesz.cli.formula import formula
 from riesz.cli.inputs import parse_inputs
-from riesz.cli.report import with_error
+from riesz.phrases import with_error
 
 quick = settings(max_examples=200, deadline=None, derandomize=True)
 POINT = np.array([[0.3, -1.7]])

@@ -12,9 +12,10 @@ from riesz.cli.app import say
 from riesz.cli.options import Column, Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns
-from riesz.cli.report import Report, count
+from riesz.cli.report import Report
 from riesz.errors import InputError
 from riesz.files.names import IDENTIFIER_NAME, listing, unused
+from riesz.phrases import count
 
 
 @command

@@ -9,10 +9,10 @@ from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
 from riesz.cli.reading import rows_with_values, say_left_out
-from riesz.cli.report import count
 from riesz.errors import InputError
 from riesz.files.names import listing
 from riesz.files.numbers import find_clock
+from riesz.phrases import count
 
 _FREQUENCY = re.compile(r"^freq|\b[kM]?Hz\b", re.IGNORECASE)
 

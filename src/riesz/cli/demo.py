@@ -11,7 +11,8 @@ from riesz import plots
 from riesz.checks import Array
 from riesz.cli.options import Seed, command
 from riesz.cli.outputs import check_outputs, draw, unused_name
-from riesz.cli.report import Report, attributes, with_error, with_interval
+from riesz.cli.report import Report, attributes
+from riesz.phrases import with_error, with_interval
 
 TRAINING_ROWS, NOISE = 150, 0.1
 # The position, width in ln T, and area of each peak of the relaxation spectrum.

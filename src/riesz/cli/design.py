@@ -12,8 +12,9 @@ from riesz.cli.inputs import parse_inputs
 from riesz.cli.options import Inputs, Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading
-from riesz.cli.report import Report, count
+from riesz.cli.report import Report
 from riesz.errors import InputError
+from riesz.phrases import count
 from riesz.points.sobol import sobol
 from riesz.runtime import memory
 

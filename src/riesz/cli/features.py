@@ -10,10 +10,10 @@ import pandas as pd
 from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
-from riesz.cli.report import count
 from riesz.errors import InputError
 from riesz.files.dates import order_of
 from riesz.files.numbers import CLOCKS, texts
+from riesz.phrases import count
 from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.dates import Dates, in_doubt
 from riesz.regression.frames.encoding import Feature, recognise_text

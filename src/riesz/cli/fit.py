@@ -23,10 +23,11 @@ from riesz.cli.options import (
 )
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile, find_columns, rows_with_values
-from riesz.cli.report import Report, attributes, count
+from riesz.cli.report import Report, attributes
 from riesz.errors import InputError
 from riesz.files.names import MOST_LISTED, listing
 from riesz.files.numbers import find_clock, is_number
+from riesz.phrases import count
 
 
 @command

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.cli.report import count
 from riesz.errors import InputError
+from riesz.phrases import count
 
 Term = Callable[[Array], Any]
 

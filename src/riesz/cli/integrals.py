@@ -7,7 +7,8 @@ import numpy as np
 
 from riesz.cli.app import say
 from riesz.cli.messages import translate
-from riesz.cli.report import Report, attributes, percent, rounded, with_error
+from riesz.cli.report import Report, attributes
+from riesz.phrases import percent, rounded, with_error
 
 _KEYS = "estimate error interval confidence converged status message n_evals method smoothness log"
 

@@ -18,10 +18,11 @@ from riesz.cli.messages import library_call
 from riesz.cli.options import Confidence, Inputs, Output, Plot, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.program import Program
-from riesz.cli.report import Report, count
+from riesz.cli.report import Report
 from riesz.cli.runs import drive, keep, write_runs
 from riesz.errors import InputError
 from riesz.files.atomic import as_path
+from riesz.phrases import count
 from riesz.study.runs.label import Label
 
 # Each job is a thread and a process, and more than this would strain one machine.

@@ -25,10 +25,11 @@ from riesz.cli.options import (
 )
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, TableFile
-from riesz.cli.report import Report, attributes, with_interval
+from riesz.cli.report import Report, attributes
 from riesz.errors import InputError
 from riesz.files.names import listing
 from riesz.filters import Landweber, Tikhonov, as_filter
+from riesz.phrases import with_interval
 
 
 @command

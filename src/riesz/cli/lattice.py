@@ -11,9 +11,10 @@ from riesz.checks import as_count
 from riesz.cli.formula import formula
 from riesz.cli.options import Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
-from riesz.cli.report import Report, count
+from riesz.cli.report import Report
 from riesz.errors import InputError
 from riesz.files.names import MOST_LISTED, listing
+from riesz.phrases import count
 from riesz.points.sobol import MAX_DIM
 
 

@@ -12,9 +12,10 @@ from riesz.checks import Array, as_confidence
 from riesz.cli.options import Confidence, Output, Seed, command
 from riesz.cli.outputs import check_outputs
 from riesz.cli.reading import Reading, TableFile
-from riesz.cli.report import Report, count, percent
+from riesz.cli.report import Report
 from riesz.errors import InputError
 from riesz.files.names import unused
+from riesz.phrases import count, percent
 
 
 @command

@@ -10,9 +10,9 @@ from typer import Argument, Option
 from riesz import files
 from riesz.checks import Array
 from riesz.cli.app import say
-from riesz.cli.report import count
 from riesz.errors import InputError
 from riesz.files.names import on_lines
+from riesz.phrases import count
 
 TableFile = Annotated[
     str,

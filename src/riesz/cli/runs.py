@@ -17,9 +17,9 @@ from riesz.cli.external.layout import Layout
 from riesz.cli.external.processes import possible_jobs
 from riesz.cli.outputs import unused_name
 from riesz.cli.program import Program, Run
-from riesz.cli.report import count
 from riesz.errors import InputError
 from riesz.files.names import MOST_LISTED, listing, unused
+from riesz.phrases import count
 from riesz.study.runs.checkpoint import Checkpoint
 
 RESCUE_TABLE = Path("riesz-runs.csv")
