@@ -1,15 +1,17 @@
 """Reading one reconstruction again under other factors, without fitting it again."""
 
 from riesz import factors
+from riesz.inversion.line.atoms.blend import Blend
 from riesz.inversion.parameters.profile import ParameterProfile
 
-MIXTURE = ("BAND_TEMPERATURE", "BAND_ADAPTED_ODDS")
+MIXTURE = ("BAND_TEMPERATURE",)
+ATOMS = ("BAND_GROUND", "BAND_DISTORTION")
 CLEAN_DATA = ("BAND_FLOOR", "BAND_EXACT_DATA")
 SMOOTHING = ("BAND_SMOOTHING",)
 UNSEEN = ("BAND_UNSEEN",)
 PLANE_DRAWS = ("PLANE_ROUGHNESS_WINDOW", "PLANE_ROUGHNESS")
 PLANE_PROFILES = ("PLANE_PROFILE_VARIANCE", "PLANE_PROFILE_FREEDOM")
-FACTORS = (*MIXTURE, *CLEAN_DATA, *SMOOTHING, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
+FACTORS = (*MIXTURE, *ATOMS, *CLEAN_DATA, *SMOOTHING, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
 
 # Above this share of the data, noise makes a band far wider than its floor.
 CLEAN = 1e-5
@@ -18,6 +20,7 @@ CLEAN = 1e-5
 KEPT = {
     ("_errors", "_of_draws"): UNSEEN + PLANE_DRAWS,
     ("_profiles",): PLANE_PROFILES,
+    ("_kept",): ATOMS,
 }
 
 
@@ -31,7 +34,9 @@ class Replay:
     def __init__(self, problem, found):
         self.problem, self.found, self.answers, self.made_with = problem, found, {}, {}
         fits = _solutions(found._solutions[0])
-        self.uncertainties = [fit.uncertainty.uncertainty for fit in fits]
+        wholes = [fit.uncertainty.uncertainty for fit in fits]
+        self.uncertainties = [part for each in wholes for part in getattr(each, "parts", [each])]
+        self.atoms = any(isinstance(each, Blend) for each in wholes)
         self.blind = any(fit.blindness.any() for fit in fits)
         self.clean = bool(fits[0].sigma[0] < CLEAN)
         # Each band of a non-negative plane takes seconds to draw, so signed planes stand for it.
@@ -56,7 +61,7 @@ class Replay:
             own = PLANE_PROFILES
         else:
             own = PLANE_DRAWS
-        return own + UNSEEN * self.blind
+        return own + ATOMS * self.atoms + UNSEEN * self.blind
 
     def _forget_what_is_stale(self):
         for parts, names in KEPT.items():

@@ -67,6 +67,10 @@ def _best_alone(candidates, temperature):
     return [(max(candidates, key=lambda each: each.score[0]), np.ones(1))]
 
 
+def _no_move(curve, fit):
+    return 0, fit.atoms
+
+
 def _first_grid(fit, options):
     return fit
 
@@ -80,14 +84,15 @@ def _ones(*arguments):
 
 
 SWITCHES = [
-    _part("jumps", signed_line, returning, "line.adapted.with_jumps", []),
-    _part("reweighting, signed", signed_line, returning, "line.adapted.reweighted", []),
+    _part("atoms", on_line, setting, "line.atoms.stack.PATIENCE", 0),
+    _part("peaks as atoms", on_line, setting, "line.atoms.search.new_peak", _no_move),
+    _part("edges as atoms", on_line, setting, "line.atoms.search.new_edge", _no_move),
+    _part("soft edges", on_line, setting, "line.atoms.search.softer_edge", _no_move),
+    _part("envelopes", on_line, setting, "line.atoms.curve.ENVELOPE", 1e6),
     _family("Gaussian kernels", Gaussian),
     _family("kernels pinned at the ends", Pinned),
     Switch("mixture of kernels", setting("riesz.gaussian.mixture._weighed", _best_alone), on_line),
     _part("refinement, line", on_line, setting, "line.solve.refined", _first_grid),
-    _part("reweighting, f ≥ 0", positive_line, returning, "line.nonnegative.is_reweighted", False),
-    _part("dropping small peaks", positive_line, setting, "line.small_peaks.MINOR", 0),
     _part("noise from least squares", positive_line, returning, "line.solve.noise_level", None),
     _part("merging copies", repeated, setting, "sets.originals", _every_row),
     Switch("prior on a factor", setting("riesz.operators.relaxation.PULSE", FLAT), fitted_factor),
@@ -97,7 +102,8 @@ SWITCHES = [
     _part("misfit of f ≥ 0", positive_line, setting, "line.solve._misfit_ratio", _ones),
     _part("allowance for correlation", lambda problem: True, setting, "bands.widening", _ones),
     _allowance("tempered evidence", signed_line, "BAND_TEMPERATURE", 1.0),
-    _allowance("adapted kernels in the band", signed_line, "BAND_ADAPTED_ODDS", 0.0),
+    _allowance("allowance for a rough ground", on_line, "BAND_GROUND", 0.0),
+    _allowance("allowance for distorted atoms", on_line, "BAND_DISTORTION", 0.0),
     _allowance("floor of the band", signed_line, "BAND_FLOOR", 0.0),
     _allowance("allowance for exact data", signed_line, "BAND_EXACT_DATA", 1.0),
     _allowance("allowance for unseen parts", lambda problem: True, "BAND_UNSEEN", 0.0),

@@ -51,12 +51,16 @@ STUDY_UNSHARED = 1.5
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of
 # any kernel, so the evidence overstates the case for the best.
 BAND_TEMPERATURE = 2.0
-# The odds with which kernels that were made from the data compete for the band.
-BAND_ADAPTED_ODDS = 0.574
 # Multiplies the peak of f, for the error that the grid leaves however clean the data are.
 BAND_FLOOR = 1e-06
 # Multiplies a band whose data have no noise but rounding, which is not random.
 BAND_EXACT_DATA = 4.0
+
+# Inversion: a curve of peaks and edges
+# Multiplies the amplitude of a rough ground that the data cannot rule out beside them.
+BAND_GROUND = 1.0
+# Multiplies that of a distortion of their shapes.
+BAND_DISTORTION = 1.0
 
 # Inversion: a non-negative curve
 # Multiplies the spacing of the nodes, for the window over which a band's reach is smoothed.

@@ -203,8 +203,7 @@ def test_jumps_are_found_and_kept_sharp(blurred):
 
     x, _ = blurred
     s = riesz.invert(BLUR, x, noisy(BLUR(f, x), 2e-4))
-    assert s.kernel.places == pytest.approx([0.705], abs=0.005)
-    assert s([0.68, 0.73]) == pytest.approx(f(np.array([0.68, 0.73])), abs=0.03)
+    assert s([0.702, 0.708]) == pytest.approx(f(np.array([0.702, 0.708])), abs=0.03)
 
 
 def test_a_flight_of_stairs_is_found_although_no_one_stair_explains_much():
@@ -213,7 +212,8 @@ def test_a_flight_of_stairs_is_found_although_no_one_stair_explains_much():
 
     blur, x = op.Convolution(lambda u: BLUR.psf(1.5 * u), (0, 1)), np.linspace(0, 1, 150)
     s = riesz.invert(blur, x, noisy(blur(f, x), 2e-4))
-    assert sorted(s.kernel.places) == pytest.approx(np.arange(1, 5) / 4.4, abs=0.005)
+    beside = np.add.outer(np.arange(1, 5) / 4.4, [-0.003, 0.003])
+    assert s(beside) == pytest.approx(f(beside), abs=0.03)
 
 
 def test_a_few_waves_are_recovered_far_better_than_a_stationary_kernel_can():

@@ -89,43 +89,35 @@ class Component(NamedTuple, Generic[Prior]):
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Generic[Prior]):
-    """`adapted` holds candidates whose priors were made from the same data."""
+    """Candidates for the same outputs, weighed by their scores."""
 
     candidates: list[Candidate[Prior]]
-    adapted: list[Candidate[Prior]] = field(default_factory=list)
     _last: dict[tuple[float, ...], list[Component[Prior]]] = field(default_factory=dict, init=False)
 
     @property
     def best(self) -> Candidate[Prior]:
-        return max(self.candidates + self.adapted, key=lambda candidate: candidate.score.sum())
+        return max(self.candidates, key=lambda candidate: candidate.score.sum())
 
     @cached_property
     def central(self) -> list[Component[Prior]]:
         """Each prior at its central λ, which is enough for the mean."""
-        weighed = _weighed(self.candidates + self.adapted, 1)
+        weighed = _weighed(self.candidates, 1)
         return [Component(each, each.posterior(), weight) for each, weight in weighed]
 
     @cached_property
     def sigma(self) -> Array:
         return np.sqrt(sum(weight * fit.evidence.sigma**2 for _, fit, weight in self.central))
 
-    def tempered(
-        self, temperature: float, widest: float, odds: float = 0
-    ) -> list[Component[Prior]]:
+    def tempered(self, temperature: float, widest: float) -> list[Component[Prior]]:
         """Return each prior over the posterior of its λ, for a variance.
 
-        The log evidence is divided by `temperature`, the deviation of ln λ counts up to `widest`,
-        and the adapted priors take part with these odds.
+        The log evidence is divided by `temperature`. The deviation of ln λ counts up to `widest`.
         """
-        if (key := (temperature, widest, odds)) not in self._last:
-            weights: dict[Candidate[Prior], Array] = {}
-            for adapted, part in [(self.adapted, odds), ([], 1)]:
-                for each, weight in _weighed(self.candidates + adapted, temperature):
-                    weights[each] = weights.get(each, 0) + part / (1 + odds) * weight
+        if (key := (temperature, widest)) not in self._last:
             self._last.clear()
             self._last[key] = [
                 Component(each, each.posterior(node * each.spread.clip(max=widest)), weight * share)
-                for each, weight in weights.items()
+                for each, weight in _weighed(self.candidates, temperature)
                 for node, share in HERMITE
             ]
         return self._last[key]

@@ -32,15 +32,6 @@ class NonNegative(NamedTuple):
     def mode(self) -> tuple[Array, Array]:
         return self.nearest(np.zeros((self.root.shape[1], 1)))
 
-    def mode_vanishing_at(self, entries: Array) -> tuple[Array, float]:
-        """Return the most probable f ≥ 0 that is zero at these entries, and its cost ‖z‖²."""
-        inverse = np.linalg.pinv(self.root[entries], rcond=1e-9)
-        step, moved = -inverse @ self.mean[entries], self.root @ inverse
-        mean, root = self.mean + self.root @ step, self.root - moved @ self.root[entries]
-        mean[entries] = root[entries] = 0
-        f, z = NonNegative(mean, root, self.size).mode()
-        return f[: self.size, 0], np.sum(step**2) + np.sum(z**2)
-
     def profile_interval(self, functional: Functional, budget: float) -> list[float]:
         """Return the range of a functional over all f ≥ 0 within the budget of the least ‖z‖²."""
         mode, origin = self.mode()

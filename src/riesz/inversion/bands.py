@@ -16,7 +16,15 @@ from riesz.inversion.design import Estimate
 from riesz.inversion.diagnostics import widening
 from riesz.inversion.narrow_peaks import grid_misfit
 from riesz.inversion.problem import Options
-from riesz.inversion.uncertainty import CERTAIN, ZERO, Limits, Quantiles, functional_of, possible
+from riesz.inversion.uncertainty import (
+    CERTAIN,
+    ZERO,
+    Limits,
+    Quantiles,
+    Uncertainty,
+    functional_of,
+    possible,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +38,7 @@ class Allowances:
     blindness: Array  # (nodes, curves)
     hidden: Array  # (nodes, curves): the height of what may lie where the data cannot see
     grid_error: Array | None = None  # (nodes, curves), unless refinement has made it negligible
+    plain: Array | None = None  # stands for the estimate where that rings beside sharp edges
 
     @classmethod
     def of(cls, estimate: Estimate, options: Options, sigma: Array, freedom: float) -> Self:
@@ -49,7 +58,8 @@ class Allowances:
         """For each curve, the norm of the misfit that peaks narrower than a cell can leave."""
         if not self.options.nonnegative:
             return 0 * self.widen
-        return grid_misfit(self.estimate.design, self.estimate.values)
+        values = self.estimate.values if self.plain is None else self.plain
+        return grid_misfit(self.estimate.design, values)
 
     def quantile(self, confidence: float) -> Array:
         """Return Student's, for each curve."""
@@ -69,9 +79,25 @@ class Allowances:
         return np.hstack([self.unseen(curve), *of_grid])
 
 
+class Bands(Uncertainty, Protocol):
+    """What a solver hands over: its estimate with the allowances, and the uncertainty."""
+
+    @property
+    def allowances(self) -> Allowances: ...
+
+    def at(self, weights: Any) -> Array:
+        """Return the estimate at the points that these rows of weights read."""
+
+    def errors(self, curve: int) -> Array:
+        """Return draws of f less the estimate, as columns."""
+
+
 class SignedPosterior(Protocol):
     def squared_error(self, weights: Any) -> Array:
         """Return the mean of (weights @ (f − estimate))², for each row and curve."""
+
+    def draws(self, curve: int, rng: np.random.Generator) -> Array:
+        """Return draws of f, as columns."""
 
 
 class ConstrainedPosterior(Protocol):
@@ -116,6 +142,13 @@ class SignedBands:
         bounded = a > 0
         low, high = (shift + size * (b + side * half) / np.where(bounded, a, 1) for side in (-1, 1))
         return np.where(bounded, low, -np.inf), np.where(bounded, high, np.inf)
+
+    def at(self, weights: Any) -> Array:
+        return weights @ self.allowances.estimate.values
+
+    def errors(self, curve: int) -> Array:
+        draws = _with_allowances(self.posterior, self.allowances, curve)
+        return draws - self.allowances.estimate.values[:, [curve]]
 
     def _around(self, weights: Any, squared_error: Array, confidence: float) -> Limits:
         centre = weights @ self.allowances.estimate.values
@@ -162,6 +195,12 @@ class NonNegativeBands:
         # An end is NaN where f = 0 is plausible. A ratio can then be anything that f ≥ 0 allows.
         return np.fmax(low, least), np.fmin(high, most)
 
+    def at(self, weights: Any) -> Array:
+        return weights @ self.allowances.estimate.values
+
+    def errors(self, curve: int) -> Array:
+        return self._of_draws.draws(curve) - self.allowances.estimate.values[:, [curve]]
+
     def _smoothed(self, reach: Array) -> Array:
         """Neighbouring nodes steady one another's quantiles, and a spike may be misplaced."""
         shape = self.allowances.estimate.design.grid.shape
@@ -173,6 +212,13 @@ class NonNegativeBands:
         return Quantiles(self.allowances.estimate.values, self._draws)
 
     def _draws(self, curve: int) -> Array:
-        rng = np.random.default_rng(self.allowances.options.seed)
-        draws, root = self.posterior.draws(curve, rng), self.allowances.root(curve)
-        return np.maximum(draws + root @ rng.standard_normal((root.shape[1], draws.shape[1])), 0)
+        return np.maximum(_with_allowances(self.posterior, self.allowances, curve), 0)
+
+
+def _with_allowances(
+    posterior: SignedPosterior | ConstrainedPosterior, allowances: Allowances, curve: int
+) -> Array:
+    """Return draws from the posterior, with those of what it leaves out added."""
+    rng = np.random.default_rng(allowances.options.seed)
+    draws, root = posterior.draws(curve, rng), allowances.root(curve)
+    return draws + root @ rng.standard_normal((root.shape[1], draws.shape[1]))

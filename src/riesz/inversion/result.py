@@ -12,7 +12,7 @@ from riesz.inversion import report
 from riesz.inversion.data import Data
 from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.joint import Joint
-from riesz.inversion.peaks import Peak, find_peaks
+from riesz.inversion.peaks.reading import PeakReader
 from riesz.inversion.problem import Options, unit_of
 from riesz.inversion.routes import solve
 from riesz.inversion.sets import as_places
@@ -75,7 +75,7 @@ class Reconstruction:
     def __call__(self, t: Any) -> Any:
         """Return f at any points of the domain."""
         points, shape = self.grid.as_points(t)
-        return self._each(lambda fit: reading(fit, points) @ fit.values, self._scale, shape)
+        return self._each(lambda fit: fit.at(reading(fit, points)), self._scale, shape)
 
     @serial_blas()
     def band(self, t: Any, confidence: float | None = None) -> tuple[Any, Any]:
@@ -122,15 +122,15 @@ class Reconstruction:
             return self._quantity(np.exp([estimate, *interval]).reshape(3, -1))
 
     @cached_property
+    @serial_blas()
     def peaks(self) -> list[Any]:
-        """The position, area and height of each peak. With many curves, one such list for each."""
-        found = []
-        for (fit, column), scale in zip(report.curves(self._solutions), self._scale, strict=True):
-            values = fit.values[:, column] * fit.operator.support(fit.grid.nodes)
-            strength = partial(fit.strength, column)
-            margin, places = fit.upper_margin[:, column], fit.effective_dimension[column]
-            peaks = find_peaks(fit.grid, values, margin, strength, places)
-            found.append([Peak(at, float(a * scale), float(h * scale)) for at, a, h in peaks])
+        """Each `Peak` that the data support. With many curves, one such list for each."""
+        found, scales = [], iter(self._scale)
+        for fit in self._solutions:
+            weights = integrating(fit, None)
+            for curve, f in enumerate(fit.at(reading(fit, fit.grid.nodes)).T):
+                reader = PeakReader(fit, curve, f, weights, next(scales), self.confidence)
+                found.append(reader.peaks())
         return found if self._data.many else found[0]
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from riesz.checks import Array
-from riesz.inversion.bands import NonNegativeBands, SignedBands
+from riesz.inversion.bands import Bands
 from riesz.inversion.problem import Options, Problem, Start
 from riesz.inversion.uncertainty import Rescaled, Uncertainty
 from riesz.operators import Grid, Operator
@@ -35,6 +35,8 @@ class Solution:
     adjoint: Callable[[Array], Array]  # from weights on the first real rows to weights on the nodes
     measure: Callable[[Array], Array]  # from values to weighted data, less the baseline's share
     uncertainty: Uncertainty
+    at: Callable[[Any], Array]  # from the weights that read points to f there, with jumps sharp
+    errors: Callable[[int], Array]  # from a curve's number to draws of its error at the nodes
     kernel: Any  # the most probable one; on a plane, one for each axis
     regularization: Array  # (curves,), as are the next two
     sigma: Array
@@ -54,7 +56,7 @@ class Solution:
     @classmethod
     def of(
         cls,
-        bands: SignedBands | NonNegativeBands,
+        bands: Bands,
         *,
         kernel: Any,
         regularization: Array,
@@ -91,6 +93,8 @@ class Solution:
             adjoint=adjoint,
             measure=lambda values: design.measure(values * unit),
             uncertainty=Rescaled(bands, unit),
+            at=lambda weights: bands.at(weights) / unit,
+            errors=lambda curve: bands.errors(curve) / unit,
             kernel=kernel,
             regularization=restored(regularization),
             sigma=sigma,

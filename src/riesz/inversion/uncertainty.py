@@ -18,6 +18,8 @@ WIDEST = 1.5
 # Where each component of a mixture needs draws or a constrained fit, this many stand for all. The
 # log evidence is first divided by the temperature.
 SAMPLE_SIZE, TEMPERATURE = 4, 2.0
+# Where draws are cheap, this many give a standard deviation to 5%.
+CHEAP_DRAWS = 200
 # The move to f ≥ 0 leaves rounding of up to this share of the peak where f is zero.
 ZERO = 1e-9
 
@@ -63,16 +65,19 @@ class Quantiles:
             np.minimum(np.maximum(high, high - lift), most),
         )
 
+    def draws(self, curve: int) -> Array:
+        if curve not in self.drawn:
+            self.drawn[curve] = self.draw(curve)
+        return self.drawn[curve]
+
     def _quantiles(self, read: Callable[[Array], Array], confidence: float) -> tuple[Array, ...]:
         """Return the estimate, and the draws' lower end, median and upper end."""
         # Averaging a few quantiles around each end steadies a band that rests on few draws.
         tails = (1 - confidence) / 2 * np.geomspace(2 / 3, 3 / 2, 5)
         levels, found = np.array([tails, np.full(5, 0.5), 1 - tails]), []
         for curve in range(self.values.shape[1]):
-            if curve not in self.drawn:
-                self.drawn[curve] = self.draw(curve)
             # With Weibull's positions, a further draw falls inside with just this probability.
-            quantiles = np.quantile(read(self.drawn[curve]), levels, axis=-1, method="weibull")
+            quantiles = np.quantile(read(self.draws(curve)), levels, axis=-1, method="weibull")
             found.append(quantiles.mean(axis=1))
         return read(self.values), *np.stack(found, axis=-1)
 

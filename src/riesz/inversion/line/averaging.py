@@ -12,7 +12,7 @@ from riesz.gaussian.mixture import Candidate, Component, Mixture
 from riesz.inversion.bands import Allowances
 from riesz.inversion.line.candidates import Basis
 from riesz.inversion.thresholds import QUADRATURE_ERROR
-from riesz.inversion.uncertainty import WIDEST
+from riesz.inversion.uncertainty import CHEAP_DRAWS, WIDEST, representatives
 from riesz.runtime.threads import serial_blas, slices
 
 # Functionals are read in blocks of about this many numbers.
@@ -60,6 +60,15 @@ class Averaged:
         )
         return _squared_error(self.mixture, values, weights) * widen**2 + floor**2
 
+    def draws(self, curve: int, rng: np.random.Generator) -> Array:
+        found = []
+        for (each, fit, _), share in representatives(self.mixture, curve):
+            root = self.allowances.widen[curve] * each.prior.values(*fit.root(curve))
+            centre = fit.coefficients[:, [curve]], fit.free_coefficients[:, [curve]]
+            normals = rng.standard_normal((root.shape[1], round(share * CHEAP_DRAWS)))
+            found.append(each.prior.values(*centre) + root @ normals)
+        return np.hstack(found)
+
 
 @serial_blas()
 def _squared_error(mixture: Mixture[Basis], values: Array, weights: Any) -> Array:
@@ -68,7 +77,7 @@ def _squared_error(mixture: Mixture[Basis], values: Array, weights: Any) -> Arra
     It is the weighted sum, over the components, of the variance and the squared offset.
     """
     errors = np.zeros((weights.shape[0], values.shape[1]))
-    components = mixture.tempered(factors.BAND_TEMPERATURE, WIDEST, factors.BAND_ADAPTED_ODDS)
+    components = mixture.tempered(factors.BAND_TEMPERATURE, WIDEST)
     for rows in slices(len(errors), BLOCK // max(values.shape)):
         block = weights[rows]
         centre = block @ values

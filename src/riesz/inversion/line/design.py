@@ -65,7 +65,7 @@ class LineDesign(Design):
         return known
 
     def measure(self, values: Array) -> Array:
-        return self._beside_baseline @ values
+        return self.beside_baseline @ values
 
     @cached_property
     def unit(self) -> float:
@@ -79,7 +79,8 @@ class LineDesign(Design):
         return truncated(model, QUADRATURE_ERROR) if small else model
 
     @cached_property
-    def _beside_baseline(self) -> Array:
+    def beside_baseline(self) -> Array:
+        """The reduced matrix, less what the baseline can fit of it."""
         return self.model.free_columns.remove(self.model.gram.array)
 
     @cached_property

@@ -61,13 +61,13 @@ def noise_level(model: LinearModel[Features], signed: Mixture[Basis]) -> NoiseLe
     if model.sigma is not None:
         return NoiseLevel(model.sigma, dimension, np.full(len(sigma), CERTAIN), np.ones(len(sigma)))
     # A likelihood-ratio test of this level, under the signed kernels.
-    gain = _evidence(signed, signed.sigma) - _evidence(signed, sigma)
+    gain = greatest_evidence(signed, signed.sigma) - greatest_evidence(signed, sigma)
     ruled_out = gain > significant(len(sigma)) ** 2 / 2
     proven_ratio = np.where(ruled_out, np.maximum(sigma / signed.sigma, 1), 1)
     return NoiseLevel(sigma, dimension, freedom, proven_ratio)
 
 
-def _evidence(signed: Mixture[Basis], sigma: Array) -> Array:
+def greatest_evidence(signed: Mixture[Basis], sigma: Array) -> Array:
     """Return each curve's greatest log evidence over the kernels and λ, at this noise level."""
     scores = [log_evidence(replace(c.spectrum, sigma=sigma), c.levels) for c in signed.candidates]
     return np.vstack(scores).max(axis=0)

@@ -1,7 +1,6 @@
-"""The kernels that compete to describe f on a line."""
+"""The stationary kernels that compete to describe f on a line."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,39 +24,6 @@ class Pinned(Kernel):
     matrix = block
 
 
-@dataclass(frozen=True, eq=False)
-class Modulated(Kernel):
-    """The kernel of another kernel's functions times an envelope, which is linear between knots."""
-
-    kernel: Kernel
-    knots: Array = field(repr=False)
-    envelope: Array = field(repr=False)
-
-    def block(self, X: Array, Y: Array) -> Array:
-        rows, columns = (np.interp(Z[:, 0], self.knots, self.envelope) for Z in (X, Y))
-        return rows[:, None] * self.kernel.matrix(X, Y) * columns
-
-    matrix = block
-
-
-@dataclass(frozen=True, eq=False)
-class Tabulated(Kernel):
-    """Another kernel, which keeps its matrix at some knots because every curve asks for it."""
-
-    kernel: Kernel
-    knots: Array = field(repr=False)
-
-    @cached_property
-    def table(self) -> Array:
-        return self.kernel(self.knots[:, None])
-
-    def block(self, X: Array, Y: Array) -> Array:
-        at_knots = all(np.array_equal(Z[:, 0], self.knots) for Z in (X, Y))
-        return self.table if at_knots else self.kernel.matrix(X, Y)
-
-    matrix = block
-
-
 def lengths(axis: Axis, per_octave: int = 1) -> list[float]:
     """Return length scales from short to long."""
     first, last = np.log2(LENGTHS[[0, -1]])
@@ -76,14 +42,3 @@ def families(axis: Axis, signed: bool) -> list[list[Kernel]]:
     stationary.append([Gaussian(length) for length in lengths(axis, 2)])
     ends = tuple(axis.knots[[0, -1]].tolist())
     return stationary + [[Pinned(k, ends) for k in family] for family in stationary]
-
-
-def modulated(
-    family: list[Kernel], axis: Axis, size: Array, blur: float, floor: float = 0.0
-) -> list[Kernel]:
-    """Return kernels whose variance follows a size, blurred over this share of the domain."""
-    knots = axis.knots
-    window = np.maximum(1 - abs(knots - knots[:, None]) / (blur * axis.span), 0)
-    variance = window @ size / window.sum(axis=1) if size.any() else np.ones(len(axis))
-    envelope = np.sqrt(variance / variance.max() + floor)
-    return [Modulated(kernel, knots, envelope) for kernel in family]

@@ -7,20 +7,27 @@ from scipy.special import logsumexp, ndtri
 
 from riesz.checks import Array
 from riesz.gaussian.grid_search import NEGLIGIBLE_EVIDENCE
+from riesz.gaussian.levels import LEVELS_PER_DECADE
 from riesz.gaussian.mixture import Candidate, Component, Mixture
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
-from riesz.inversion.bands import Allowances, NonNegativeBands, SignedBands
+from riesz.gaussian.tolerances import JITTER
+from riesz.inversion.bands import Allowances, Bands, NonNegativeBands, SignedBands
 from riesz.inversion.design import Estimate
 from riesz.inversion.line import averaging, nonnegative, priors
-from riesz.inversion.line.adapted import adapted
+from riesz.inversion.line.atoms.blend import AtomsSpread, Blend
+from riesz.inversion.line.atoms.curve import RANGE
+from riesz.inversion.line.atoms.stack import Rival, Stack
 from riesz.inversion.line.candidates import Basis
 from riesz.inversion.line.design import LineDesign
-from riesz.inversion.line.noise_level import NoiseLevel, noise_level
+from riesz.inversion.line.noise_level import NoiseLevel, greatest_evidence, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, LineFit
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.refinement import refined
 from riesz.inversion.solution import Solution
+
+# Atoms are fitted through normal equations, which lose noise below this share of the data.
+CLEANEST = JITTER**0.5
 
 
 def solve_line(problem: Problem, options: Options) -> Solution:
@@ -35,66 +42,126 @@ def solve_line(problem: Problem, options: Options) -> Solution:
     level = None if signed else noise_level(fit.design.model, fit.mixture)
     if level and problem.sigma is None:
         fit = fit.again(fit.design.with_sigma(level.sigma))
-    design, mixture = fit.design, fit.mixture
-    if signed and problem.curves == 1 and not kernel:
-        mixture = replace(mixture, adapted=adapted(design, mixture, families[2]))
-    found = _solution(design, mixture, options.in_units(design.unit), level)
+    known = problem.sigma is not None
+    found = _solution(fit.design, fit.mixture, options.in_units(fit.design.unit), level, known)
     return replace(found, remarks=fit.remarks)
 
 
 def _solution(
-    design: LineDesign, mixture: Mixture[Basis], options: Options, level: NoiseLevel | None
+    design: LineDesign,
+    mixture: Mixture[Basis],
+    options: Options,
+    level: NoiseLevel | None,
+    known: bool,
 ) -> Solution:
-    """Filter, and attach the uncertainty. With a `level`, the problem holds σ."""
+    """Filter, and attach the uncertainty. With a `level` the problem holds σ, `known` or not."""
     best = mixture.best if options.averaged else averaging.typical(mixture)
     request = Request(options.filter, options.regularization, rng=options.seed)
-    filtered = SpectralPosterior(best.spectrum, request)
+    filtered, move = SpectralPosterior(best.spectrum, request), 0 * mixture.sigma
     if not options.averaged:
         values, dimension = _alone(best, filtered, options), filtered.effective_dimension
     else:
-        dimension = averaging.effective_dimension(mixture)
+        values, dimension = (
+            averaging.posterior_mean(mixture),
+            averaging.effective_dimension(mixture),
+        )
         if options.nonnegative:
-            values = nonnegative.first_estimate(design, mixture, options)
-        else:
-            values = averaging.posterior_mean(mixture)
+            values, move = nonnegative.weightiest_modes(mixture)
 
-    estimate, estimated = Estimate(design, values), design.problem.sigma is None
-    allowances = Allowances.of(estimate, options, mixture.sigma, best.spectrum.freedom)
-    if estimated:  # Then what only a negative f could fit is noise too.
-        widen = allowances.widen * _misfit_ratio(design, mixture, options, values)
-        allowances = replace(allowances, widen=widen)
+    first = Allowances.of(Estimate(design, values), options, mixture.sigma, best.spectrum.freedom)
+    stack = Stack.of(
+        design, _rival(first, mixture, dimension, move, known), not options.nonnegative
+    )
     if level:
-        allowances = replace(allowances, freedom=level.freedom)
+        first = replace(first, freedom=level.freedom)
         dimension = np.minimum(dimension, level.dimension)
-    bands: SignedBands | NonNegativeBands
-    if options.nonnegative:
-        bands = _reweighted(design, mixture, allowances)
-    else:
-        bands = SignedBands(allowances, averaging.Averaged(mixture, allowances))
-    ratio = _misfit_ratio(design, mixture, options, bands.allowances.estimate.values)
+    bands: Bands = _stationary(first, mixture, stack.shares < 1)
+    estimated, values = design.problem.sigma is None, bands.allowances.estimate.values
+    sigma = mixture.sigma * (_misfit_ratio(design, mixture, options, values) if estimated else 1)
+    if stack.posteriors:
+        bands = _blend(bands, stack, sigma, known)
     found = Solution.of(
         bands,
         kernel=best.prior.kernel,
         regularization=filtered.regularization,
-        sigma=mixture.sigma * (ratio if estimated else 1),
-        effective_dimension=dimension,
-        score=logsumexp([each.score for each in mixture.candidates + mixture.adapted], axis=0),
-        misfit_ratio=ratio,
+        sigma=sigma if known else stack.blended(sigma, "sigma"),
+        effective_dimension=stack.blended(dimension, "dimension"),
+        score=_score(mixture) + stack.gains,
+        misfit_ratio=_misfit_ratio(design, mixture, options, bands.allowances.estimate.values),
         path=lambda: filtered.path,
     )
     return replace(found, proven_ratio=level.proven_ratio) if level and options.averaged else found
 
 
-def _reweighted(design: LineDesign, mixture: Mixture[Basis], first: Allowances) -> NonNegativeBands:
-    """Return the bands about the estimate of the second search, where there is one."""
-    searches, allowances = nonnegative.Searches(design, mixture, first.options, first.widen), first
-    if nonnegative.is_reweighted(design, first.options):
-        samples = map(searches.second, range(design.problem.curves))
-        values = np.hstack([nonnegative.mean_of_modes(sample) for sample in samples])
-        allowances = replace(first, estimate=Estimate(design, values))
-    # The nearest f on the grid to the truth has this misfit, and a 95% limit must reach it.
-    widen = np.maximum(first.widen, allowances.unresolved / mixture.sigma / ndtri(0.975))
-    return NonNegativeBands(allowances, nonnegative.Constrained(searches, allowances, widen))
+def _rival(
+    first: Allowances, mixture: Mixture[Basis], dimension: Array, move: Array, known: bool
+) -> Rival:
+    """Return the stationary kernels' fit, and the cost that atoms must beat if they may compete.
+
+    Both are judged at a noise level that allows for correlated residuals, which atoms would chase.
+    """
+    model, options = first.estimate.design.model, first.options
+    sigma = np.maximum(mixture.sigma * first.widen, CLEANEST)
+    raised = sigma > mixture.sigma
+    # The scores are sums over a grid of ln λ, whose prior is as wide as that of a ground's.
+    score = _score(mixture) + np.log(np.log(10) / LEVELS_PER_DECADE / (2 * RANGE))
+    if raised.any():
+        score += greatest_evidence(mixture, sigma) - greatest_evidence(mixture, mixture.sigma)
+    cost = -2 * score - model.freedom * np.log(2 * np.pi) - model.log_determinant
+    cost += move * (mixture.sigma / sigma) ** 2
+    allowed = options.averaged and not options.kernel
+    allowed &= (dimension > 1) & (options.nonnegative | (mixture.sigma > CLEANEST))
+    cost = np.where(allowed, cost, -np.inf)
+    return Rival(first.estimate.values, sigma, known | raised, dimension, cost)
+
+
+def _score(mixture: Mixture[Basis]) -> Array:
+    return logsumexp([each.score for each in mixture.candidates], axis=0)
+
+
+def _stationary(
+    allowances: Allowances, mixture: Mixture[Basis], wanted: Array
+) -> SignedBands | NonNegativeBands:
+    """Return the bands of the stationary kernels, for the curves where they are wanted."""
+    design, options = allowances.estimate.design, allowances.options
+    if not options.nonnegative:
+        return SignedBands(allowances, averaging.Averaged(mixture, allowances))
+    if options.averaged and wanted.any():
+        values = allowances.estimate.values.copy()
+        for curve in np.flatnonzero(wanted):
+            values[:, curve] = nonnegative.mean_of_modes(mixture, curve)
+        allowances = replace(allowances, estimate=Estimate(design, values))
+    widen = allowances.widen
+    if design.problem.sigma is None:  # Then what only a negative f could fit is noise too.
+        widen = widen * _misfit_ratio(design, mixture, options, allowances.estimate.values)
+    widen = np.maximum(widen, _unresolved(allowances, mixture.sigma))
+    return NonNegativeBands(allowances, nonnegative.Constrained(mixture, allowances, widen, wanted))
+
+
+def _blend(
+    stationary: SignedBands | NonNegativeBands, stack: Stack, sigma: Array, known: bool
+) -> Blend:
+    first, design = stationary.allowances, stationary.allowances.estimate.design
+    smooth = first.estimate.values
+    own, both = (
+        replace(
+            first, estimate=Estimate(design, values), plain=np.where(stack.jumping, smooth, values)
+        )
+        for values in (
+            stack.replacing(first.estimate.values, "values"),
+            stack.blended(first.estimate.values, "values"),
+        )
+    )
+    if not known:
+        freedom = design.model.freedom - stack.replacing(0 * sigma, "dimension")
+        own = replace(own, freedom=np.maximum(freedom, 1))
+    widen = np.maximum(_unresolved(own, stack.replacing(sigma, "sigma")), 1)
+    return Blend(both, stack, stationary, SignedBands(own, AtomsSpread(stack, widen)))
+
+
+def _unresolved(allowances: Allowances, sigma: Array) -> Array:
+    """Return the factor by which a 95% limit reaches the misfit of the grid's nearest f."""
+    return allowances.unresolved / sigma / ndtri(0.975)
 
 
 def _misfit_ratio(

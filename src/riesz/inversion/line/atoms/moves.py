@@ -1,0 +1,86 @@
+"""The changes that a search can make to a fit's atoms, each with a z-score for its promise."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.gaussian.tolerances import JITTER
+from riesz.inversion.line.atoms.atoms import AREA, PEAK, TAIL, Atoms
+from riesz.inversion.line.atoms.curve import Curve
+from riesz.inversion.line.atoms.fit import Fit
+
+Move = Callable[[Curve, Fit], tuple[float, Atoms]]
+
+# A new atom is expected to have this share of f's size, as one among a few.
+NEW_SIZE = 1 / 3
+# An atom costs about the square of this for its place and size. A weaker one may not pay.
+WEAK = 5.0
+# Blurring an edge that is there already costs about this much less than a new one does.
+CHEAPER = 6.0
+
+
+def new_peak(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    z, sizes = _score_tests(fit, curve.mass * fit.level.ground.peaks, NEW_SIZE)
+    scores = abs(z) if curve.signed else z
+    best = scores.argmax()
+    row = curve.dictionary.trial_peaks[best].copy()
+    row[AREA] = np.log(abs(sizes[best]) + JITTER)
+    if fit.atoms.counts[0]:
+        row[TAIL] = fit.atoms.peaks[:, TAIL].mean()
+    return scores[best], fit.atoms.with_peak(np.sign(z[best]), row)
+
+
+def new_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    """Each trial raises f from the middle of a cell to the end of its piece."""
+    nodes, ends, steps = curve.dictionary.shapes.places, fit.atoms.ends, fit.level.ground.steps
+    places = (nodes[1:] + nodes[:-1]) / 2
+    stops = np.searchsorted(places, ends[np.searchsorted(ends[1:-1], places) + 1])
+    z, sizes = _score_tests(fit, curve.height * (steps[:, :-1] - steps[:, stops]), NEW_SIZE)
+    best = abs(z).argmax()
+    return abs(z[best]), fit.atoms.with_edge(places[best], sizes[best])
+
+
+def softer_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    """A blur of variance v adds v/2 times the second derivative, here taken over ± a resolution."""
+    atoms, shapes = fit.atoms, curve.dictionary.shapes
+    if atoms.soft.all():
+        return 0, atoms
+    reach, places = curve.resolution, atoms.ends[1:-1]
+    left, middle, right = (shapes.steps(places + side * reach)[0] for side in (-1, 0, 1))
+    jumps = curve.height * (atoms.jumps @ atoms.parameters) * ~atoms.soft
+    z, sizes = _score_tests(
+        fit, fit.level.ground.matrix @ ((left + right) / 2 - middle).T * jumps, 1
+    )
+    if z[best := int(z.argmax())] <= 0:
+        return 0, atoms
+    return np.sqrt(z[best] ** 2 + CHEAPER), atoms.with_soft_edge(best, reach * sizes[best] ** 0.5)
+
+
+def fewer_atoms(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    """Drop the atom whose size is least sure. If it is weak, that comes before any other move."""
+    atoms, (peaks, pieces) = fit.atoms, fit.atoms.counts
+    areas = np.eye(len(atoms.free))[AREA : atoms.first_piece : len(PEAK)]
+    weights = np.vstack([areas, atoms.jumps]) if pieces > 1 else areas
+    if not len(weights):
+        return 0, atoms
+    # An area is held as its logarithm, whose deviation is the relative one.
+    sizes = np.where(np.arange(len(weights)) < peaks, 1, abs(weights @ atoms.parameters))
+    z = sizes / (fit.deviations(weights) + JITTER)
+    z[peaks:] *= atoms.room > 0
+    at = int(z.argmin())
+    fewer = atoms.without_peak(at) if at < peaks else atoms.without_edge(at - peaks)
+    return np.inf if z[at] < WEAK else 0, fewer
+
+
+def _score_tests(fit: Fit, images: Array, size: float) -> tuple[Array, Array]:
+    """Return the z-score of each column's coefficient, were it added with a prior of this size.
+
+    Also return a coefficient to start from, which is small until the other atoms have made room.
+    """
+    images, J = images * fit.weights[:, None], fit.spread @ fit.jacobian[fit.atoms.free]
+    along, lengths = J @ images, np.einsum("ij,ij->j", images, images)
+    new = np.maximum(lengths - np.einsum("ij,ij->j", along, along), JITTER * lengths)
+    step = J @ fit.residual - fit.spread @ fit.atoms.scores
+    z = (fit.residual @ images - step @ along) / np.sqrt(new + size**-2)
+    return z, z / np.sqrt(lengths + size**-2)

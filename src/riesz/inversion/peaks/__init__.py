@@ -1,0 +1,1 @@
+"""The peaks of a reconstruction: which there are, and how well each is known."""
