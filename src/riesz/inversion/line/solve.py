@@ -16,7 +16,6 @@ from riesz.inversion.bands import Allowances, Bands, NonNegativeBands, SignedBan
 from riesz.inversion.design import Estimate
 from riesz.inversion.line import averaging, nonnegative, priors
 from riesz.inversion.line.atoms.blend import AtomsSpread, Blend
-from riesz.inversion.line.atoms.curve import RANGE
 from riesz.inversion.line.atoms.stack import Rival, Stack
 from riesz.inversion.line.candidates import Basis
 from riesz.inversion.line.design import LineDesign
@@ -28,6 +27,8 @@ from riesz.inversion.solution import Solution
 
 # Atoms are fitted through normal equations, which lose noise below this share of the data.
 CLEANEST = JITTER**0.5
+# The range of ln λ over which the amplitude of a kernel is within a factor e of the size of f.
+KNOWN_SIZE = 4
 
 
 def solve_line(problem: Problem, options: Options) -> Solution:
@@ -103,8 +104,8 @@ def _rival(
     model, options = first.estimate.design.model, first.options
     sigma = np.maximum(mixture.sigma * first.widen, CLEANEST)
     raised = sigma > mixture.sigma
-    # The scores are sums over a grid of ln λ, whose prior is as wide as that of a ground's.
-    score = _score(mixture) + np.log(np.log(10) / LEVELS_PER_DECADE / (2 * RANGE))
+    # The scores are sums over a grid of ln λ. Like the atoms, the kernels may know the size of f.
+    score = _score(mixture) + np.log(np.log(10) / LEVELS_PER_DECADE / KNOWN_SIZE)
     if raised.any():
         score += greatest_evidence(mixture, sigma) - greatest_evidence(mixture, mixture.sigma)
     cost = -2 * score - model.freedom * np.log(2 * np.pi) - model.log_determinant

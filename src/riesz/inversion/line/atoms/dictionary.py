@@ -29,7 +29,7 @@ class Ground:
     rotation, strengths : array
         The combinations of the data in which it is independent, and its deviations there over a.
     source : int or None
-        If its size follows a fit to the same data, the number of atoms in that fit.
+        If its size follows a fit to the same data, the number of atoms and grounds in that fit.
     """
 
     dictionary: "Dictionary"

@@ -112,12 +112,12 @@ def fitted(curve: Curve, atoms: Atoms, level: Level, steps: int = MOST_STEPS) ->
         else:
             damping = max(RAISED * damping, hoped / (step @ step))
 
-    factor = np.linalg.cholesky(precision(jacobian[atoms.free]))
+    atoms, factor = atoms.at(point.z), np.linalg.cholesky(precision(jacobian[atoms.free]))
     volume = np.log(factor.diagonal()).sum() - np.log(weights * sigma).sum()
     noise = curve.leftover / sigma**2 + 2 * curve.freedom * np.log(sigma)
     cost = point.cost + 2 * volume + noise + curve.prior_cost(atoms, ground, amplitude)
     spread = np.linalg.inv(factor)
-    return Fit(atoms.at(point.z), level, weights, *point[2:], jacobian, spread, float(cost))
+    return Fit(atoms, level, weights, *point[2:], jacobian, spread, float(cost))
 
 
 def simplified(curve: Curve, fit: Fit, steps: int = MOST_STEPS) -> Fit:

@@ -67,7 +67,7 @@ def fewer_atoms(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
     # An area is held as its logarithm, whose deviation is the relative one.
     sizes = np.where(np.arange(len(weights)) < peaks, 1, abs(weights @ atoms.parameters))
     z = sizes / (fit.deviations(weights) + JITTER)
-    z[peaks:] *= atoms.room > 0
+    z[peaks:] *= atoms.room >= curve.dictionary.shapes.cell
     at = int(z.argmin())
     fewer = atoms.without_peak(at) if at < peaks else atoms.without_edge(at - peaks)
     return np.inf if z[at] < WEAK else 0, fewer

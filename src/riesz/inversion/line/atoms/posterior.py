@@ -125,24 +125,32 @@ class AtomsPosterior:
 
 
 def _member(curve: Curve, fit: Fit) -> Member:
-    atoms, shapes, cost = fit.atoms, curve.dictionary.shapes, fit.cost
+    atoms, shapes, ground = fit.atoms, curve.dictionary.shapes, fit.ground
     sampled, slopes = curve.linearised(atoms, sampled=True)
-    f, moved = sampled + fit.ground, atoms
+    f, moved, move = sampled + ground, atoms, 0.0
     if not curve.signed:
-        f, moved, more = _nonnegative(curve, fit, f, slopes)
-        cost += more
-    if atoms.soft.all():
-        return Member(fit, f, Jumps(*np.zeros((3, 0))), cost)
-    sharp = ~atoms.soft & (atoms.room > 0)
-    heights, places = (
-        curve.height * (moved.jumps @ moved.parameters)[sharp],
-        moved.ends[1:-1][sharp],
+        f, moved, move = _nonnegative(curve, fit, f, slopes)
+    jumps = Jumps(*np.zeros((3, 0)))
+    if (sharp := ~atoms.soft).any():
+        starts = np.eye(len(atoms.free))[atoms.first_piece + len(PIECE) + START :: len(PIECE)]
+        jumps = Jumps(
+            curve.height * (moved.jumps @ moved.parameters)[sharp],
+            moved.ends[1:-1][sharp],
+            np.minimum(fit.deviations(starts), atoms.room / 2)[sharp],  # No edge passes another.
+        )
+        at_nodes = shapes.places > atoms.ends[1:-1][sharp, None]
+        f = f + jumps.heights @ (shapes.steps(jumps.places)[0] - at_nodes)
+    # A long move is not linear, and may then spoil the fit by more than it was thought to.
+    return Member(
+        fit,
+        f,
+        jumps,
+        fit.cost + max(move, _misfit(curve, fit, f) - _misfit(curve, fit, fit.values + ground)),
     )
-    f = f + heights @ (shapes.steps(places)[0] - (shapes.places > atoms.ends[1:-1][sharp, None]))
-    starts = np.eye(len(atoms.free))[atoms.first_piece + len(PIECE) + START :: len(PIECE)]
-    # An edge cannot pass its neighbours.
-    deviations = np.minimum(fit.deviations(starts), atoms.room / 2)[sharp]
-    return Member(fit, f, Jumps(heights, places, deviations), cost)
+
+
+def _misfit(curve: Curve, fit: Fit, values: Array) -> float:
+    return np.sum((curve.y - curve.dictionary.matrix @ values) ** 2) / fit.level.sigma**2
 
 
 def _nonnegative(curve: Curve, fit: Fit, f: Array, slopes: Array) -> tuple[Array, Atoms, float]:

@@ -43,7 +43,8 @@ def search(curve: Curve, rival: float) -> tuple[Curve, list[Fit]]:
             tried += _descent(curve, start, [fewer_atoms, new_peak, new_edge, softer_edge])
 
     best = cheapest(*tried)
-    grounds = curve.dictionary.enveloped(_envelope(curve, best), sum(best.atoms.counts))
+    source = sum(best.atoms.counts) + bool(best.level.amplitude)
+    grounds = curve.dictionary.enveloped(_envelope(curve, best), source)
     curve = replace(curve, grounds=curve.grounds + grounds)
     for start in (best, tried[0]):
         if (fit := settled(curve, start)).level.ground in grounds:

@@ -54,8 +54,12 @@ class Shapes:
         return np.convolve(np.diff(self.places), [0.5, 0.5])
 
     @cached_property
+    def cell(self) -> float:
+        return 1 / (len(self.axis) - 1)
+
+    @property
     def narrowest(self) -> float:
-        return NARROWEST / (len(self.axis) - 1)
+        return NARROWEST * self.cell
 
     def peaks(self, rows: Array) -> Array:
         """Return the derivatives, (peaks, parameters, nodes). That in the log area is the peak.
