@@ -42,13 +42,22 @@ class ParameterProfile:
         return self._widest(lambda uncertainty: uncertainty.band(weights, confidence))
 
     def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        if below is not None:
+            # Where the denominator changes its sign along the profile, a ratio has a pole.
+            totals = [below @ each.values for each in [self.fit, *self._extremes]]
+            if np.min(totals) < 0 < np.max(totals):
+                return np.full(1, -np.inf), np.full(1, np.inf)
         return self._widest(lambda uncertainty: uncertainty.interval(above, below, confidence))
 
     def limits(self, name: str, confidence: float) -> tuple[float, float]:
         """Return the interval of a parameter."""
         reach = self.jointly.forward.unknowns[name].reach
         reached = [each.parameters[name] for each in [self.fit, *self._extremes]]
-        reached += np.clip(self._linear(name, confidence), *reach).tolist()
+        # First order stands only on a side where the profile has not been walked.
+        ends = [each.parameters[name] for each in self._profiles.get(name, [])]
+        for side, end in zip((-1, 1), np.clip(self._linear(name, confidence), *reach), strict=True):
+            if not any(side * (each - reached[0]) > 0 for each in ends):
+                reached.append(end)
         return min(reached), max(reached)
 
     def _widest(self, read: Callable[[Uncertainty], Limits]) -> Limits:
@@ -61,8 +70,12 @@ class ParameterProfile:
         return cache(self.tangent.limits)
 
     @cached_property
+    def _profiles(self) -> dict[str, list[Solution]]:
+        return {name: list(self._ends(name)) for name in self.tangent.values}
+
+    @cached_property
     def _extremes(self) -> list[Solution]:
-        return [end for name in self.tangent.values for end in self._ends(name)]
+        return [end for ends in self._profiles.values() for end in ends]
 
     def _ends(self, name: str) -> Iterator[Solution]:
         """Yield the fit at each end of a parameter's profile, unless first order is borne out."""
