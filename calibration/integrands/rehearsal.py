@@ -35,6 +35,7 @@ def _spy(kind: type):
 
 def _selected(estimator: Estimator) -> Replay:
     # Thousands of problems are held at once.
+    estimator.training, estimator._sequence = None, []
     for candidate in estimator.candidates:
         candidate.surrogate = candidate.surrogate and replace(candidate.surrogate, function=None)
     fitted = [candidate for candidate in estimator.candidates if candidate.estimate]

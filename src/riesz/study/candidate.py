@@ -27,6 +27,8 @@ class Candidate:
         From all the values so far, or None if it was not fitted to them.
     explained : array
         The spread of the weighted values over that of the residuals, after a fit.
+    count : int
+        The points of the last fit.
     next_fit : int
         The count of values from which it is fitted again.
     remainder : RunningMoments or None
@@ -38,7 +40,7 @@ class Candidate:
         self.surrogate: Surrogate | None = None
         self.estimate: Estimate | None = None
         self.remainder: RunningMoments | None = None
-        self.next_fit = 0
+        self.count = self.next_fit = 0
 
     @property
     def unit(self) -> Array:
@@ -55,7 +57,7 @@ class Candidate:
     def bar_of_fit(self) -> Array:
         """The fit's bar, times its points' share of the sequence: they show it no error."""
         bar = bars.of_surrogate(self._evidence, self._index) + self._floor
-        return self.unit * bar * min(self._count / self.moments.count, 1)
+        return self.unit * bar * min(self.count / self.moments.count, 1)
 
     @property
     def jackknife(self) -> Array:
@@ -80,7 +82,6 @@ class Candidate:
 
         `index` is the tail index of each row.
         """
-        design, rows = design.first(self.family.most_points), rows[:, : self.family.most_points]
         centre = self.moments.centre[self.rows]
         radius = np.abs(rows[self.rows].T - centre).max(0)
         # Values that equal the median, such as the misses of a rare event, check nothing.
@@ -94,11 +95,12 @@ class Candidate:
         scaled = self._scaled(rows)
         self.surrogate = surrogate = self._fitted(design, scaled)
         if surrogate:
+            self.remainder = None
             misses = surrogate.left_out_residuals * design.weights
             spread = (scaled.T - scaled @ design.weights / design.count).T * design.weights
             sizes = np.linalg.norm([spread, misses], axis=2) + SOLVED
             self._largest_miss, self.explained = np.abs(misses).max(1), sizes[0] / sizes[1]
-            self._index, self._count = index[self.rows], design.count
+            self._index, self.count = index[self.rows], design.count
             self._floor = np.where(enough, SOLVED + _unseen_atoms(surrogate, design), np.inf)
             self.update()
 

@@ -42,7 +42,7 @@ class Estimator:
         self.candidates: list[Candidate] = []
         self.weighted: WeightedMean | None = None
         self.count, self.fitting = 0, False
-        self._index: Array | None = None  # the tail index, while surrogates are fitted
+        self._diverges: Array | None = None  # as the weighted sample shows, while it is whole
         self.training = None if polynomials is None else Training(polynomials, moments.ordered)
         self._sequence: list[tuple[Array, Array, Array | None]] = []
 
@@ -114,20 +114,22 @@ class Estimator:
         None unless every output that varies has a surrogate, which was fitted to all the points.
         """
         varies, factor = self.moments.radius > 0, None
-        widths, explained = np.where(varies, np.inf, 0), np.full(len(varies), np.inf)
-        squares = np.zeros((len(varies), min(self.count, self.most_points)))
+        widths, explained = np.where(varies, np.inf, 0), np.where(varies, 0, np.inf)
+        sizes = np.full((len(varies), min(self.count, self.most_points)), np.inf)
         for candidate in self.candidates:
-            if not (candidate.surrogate and candidate.estimate) or candidate.remainder:
+            if not (candidate.surrogate and candidate.estimate) or candidate.count < self.count:
                 continue
-            rows, bar, surrogate = candidate.rows, candidate.estimate.bar, candidate.surrogate
-            found = surrogate.left_out_residuals[:, : self.count] ** 2
-            found /= found.mean(1, keepdims=True) + np.finfo(float).tiny
-            surer = bar < widths[rows]
-            squares[rows][surer], widths[rows][surer] = found[surer], bar[surer]
-            explained[rows][surer] = candidate.explained[surer]
+            rows, surrogate = candidate.rows, candidate.surrogate
+            found = np.abs(surrogate.left_out_residuals[:, : self.count])
+            surer = candidate.estimate.bar < widths[rows]
+            sizes[rows][surer] = found[surer]
+            widths[rows] = np.minimum(widths[rows], candidate.estimate.bar)
+            explained[rows] = np.maximum(explained[rows], candidate.explained)
             factor = factor if surrogate.metric is None else surrogate.metric
-        if np.isinf(widths).any() or not squares.any():
+        if np.isinf(widths).any() or not sizes[varies].any():
             return None
+        sizes = sizes[varies & sizes.any(1)]
+        squares = (sizes.T / np.hypot.reduce(sizes, axis=1)).T ** 2
         with np.errstate(all="ignore"):
             gain = np.fmin.reduce(np.fmin(self._plain_mean().bar / widths, explained))
         return Misfit(np.sqrt(squares.sum(0)), factor, float(gain))
@@ -149,17 +151,20 @@ class Estimator:
             return bool((NEAR * found.error <= tolerance(found.estimate)).all())
 
         self.candidates.sort(key=lambda each: each.estimate.bar.max() if each.estimate else np.inf)
+        leaders = {each.rows.start: each for each in reversed(self.candidates)}.values()
         for candidate in self.candidates:
             candidate.estimate = None
             if candidate.remainder:
                 candidate.update()
         count, sample = self.count, self._sample()
-        self._index = sample and _tail_index(*sample)
+        self._diverges = None
+        if sample:
+            index, self._diverges = tails.judge_weighted(sample[1], sample[0].weights)
         for candidate in self.candidates:
-            due = last or count >= candidate.next_fit
-            if sample and due and count <= candidate.family.most_points:
-                assert self._index is not None
-                candidate.refit(*sample, self._index)
+            larger = last and candidate in leaders and self.count > self.moments.count
+            most = selection.most_points(candidate.family, last=larger)
+            if sample and count <= most and (last or count >= candidate.next_fit):
+                candidate.refit(sample[0].first(most), sample[1][:, :most], index)
                 if candidate.estimate and is_ample():
                     break
         best, plain, names = self.best()
@@ -235,8 +240,8 @@ class Estimator:
 
     def _is_heavy(self) -> Array:
         """For each row, whether its tail is so heavy that the mean may not exist."""
-        if self.weighted and self._index is not None:
-            heavy = self._index > tails.DIVERGENT
+        if self.weighted and self._diverges is not None:
+            heavy = self._diverges
         else:
             moments = self.weighted.moments if self.weighted else self.moments
             heavy = moments.tail.index > tails.HEAVY
@@ -263,8 +268,3 @@ class Estimator:
                 for coordinates, values, weights in self._sequence:
                     rows = self.moments.rows(values)
                     candidate.subtract(sample[0].polynomials, coordinates, rows, weights)
-
-
-def _tail_index(design: Design, rows: Array) -> Array:
-    own = design.weights > 0
-    return tails.weighted_index(rows[:, own], design.weights[own])

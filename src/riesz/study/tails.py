@@ -9,8 +9,9 @@ from riesz.checks import Array
 
 HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
 # The same for `weighted_index`, whose estimate has no margin and comes from deeper in the tail.
-DIVERGENT = 0.85
+DIVERGENT = 0.8
 MOST_USED = 64  # extremes: enough to tell a tail index of 1 from HEAVY
+FARTHEST = 8  # extremes, that show whether the tail levels off
 KEPT = MOST_USED + 1  # at each end
 FOLD = 256  # columns into which a long batch is folded
 LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
@@ -84,7 +85,17 @@ def estimate(deviations: Array, count: int) -> Tail:
     return Tail(sizes[:, 0], (sizes[:, 0] - 1.5 * nearer).clip(0), np.where(unseen, np.inf, index))
 
 
-def weighted_index(rows: Array, weights: Array) -> Array:
+def judge_weighted(rows: Array, weights: Array) -> tuple[Array, Array]:
+    """The tail index of weighted values, and whether their mean may not exist.
+
+    A power law is as heavy at every depth. A loss beyond a limit, or a peak, levels off.
+    """
+    rows, weights = rows[:, weights > 0], weights[weights > 0]
+    index = weighted_index(rows, weights)
+    return index, np.minimum(index, weighted_index(rows, weights, FARTHEST)) > DIVERGENT
+
+
+def weighted_index(rows: Array, weights: Array, most: int = MOST_USED) -> Array:
     """The tail index under the measure, from values whose points have these weights.
 
     It is the slope of log(xᵢ/xₖ₊₁) against log(Sₖ₊₁/Sᵢ) over the k largest distances x from the
@@ -94,7 +105,7 @@ def weighted_index(rows: Array, weights: Array) -> Array:
     order, count = np.argsort(rows), rows.shape[1]
     middle = (np.cumsum(weights[order], axis=1) < weights.sum() / 2).sum(1, keepdims=True)
     sizes = np.abs(rows - np.take_along_axis(rows, np.take_along_axis(order, middle, 1), 1))
-    used = _used(np.count_nonzero(sizes, axis=1), count)[:, None]
+    used = _used(np.count_nonzero(sizes, axis=1), count).clip(max=most)[:, None]
     order = np.argsort(-sizes, kind="stable")[:, : used.max() + 1]
     beyond = np.cumsum(weights[order], axis=1) - weights[order] / 2
     with np.errstate(all="ignore"):

@@ -17,7 +17,7 @@ class Training:
     """
 
     def __init__(self, polynomials: Polynomials, ordered: bool) -> None:
-        self.polynomials, self._ordered = polynomials, ordered
+        self.polynomials, self._ordered, self._focused = polynomials, ordered, False
         self.own, self._weights = np.empty(0, bool), np.empty(0)
         self._coordinates: list[Array] = []
         self._values: list[Array] = []
@@ -33,13 +33,15 @@ class Training:
 
     def reweigh(self, weights: Array) -> None:
         """Replace the weights of its own runs, which are no longer the start of a net."""
-        self._weights[self.own], self._ordered = weights, False
+        self._weights[self.own], self._ordered, self._focused = weights, False, True
 
     def design(self) -> Design:
         """Its own runs come first, so that a net keeps its blocks."""
         order = np.argsort(~self.own, kind="stable")
         coordinates = np.ascontiguousarray(np.hstack(self._coordinates)[:, order])
-        return Design(self.polynomials, coordinates, self._ordered, self._weights[order])
+        return Design(
+            self.polynomials, coordinates, self._ordered, self._weights[order], self._focused
+        )
 
     def values(self) -> Array:
         """In the order of `design`."""

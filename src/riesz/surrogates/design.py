@@ -15,7 +15,7 @@ class Design:
 
     They are `ordered` if they begin with the start of a net. The `weights` are the measure's
     density over the design's, and have a mean of about 1. A point that is no part of a sample of
-    the measure has the weight 0.
+    the measure has the weight 0. They are `focused` if they crowd where f is hard to predict.
     """
 
     def __init__(
@@ -24,9 +24,10 @@ class Design:
         coordinates: Array,
         ordered: bool = False,
         weights: Array | None = None,
+        focused: bool = False,
     ) -> None:
         self.polynomials, self.coordinates, self.ordered = polynomials, coordinates, ordered
-        self.dim, self.count = coordinates.shape
+        self.dim, self.count, self.focused = *coordinates.shape, focused
         self._table = polynomials.values(coordinates, 0)
         self.weights = np.ones(self.count) if weights is None else weights / weights.mean()
         # Least squares gives no point less than one part in n of the usual weight.
@@ -37,7 +38,9 @@ class Design:
         if count >= self.count:
             return self
         coordinates = np.ascontiguousarray(self.coordinates[:, :count])
-        return Design(self.polynomials, coordinates, self.ordered, self.weights[:count])
+        return Design(
+            self.polynomials, coordinates, self.ordered, self.weights[:count], self.focused
+        )
 
     def variance(self, y: Array) -> float:
         """The variance under the measure of a function with these values."""

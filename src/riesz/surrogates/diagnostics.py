@@ -11,17 +11,18 @@ from riesz.surrogates.design import Design
 FEWEST_DEGREES = 5  # in use on an axis, to tell how its terms decay
 SLOW_DECAY = 0.35  # terms that shrink more than this as the degree doubles fall geometrically
 SPIKED_SHARE = 0.98  # of the squared residuals; the worst points at a jump or a cusp hold less
+MANY = 256  # points, of which two may graze one feature
 RIGID = 0.5  # the leverage below which a fit heeds the other points more than the point itself
 
 
 def is_spiked(squares: Array, leverage: Array, total: Array | float) -> Array:
-    """Whether one point, and one in 256 more, hold nearly all of the squared residuals' total.
+    """Whether one point, or two among many, hold nearly all of the squared residuals' total.
 
     Then a point has grazed a feature that the surrogate knows nothing of, and its size is anyone's
     guess. Points that the fit could bend to, as at an edge, are no evidence of that. Neither are
     residuals at the level of rounding.
     """
-    few = np.sort(squares * (leverage < RIGID))[..., -1 - squares.shape[-1] // 256 :].sum(-1)
+    few = np.sort(squares * (leverage < RIGID))[..., -1 - (squares.shape[-1] >= MANY) :].sum(-1)
     return few > SPIKED_SHARE * total + 1e-22
 
 

@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 
-from riesz.surrogates import kernel, metric, product, ridge
+from riesz.surrogates import kernel, local, metric, product, ridge
 from riesz.surrogates.base import Family
 
 # In the order in which they are first tried: the cheapest first.
-FAMILIES: Sequence[Family] = (ridge.FAMILY, product.FAMILY, kernel.FAMILY, metric.FAMILY)
+FAMILIES: Sequence[Family] = (
+    ridge.FAMILY,
+    product.FAMILY,
+    kernel.FAMILY,
+    metric.FAMILY,
+    local.FAMILY,
+)
 
 # These limits save computing time.
 SEPARATE_ROWS = 6  # up to this many outputs get surrogates of their own; more share one
 BEHIND = 3  # a surrogate trails if its bar is this many times the best, and then weighs 1/27 of it
+MOST_IN_A_LAST_FIT = 4096
 EARLY, SETTLED = 32, 256  # points: up to the first, ranks mean little; from the second, much
 
 
@@ -39,6 +46,11 @@ def next_fit(family: Family, count: int, lag: float, gain: float, *, near: bool)
     if not (trails or weak):
         return count
     return count * (4 if count < SETTLED else 16)
+
+
+def most_points(family: Family, *, last: bool) -> int:
+    """A fit that no more points will follow is not frozen, which leaves time for a larger one."""
+    return max(family.most_points, MOST_IN_A_LAST_FIT) if last else family.most_points
 
 
 def worth_freezing(family: Family, lag: float, gain: float) -> bool:

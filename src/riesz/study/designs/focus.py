@@ -16,9 +16,11 @@ from riesz.measures.scores import normal_quantile
 from riesz.surrogates.design import EDGE
 
 FIRST_FOCUS = 128  # points: fewer say too little of where the residuals lie
-DEEPEST = 8  # times the number of points taken: the part of the net that they are chosen from
+# Times the number of points taken: the part of the net that they are chosen from. It is larger
+# in few dimensions, where neighbours are found quickly and a jump has few of them.
+DEEPEST, DEEPEST_IF_FEW, FEW_DIM = 8, 32, 3
 NEIGHBOURS = 8  # whose mean square residual stands for that at a new point
-EVEN_SHARE = 0.2  # of the depth, which is spread evenly lest a feature go unseen
+EVEN_SHARE = 0.1  # of the depth, which is spread evenly lest a feature go unseen
 LEAD = 1.5  # what a surrogate must promise over the plain mean, which gets few of the next points
 
 
@@ -38,6 +40,11 @@ class Misfit(NamedTuple):
     sizes: Array
     factor: Array | None
     gain: float
+
+
+def pool_size(count: int, dim: int) -> int:
+    """The points of the net from which this many are chosen."""
+    return count * (DEEPEST_IF_FEW if dim <= FEW_DIM else DEEPEST)
 
 
 def local_sizes(U: Array, normal: Array, taken: Array, misfit: Misfit) -> Array:

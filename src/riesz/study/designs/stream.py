@@ -20,7 +20,7 @@ from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
 from riesz.study.runs import Runs
-from riesz.surrogates import metric
+from riesz.surrogates import metric, selection
 
 MOST_IN_A_CHUNK = 2**18  # numbers, among the points or among the values
 FEWEST_IN_A_CHUNK = 64
@@ -145,7 +145,9 @@ class Stream:
         """At each doubling, choose how the next points are taken."""
         if (count := self.count).bit_count() > 1:
             return
-        sizes = self._residual_sizes() if count < metric.FAMILY.most_points else None
+        last = self.goal.max_evals <= selection.MOST_IN_A_LAST_FIT
+        fitting = count < selection.most_points(metric.FAMILY, last=last)
+        sizes = self._residual_sizes() if fitting else None
         if sizes is not None:
             self._focus = self._focus or focus.Focus(count)
             self._focus.aim(sizes)
@@ -165,7 +167,9 @@ class Stream:
         if not (misfit := self.estimator.misfit()):
             return None
         assert self.estimator.polynomials
-        U, log_weights = self._stratified(np.arange(2 * self.count * focus.DEEPEST))
+        U, log_weights = self._stratified(
+            np.arange(focus.pool_size(2 * self.count, self.sequence.dim))
+        )
         taken = self._focus.taken if self._focus else np.arange(self.count)
         sizes = focus.local_sizes(U, self.estimator.polynomials.normal, taken, misfit)
         sizes *= np.exp(log_weights)
