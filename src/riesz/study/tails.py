@@ -9,9 +9,9 @@ from riesz.checks import Array
 
 HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
 # The same for `weighted_index`, whose estimate has no margin and comes from deeper in the tail.
-DIVERGENT = 0.8
+DIVERGENT = 0.85
 MOST_USED = 64  # extremes: enough to tell a tail index of 1 from HEAVY
-FARTHEST = 8  # extremes, that show whether the tail levels off
+FARTHEST, LEVELLED = 8, 0.6  # the tail levels off if so few extremes show an index below this
 KEPT = MOST_USED + 1  # at each end
 FOLD = 256  # columns into which a long batch is folded
 LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
@@ -92,7 +92,7 @@ def judge_weighted(rows: Array, weights: Array) -> tuple[Array, Array]:
     """
     rows, weights = rows[:, weights > 0], weights[weights > 0]
     index = weighted_index(rows, weights)
-    return index, np.minimum(index, weighted_index(rows, weights, FARTHEST)) > DIVERGENT
+    return index, (index > DIVERGENT) & (weighted_index(rows, weights, FARTHEST) > LEVELLED)
 
 
 def weighted_index(rows: Array, weights: Array, most: int = MOST_USED) -> Array:
