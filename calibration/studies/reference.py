@@ -42,7 +42,6 @@ class Known(NamedTuple):
 class Exact:
     """The function, with what `Moments` asks of an emulator."""
 
-    importance = np.ones(1)
     component_errors = np.zeros(1)
 
     def __init__(self, model: Integrand) -> None:

@@ -39,11 +39,11 @@ SURROGATE_PRECEDENCE = 3.0
 
 # Studies. `study/questions/errors.py` has the formula of each term.
 # Multiplies the first-order effect of the left-out residuals.
-STUDY_LEFT_OUT = 2.0
+STUDY_LEFT_OUT = 1.0
 # Multiplies the effect of the surrogates' disagreement.
-STUDY_RIVALS = 2.0
+STUDY_RIVALS = 1.0
 # Multiplies the second-order effect of what the surrogate does not explain.
-STUDY_UNEXPLAINED = 0.7
+STUDY_UNEXPLAINED = 0.5
 # Multiplies that unexplained variance, where it may belong to any input.
 STUDY_UNSHARED = 1.5
 

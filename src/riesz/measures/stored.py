@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from riesz.measures.box import Box
 from riesz.measures.correlated import Correlated
 from riesz.measures.distribution import Distribution
@@ -12,6 +10,7 @@ from riesz.measures.independent import Independent
 from riesz.measures.lognormal import LogNormal
 from riesz.measures.normal import Normal
 from riesz.measures.sphere import Sphere
+from riesz.measures.tabulated import Tabulated
 from riesz.measures.uniform import Uniform
 
 # The class, and each stored field with the attribute that it is, in the order of the arguments.
@@ -27,12 +26,15 @@ MEASURES: dict[str, tuple[type, dict[str, str]]] = {
     "power_measure": (Distribution, {"law": "law", "copies": "copies"}),
     "product_measure": (Independent, {"factors": "parts"}),
     "spherical_measure": (Sphere, {"dimension": "dim"}),
+    "tabulated_law": (Tabulated, {"scores": "scores", "quantiles": "quantiles", "ends": "ends"}),
     "uniform_measure": (Uniform, {"lower": "lower", "upper": "upper"}),
 }
 
 
 def take_apart(value: Any) -> tuple[str, dict[str, Any]] | None:
     """The stored name and fields of a measure, or of a SciPy law that is made of data."""
+    if type(value) is Distribution:
+        return "power_measure", {"law": _as_data(value), "copies": value.copies}
     for name, (kind, fields) in MEASURES.items():
         if type(value) is kind:
             return name, {field: getattr(value, own) for field, own in fields.items()}
@@ -40,11 +42,21 @@ def take_apart(value: Any) -> tuple[str, dict[str, Any]] | None:
     if hasattr(family, "xk"):
         shift = (*value.args, value.kwds.get("loc", 0))[0]
         return "listed_law", {"values": family.xk, "masses": family.pk, "shift": shift}
-    if type(family).__name__ == "rv_histogram":
-        edges = family._hbins
-        fields = {"masses": np.diff(family.cdf(edges)), "edges": edges}
-        return "histogram_law", fields | {"arguments": value.args, "keywords": value.kwds}
     return None
+
+
+def _as_data(measure: Distribution) -> Any:
+    """Its law, or one that gives the same points where the law is made of code."""
+    from scipy import stats
+
+    law, family = measure.law, getattr(measure.law, "dist", None)
+    standard = family is not None and type(family) is type(getattr(stats, family.name, None))
+    if standard or isinstance(law, Tabulated) or measure.dim > measure.copies:
+        return law
+    if measure.atoms:
+        values, masses = measure.atoms
+        return stats.rv_discrete(values=(values, masses / masses.sum()))()
+    return law if measure.discrete else Tabulated.of(Distribution(law))
 
 
 def put_together(name: str, fields: dict[str, Any]) -> Any:
@@ -53,8 +65,5 @@ def put_together(name: str, fields: dict[str, Any]) -> Any:
 
     if name == "listed_law":
         return stats.rv_discrete(values=(fields["values"], fields["masses"]))(loc=fields["shift"])
-    if name == "histogram_law":
-        family = stats.rv_histogram((fields["masses"], fields["edges"]), density=False)
-        return family(*fields["arguments"], **fields["keywords"])
     kind, order = MEASURES[name]
     return kind(*(fields[field] for field in order))

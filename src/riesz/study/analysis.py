@@ -19,6 +19,7 @@ from riesz.study.emulator.moments import Moments
 from riesz.study.emulator.space import Space
 from riesz.study.rare.memory import Memory
 from riesz.study.runs.table import ADDED, CHOSEN, RunTable
+from riesz.surrogates.selection import SEPARATE_ROWS
 
 FEWEST_RUNS = 4  # a variance, and a residual from a fit to the others
 MOST_RUNS = 2**13  # that the emulator is fitted to or checked on
@@ -64,6 +65,8 @@ class Analysis:
         That of one value. Here, each of its entries is an output with a row of its own.
     flat : (outputs,) bool array
         Whether every run gave the same value.
+    settled : dict
+        That of the `Experiment`.
     """
 
     def __init__(
@@ -84,6 +87,7 @@ class Analysis:
             )
         self.rows = table.values.reshape(len(table), -1).T
         self.flat = np.nanmin(self.rows, axis=1) == np.nanmax(self.rows, axis=1)
+        self.settled: dict[str, Any] = {}
         self._cache: dict[Hashable, Any] = {}
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -174,8 +178,19 @@ class Analysis:
         high = np.maximum(
             seen.max(1), (guesses + margin).max(1).clip(None, self.emulator.limits[1])
         )
-        change = failures.reach(seen) * self.flat
+        change = self.hidden * self.flat
         return Unknown(min(share, 1), min(at_most, 1), points, guesses, low - change, high + change)
+
+    @cached_property
+    def hidden(self) -> Array:
+        """For each output that never varied, the size of a change that the runs may have missed.
+
+        In a series, which often starts from a fixed value, it is the range of the nearest that did.
+        """
+        rows, varied = self.sample.rows, np.flatnonzero(~self.flat)
+        if len(rows) <= SEPARATE_ROWS or not len(varied):
+            return failures.reach(rows)
+        return np.interp(np.arange(len(rows)), varied, np.ptp(rows[varied], axis=1))
 
     @property
     def failure_note(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ class Experiment:
         The places in the design that were handed out to be run elsewhere.
     proposed : (n, d) array
         The points that a question chose and that were handed out, until their values come.
+    settled : dict
+        By the name of a question, the estimate and ends that its own scheme of runs last gave.
     options : dict
         `vectorized`, `executor` and `checkpoint`, for `open_runs`.
     """
@@ -49,6 +52,7 @@ class Experiment:
         self.table, self.suggested = RunTable.empty(measure.dim), np.empty(0, int)
         self.proposed, self.memory = np.empty((0, measure.dim)), Memory(measure)
         self.reused = 0
+        self.settled: dict[str, Any] = {}
         self._analysis: Analysis | None = None
         self._open: tuple[Runs, Bar] | None = None
         if model is None:
@@ -67,9 +71,10 @@ class Experiment:
             self._analysis = Analysis(
                 self.measure, self.table, self.seed, self.confidence, self.memory
             )
+            self._analysis.settled = self.settled
         return self._analysis
 
-    @property
+    @cached_property
     def design(self) -> Filling:
         return Filling(self.measure, self.seed)
 
@@ -97,7 +102,9 @@ class Experiment:
 
     def evaluate(self, X: Array) -> Array:
         """Run the model at points that a question chose. Return the values, NaN for a failure."""
-        self._run(X, np.full(len(X), CHOSEN), must_work=bool(self.table.failed.all()))
+        places = self.free_places(len(X))
+        places = places if np.array_equal(self.design.at(places).X, X) else np.full(len(X), CHOSEN)
+        self._run(X, places, must_work=bool(self.table.failed.all()))
         return self.table.values[len(self.table) - len(X) :]
 
     def retry_failed(self) -> None:

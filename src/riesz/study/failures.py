@@ -76,18 +76,24 @@ def share_at_most(failed: Array, weights: Array, confidence: float) -> float:
     )
 
 
-def reach(rows: Array) -> Array:
-    """How far a failed run's value may lie from any guess within the range of the other values.
+def possible(rows: Array) -> tuple[Array, Array]:
+    """The least and the most that a failed run may be taken to have given, from the other values.
 
     Runs often fail because a value is extreme. So each end of the range may be passed by its own
     distance from the median, unless several values share it, as 0 and 1 do. If nothing varied,
     a value is taken to change by its own size, or by 1 if that is zero.
     """
     ordered = np.sort(rows)
-    ends, inner = ordered[:, [0, -1]], ordered[:, [1, -2]]
-    beyond = (np.abs(ends - np.median(ordered, axis=1)[:, None]) * (ends != inner)).max(1)
-    span = ends[:, 1] - ends[:, 0]
-    return np.where(span > 0, span + beyond, np.where(ends[:, 0] == 0, 1, np.abs(ends[:, 0])))
+    ends, inner = ordered[:, [0, -1]].T, ordered[:, [1, -2]].T
+    beyond = np.abs(ends - np.median(ordered, axis=1)) * (ends != inner)
+    beyond += (ends[0] == ends[1]) * np.where(ends[0] == 0, 1, np.abs(ends[0]))
+    return ends[0] - beyond[0], ends[1] + beyond[1]
+
+
+def reach(rows: Array) -> Array:
+    """How far what is `possible` lies from any guess within the range of the values."""
+    low, high = possible(rows)
+    return np.maximum(high - rows.min(1), rows.max(1) - low)
 
 
 def described(X: Array, failed: Array, names: Sequence[str], reasons: Sequence[str] = ()) -> str:

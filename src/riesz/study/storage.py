@@ -30,6 +30,7 @@ def save(experiment: Experiment, path: PathLike, notes: dict[str, Any]) -> None:
         "suggested": experiment.suggested,
         "proposed": experiment.proposed,
         "draws": [draws._asdict() for draws in experiment.memory.draws.values()],
+        "settled": experiment.settled,
         "notes": notes,
     }
     write_archive(path, {KEY: fields}, stored.take_apart)
@@ -46,6 +47,7 @@ def load(path: PathLike) -> tuple[Experiment, dict[str, Any]]:
     experiment.proposed = fields.get("proposed", experiment.proposed)
     for draws in fields.get("draws", ()):
         experiment.memory.record(Draws(**draws))
+    experiment.settled = fields.get("settled", {})
     reasons = np.array(fields["reasons"], object)
     experiment.table = RunTable(fields["points"], fields["values"], reasons, fields["places"])
     return experiment, fields["notes"]

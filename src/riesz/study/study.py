@@ -265,8 +265,9 @@ class Study:
         """The ends (low, high) of an interval that holds the model's value at each point."""
         X, analysis = self._points(X), self.analysis
         values, margins = analysis.emulator(X), analysis.margin(X)
-        least, most = (limit[:, None] for limit in analysis.emulator.limits)
-        low, high = np.clip([values - margins, values + margins], least, most)
+        low, high = np.clip(
+            [values - margins, values + margins], *analysis.emulator.limits[..., None]
+        )
         return self._shaped(low), self._shaped(high)
 
     def left_out(self) -> tuple[Array, Array]:
@@ -278,9 +279,7 @@ class Study:
         """Many points of the inputs, the surrogate's values there, and weights that add up to 1."""
         emulator, moments = self.analysis.emulator, self.analysis.moments
         U, weights = moments.net
-        values = emulator.outputs(moments.components).clip(
-            *(end[:, None] for end in emulator.limits)
-        )
+        values = emulator.outputs(moments.components).clip(*emulator.limits[..., None])
         return self.inputs.from_unit(U), self._shaped(values), weights / weights.sum()
 
     def main_effects(self, bins: int = 32) -> list[tuple[Array, Array]]:

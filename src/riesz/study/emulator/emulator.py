@@ -1,12 +1,12 @@
 """The stand-in for a model with any number of outputs."""
 
 from collections.abc import Callable
-from itertools import repeat
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.runtime.threads import serial_blas, slices
+from riesz.study.candidate import FAR_FROM_ZERO, FEWEST_POINTS
 from riesz.study.emulator import nets
 from riesz.study.emulator.sites import Sites
 from riesz.study.emulator.space import Space
@@ -14,6 +14,9 @@ from riesz.study.emulator.stack import Stack
 from riesz.surrogates.selection import SEPARATE_ROWS
 
 MOST_COMPONENTS = 48  # what the others hold stays in the left-out residuals
+# If this share of the runs give the very same extreme value, the model is taken to be held there.
+# The last value of a count, or of a rounded result, is shared by fewer.
+HELD = 0.1
 COMPARED = 1024  # points at which the surrogates are compared with one another
 CHUNK = 2048  # points whose polynomials are held at once
 
@@ -28,8 +31,10 @@ class Emulator:
     ----------
     left_out, residuals : (outputs, n) array
         The errors at the runs: of fits that left each out, and of the emulator itself.
-    limits : tuple of (outputs,) arrays
-        The ends of the values' range that several runs share, as 0 and 1 do, and else infinity.
+    is_checked : bool
+        False for runs too few to vouch for any fit. `left_out` is then that of their plain mean.
+    limits : (2, outputs) array
+        The ends of the values' range at which the model seems to be held, and else infinity.
     """
 
     @serial_blas()
@@ -39,40 +44,24 @@ class Emulator:
         U, spread_weights = nets.stretched(U, space.latent.normal)
         spread = Sites.of_quantiles(space, U)
         spread.weights = spread_weights / COMPARED
-        lowest, *inner, highest = np.sort(rows)[
-            :, np.clip([0, 1, len(X) - 2, len(X) - 1], 0, len(X) - 1)
-        ].T
-        radius = np.where(highest > lowest, (highest - lowest) / 2, 1)
-        # Zero keeps its place where it can, since a product is a product only from there.
-        near_zero = np.abs(lowest + radius) < 100 * radius
-        self.centre = np.where(near_zero & (highest > lowest), 0, lowest)
-        if len(rows) > SEPARATE_ROWS:
-            self.centre = np.where(highest > lowest, rows @ weights, lowest)
+        self.limits, self.is_checked = _limits(rows), len(X) >= FEWEST_POINTS
+        self._separate = len(rows) <= SEPARATE_ROWS
+        self.centre, radius = _scaling(rows, None if self._separate else weights)
         scaled = (rows - self.centre[:, None]) / radius[:, None]
-        axes = np.eye(len(rows)) if len(rows) <= SEPARATE_ROWS else _principal(scaled, weights)
-        components = axes.T @ scaled
-        sizes = np.ptp(components, axis=1) / 2
+        axes = np.eye(len(rows)) if self._separate else _principal(scaled, weights)
+        sizes = np.ptp(axes.T @ scaled, axis=1) / 2
         sizes[sizes == 0] = 1
-        components /= sizes[:, None]
-        self.loadings, self.importance = radius[:, None] * axes * sizes, sizes
+        components, self.loadings = axes.T @ scaled / sizes[:, None], radius[:, None] * axes * sizes
 
         parts = np.split(components, range(1, min(len(components), SEPARATE_ROWS + 1)))
-        zeros = (
-            -self.centre / self.loadings.diagonal()
-            if len(rows) <= SEPARATE_ROWS
-            else repeat(np.nan)
-        )
-        self.stacks = [
-            Stack(sites, part, spread, zero) for part, zero in zip(parts, zeros, strict=False)
-        ]
-        left_out = np.vstack([stack.left_out for stack in self.stacks])
-        self.left_out = rows - self.outputs(components - left_out)
+        zeros = -self.centre / self.loadings.diagonal() if self._separate else [np.nan] * len(parts)
+        self.stacks = [Stack(sites, y, spread, zero) for y, zero in zip(parts, zeros, strict=True)]
+        predicted = self._limited(components - np.vstack([stack.left_out for stack in self.stacks]))
+        self.left_out = rows - self.outputs(predicted)
         self.residuals = rows - self.outputs(self._chunked(self._components, Sites.of_points, X))
-        self.component_errors = np.sqrt(left_out**2 @ weights)
-        self.limits = (
-            np.where(inner[0] == lowest, lowest, -np.inf),
-            np.where(inner[1] == highest, highest, np.inf),
-        )
+        # Where the components add up, none need be known better than the worst.
+        errors = np.sqrt((components - predicted) ** 2 @ weights)
+        self.component_errors = errors if self._separate else (errors * sizes).max() / sizes
 
     @property
     def method(self) -> str:
@@ -82,7 +71,7 @@ class Emulator:
     def __call__(self, X: Array) -> Array:
         """The outputs at these points, with shape (outputs, n)."""
         values = self.outputs(self._chunked(self._components, Sites.of_points, X))
-        return values.clip(*(limit[:, None] for limit in self.limits))
+        return values.clip(*self.limits[..., None])
 
     def outputs(self, components: Array) -> Array:
         """The outputs that have these components."""
@@ -101,7 +90,12 @@ class Emulator:
         return self._chunked(self._doubts, Sites.of_points, X)
 
     def _components(self, sites: Sites) -> Array:
-        return np.vstack([stack(sites) for stack in self.stacks])
+        return self._limited(np.vstack([stack(sites) for stack in self.stacks]))
+
+    def _limited(self, components: Array) -> Array:
+        if not self._separate:
+            return components
+        return components.clip(*((self.limits - self.centre) / self.loadings.diagonal())[..., None])
 
     def _doubts(self, sites: Sites) -> Array:
         return np.concatenate([stack.doubts(sites) for stack in self.stacks], axis=1)
@@ -115,6 +109,25 @@ class Emulator:
     ) -> Array:
         parts = [function(place(self.space, points[part])) for part in slices(len(points), CHUNK)]
         return np.concatenate(parts, axis=-1)
+
+
+def _scaling(rows: Array, weights: Array | None) -> tuple[Array, Array]:
+    """Each row's centre, which is its mean if there are weights, and half its range."""
+    lowest, span = rows.min(1), np.ptp(rows, axis=1)
+    if weights is None:
+        # Zero keeps its place where it can, since a product is a product only from there.
+        centre = np.where(np.abs(lowest + span / 2) < FAR_FROM_ZERO * span / 2, 0, lowest)
+    else:
+        centre = np.where(span > 0, rows @ weights, lowest)
+    return centre, np.where(span > 0, span / 2, 1)
+
+
+def _limits(rows: Array) -> Array:
+    """An end is a limit if many runs share it, or if the only other value is the other end."""
+    ends = np.array([rows.min(1), rows.max(1)])
+    ties = (rows == ends[..., None]).sum(-1)
+    held = (ties > max(HELD * rows.shape[1], 1)) | (ties.sum(0) >= rows.shape[1])
+    return np.where(held, ends, [[-np.inf], [np.inf]])
 
 
 def _principal(scaled: Array, weights: Array) -> Array:

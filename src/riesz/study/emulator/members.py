@@ -137,7 +137,7 @@ def cross_validated(member: Member, sites: Sites, rows: Array) -> tuple[Array, l
     parametric fit goes on from the member's own, and predicts the fold.
     """
     left_out, parts, recipe = member.left_out.copy(), [], member.recipe
-    if not recipe or sites.count < FOLDS**2:
+    if not recipe or sites.count < 2 * FOLDS:
         return left_out, parts
     # Most of very many runs are unseen already, since a kernel learns from only some.
     learning = recipe.family.many_rows and sites.count <= 2 * metric.LEARNING_POINTS

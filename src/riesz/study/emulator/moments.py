@@ -43,51 +43,59 @@ class Moments:
 
     @serial_blas()
     def __init__(self, emulator: Emulator, count: int, rng: np.random.Generator) -> None:
-        self.emulator, self._rng, space = emulator, rng, emulator.space
+        self.emulator, self._rng = emulator, rng
         self.unit = np.abs(emulator.loadings).max(1).clip(np.finfo(float).tiny)
-        self._loadings = loadings = emulator.loadings / self.unit[:, None]
-        U, weights = self._net(FITTED)
-        values = emulator.components(U)
-        deviations = np.sqrt((values - (values @ weights)[:, None]) ** 2 @ weights)
-        # The surrogate's error e moves a variance by about σe/√n, and r moves it by σr/√N + r².
-        errors = emulator.component_errors * emulator.importance
-        errors = errors.clip(errors.max() * (len(errors) < len(loadings))) / emulator.importance
-        self._tolerance = NEGLIGIBLE * deviations * errors / np.sqrt(count)
-        enough = np.minimum(self._tolerance, (NEGLIGIBLE * errors) ** 2 * INTEGRATED / count)
-        design = space.in_cube(U)
-        self.expansion = expand(design, values, weights, enough + np.finfo(float).eps ** 2)
-        self.coefficients = loadings @ self.expansion.coefficients
-        # Sampling adds e/√N to the e/√n that a doubt is to measure, so few points do.
-        some = slice(
-            len(U)
-            // nets.REPLICATES
-            * min(1 + DOUBTED * count * nets.REPLICATES // len(U), nets.REPLICATES)
-        )
-        doubts = emulator.doubts(U[some]) * (weights[some] / weights[some].sum())
-        terms = self.expansion.terms(design)
-        self.doubts = loadings @ (doubts @ terms[:, some].T)
-
-        left = (values - self.expansion.coefficients @ terms) ** 2 @ weights
-        needed = count * np.max(left / ((NEGLIGIBLE * errors) ** 2 + np.finfo(float).eps ** 2))
+        self._loadings = emulator.loadings / self.unit[:, None]
+        needed = self._expand(count)
         # Many outputs take their quantiles from this net too.
-        needed = (
-            INTEGRATED if len(loadings) > SEPARATE_ROWS else np.clip(needed, FITTED, INTEGRATED)
-        )
-        self.net = U, weights = self._net(1 << int(needed - 1).bit_length())
-        self.components = emulator.components(U)
-        corrections, squares = [], []
-        for part in slices(len(U), len(U) // nets.REPLICATES):
-            terms = self.expansion.terms(space.in_cube(U[part]))
-            left = self.components[:, part] - self.expansion.coefficients @ terms
-            weighted = left * (nets.REPLICATES * weights[part])
-            corrections.append(loadings @ (weighted @ terms.T))
-            squares.append(((loadings @ (weighted @ left.T)) * loadings).sum(1))
-        self.corrections = np.array(corrections)
+        least = INTEGRATED if len(self.unit) > SEPARATE_ROWS else FITTED
+        self.net = self._net(1 << int(np.clip(needed, least, INTEGRATED) - 1).bit_length())
+        self.components = emulator.components(self.net.U)
+        if (harmful := self._integrate() > _variances(self.components, self.net.weights)).any():
+            # As on a heavy tail, the expansion errs by more than it explains.
+            self.expansion.coefficients[harmful, 1:] = 0
+            self._integrate()
         self.means = self.coefficients[:, 0] + self.corrections[..., 0]
-        self.remainders = np.array(squares) - self.corrections[..., 0].mean(0) ** 2
         self.variances = self.part(self.expansion.degrees.any(1)[None])[:, 0] + self.remainders
         self.mean = emulator.centre + self.unit * self.means.mean(0)
         self.variance = self.variances.mean(0).clip(0)
+
+    def _expand(self, count: int) -> float:
+        """Fit the expansion, and return the points that it takes to integrate what it leaves.
+
+        An error e at n runs moves a variance by about σe/√n, and r on N points by σr/√N + r².
+        """
+        emulator, (U, weights) = self.emulator, self._net(FITTED)
+        values, design = emulator.components(U), emulator.space.in_cube(U)
+        errors, floor = emulator.component_errors, np.finfo(float).eps ** 2
+        self._tolerance = NEGLIGIBLE * errors * np.sqrt(_variances(values, weights) / count)
+        allowed = (NEGLIGIBLE * errors) ** 2 / count + floor
+        enough = np.minimum(self._tolerance + floor, allowed * INTEGRATED)
+        self.expansion = expand(design, values, weights, enough)
+        terms = self.expansion.terms(design)
+
+        # Sampling adds e/√N to the e/√n that a doubt is to measure, so a few scrambles do.
+        scramble = FITTED // nets.REPLICATES
+        some = slice(scramble * (1 + DOUBTED * count // scramble))
+        doubts = emulator.doubts(U[some]) * (weights[some] / weights[some].sum())
+        self.doubts = self._loadings @ (doubts @ terms[:, some].T)
+        return np.max((values - self.expansion.coefficients @ terms) ** 2 @ weights / allowed)
+
+    def _integrate(self) -> Array:
+        """Set the moments of r. Return its mean square for each component."""
+        (U, weights), loadings = self.net, self._loadings
+        corrections, products = [], []
+        for part in slices(len(U), len(U) // nets.REPLICATES):
+            terms = self.expansion.terms(self.emulator.space.in_cube(U[part]))
+            left = self.components[:, part] - self.expansion.coefficients @ terms
+            weighted = left * (nets.REPLICATES * weights[part])
+            corrections.append(loadings @ (weighted @ terms.T))
+            products.append(weighted @ left.T)
+        self.coefficients = loadings @ self.expansion.coefficients
+        self.corrections = np.array(corrections)
+        squares = ((loadings @ np.array(products)) * loadings).sum(-1)
+        self.remainders = squares - self.corrections[..., 0].mean(0) ** 2
+        return np.mean(products, axis=0).diagonal()
 
     def part(self, shares: Array) -> Array:
         """Σ mₐ (cₐ² + 2 cₐ E[r φₐ]) for each row m of `shares`: (replicates, rows, outputs)."""
@@ -128,3 +136,7 @@ class Moments:
         latent = self.emulator.space.latent
         U, weights = nets.stretched(nets.scrambles(latent.dim, count, self._rng), latent.normal)
         return nets.Net(U, weights / count)
+
+
+def _variances(rows: Array, weights: Array) -> Array:
+    return (rows - np.average(rows, 1, weights)[:, None]) ** 2 @ weights

@@ -49,10 +49,9 @@ class Space:
         ends = [law.from_normal(np.array([[-REACH]]))[0, 0] for law in axes]
         self._floors = np.where(least > 0, np.minimum(least, ends), 0) / 2
         mapped = np.array([self._mapped(self.reference, log) for log in (False, True)])
-        self._means, ranges = mapped.mean(1), np.ptp(mapped, axis=1, keepdims=True).clip(TINY)
-        self._sizes = np.where(ranges > TINY, ranges * (mapped / ranges).std(1, keepdims=True), 1)[
-            :, 0
-        ]
+        self._means = mapped.mean(1)
+        spreads = np.hypot.reduce(mapped - self._means[:, None], axis=1) / np.sqrt(mapped.shape[1])
+        self._sizes = np.where(np.ptp(mapped, axis=1) > 0, spreads, np.inf)
         self.is_bent = any(
             normal and not isinstance(law, Normal)
             for law, normal in zip(axes, self.polynomials.normal, strict=True)

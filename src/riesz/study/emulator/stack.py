@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from riesz.checks import Array
+from riesz.study.candidate import FEWEST_POINTS
 from riesz.study.emulator.members import FOLDS, Member, cross_validated, members_for
 from riesz.study.emulator.sites import Sites
 
@@ -49,12 +50,15 @@ class Stack:
 
         checked = [cross_validated(member, sites, rows) for member in self.members]
         self.left_out = np.tensordot(self.shares, [left_out for left_out, _ in checked], 1)
+        if sites.count < FEWEST_POINTS:
+            self.left_out = members[0].left_out  # So few runs can vouch for no more than the mean.
         size = np.linalg.norm(self.left_out * root)
 
         # Each doubt is a rival less a centre, scaled so that it has that size at unseen runs.
-        self._parts = checked[0][1]
+        self._leader = next((i for i, (_, parts) in enumerate(checked) if parts), 0)
+        of_leader, self._parts = checked[self._leader]
         apart = sum(
-            np.sum(((part.left_out - checked[0][0]) * root * (part.left_out != 0)) ** 2)
+            np.sum(((part.left_out - of_leader) * root * (part.left_out != 0)) ** 2)
             for part in self._parts
         )
         self._part_scale = size / np.sqrt(max(apart, size**2, TINY))
@@ -74,7 +78,10 @@ class Stack:
         out, as in a grouped jackknife. The others are members less the blend.
         """
         known = {id(member): member(sites) for member in self.members}
-        leader, blend = known[id(self.members[0])], np.tensordot(self.shares, [*known.values()], 1)
+        leader, blend = (
+            known[id(self.members[self._leader])],
+            np.tensordot(self.shares, [*known.values()], 1),
+        )
         doubts = np.zeros((FOLDS + RIVALS, *blend.shape))
         for doubt, part in zip(doubts, self._parts, strict=False):
             doubt[:] = self._part_scale * (part(sites) - leader)

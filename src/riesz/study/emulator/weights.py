@@ -43,5 +43,5 @@ def unexplored(X: Array, space: Space) -> Array:
     With n draws, the probability beyond one end exceeds g with a chance of at most exp(−ng).
     """
     beyond = np.array([space.reference < X.min(0), space.reference > X.max(0)]).mean(1)
-    by_chance = np.log(beyond.size / provenance.FALSE_ALARM) / len(X)
+    by_chance = np.log(beyond.size / provenance.FALSE_ALARM) / len(np.unique(X, axis=0))
     return (beyond * (beyond > by_chance)).sum(0)

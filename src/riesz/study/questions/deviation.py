@@ -5,36 +5,54 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
-from riesz.study import bars, failures
+from riesz.study import bars, tails
 from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
+from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval, Question
-from riesz.study.questions.errors import Terms, plain_mean, shrunk
+from riesz.study.questions.errors import TINY, Terms, plain_mean, shrunk
+
+LEAST_SEEN = 0.01  # keeps the widening finite where one run, or none, holds all the variance
 
 
 class Variance(NamedTuple):
-    """In the units of `Moments`: the variance, its errors, and the left-out mean square error."""
+    """The variance and its errors, in the units of `Moments`.
+
+    Attributes
+    ----------
+    unexplained
+        The emulator's mean square error at runs that it has not seen.
+    seen
+        The share of the variance that rests neither on one run nor on values beyond all runs.
+        It is 0 where the variance may be infinite.
+    """
 
     value: Array
     terms: Terms
     unexplained: Array
+    seen: Array
 
 
 class Deviation(Question):
-    """The emulator's deviation, with what it leaves unexplained, or that of the runs alone."""
+    """The emulator's deviation, with what it leaves unexplained, or that of the runs alone.
+
+    A variance that comes from far tails is mostly underestimated, so the upper part of the
+    interval is divided by the share that the runs have `seen`.
+    """
 
     name = "standard deviation"
 
     def estimate(self, analysis: Analysis) -> Interval:
-        moments = analysis.moments
-        value, terms, _ = variance(analysis)
-        error = terms.half_width(analysis.confidence)
-        found = Interval(value, value - error, value + error, analysis.emulator.method)
+        moments, (value, terms, _, seen) = analysis.moments, variance(analysis)
+        relative = terms.half_width(analysis.confidence) / value.clip(TINY)
+        found = _lopsided(value, relative, seen, analysis.emulator.method)
         if analysis.plain:
-            found = found.or_narrower(analysis.cached("plain variance", lambda: _plain(analysis)))
+            plain = analysis.cached("plain variance", lambda: _plain(analysis))
+            relative = (plain.high - plain.value) / plain.value.clip(TINY)
+            found = found.or_narrower(_lopsided(plain.value, relative, seen, plain.method))
         if unknown := analysis.unknown:
             low, high, guess = (
-                (values.T - moments.mean).T / moments.unit[:, None]
+                (values - moments.mean[:, None]) / moments.unit[:, None]
                 for values in (unknown.low[:, None], unknown.high[:, None], unknown.guesses)
             )
             share, guessed = unknown.share_at_most, (guess**2).mean(1)
@@ -42,16 +60,21 @@ class Deviation(Question):
             lost = guessed + share * (high - low)[:, 0] ** 2
             found = found.widened(found.low - share * lost, found.high + share * gained)
         value, low, high = moments.unit * np.sqrt(np.clip(found[:3], 0, None))
+        lasting = moments.unit * np.sqrt(found.value.clip(0) + found.failures) - value
         # A region that n runs all missed has a probability below 3/n.
-        size, count = failures.reach(analysis.sample.rows), len(analysis.table)
-        high = np.where(analysis.flat, size * np.sqrt(bars.of_constant(np.ones(1), count)), high)
+        missed = np.sqrt(bars.of_constant(np.ones(1), len(analysis.table)))
+        high = np.where(analysis.flat, analysis.hidden * missed, high)
         value, low = (np.where(analysis.flat, 0, part) for part in (value, low))
-        lasting = moments.unit * (np.sqrt(found.value.clip(0) + found.failures)) - value
         return Interval(value, low, high, found.method, lasting)
 
 
 def variance(analysis: Analysis) -> Variance:
-    """Var f = Var f̂ + E[ψδ] + E δ², where ψ = 2(f̂ − μ)."""
+    """Var f = Var f̂ + E[ψδ] + E δ², where ψ = 2(f̂ − μ).
+
+    The last two terms are estimated by the mean of (y − μ)² − (ŷ − μ)² over the runs. With the
+    emulator's own ŷ that finds noise, but nothing that it interpolates. With left-out ones it finds
+    that too, and overstates it, since leaving a run out opens a gap. So half of that is taken.
+    """
 
     def computed() -> Variance:
         moments, emulator, (_, rows, weights) = analysis.moments, analysis.emulator, analysis.sample
@@ -59,19 +82,39 @@ def variance(analysis: Analysis) -> Variance:
             values / moments.unit[:, None]
             for values in (rows - moments.mean[:, None], emulator.left_out, emulator.residuals)
         )
-        # That is (y − μ)² − (ŷ − μ)², for the prediction ŷ that left the run out.
-        changes = left_out * (2 * centred - left_out)
+        changes, noise = (errors * (2 * centred - errors) for errors in (left_out, residuals))
         unexplained, total = left_out**2 @ weights, changes @ weights
         standard_error = np.linalg.norm((changes - total[:, None]) * weights, axis=1)
-        value = moments.variance + shrunk(total, unexplained, standard_error)
+        missed = shrunk(total, unexplained, standard_error).clip(0, unexplained)
+        value = moments.variance + np.maximum(noise @ weights, missed / 2 * emulator.is_checked)
+
         rivals = moments.doubted(moments.expansion.degrees.any(1)[None])[:, 0]
         # Noise is the same in a residual whether or not its run is left out, and is no doubt.
         doubtful = (unexplained - residuals**2 @ weights).clip(0)
         integration = nets.half_width(moments.variances) + len(weights) * np.spacing(value)
         terms = Terms(standard_error, np.linalg.norm(rivals, axis=0), doubtful, integration)
-        return Variance(value.clip(0), terms, unexplained)
+
+        spread = (emulator.outputs(moments.components).T - moments.mean) / moments.unit
+        beyond = moments.net[1] @ (spread**2 - spread.clip(centred.min(1), centred.max(1)) ** 2)
+        beyond /= (moments.net[1] @ spread**2).clip(TINY)
+        doubted = np.array([beyond, (centred**2 * weights).max(1) / value.clip(TINY)])
+        seen = (1 - doubted).clip(LEAST_SEEN**0.5, 1).prod(0)
+        # If even the emulator's squares have too heavy a tail to average, there may be no variance.
+        squares = RunningMoments(ordered=False)
+        squares.add(spread**2 * moments.net[1][:, None])
+        endless = (squares.tail.index > tails.HEAVY) & (beyond > 1 / 2)
+        return Variance(value, terms, unexplained, np.where(endless, 0, seen))
 
     return analysis.cached("variance", computed)
+
+
+def _lopsided(value: Array, relative: Array, seen: Array, method: str) -> Interval:
+    """The deviation is multiplied and divided by 1 plus its relative error, half the variance's."""
+    with np.errstate(all="ignore"):
+        high = np.where(
+            np.isinf(relative) | (seen == 0), np.inf, value * (1 + relative / seen / 2) ** 2
+        )
+        return Interval(value, value / (1 + relative / 2) ** 2, high, method)
 
 
 def _plain(analysis: Analysis) -> Interval:

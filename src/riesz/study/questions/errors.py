@@ -22,6 +22,8 @@ from riesz.study.analysis import Analysis
 from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval
 
+TINY = np.finfo(float).tiny
+
 
 class Terms(NamedTuple):
     """Those terms, before their factors."""
@@ -46,7 +48,7 @@ def shrunk(correction: Array, size: Array, standard_error: Array) -> Array:
     The runs give an unbiased correction of a plug-in estimate (the one-step estimator). It pays
     only where the bias that it removes is larger than the noise that it adds.
     """
-    return correction * size**2 / (size**2 + standard_error**2 + np.finfo(float).tiny)
+    return correction * size**2 / (size**2 + standard_error**2 + TINY)
 
 
 def plain_mean(analysis: Analysis, rows: Array) -> Interval:

@@ -14,11 +14,12 @@ from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
 from riesz.study.emulator.emulator import Emulator
 from riesz.study.emulator.lines import refined
-from riesz.study.questions.errors import Terms, shrunk
+from riesz.study.questions.errors import TINY, Terms, shrunk
 from riesz.surrogates.selection import SEPARATE_ROWS
 
 FOCUSED, PILOT, MOST_PILOTS = 2**14, 2**12, 12  # points and rounds of importance sampling
 ELITE = 256  # points of a net from which the next is aimed, or on which a level set is averaged
+BAND = 0.25  # the slope of a law is taken over this much either side, in the log of its tail
 NEIGHBOURS = 8  # the fewest runs whose residuals stand for those at a level
 
 
@@ -29,14 +30,19 @@ class Tally:
         order = np.argsort(-values)
         self.values, self.weights = values[order], weights[order]
         self._beyond = np.r_[0, np.cumsum(self.weights)]
+        self._middles = self._beyond[1:] - self.weights / 2
 
     def beyond(self, level: float) -> float:
-        """The probability of a value above this."""
-        return min(self._beyond[np.searchsorted(-self.values, -level)], 1.0)
+        """The probability of a value above this. Between two values, it is `level`'s inverse."""
+        above = np.searchsorted(-self.values, -level)
+        if above in (0, len(self.values)) or self.values[above] == level:
+            return min(self._beyond[above], 1.0)
+        pair = [above, above - 1]
+        return min(np.interp(level, self.values[pair], self._middles[pair]), 1.0)
 
     def level(self, mass: float) -> float:
         """The value that is exceeded with this probability."""
-        return float(np.interp(mass, self._beyond[1:] - self.weights / 2, self.values))
+        return float(np.interp(mass, self._middles, self.values))
 
 
 class Level(NamedTuple):
@@ -68,38 +74,35 @@ def level_of(
         law = Tally(values, net.weights)
         at = law.level(mass) if np.isnan(value) else value
         beyond = law.beyond(at) if np.isnan(mass) else mass
-        spread = nets.half_width(nets.by_replicate((values > at) * net.weights))
-
-        near = np.argpartition(np.abs(values - at), ELITE)[:ELITE]
-        doubts = emulator.loadings[output] @ _doubts(analysis, net, near)
-        rivals = np.hypot.reduce(doubts @ net.weights[near] / net.weights[near].sum())
+        # Near the level, the probability beyond y falls as exp(−y/λ).
+        scale = (law.level(beyond / np.exp(BAND)) - law.level(beyond * np.exp(BAND))) / (2 * BAND)
 
         left_out, weights = sign * emulator.left_out[output], analysis.sample.weights
         predicted = sign * analysis.sample.rows[output] - left_out
         shares = _shares_near(predicted, weights, at, law.level(min(2 * beyond, 0.75)))
-        standard_error = np.hypot.reduce(shares * left_out)
-        local = np.hypot.reduce(np.sqrt(shares) * left_out)
-        # Noise of variance s² raises a level by s²/2λ, where the density falls as exp(−y/λ).
-        scale = law.level(beyond / np.e) - law.level(beyond)
-        second = local * (local / (2 * scale + local / 2 + np.finfo(float).tiny))
+        standard_error, local = (np.hypot.reduce(shares**power * left_out) for power in (1, 0.5))
+        # Errors of variance s² raise the level by s²/2λ, or by a multiple of s if they are large.
+        second = local * (local / (2 * scale + local / 2 + TINY))
         noisy = Tally(values + _drawn(predicted, left_out, weights, values, rng), net.weights)
-        shift = noisy.level(beyond) - law.level(beyond) if beyond else 0.0
-        unit = max(second, standard_error, np.finfo(float).tiny)
-        shift = shrunk(np.array(shift), second / unit, standard_error / unit)
+        shift = np.clip(noisy.level(beyond) - law.level(beyond), -second, second) * (beyond > 0)
+        unit = max(second, standard_error, TINY)
+        shift = shrunk(shift, second / unit, standard_error / unit) * emulator.is_checked
 
-        def width(spread: float) -> float:
-            return (law.level(beyond - spread) - law.level(beyond + spread)) / 2
-
-        # The net is refined for as long as its own error is not well below the emulator's.
-        integration, enough = width(spread), np.hypot.reduce([standard_error, rivals, second])
-        if integration > enough and len(emulator.centre) <= SEPARATE_ROWS:
+        rivals = _rivals(analysis, output, net, np.abs(values - at))
+        spread = nets.half_width(nets.by_replicate((values > at) * net.weights))
+        steps = law.level(beyond - spread) - at, at - law.level(beyond + spread)
+        integration = max(steps) if 0 < beyond < 1 else 0.0
+        # Where the law has atoms or gaps, λ does not say how far a change of mass moves the level.
+        smooth = scale * spread / 2 < beyond * np.mean(steps) < 2 * scale * spread
+        enough = np.hypot.reduce([standard_error, rivals, second]) / 2
+        if integration > enough and smooth and len(emulator.centre) <= SEPARATE_ROWS:
             evaluate = partial(_values, emulator, output, sign)
             masses = refined(evaluate, net, values, at, spread * enough / integration, rng)
-            if (finer := nets.half_width(masses)) < spread:
-                # The slope is taken over a band that holds many points.
-                band = max(spread, beyond / ELITE**0.5)
-                shift += (masses.mean() - beyond) * width(band) / band
-                integration = finer * width(band) / band
+            if 0 < (finer := nets.half_width(masses)) < spread:
+                # The net's own errors leave λ uncertain too.
+                step = scale * np.log(masses.mean() / beyond)
+                integration = np.hypot(scale * finer, step * spread / BAND) / beyond
+                shift += step
         terms = Terms(standard_error, rivals, second, integration + 2 * np.spacing(abs(at)))
         return Level(law, at, beyond, float(shift), terms)
 
@@ -108,7 +111,7 @@ def level_of(
 
 def half_width(level: Level, confidence: float) -> float:
     """How far off the emulator may be at the level."""
-    unit = max(*level.terms, np.finfo(float).tiny)
+    unit = max(*level.terms, TINY)
     return float(unit * Terms(*(np.array(level.terms) / unit)).half_width(confidence))
 
 
@@ -159,11 +162,20 @@ def _output(emulator: Emulator, output: int, sign: int, components: Array) -> Ar
     return sign * found.clip(emulator.limits[0][output], emulator.limits[1][output])
 
 
-def _doubts(analysis: Analysis, net: nets.Net, points: Array) -> Array:
-    """The emulator's doubts at some points of a net. A shared net has them computed once."""
-    if net.U is not analysis.moments.net[0]:
-        return analysis.emulator.doubts(net.U[points])
-    return analysis.cached("doubts", lambda: analysis.emulator.doubts(net.U))[..., points]
+def _rivals(analysis: Analysis, output: int, net: nets.Net, gaps: Array) -> float:
+    """How far the emulator's doubts move the level: by their mean over the points nearest to it.
+
+    A few doubts may all average out there by chance. So their size there is added, as it would
+    average out over the about √n runs that a level set passes.
+    """
+    emulator, near = analysis.emulator, np.argpartition(gaps, ELITE)[:ELITE]
+    if net.U is analysis.moments.net[0]:
+        doubts = analysis.cached("doubts", lambda: emulator.doubts(net.U))[..., near]
+    else:
+        doubts = emulator.doubts(net.U[near])
+    doubts, shares = emulator.loadings[output] @ doubts, net.weights[near] / net.weights[near].sum()
+    size = np.hypot.reduce(doubts * np.sqrt(shares), axis=None)
+    return np.hypot(np.hypot.reduce(doubts @ shares), size / len(analysis.sample.points) ** 0.25)
 
 
 def _shares_near(predicted: Array, weights: Array, level: float, inner: float) -> Array:

@@ -1,17 +1,28 @@
 """The mean of the output."""
 
+from dataclasses import replace
+from functools import reduce
+
 import numpy as np
 
+from riesz.checks import Array
 from riesz.study import failures
 from riesz.study.analysis import Analysis
+from riesz.study.answer import Answer
+from riesz.study.designs.adaptive import AdaptiveDesign
 from riesz.study.designs.filling import Filling
 from riesz.study.emulator import nets
 from riesz.study.estimator import Estimator
+from riesz.study.experiment import Experiment
+from riesz.study.goal import FIRST_COUNT, Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval, Question
 from riesz.study.questions.errors import Terms, plain_mean
+from riesz.study.result import IntegrationResult
+from riesz.study.runs import EvaluationError, open_runs
 from riesz.study.runs.table import ADDED
 from riesz.study.samples import from_draws
+from riesz.study.stopping import run_until_stopped
 
 
 class Mean(Question):
@@ -21,48 +32,92 @@ class Mean(Question):
     """
 
     name = "mean"
+    most_evals = 2**20
 
     def estimate(self, analysis: Analysis) -> Interval:
-        found = analysis.cached(self.name, lambda: _by_estimator(analysis))
-        if not found or found[1] < len(analysis.table):
-            others = [_by_emulator(analysis)]
-            if analysis.plain:
-                others.append(plain_mean(analysis, analysis.plain.rows))
-        else:
-            others = []
-        best, *rest = [found[0], *others] if found else others
-        for other in rest:
-            best = best.or_narrower(other)
+        found, used = analysis.cached(self.name, lambda: _by_estimator(analysis))
+        if self.name in analysis.settled and not analysis.unknown:
+            found = [*found, Interval(*analysis.settled[self.name][1:])]
+            used = max(used, analysis.settled[self.name][0])
+        if used < len(analysis.table):
+            found = [*found, _by_emulator(analysis)]
+            found += [plain_mean(analysis, analysis.plain.rows)] if analysis.plain else []
+        best = reduce(Interval.or_narrower, found)
         if unknown := analysis.unknown:
-            reach = failures.reach(analysis.sample.rows)
-            guess = unknown.guesses.mean(1)
-            below, above = (
-                np.maximum(reach, gap) for gap in (guess - unknown.low, unknown.high - guess)
+            # As for `integrate_samples`, but from the emulator's guess and so on each side apart.
+            low, high = failures.possible(analysis.sample.rows)
+            low, high = np.minimum(low, unknown.low), np.maximum(high, unknown.high)
+            guess, share = unknown.guesses.mean(1), unknown.share_at_most
+            best = best.widened(
+                best.low - share * (guess - low), best.high + share * (high - guess)
             )
-            share = unknown.share_at_most
-            best = best.widened(best.low - share * below, best.high + share * above)
-        return best
+        is_event = ~analysis.flat & np.isin(analysis.rows[:, ~analysis.table.failed], (0, 1)).all(1)
+        return best.within(np.where(is_event, 0, -np.inf), np.where(is_event, 1, np.inf))
+
+    def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
+        """By the loop of `integrate`, unless runs have failed or most came from elsewhere."""
+        table = experiment.table
+        if (~table.failed).sum() >= FIRST_COUNT:
+            analysis = experiment.analysis
+            if reason := self.ending(analysis, found := self.estimate(analysis), goal):
+                return self.answer(analysis, found, reason, goal)
+        room = goal.max_evals - np.count_nonzero(table.places < 0)
+        fresh = not table.failed.any() and (table.places == ADDED).sum() < FIRST_COUNT <= room
+        if not (fresh and (result := _integral(experiment, replace(goal, max_evals=room), goal))):
+            return super().pursue(experiment, goal)
+        count, message = len(experiment.table), result.message
+        parts = (np.ravel(part) for part in (result.estimate, *result.interval))
+        experiment.settled[self.name] = count, *parts, result.method
+        if note := experiment.analysis.failure_note:
+            message += f" {note}"
+        ending = result.converged, result.status, message, count, result.method
+        return Answer(self.name, result.estimate, result.interval, goal.confidence, *ending)
 
 
-def _by_estimator(analysis: Analysis) -> tuple[Interval, int] | None:
+def _integral(experiment: Experiment, goal: Goal, whole: Goal) -> IntegrationResult | None:
+    """What `integrate` finds, given the runs in hand. None if a run that it needs fails."""
+    table, faults = experiment.table, []
+
+    def model(X: Array) -> Array:
+        if faults or len(experiment.table) + len(X) > whole.max_evals:
+            return np.full(len(X), np.nan)
+        try:
+            return experiment.evaluate(X)
+        except EvaluationError as error:
+            faults.append(error)
+            return np.full(len(X), np.nan)
+
+    with open_runs(model, experiment.measure, seed=experiment.seed) as runs:
+        if len(table):
+            runs.remember(table.points, table.values)
+        try:
+            result = run_until_stopped(AdaptiveDesign(runs, goal).interims(), goal)
+        except EvaluationError:
+            result = None
+    if faults:
+        raise faults[0]
+    return result
+
+
+def _by_estimator(analysis: Analysis) -> tuple[list[Interval], int]:
     """The mean from the whole start of the design or from the added draws, and their number."""
     table, measure, confidence = analysis.table, analysis.measure, analysis.confidence
     order = np.flatnonzero((table.places >= 0) & ~table.failed)
     order = order[np.argsort(table.places[order])]
     order = order[table.places[order] == np.arange(len(order))]
     added = np.flatnonzero((table.places == ADDED) & ~table.failed & analysis.added_follow)
-    if max(len(order), len(added)) < 2 or table.failed.any():
-        return None
+    if max(len(order), len(added)) < 2 or analysis.unknown:
+        return [], 0
     if len(added) > len(order):
         X, y = table.points[added], analysis.rows.T[added]
         result = from_draws(X, y, measure, confidence, np.random.default_rng(0))
-        return Interval(result.estimate, *result.interval, result.method), len(added)
+        return [Interval(result.estimate, *result.interval, result.method)], len(added)
     _, U, log_weights = Filling(measure, analysis.seed).at(np.arange(len(order)))
     estimator = Estimator(RunningMoments(), analysis.space.latent)
     estimator.add(analysis.rows.T[order], table.points[order], U, log_weights)
     found = estimator.interim(confidence, last=True)
     ends = found.estimate - found.error, found.estimate + found.error
-    return Interval(found.estimate, *ends, found.method), len(order)
+    return [Interval(found.estimate, *ends, found.method)], len(order)
 
 
 def _by_emulator(analysis: Analysis) -> Interval:
@@ -73,5 +128,5 @@ def _by_emulator(analysis: Analysis) -> Interval:
     rivals = np.linalg.norm(moments.doubts[..., 0], axis=0)
     terms = Terms(left_out, rivals, 0 * value, nets.half_width(moments.means))
     error = moments.unit * terms.half_width(analysis.confidence) + 2 * np.spacing(np.abs(value))
-    error = np.where(analysis.flat, 3 * failures.reach(analysis.sample.rows) / len(weights), error)
+    error = np.where(analysis.flat, 3 * analysis.hidden / len(weights), error)
     return Interval(value, value - error, value + error, emulator.method)

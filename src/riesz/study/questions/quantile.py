@@ -6,7 +6,6 @@ import numpy as np
 
 from riesz.checks import as_finite
 from riesz.errors import InputError
-from riesz.study import failures
 from riesz.study.analysis import Analysis
 from riesz.study.questions import levels
 from riesz.study.questions.base import Interval, Question
@@ -42,7 +41,7 @@ def _of_output(analysis: Analysis, output: int, probability: float) -> Interval:
         found = found.or_narrower(_of_runs(analysis, output, sign, mass).within(least, most))
     if analysis.flat[output]:
         # A region that n runs all missed has a probability below 3/n.
-        change = failures.reach(analysis.sample.rows[output, None])[0]
+        change = analysis.hidden[output]
         return _signed(found._replace(high=value + change * (mass * len(analysis.table) < 3)), sign)
     found = found.within(least, most)
     if unknown := analysis.unknown:

@@ -20,7 +20,7 @@ from riesz.study.emulator import nets
 from riesz.study.questions import shares
 from riesz.study.questions.base import Interval, Question
 from riesz.study.questions.deviation import variance
-from riesz.study.questions.errors import Terms
+from riesz.study.questions.errors import TINY, Terms
 
 # They set the computing time, and the error that they leave is in the interval.
 MOST_POINTS, MOST_ORDERS = 2**17, 2**10
@@ -40,7 +40,7 @@ class Shapley(Question):
             return _independent(analysis) if factor is None else _dependent(analysis, factor)
 
         found = shares.bounded(analysis, analysis.cached(self.name, computed))
-        value = found.value / found.value.sum(0).clip(shares.TINY)
+        value = found.value / found.value.sum(0).clip(TINY)
         return found._replace(
             value=value, low=np.minimum(found.low, value), high=np.maximum(found.high, value)
         )
@@ -58,11 +58,15 @@ def _independent(analysis: Analysis) -> shares.Shares:
     moments = analysis.moments
     involved, (first, total) = moments.expansion.degrees.T > 0, moments.frozen
     joint = total - first
-    whole = (moments.remainders - first.sum(1)).mean(0) / joint.mean(0).sum(0).clip(shares.TINY)
+    whole = (moments.remainders - first.sum(1)).mean(0) / joint.mean(0).sum(0).clip(TINY)
     part = whole.clip(1 / max(len(involved), 2), 1 / 2)
     slack = joint.mean(0).clip(0) * (1 / 2 - part)
     return shares.of_terms(
-        analysis, involved / involved.sum(0).clip(1), first + part * joint, slack
+        analysis,
+        involved / involved.sum(0).clip(1),
+        first + part * joint,
+        slack,
+        np.full((len(involved), 1), 1 / 2),
     )
 
 
@@ -108,14 +112,16 @@ def _dependent(analysis: Analysis, factor: Array) -> shares.Shares:
         later = earlier
     every = len(orders) == math.factorial(dim)
     sums += exact.mean(0) if every else exact.reshape(nets.REPLICATES, -1, *exact.shape[1:]).mean(1)
-    replicates = sums / sums.sum(1, keepdims=True).clip(shares.TINY)
+    replicates = sums / sums.sum(1, keepdims=True).clip(TINY)
 
     # The influence function of a share S has a norm of at most √S(1 − S) times that of log V.
     value, of_variance = replicates.mean(0).clip(0, 1), variance(analysis).terms
-    norm = np.sqrt(value * (1 - value)) / moments.variance.clip(shares.TINY)
+    norm = np.sqrt(value * (1 - value)) / moments.variance.clip(TINY)
     errors = of_variance.left_out * norm, of_variance.rivals * norm, 0 * value
     terms = Terms(*errors, nets.half_width(replicates) + count * np.finfo(float).eps)
-    return shares.Shares(value, terms, value, 2 * norm * np.sqrt(moments.variance))
+    return shares.Shares(
+        value, terms, value, np.ones((dim, 1)), 2 * norm * np.sqrt(moments.variance)
+    )
 
 
 def _orders(dim: int, rng: np.random.Generator) -> Array:

@@ -11,9 +11,7 @@ from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
 from riesz.study.questions.base import Interval
 from riesz.study.questions.deviation import variance
-from riesz.study.questions.errors import Terms
-
-TINY = np.finfo(float).tiny
+from riesz.study.questions.errors import TINY, Terms
 
 
 class Shares(NamedTuple):
@@ -22,9 +20,11 @@ class Shares(NamedTuple):
     Attributes
     ----------
     terms : Terms
-        Their errors. `unexplained` is filled in later, since it differs between the two ends.
+        Their errors. `bounded` allows for what is unexplained, which differs between the two ends.
     fine
         The same shares of the emulator's finest detail.
+    reach : (shares, 1) array
+        How much of the variance that the emulator does not explain may belong to each.
     exposure
         The mean size of their influence function where runs failed.
     """
@@ -32,19 +32,23 @@ class Shares(NamedTuple):
     value: Array
     terms: Terms
     fine: Array
+    reach: Array
     exposure: Array
 
 
 @serial_blas()
-def of_terms(analysis: Analysis, shares: Array, remainders: Array, slack: Array | float) -> Shares:
+def of_terms(
+    analysis: Analysis, shares: Array, remainders: Array, slack: Array | float, reach: Array
+) -> Shares:
     """Given the share of each term of the expansion, and those of its remainder to within `slack`.
 
     The influence function is ψ = 2(f̂ᵤ − S(f̂ − μ))/V, where f̂ᵤ has those shares of the terms.
     """
     moments, (X, _, weights) = analysis.moments, analysis.sample
-    total, varying = moments.variances.clip(TINY), moments.expansion.degrees.any(1)
-    replicates = (moments.part(shares) + remainders) / total[:, None]
-    value, whole = replicates.mean(0), total.mean(0)
+    parts, varying = moments.part(shares) + remainders, moments.expansion.degrees.any(1)
+    whole = np.where(moments.variance > 0, moments.variance, np.inf)
+    value = parts.mean(0) / whole
+    replicates = (parts - value * moments.variances[:, None]) / whole
     doubted = moments.doubted(shares) - value * moments.doubted(varying[None])
     left_out = analysis.emulator.left_out / moments.unit[:, None]
 
@@ -67,7 +71,7 @@ def of_terms(analysis: Analysis, shares: Array, remainders: Array, slack: Array 
     squares = moments.coefficients**2 * varying
     counts = squares / (squares + variance(analysis).unexplained[:, None] / len(X) + TINY)
     fine = shares @ counts.T / counts.sum(1).clip(TINY)
-    return Shares(value, errors, fine, influences(failed, np.array(1 / len(failed)), 1))
+    return Shares(value, errors, fine, reach, influences(failed, np.array(1 / len(failed)), 1))
 
 
 def bounded(analysis: Analysis, found: Shares) -> Interval:
@@ -76,21 +80,21 @@ def bounded(analysis: Analysis, found: Shares) -> Interval:
     The estimate shares u out as the emulator's finest detail is. Failed runs add to u as much as
     values like those of the other runs would, and act through ψ as the residuals do.
     """
-    moments, (corrected, _, unexplained) = analysis.moments, variance(analysis)
+    moments, (corrected, _, unexplained, seen) = analysis.moments, variance(analysis)
     whole = moments.variance.clip(TINY)
 
     def with_more(more: Array, share: Array | float) -> Array:
         return found.value + (share - found.value) * (more / (whole + more))
 
     value = with_more((corrected - whole).clip(0), found.fine)
-    error = found.terms.half_width(analysis.confidence)
+    error = found.terms.half_width(analysis.confidence) / np.where(seen > 0, seen, 1) + (seen == 0)
     most = factors.STUDY_UNSHARED * unexplained
     low, high = (
         value + side * np.hypot(error, (side * (with_more(most, end) - value)).clip(0))
-        for side, end in ((-1, 0), (1, 1))
+        for side, end in ((-1, 0), (1, found.value + found.reach * (1 - found.value)))
     )
     # A share below u may be nothing but the emulator's own error.
-    low = np.where(found.value * whole < most, 0, low)
+    low = np.where(found.value * whole < most * found.reach, 0, low)
     interval = Interval(value, low, high, analysis.emulator.method)
     if unknown := analysis.unknown:
         guesses = (unknown.guesses - moments.mean[:, None]) / moments.unit[:, None]

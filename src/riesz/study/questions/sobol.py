@@ -71,4 +71,7 @@ def _shares(analysis: Analysis) -> shares.Shares:
     half = np.minimum(joint[left], joint[right]) / 2
     remainders = np.concatenate([first, total, np.broadcast_to(half, (len(first), *half.shape))], 1)
     slack = np.vstack([0 * joint, 0 * joint, half])
-    return shares.of_terms(analysis, rows.astype(float), remainders, slack)
+    # The effect of one input is learned from all n runs, so what is unexplained is mostly joint.
+    alone, dim = len(analysis.sample.points) ** -0.5, len(involved)
+    reach = np.repeat([alone, 1, max(alone, 2 / dim)], [dim, dim, len(left)])[:, None]
+    return shares.of_terms(analysis, rows.astype(float), remainders, slack, reach)

@@ -150,6 +150,10 @@ class Runs:
                     while held and not must_work:
                         yield self._recorded_failure(X, held.pop())
 
+    def remember(self, points: Array, values: Array) -> None:
+        """Answer with these runs where they are asked for, as with those of a checkpoint."""
+        self._recall, self.shape = Recall(points, values), values.shape[1:]
+
     def pass_over(self, X: Array) -> None:
         """Leave the recorded runs at these points out of later answers, as they are in hand."""
         for _ in self._taken(X, failures=True):
