@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from calibration.integrands.laws import quantiles
 from calibration.studies.reference import LEVEL, reference
 
 COUNTS = {64: 0.5, 256: 0.4, 1024: 0.1}  # each number of runs, and its share of the problems
-RANDOM_SHARE = 0.2
+RANDOM_SHARE, PREDICTIONS = 0.2, 100
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,19 @@ class Problem:
                 known[name].nearest(answer.estimate), answer.estimate, *answer.interval, scale
             )
 
+        U = np.random.default_rng(0).random((PREDICTIONS, len(self.model.inputs)))
+        X = quantiles(self.model.inputs, U)
+        truth, predicted = self.model.f(X), study.predict(X)
+        # The doubts at these points are the one costly thing that a study does not keep.
+        emulator = study.analysis.emulator
+        doubts = emulator.doubts_at(X)
+
         def answers() -> Answers:
             found = {"quantile": judged("quantile", study.quantile(LEVEL), scale)}
+            with patch.object(emulator, "doubts_at", lambda _: doubts):
+                margin = study.analysis.margin(X)[0]
+            ends = predicted - margin, predicted + margin
+            found["prediction"] = Answer(truth, predicted, *ends, scale)
             if self.model.finite_variance:
                 indices = study.sobol()
                 found["deviation"] = judged("deviation", study.std(), scale)

@@ -46,6 +46,8 @@ STUDY_RIVALS = 1.0
 STUDY_UNEXPLAINED = 0.5
 # Multiplies that unexplained variance, where it may belong to any input.
 STUDY_UNSHARED = 1.5
+# Multiplies the size of the surrogates' disagreement at a point, in a prediction.
+STUDY_PREDICTION = 1.3
 
 # Inversion: a signed curve
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of

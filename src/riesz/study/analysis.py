@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.measures import Measure
-from riesz.study import failures
+from riesz.study import bars, failures
 from riesz.study.designs import provenance
 from riesz.study.designs.filling import Filling
 from riesz.study.emulator import weights as weighting
@@ -201,13 +202,23 @@ class Analysis:
         return failures.described(table.points, table.failed, self.names, table.reasons.tolist())
 
     def margin(self, X: Array) -> Array:
-        """The half-width of a prediction at each point, with shape (outputs, n)."""
+        """The half-width of a prediction at each point, with shape (outputs, n).
+
+        One part is the same everywhere: the noise that the residuals show at this confidence, or
+        the median left-out error. The other is the size of the emulator's doubts at the point.
+        """
         emulator, weights = self.emulator, self.sample.weights
-        sizes = np.abs(emulator.left_out)
         level = min(self.confidence * (1 + weights @ weights), 1)
-        typical = np.quantile(sizes, level, axis=1, weights=weights, method="inverted_cdf")
+        noise = emulator.residuals if emulator.is_checked else emulator.left_out
+        typical = np.maximum(
+            *(
+                np.quantile(np.abs(errors), share, 1, weights=weights, method="inverted_cdf")
+                for errors, share in ((noise, level), (emulator.left_out, 0.5))
+            )
+        )
         local = np.hypot.reduce(emulator.loadings @ emulator.doubts_at(X), axis=0)
-        return np.maximum(typical[:, None], 2 * local)
+        local *= factors.STUDY_PREDICTION * bars.widening(self.confidence)
+        return np.hypot(typical[:, None], local) + 2 * np.spacing(np.abs(emulator.centre[:, None]))
 
     def _sample(self, runs: Array) -> Sample:
         """These runs, with repeats merged, since a repeat would check nothing."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ from riesz.study.runs import Runs, open_runs
 from riesz.study.runs.attempt import gathered
 from riesz.study.runs.ledger import as_seed
 from riesz.study.runs.model import MOST_FAILURES_IN_A_ROW, Outcome
+from riesz.study.runs.recall import Recall
 from riesz.study.runs.table import CHOSEN, RunTable
 
 
@@ -95,6 +97,8 @@ class Experiment:
     def extend(self, count: int) -> None:
         """Run the design's next points, until there are this many runs."""
         places = self.free_places(max(count - len(self.table), 0))
+        while len(places) and self._adopt(places):
+            places = self.free_places(len(places))
         if len(places):
             # Points that are spread evenly all fail only if the model is broken.
             broken = self.table.failed.all() or len(places) >= MOST_FAILURES_IN_A_ROW
@@ -146,6 +150,18 @@ class Experiment:
                 yield runs
             finally:
                 self._open, self.reused = None, self.reused + runs.reused
+
+    def _adopt(self, places: Array) -> bool:
+        """Give these places to any runs that a question took from them out of turn."""
+        chosen = np.flatnonzero(self.table.places == CHOSEN)
+        if not len(chosen):
+            return False
+        found, rows = Recall(self.table.points[chosen], chosen).take(self.design.at(places).X)
+        if len(rows):
+            renumbered = self.table.places.copy()
+            renumbered[rows] = places[found]
+            self.table = replace(self.table, places=renumbered)
+        return bool(len(rows))
 
     def _run(self, X: Array, places: Array, *, must_work: bool) -> None:
         """What has finished is kept, even if the batch is interrupted."""

@@ -9,7 +9,7 @@ from riesz.files.atomic import PathLike
 from riesz.measures import stored
 from riesz.study.experiment import Experiment
 from riesz.study.rare.draws import Draws
-from riesz.study.runs.table import RunTable
+from riesz.study.runs.table import ADDED, RunTable
 
 KEY = "study"
 
@@ -49,5 +49,10 @@ def load(path: PathLike) -> tuple[Experiment, dict[str, Any]]:
         experiment.memory.record(Draws(**draws))
     experiment.settled = fields.get("settled", {})
     reasons = np.array(fields["reasons"], object)
-    experiment.table = RunTable(fields["points"], fields["values"], reasons, fields["places"])
+    # The numbers are those of the design that was, so only points that are still on it keep theirs.
+    points, places = fields["points"], fields["places"].copy()
+    if (on := places >= 0).any():
+        kept = experiment.design.holds(points[on], places[on])
+        places[on] = places[on] if kept else ADDED
+    experiment.table = RunTable(points, fields["values"], reasons, places)
     return experiment, fields["notes"]

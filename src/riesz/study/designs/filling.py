@@ -1,5 +1,7 @@
 """The points of a study's design, by their number in it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from riesz.checks import Array
@@ -23,6 +25,15 @@ class Filling:
         first, last = (places.min(), places.max()) if len(places) else (0, 0)
         return Points(*(part[places - first] for part in self._net.points(first, last + 1)))
 
+    def holds(self, X: Array, places: Array) -> bool:
+        """Whether these rows are the points with these numbers."""
+        return bool((np.abs(X - self.at(places).X) <= REWRITTEN * self._scale).all())
+
+    @cached_property
+    def _scale(self) -> Array:
+        quartiles = np.quantile(self._net.points(0, REFERENCE).X, [0.25, 0.75], axis=0)
+        return np.where(quartiles[0] < quartiles[1], np.ptp(quartiles, axis=0), 1)
+
     def recognised(self, X: Array, places: Array) -> Array:
         """For each row of X, which of these places it is, or `ADDED`.
 
@@ -31,8 +42,7 @@ class Filling:
         from scipy.spatial import KDTree
 
         found = np.full(len(X), ADDED)
-        quartiles = np.quantile(self._net.points(0, REFERENCE).X, [0.25, 0.75], axis=0)
-        scale = np.where(quartiles[0] < quartiles[1], np.ptp(quartiles, axis=0), 1)
+        scale = self._scale
         # On a line, the places themselves are only 1/n apart.
         reach = min(REWRITTEN, len(places) ** (-1 / self.measure.dim) / 8)
         gaps, nearest = KDTree(self.at(places).X / scale).query(

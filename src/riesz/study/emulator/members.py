@@ -71,7 +71,7 @@ def members_for(sites: Sites, rows: Array, zero: float) -> list[Member]:
     free = ridge.FAMILY, metric.FAMILY
     first = {
         family.name: tried(Recipe(family, "scores" if family in free else "law"))
-        for family in dict.fromkeys([*selection.FAMILIES, metric.FAMILY])
+        for family in selection.FAMILIES
     }
     if len(rows) > 1:
         return found
@@ -79,10 +79,12 @@ def members_for(sites: Sites, rows: Array, zero: float) -> list[Member]:
         tried(Recipe(family, "plain"))
     if base := first.get(product.FAMILY.name):
         tried(Recipe(kernel.FAMILY, "law", base=base.recipe), base)
+    if len(np.unique(rows)) == 2:
+        return found  # Every warp of two values is linear in them.
     if warps.keeps_sign(rows, zero):
         for family in (*free, kernel.FAMILY):
             tried(Recipe(family, "log", warps.Warp.of(rows, zero, 0)))
-    if (unwarped := first[metric.FAMILY.name]) and (
+    if (unwarped := first.get(metric.FAMILY.name)) and (
         warp := _best_warp(unwarped, sites, rows, zero)
     ):
         for family in free:

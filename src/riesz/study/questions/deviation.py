@@ -7,11 +7,15 @@ import numpy as np
 from riesz.checks import Array
 from riesz.study import bars, tails
 from riesz.study.analysis import Analysis
+from riesz.study.candidate import FEWEST_POINTS
 from riesz.study.emulator import nets
 from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval, Question
 from riesz.study.questions.errors import TINY, Terms, plain_mean, shrunk
 
+# Values jump if a gap of this share of their range has this many runs on either side. Among n
+# values that fill their range evenly, that has a chance of about n(1 − JUMP)ⁿ.
+JUMP, SIDE = 1 / 3, 4
 LEAST_SEEN = 0.01  # keeps the widening finite where one run, or none, holds all the variance
 
 
@@ -86,7 +90,11 @@ def variance(analysis: Analysis) -> Variance:
         unexplained, total = left_out**2 @ weights, changes @ weights
         standard_error = np.linalg.norm((changes - total[:, None]) * weights, axis=1)
         missed = shrunk(total, unexplained, standard_error).clip(0, unexplained)
-        value = moments.variance + np.maximum(noise @ weights, missed / 2 * emulator.is_checked)
+        spread = (emulator.outputs(moments.components).T - moments.mean) / moments.unit
+        blur, step = _at_a_jump(centred, spread, moments.net.weights)
+        missed = np.max([noise @ weights, missed / 2 * emulator.is_checked, blur], axis=0)
+        value, unexplained = moments.variance + missed, np.maximum(unexplained, blur)
+        standard_error = np.hypot(standard_error, step)
 
         rivals = moments.doubted(moments.expansion.degrees.any(1)[None])[:, 0]
         # Noise is the same in a residual whether or not its run is left out, and is no doubt.
@@ -94,18 +102,37 @@ def variance(analysis: Analysis) -> Variance:
         integration = nets.half_width(moments.variances) + len(weights) * np.spacing(value)
         terms = Terms(standard_error, np.linalg.norm(rivals, axis=0), doubtful, integration)
 
-        spread = (emulator.outputs(moments.components).T - moments.mean) / moments.unit
-        beyond = moments.net[1] @ (spread**2 - spread.clip(centred.min(1), centred.max(1)) ** 2)
-        beyond /= (moments.net[1] @ spread**2).clip(TINY)
+        beyond = moments.net.weights @ (
+            spread**2 - spread.clip(centred.min(1), centred.max(1)) ** 2
+        )
+        beyond /= (moments.net.weights @ spread**2).clip(TINY)
         doubted = np.array([beyond, (centred**2 * weights).max(1) / value.clip(TINY)])
         seen = (1 - doubted).clip(LEAST_SEEN**0.5, 1).prod(0)
         # If even the emulator's squares have too heavy a tail to average, there may be no variance.
         squares = RunningMoments(ordered=False)
-        squares.add(spread**2 * moments.net[1][:, None])
+        squares.add(spread**2 * moments.net.weights[:, None])
         endless = (squares.tail.index > tails.HEAVY) & (beyond > 1 / 2)
         return Variance(value, terms, unexplained, np.where(endless, 0, seen))
 
     return analysis.cached("variance", computed)
+
+
+def _at_a_jump(runs: Array, spread: Array, weights: Array) -> tuple[Array, Array]:
+    """What a jump between two levels a and b costs, though no run need show a residual.
+
+    Where the emulator lies between them the model does not, so E δ² = E (f̂ − a)(b − f̂). And the
+    jump may lie a run's share of the law farther on, which moves the variance by up to (b − a)²/n.
+    """
+    count = runs.shape[1]
+    if count < FEWEST_POINTS:
+        return np.zeros(len(runs)), np.zeros(len(runs))
+    ordered = np.sort(runs)[:, SIDE - 1 : 1 - SIDE]
+    widest = np.diff(ordered).argmax(1)[:, None]
+    low, high = (np.take_along_axis(ordered, widest + side, 1)[:, 0] for side in (0, 1))
+    blur = weights @ ((spread - low).clip(0) * (high - spread).clip(0))
+    # A discrete input leaves gaps too, but an emulator that follows it has no values in them.
+    jumps = (high - low > JUMP * np.ptp(runs, axis=1)) & (blur * count**2 > (high - low) ** 2)
+    return blur * jumps, (high - low) ** 2 / count * jumps
 
 
 def _lopsided(value: Array, relative: Array, seen: Array, method: str) -> Interval:

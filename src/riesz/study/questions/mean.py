@@ -115,6 +115,11 @@ def _by_estimator(analysis: Analysis) -> tuple[list[Interval], int]:
     _, U, log_weights = Filling(measure, analysis.seed).at(np.arange(len(order)))
     estimator = Estimator(RunningMoments(), analysis.space.latent)
     estimator.add(analysis.rows.T[order], table.points[order], U, log_weights)
+    if (
+        len(others := np.setdiff1d(np.flatnonzero(~table.failed), order))
+        and analysis.space.is_direct
+    ):
+        estimator.lend(analysis.rows.T[others], table.points[others])
     found = estimator.interim(confidence, last=True)
     ends = found.estimate - found.error, found.estimate + found.error
     return [Interval(found.estimate, *ends, found.method)], len(order)
