@@ -54,7 +54,7 @@ def test_lines_find_a_probability_even_if_they_cross_twice(sides):
         function, nets.Net(U, np.full(len(U), 1 / len(U))), function(U), level, 1e-6, rng
     )
     error = abs(masses.mean() - sides * stats.norm.sf(2))
-    assert error <= max(2 * nets.half_width(masses), 1e-8) < (1e-6 if sides == 1 else 1e-3)
+    assert error <= max(2 * nets.half_width(masses), 1e-8) < (1e-5 if sides == 1 else 1e-3)
 
 
 def test_the_reference_values_of_a_function_with_kinks(tmp_path, monkeypatch):

@@ -98,10 +98,9 @@ def test_shapley_effects_by_sampling_agree_with_those_by_expansion():
 def test_a_time_series_has_an_answer_at_each_time():
     times = np.linspace(0, 2, 40)
     study = riesz.Study(
-        lambda x: x[:, :1] * times + np.exp(x[:, 1:] * times / 3), riesz.Normal([0, 0], 1), rng=0
-    ).run(64)
-    growth = np.exp(times**2 / 9)
-    variance = times**2 + growth * (growth - 1)
+        lambda x: x[:, :1] * times + np.exp(x[:, 1:] / 3) * times**2, riesz.Normal([0, 0], 1), rng=0
+    ).run(32)
+    variance = times**2 + times**4 * stats.lognorm(1 / 3).var()
     np.testing.assert_allclose(study.std().estimate, np.sqrt(variance), rtol=1e-3)
     first = study.sobol().first
     assert first.estimate.shape == first.interval[0].shape == (2, 40)
@@ -125,7 +124,7 @@ def test_noise_counts_in_the_deviation_and_the_quantile():
     ).run(200)
     holds(study.std(), np.sqrt(2), 0.25)
     holds(study.quantile(0.95), np.sqrt(2) * stats.norm.ppf(0.95), 0.7)
-    holds(study.sobol().first, np.array([0.5, 0]), 0.6)
+    holds(study.sobol().first, np.array([0.5, 0]), 0.4)
     X = noise.normal(size=(1000, 2))
     low, high = study.predict_interval(X)
     y = X[:, 0] + noise.normal(size=1000)
@@ -176,7 +175,7 @@ def test_the_mean_is_that_of_integrate():
 
 def test_main_effects_and_left_out_predictions(study):
     x, effect = study.main_effects()[1]
-    np.testing.assert_allclose(effect, 7 * np.sin(x) ** 2, atol=0.1)
+    np.testing.assert_allclose(effect, 7 * np.sin(x) ** 2, atol=0.06)
     values, predicted = study.left_out()
     assert 0 < np.median(np.abs(values - predicted)) < 0.05
 

@@ -63,7 +63,7 @@ def test_ask_and_tell_continues_the_design_even_in_a_new_study():
 
 def test_workers_change_nothing():
     alone = riesz.Study(model, INPUTS, rng=0).run(32)
-    with ThreadPoolExecutor(3) as pool, local_client(processes=False) as client:
+    with ThreadPoolExecutor(3) as pool, local_client() as client:
         for executor in (pool, client):
             study = riesz.Study(model, INPUTS, vectorized=False, executor=executor, rng=0).run(32)
             np.testing.assert_array_equal(study.values, alone.values)

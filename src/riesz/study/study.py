@@ -13,6 +13,7 @@ from riesz.measures import Measure, as_measure
 from riesz.study import failures, storage
 from riesz.study.analysis import Analysis, input_names
 from riesz.study.answer import Answer, Indices
+from riesz.study.effects import main_effects
 from riesz.study.experiment import Experiment
 from riesz.study.goal import Goal
 from riesz.study.laws import as_law
@@ -288,16 +289,8 @@ class Study:
         They are means over `bins` ranges of equal probability, or over each value of a discrete
         input.
         """
-        X, values, weights = self.sample()
-        effects = []
-        for column in X.T:
-            levels = np.arange(1, as_count(bins, "bins")) / bins
-            edges = np.quantile(column, levels, weights=weights, method="inverted_cdf")
-            members = np.searchsorted(edges, column)
-            shares = (members == np.unique(members)[:, None]) * weights
-            shares /= shares.sum(1, keepdims=True)
-            effects.append((shares @ column, np.tensordot(shares, values, 1)))
-        return effects
+        effects = main_effects(self.analysis, as_count(bins, "bins"))
+        return [(x, self._shaped(rows)) for x, rows in effects]
 
     def save(self, path: PathLike) -> None:
         """Write everything but the model to a file, which `riesz.load` opens. It holds no code."""

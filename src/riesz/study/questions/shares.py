@@ -80,13 +80,15 @@ def bounded(analysis: Analysis, found: Shares) -> Interval:
     The estimate shares u out as the emulator's finest detail is. Failed runs add to u as much as
     values like those of the other runs would, and act through ψ as the residuals do.
     """
-    moments, (corrected, _, unexplained, seen) = analysis.moments, variance(analysis)
+    moments, (corrected, terms, unexplained, seen) = analysis.moments, variance(analysis)
     whole = moments.variance.clip(TINY)
 
     def with_more(more: Array, share: Array | float) -> Array:
         return found.value + (share - found.value) * (more / (whole + more))
 
-    value = with_more((corrected - whole).clip(0), found.fine)
+    # What the emulator leaves even at its own runs is noise, and belongs to no input by itself.
+    noise = 1 - terms.unexplained / unexplained.clip(TINY)
+    value = with_more((corrected - whole).clip(0), found.fine * (1 - noise * (1 - found.reach)))
     error = found.terms.half_width(analysis.confidence) / np.where(seen > 0, seen, 1) + (seen == 0)
     most = factors.STUDY_UNSHARED * unexplained
     low, high = (
