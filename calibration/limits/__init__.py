@@ -8,14 +8,15 @@ from calibration.limits.switches import FACTORS, SWITCHES
 
 OPEN = (
     *("plane", "curved", "wavy", "skewed", "series", "hidden", "parallel", "islands"),
-    *("discrete", "correlated", "crashing", "many_inputs", "jump", "pass_or_fail", "noisy"),
+    *("discrete", "correlated", "crashing", "many_inputs", "many_modes"),
+    *("jump", "pass_or_fail", "noisy"),
 )
 SEALED = (
     *("ratio", "ellipsoid", "shared_load", "two_of_three"),
     *("regimes", "scattered", "many_members"),
 )
 # No surrogate need fit these, and the model itself may be sampled.
-ROUGH = ("many_inputs", "jump", "pass_or_fail", "noisy", "regimes", "scattered", "many_members")
+ROUGH = (*OPEN[-5:], *SEALED[-3:])
 
 JOB = Job(
     name="limits",

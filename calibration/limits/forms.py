@@ -88,9 +88,9 @@ def skewed(rng: Generator, probability: float) -> Form:
     )
 
 
-def series(rng: Generator, probability: float, steepest: float = 2) -> Form:
+def series(rng: Generator, probability: float, steepest: float = 2, dims: tuple = (2, 10)) -> Form:
     """Two to four planes, square to one another or opposed, of which any may fail."""
-    dim, count = dimension(rng, 2, 10), rng.integers(2, 5)
+    dim, count = dimension(rng, *dims), rng.integers(2, 5)
     turn = _turn(rng, dim) if rng.random() < 0.7 else np.eye(dim)
     sides = rng.choice(2 * dim, count, replace=False)
     normals = turn[:, sides // 2] * (-1) ** sides
@@ -174,6 +174,11 @@ def many_inputs(rng: Generator, probability: float) -> Form:
     """Fifty inputs with skewed laws."""
     laws = [STANDARD[j] for j in rng.choice([0, 1, 4, 5, 6], 50)]
     return _weighted(laws, _slopes(rng, 50))
+
+
+def many_modes(rng: Generator, probability: float) -> Form:
+    """A series system in many inputs."""
+    return series(rng, probability, dims=(14, 50))
 
 
 def jump(rng: Generator, probability: float) -> Form:
