@@ -13,8 +13,8 @@ from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.rare.gaps import Gaps
 from riesz.study.rare.limit_state import Fit, LimitState
 from riesz.study.rare.probes import Reach
+from riesz.surrogates import metric
 
-MOST_DIM = 64  # for a surface
 # A surface takes the latest runs, of which there are one to two times this many, and of the
 # earlier ones this many that are nearest to the limit and half as many from their start.
 BLOCK = 128
@@ -22,7 +22,7 @@ BLOCK = 128
 
 def has_surface(analysis: Analysis) -> bool:
     """Whether the inputs suit one."""
-    return analysis.measure.dim <= MOST_DIM and analysis.memory.axes is not None
+    return analysis.measure.dim <= metric.FAMILY.most_dim and analysis.memory.axes is not None
 
 
 def assessed(analysis: Analysis, event: Event) -> "Assessment":

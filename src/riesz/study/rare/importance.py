@@ -60,10 +60,10 @@ class Importance:
 
         If that is small, the largest weights are cut (Koblents and Míguez, 2015).
         """
-        effective = weights.sum() ** 2 / (weights @ weights)
+        effective = shifts.effective_size(weights)
         cut = weights.clip(max=np.sort(weights)[-int(np.sqrt(len(weights)))])
         shares = (cut if effective < ENOUGH_HITS else weights) / weights.max()
         self._hits = np.r_[self._hits, Z]
         self._shares = np.r_[self._shares, effective * shares / shares.sum()]
-        fitted = shifts.guarded(shifts.fitted(self._hits, self._shares))
+        fitted = shifts.guarded(shifts.fitted(self._hits, self._shares, self._shares.sum()))
         self._mixture = shifts.blended((2, fitted), (1, self._start))

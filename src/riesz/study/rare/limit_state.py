@@ -31,6 +31,9 @@ CHECKS = 24
 # Runs go where the surface would be wrong if it were so much worse than it claims that this many
 # times the probability were in doubt. So they test it where it is weakest, however sure it is.
 DOUBT = 3.0
+MOST_VARIANCE = (
+    64  # of a point, relative to the probability's square: beyond it the mixture is wrong
+)
 POINTS, MOST_POINTS, DRAWS = 2**12, 2**22, 2**9
 
 
@@ -105,8 +108,7 @@ class LimitState:
         )
         drawn = (np.quantile(changes, [self._risk, 1 - self._risk]) * [-1, 1]).clip(0)
         noise = abs(cloud.weights @ (self._chances(cloud.excess) - (cloud.excess > 0)))
-        disputed = [cloud.weights @ (self._disputes == side) for side in (-1, 1)]
-        return np.hypot(drawn, np.hypot(noise, self._unresolved())) + disputed
+        return np.hypot(drawn, np.hypot(noise, self._unresolved())) + self._disputed
 
     @cached_property
     def unknown(self) -> Array:
@@ -117,8 +119,9 @@ class LimitState:
 
     def bounds(self, tolerance: float = np.inf) -> Bounds:
         """The interval, with a sampling error of at most half the tolerance, if time allows."""
-        wanted = min(tolerance, max(ACCURACY * self.rough, self.spread.min())) / 2
-        count, most = POINTS, MOST_POINTS if tolerance < np.inf else POINTS << 5
+        wanted = max(min(tolerance, ACCURACY * self.rough) / 2, np.finfo(float).tiny)
+        count = POINTS
+        most = min(MOST_VARIANCE * (ndtri(self._risk) * self.rough / wanted) ** 2, MOST_POINTS)
         while True:
             weights, excess = self._sampled(count)
             terms = weights * self._chances(excess)
@@ -128,7 +131,10 @@ class LimitState:
             count *= 2
         own = np.hypot(self.spread, sampling)
         down, up = own + self.unknown
-        return Bounds(value, max(value - down, 0), value + up, "surface", max(down, up) - own.max())
+        # Where the two disagree, neither is known to be right.
+        estimate = max(value + (self._disputed[1] - self._disputed[0]) / 2, 0)
+        failures = max(down, up) - own.max()
+        return Bounds(estimate, max(value - down, 0), value + up, "surface", failures)
 
     def is_exhausted(self, tolerance: float) -> bool:
         """Whether only the sampling error stands in the way, and has had all its points."""
@@ -206,6 +212,10 @@ class LimitState:
         ours, theirs = rival.excess(values), rival(cloud.T)
         apart = np.abs(theirs - ours) > ladder.SURPRISE * rival.error
         return apart * ((theirs > 0).astype(int) - (ours > 0))
+
+    @cached_property
+    def _disputed(self) -> Array:
+        return np.array([self._known.weights @ (self._disputes == side) for side in (-1, 1)])
 
     def _unresolved(self) -> float:
         """The probability that hinges on the finest scales, times their share of the roughness.

@@ -9,14 +9,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from riesz.checks import Array
 from riesz.surrogates.blend import LEAST_EXPONENT
 
-COMPONENTS, SWEEPS = 24, 4
-CHAINS, STEPS = 96, 16
+COMPONENTS, SWEEPS = 16, 4
+CHAINS, KEPT_STEPS = 96, 8
 ACCEPTED = 0.3  # the share of its moves that a chain aims to take, near the best for a random walk
-TRIALS = 2**11
+TRIALS, MOST_ROUNDS = 2**11, 3
 
 
 class Shifts(NamedTuple):
@@ -55,21 +56,52 @@ def wide(dim: int) -> Shifts:
     return Shifts(np.full(3, 1 / 3), np.zeros((3, dim)), np.array([1.0, 4.0, 9.0]))
 
 
-def fitted(Z: Array, weights: Array, start: Shifts | None = None) -> Shifts:
-    """The mixture for these weighted rows, from `start` or else from rows that lie far apart."""
-    weights, dim = weights / weights.sum(), Z.shape[1]
-    effective = 1 / (weights @ weights)
-    mixture = start or _spread(Z[weights > 0])
+def fitted(Z: Array, weights: Array, effective: float, start: Shifts | None = None) -> Shifts:
+    """The mixture for weighted rows that are worth so many independent ones.
+
+    It begins from `start`, or else from rows that lie far apart. An error δ in a centre multiplies
+    the variance of an estimate by exp|δ|², so components that chance could have parted are merged.
+    """
+    weights = weights / weights.sum()
+    mixture = start or _spread(Z[weights >= weights.mean() / 2])
     for _ in range(SWEEPS):
-        terms = mixture.terms(Z)[0]
-        members = terms / terms.sum(0) * weights
-        # Each old component counts as one more row, which keeps it where no row speaks for it.
-        masses = members.sum(1) + 1 / effective
-        centres = (members @ Z + mixture.centres / effective) / masses[:, None]
-        squares = members @ (Z**2).sum(1) + ((mixture.centres**2).sum(1) + dim) / effective
-        variances = (squares / masses - (centres**2).sum(1)) / dim
-        mixture = Shifts(masses / masses.sum(), centres, variances)
+        mixture = _swept(
+            mixture._replace(variances=np.ones(len(mixture.shares))), Z, weights, effective
+        )
+    mixture = _merged(mixture, effective)
+    for _ in range(SWEEPS // 2):
+        mixture = _swept(mixture, Z, weights, effective)
     return mixture
+
+
+def effective_size(weights: Array) -> float:
+    """(Σw)²/Σw², the number of equal weights that these are worth."""
+    return float(1 / np.sum((weights / weights.sum()) ** 2))
+
+
+def _swept(mixture: Shifts, Z: Array, weights: Array, effective: float) -> Shifts:
+    """Each old component counts as one more row, which keeps it where no row speaks for it."""
+    terms, dim = mixture.terms(Z)[0], Z.shape[1]
+    members = terms / terms.sum(0) * weights
+    masses = members.sum(1) + 1 / effective
+    centres = (members @ Z + mixture.centres / effective) / masses[:, None]
+    squares = members @ (Z**2).sum(1) + ((mixture.centres**2).sum(1) + dim) / effective
+    return Shifts(masses / masses.sum(), centres, (squares / masses - (centres**2).sum(1)) / dim)
+
+
+def _merged(mixture: Shifts, effective: float) -> Shifts:
+    """Ward's method, while Akaike's criterion favours it. A component has d + 2 parameters."""
+    counts, centres = mixture.shares * effective, mixture.centres.copy()
+    while len(counts) > 1:
+        costs = cdist(centres, centres, "sqeuclidean") / np.add.outer(1 / counts, 1 / counts)
+        np.fill_diagonal(costs, np.inf)
+        if costs.min() > 2 * (centres.shape[1] + 2):
+            break
+        pair = list(np.unravel_index(costs.argmin(), costs.shape))
+        centres[pair[0]] = np.average(centres[pair], 0, counts[pair])
+        counts[pair[0]] += counts[pair[1]]
+        counts, centres = np.delete(counts, pair[1]), np.delete(centres, pair[1], 0)
+    return Shifts(counts / counts.sum(), centres, np.ones(len(counts)))
 
 
 def guarded(mixture: Shifts) -> Shifts:
@@ -90,18 +122,26 @@ def located(
     logs = log_chance(Z)
     best = np.argsort(-(logs + rng.gumbel(size=len(Z))), kind="stable")[:CHAINS]
     Z, logs, steps, states = Z[best], logs[best], np.full((CHAINS, 1), 1 / 2), []
-    for _ in range(STEPS):
+    for _ in range(2 * max(Z.shape[1], KEPT_STEPS)):
         moved = stepped(Z, steps, rng)
         new = log_chance(moved)
         taken = new + rng.exponential(size=CHAINS) > logs
         Z, logs = np.where(taken[:, None], moved, Z), np.where(taken, new, logs)
         steps = (steps * np.exp((taken[:, None] - ACCEPTED) / 2)).clip(max=1)
         states.append(Z)
-    Z = np.vstack(states[STEPS // 2 :])
-    mixture = fitted(Z, np.ones(len(Z)))
-    Z, weights = guarded(mixture).draw(TRIALS, rng)
-    logs = np.log(weights.clip(np.finfo(float).tiny)) + log_chance(Z)
-    return fitted(Z, np.exp(logs - logs.max()), mixture) if logs.max() > -np.inf else mixture
+    Z = np.vstack(states[-KEPT_STEPS:])
+    mixture = first = fitted(Z, np.ones(len(Z)), 2 * CHAINS)
+    for _ in range(MOST_ROUNDS):
+        Z, weights = guarded(blended((3, mixture), (1, first))).draw(TRIALS, rng)
+        logs = np.log(weights.clip(np.finfo(float).tiny)) + log_chance(Z)
+        weights = np.exp(logs - logs.max())
+        effective = effective_size(weights)
+        mixture = fitted(
+            Z, weights, effective, blended((1, first), (1, _spread(Z[weights >= weights.mean()])))
+        )
+        if effective >= CHAINS:
+            break
+    return mixture
 
 
 def stepped(Z: Array, step: Array | float, rng: np.random.Generator) -> Array:

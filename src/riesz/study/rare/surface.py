@@ -52,12 +52,9 @@ class Surface:
         Variances below this are rounding.
     """
 
-    def __init__(self, T: Array, y: Array, warp: Warp, previous: "Surface | None") -> None:
+    def __init__(self, T: Array, y: Array, warp: Warp, start: metric.Process | None) -> None:
         # Under a normal law the kernel keeps its exact form. The law itself plays no part here.
         design = Design(Polynomials(Normal(np.zeros(len(T)), 1)), T)
-        start = previous and replace(
-            previous.process, learned=previous.process.learned._replace(count=0)
-        )
         with np.errstate(all="ignore"):
             process = metric.fit(design, warp(y)[None], start).function
         assert isinstance(process, metric.Process)
@@ -126,10 +123,17 @@ class Surface:
 def learn(T: Array, y: Array, previous: Surface | None, *, afresh: bool) -> Surface:
     """Choose the warp under the previous kernel, and improve that. Also start `afresh` if asked."""
     choices = warps(y)
-    fresh = [Surface(T, y, choices[0], None)] if afresh or not previous else []
-    start = previous or fresh[0]
-    improved = Surface(T, y, start.likeliest([*choices, start.warp], T, y), start)
-    return max([improved, *fresh], key=lambda surface: surface.log_evidence)
+    found = [Surface(T, y, choices[0], None)] if afresh or not previous else []
+    last = previous or found[0]
+    warp, values = last.likeliest([*choices, last.warp], T, y), last.process.learned.values
+    starts = [values]
+    if last.roughness > 1 / 2:
+        # The finest scales may be standing in for noise, whose own gradient is then too slight.
+        smooth = {name: 0 * value for name, value in values.items()}
+        starts.append(smooth | {"noise": np.array(metric.NOISE_SPREAD)})
+    for start in starts:
+        found.append(Surface(T, y, warp, replace(last.process, learned=metric.Learned(start, 0))))
+    return max(found, key=lambda surface: surface.log_evidence)
 
 
 def warps(y: Array) -> list[Warp]:
