@@ -10,7 +10,7 @@ from calibration.patches import returning, setting, wrapping
 from riesz import factors
 from riesz.study.designs.adaptive import OPENERS
 from riesz.study.designs.exhaustive import open_table
-from riesz.study.designs.moving import open_moving
+from riesz.study.designs.importance import open_importance
 from riesz.surrogates import selection
 
 STUDY, DESIGNS, SELECTION = "riesz.study", "riesz.study.designs", "riesz.surrogates.selection"
@@ -35,6 +35,10 @@ def _discrete(problem) -> bool:
 
 def _moves(problem) -> bool:
     return _logarithmic(problem) or problem.way == "tolerance"
+
+
+def _chooses(problem) -> bool:
+    return _moves(problem) or problem.way == "budget"
 
 
 def _without(family) -> Switch:
@@ -78,7 +82,7 @@ GUARDS = tuple(
         "noise_floor": returning(f"{STUDY}.bars.of_noise", 0.0),
     }.items()
 )
-ADAPTIVE, MOVING = f"{DESIGNS}.adaptive", f"{DESIGNS}.moving"
+ADAPTIVE = f"{DESIGNS}.adaptive"
 METHOD = (
     *map(_without, selection.FAMILIES),
     Switch("trailing_fits_wait", setting(f"{SELECTION}.BEHIND", np.inf), _asked("tolerance")),
@@ -87,10 +91,11 @@ METHOD = (
     Switch("focus", returning(f"{STUDY}.estimator.Estimator.misfit", None), _modelled),
     Switch("strata", setting(f"{DESIGNS}.strata.RARE", 0), _discrete),
     Switch("exact_sum", _unopened(open_table), _discrete),
-    Switch("moved_points", _unopened(open_moving), _moves),
-    Switch("refined_proposal", returning(f"{MOVING}.Moving._refine", None), _logarithmic),
-    Switch("quadratic_step", returning(f"{DESIGNS}.proposal._peak", None), _logarithmic),
-    Switch("retreat_to_one_peak", setting(f"{MOVING}.MOST_RETREATS", 0), _logarithmic),
-    Switch("search_for_peaks", returning(f"{DESIGNS}.modes.stray_start", None), _logarithmic),
+    Switch("look_at_tails", returning(f"{DESIGNS}.look.Look.take", None), _chooses),
+    Switch("following_surprises", setting(f"{DESIGNS}.look.MOST_LEADS", 0), _chooses),
+    Switch("moved_points", _unopened(open_importance), _chooses),
+    Switch("refitted_mixture", setting(f"{DESIGNS}.importance.MOST_LEARNED", 0), _chooses),
+    Switch("quadratic_step", returning(f"{DESIGNS}.modes._quadratic", None), _chooses),
+    Switch("subdivision", setting(f"{DESIGNS}.subdivision.NODES", ()), _chooses),
 )
 SWITCHES = TERMS + GUARDS + METHOD

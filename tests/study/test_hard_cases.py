@@ -313,10 +313,20 @@ def test_a_rare_event_among_other_outputs_is_found():
     assert all(r.estimate[1] > 0 for r in results)  # moved points miss it with these seeds
 
 
-def test_an_output_that_is_always_zero_does_not_hold_up_the_others():
-    result = riesz.integrate(lambda x: x * [1, 0], SQUARE, rng=0)
-    assert (result.status, result.n_evals < 40_000) == ("flat", True)
-    assert result.estimate == pytest.approx([0.5, 0], abs=1e-9)
+@pytest.mark.parametrize(("start", "steps"), [(0, 3), (0, 20), (293.15, 20)])
+def test_a_time_series_with_a_fixed_start_costs_no_more(start, steps):
+    times = np.linspace(0, 1, steps)
+
+    def run(times):
+        def f(x):
+            return start + x[:, :1] * np.expm1(-np.outer(1 + x[:, 1], times))
+
+        return riesz.integrate(f, SQUARE, rtol=1e-5, rng=0)
+
+    whole, later = run(times), run(times[1:])
+    assert (whole.converged, whole.estimate[0], whole.error[0] > 0) == (True, start, True)
+    assert "Nothing varied at output [0]" in whole.message
+    assert whole.n_evals <= later.n_evals
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

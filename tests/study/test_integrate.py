@@ -7,7 +7,6 @@ from scipy import special, stats
 import riesz
 from benchmarks import integration_problems as models
 from riesz.points.sobol import sobol
-from riesz.study.designs.sampling import Sampling
 
 CUBE = riesz.Uniform(np.zeros(3), 1)
 
@@ -205,21 +204,3 @@ def test_samples_of_other_measures_raise_no_alarm(over):
 def test_bad_samples(X, y, message):
     with pytest.raises(riesz.InputError, match=message):
         riesz.integrate_samples(X, y, CUBE)
-
-
-def test_a_resumed_run_first_uses_what_another_choice_of_stream_paid_for(tmp_path, monkeypatch):
-    calls = []
-
-    def f(x):
-        calls.append(len(x))
-        return (1 + 20 * ((x - 0.4) ** 2).sum(1)) ** -4.0
-
-    over = riesz.Uniform(np.zeros(5), 1)
-    options = {"rtol": 0, "max_evals": 2**17, "rng": 0, "checkpoint": tmp_path / "runs"}
-    with monkeypatch.context() as patch:
-        outlook = Sampling.outlook
-        patch.setattr(Sampling, "outlook", lambda self, room: (o := outlook(self, room)) and 1 / o)
-        riesz.integrate(f, over, **options)
-    calls.clear()
-    riesz.integrate(f, over, **options)
-    assert not calls

@@ -105,3 +105,8 @@ class Box(Measure):
 def is_flat(over: Measure) -> bool:
     """Whether a measure has one density throughout a finite box."""
     return isinstance(over, Uniform) or (isinstance(over, Box) and over.bounded)
+
+
+def is_infinite(over: Measure) -> bool:
+    """Whether a measure is a box with an infinite end, or has one among its parts."""
+    return over.log_weight(np.zeros((1, over.dim))) is not None

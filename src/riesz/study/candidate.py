@@ -77,6 +77,17 @@ class Candidate:
         lowest, highest = (end[self.rows] for end in self.moments.range)
         return (lowest <= self.estimate.value) & (self.estimate.value <= highest)
 
+    @property
+    def integral(self) -> Array:
+        """That of the surrogate alone, in the units of `moments`."""
+        assert self.surrogate
+        return self._offset + self.unit * self.surrogate.integral
+
+    def predict(self, design: Design) -> Array:
+        """The surrogate at these points, in the same units."""
+        assert self.surrogate
+        return self._offset[:, None] + self.unit[:, None] * self.surrogate(design)
+
     def refit(self, design: Design, rows: Array, index: Array) -> None:
         """Fit to all the points so far, and set `estimate` if that succeeds.
 

@@ -80,7 +80,8 @@ def integrate(
     Raises
     ------
     EvaluationError
-        If f fails. It names the point, and carries the finished `points` and `values`.
+        If f fails. It names the point, and carries the finished `points` and `values`. A failure
+        at a point that was added to look at the tails is only counted, in the message.
 
     Warns
     -----
@@ -125,6 +126,9 @@ def integrate(
             design = AdaptiveDesign(runs, goal)
             result = run_until_stopped(_shown(design.interims(), bar), goal)
             result = replace(result, smoothness=design.smoothness())
+            if failures := design.direct.integrand.failures:
+                note = f"f failed at {failures:,} of the points that were added in the tails."
+                result = replace(result, message=f"{result.message} {note}")
         else:
             result = run_until_stopped(_shown(plain.interims(runs, method, goal), bar), goal)
         result = replace(result, points=runs.points, values=runs.values)

@@ -7,6 +7,31 @@ import numpy as np
 
 from riesz.checks import Array
 
+RARE = 1e-3  # the probability of the least region that the look at the tails is to find
+# n points miss a region of probability 3/n in e⁻³ = 5% of samples (Hanley and Lippman-Hand, 1983).
+RULE_OF_THREE = 3
+
+
+class Unseen(NamedTuple):
+    """The probability of the largest region that the points miss in more than 5% of runs.
+
+    Attributes
+    ----------
+    tail : float
+        Of a region beyond a plane, or at the end of one input.
+    anywhere : float
+        Of a region of any shape.
+    """
+
+    tail: float
+    anywhere: float
+
+    @classmethod
+    def after(cls, count: int, *, looked: bool = False) -> "Unseen":
+        """That of so many points, with or without a look at the tails."""
+        anywhere = min(RULE_OF_THREE / max(count, 1), 1.0)
+        return cls(min(anywhere, RARE) if looked else anywhere, anywhere)
+
 
 class Estimate(NamedTuple):
     """An integral and its half-width at 95%, for each real output."""
@@ -25,6 +50,7 @@ class Interim(NamedTuple):
     flat: Array  # every value so far was the same
     swing: Array  # how far the values reach on both sides of zero; 0 if they keep one sign
     rounding: Array  # the error that float64 leaves whatever the budget
+    unseen: Unseen | None = None  # None for a plain sample, which says no more than its size
 
 
 class Step(NamedTuple):
@@ -65,7 +91,10 @@ class IntegrationResult:
     history : tuple of Step
         The count, estimate, error and method after each batch.
     points, values : array or None
-        The evaluations, unless there are very many.
+        The evaluations that gave a value, unless there are very many.
+    unseen : (tail, anywhere)
+        The probability of the largest region that the points may have missed: one beyond a plane
+        or at the end of an input, and one of any shape. No bar allows for what f does there.
     """
 
     estimate: Any
@@ -82,6 +111,7 @@ class IntegrationResult:
     smoothness: float = np.nan
     points: Array | None = None
     values: Array | None = None
+    unseen: Unseen = Unseen(1.0, 1.0)  # noqa: RUF009
 
     def __repr__(self) -> str:
         value = shown(self.estimate, self.error)

@@ -13,6 +13,7 @@ from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Measure, Unnormalized, as_measure
 from riesz.study import failures
 from riesz.study.designs import provenance
+from riesz.study.designs.corners import are_corners
 from riesz.study.designs.strata import Strata
 from riesz.study.estimator import Estimator
 from riesz.study.goal import FIRST_COUNT, Goal
@@ -96,7 +97,9 @@ def from_draws(
     held = False if U is None else provenance.held_axes(measure)
     continuous = ~(measure.discrete_axes | held)
     if U is not None and continuous.any():
-        X, y, U = provenance.merged(X, y, U, measure)
+        # The corners at which `integrate` looked at the tails are no draws.
+        drawn = ~are_corners(U[:, continuous])
+        X, y, U = provenance.merged(X[drawn], y[drawn], U[drawn], measure)
     if len(X) < 2:
         raise InputError("All rows of X are the same point. Pass runs at two or more points.")
     failed = failures.among(y)

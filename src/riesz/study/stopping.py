@@ -7,17 +7,19 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.study.goal import Goal
-from riesz.study.result import IntegrationResult, Interim, Step
+from riesz.study.result import IntegrationResult, Interim, Step, Unseen
 
 FLAT_LEAST = 2**12  # equal values are believed only after this many, whatever the tolerance
 FLAT_MOST = 2**18  # an event of probability 2e-5 shows by now in 99% of runs
-# Beside outputs that vary, a constant one is more likely meant. An event of 1e-4 shows in 96%.
+# Beside outputs that vary, a constant one is more likely meant. The automatic method believes it,
+# having looked at the tails. A plain rule takes this many points, and finds 1e-4 in 96% of runs.
 FLAT_AMONG_OTHERS = 2**15
 ZERO_PATIENCE = 2**16  # how long an interval may hold zero before a relative tolerance is given up
 STEPS_PER_DOUBLING = 4
 RATES = (1.5, 6)  # the powers of n at which a surrogate's error is expected to go on falling
 NET_DECAY = 1.3  # the power of n at which the variance of a rough integrand's mean falls
 
+TRUSTED = ("converged", "spent", "constant")
 MESSAGES = {
     "converged": "The error is within the tolerance.",
     "spent": "All {n:,} evaluations were used, and the interval can be trusted.",
@@ -61,6 +63,7 @@ def reason_to_stop(interim: Interim, goal: Goal) -> tuple[str, Array] | None:
         met = ~(unbounded | flat)
     else:
         met = (error <= goal.tolerance(interim.estimate)) & (~flat | (count >= FLAT_LEAST))
+    met = met | _meant(interim)
     if met.all():
         return ("constant" if flat.any() else "spent" if goal.fixed_budget else "converged"), flat
 
@@ -74,6 +77,11 @@ def reason_to_stop(interim: Interim, goal: Goal) -> tuple[str, Array] | None:
         return None
     reasons = ((reason, outputs & ~met) for reason, outputs in hopeless.items())
     return next((found for found in reasons if found[1].any()), ("max_evals", ~met))
+
+
+def _meant(interim: Interim) -> Array:
+    """The outputs that are taken to be constant, as the start of a time series is."""
+    return interim.flat & (interim.unseen is not None and not interim.flat.all())
 
 
 def _lost_in_zero(interim: Interim, goal: Goal) -> Array:
@@ -92,7 +100,8 @@ def next_count(interims: Sequence[Interim], goal: Goal, fitting: bool, first: in
     if goal.fixed_budget:
         return power
     with np.errstate(all="ignore"):
-        excess = np.max(last.error / goal.tolerance(last.estimate))
+        varies = ~last.flat | last.flat.all()
+        excess = np.max((last.error / goal.tolerance(last.estimate))[varies])
     if not fitting:
         # A smaller net, a share s of the last whole one, adds s^NET_DECAY to its precision.
         enough = (s for s in (1 / 4, 1 / 2) if 1 < excess < np.sqrt(1 + s**NET_DECAY))
@@ -100,7 +109,7 @@ def next_count(interims: Sequence[Interim], goal: Goal, fitting: bool, first: in
         return min(int(last.n_evals * (1 + share)), power)
     earlier = [interim for interim in interims if 2 * interim.n_evals <= last.n_evals][-1:]
     with np.errstate(all="ignore"):
-        gain = np.max(earlier[0].error) / np.max(last.error) if earlier else 0
+        gain = np.max(earlier[0].error[varies]) / np.max(last.error[varies]) if earlier else 0
         rate = np.clip(np.log2(gain), *RATES)
         needed = max(last.n_evals * excess ** (1 / rate), goal.min_evals, last.n_evals + 1)
     step = power // (2 * STEPS_PER_DOUBLING)
@@ -115,7 +124,7 @@ def run_until_stopped(interims: Iterable[Interim], goal: Goal) -> IntegrationRes
         history.append(Step(interim.n_evals, estimate, error, interim.method))
         if ending := reason_to_stop(interim, goal):
             reason, outputs = ending
-            converged = reason in ("converged", "spent", "constant")
+            converged = reason in TRUSTED
             return IntegrationResult(
                 estimate=estimate,
                 error=error,
@@ -128,6 +137,7 @@ def run_until_stopped(interims: Iterable[Interim], goal: Goal) -> IntegrationRes
                 method=interim.method,
                 history=tuple(history),
                 log=goal.log,
+                unseen=interim.unseen or Unseen.after(interim.n_evals),
             )
     raise RuntimeError("The evaluations ended before max_evals.")
 
@@ -138,8 +148,17 @@ def _message(reason: str, outputs: Array, interim: Interim, goal: Goal) -> str:
         others = f" and {outputs.sum() - 1} more" if outputs.sum() > 1 else ""
         where = f" at output {np.argwhere(outputs)[0].tolist()}{others}"
     with np.errstate(all="ignore"):
-        excess = np.max(interim.error / goal.tolerance(interim.estimate))
-    return MESSAGES[reason].format(n=interim.n_evals, where=where, excess=excess)
+        excess = np.max((interim.error / goal.tolerance(interim.estimate))[~_meant(interim)])
+    message = MESSAGES[reason].format(n=interim.n_evals, where=where, excess=excess)
+    if reason in TRUSTED and interim.unseen and interim.unseen.anywhere:
+        tail, anywhere = interim.unseen
+        region = (
+            f"{tail:.2g} in a tail, or {anywhere:.2g} elsewhere,"
+            if tail < anywhere
+            else f"{tail:.2g}"
+        )
+        return f"{message} A region of probability up to {region} may have been missed."
+    return message
 
 
 def _interval(estimate: Array, error: Array) -> tuple[Any, Any]:

@@ -6,18 +6,24 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.study.designs.exhaustive import open_table
-from riesz.study.designs.moving import MOVES_AT, open_moving
+from riesz.study.designs.importance import open_importance
+from riesz.study.designs.rotations import open_rotations
 from riesz.study.designs.sampling import Sampling
 from riesz.study.designs.scheme import Scheme
 from riesz.study.designs.stream import Stream
+from riesz.study.designs.subdivision import open_subdivision
 from riesz.study.goal import Goal
 from riesz.study.result import Interim
 from riesz.study.runs import Runs
-from riesz.study.stopping import FLAT_AMONG_OTHERS
 
-# Before each step of the direct stream, the first included, each of these is shown that stream
-# and may open its scheme. One that has done so is not asked again.
-OPENERS: Sequence[Callable[[Sampling], Scheme | None]] = (open_table, open_moving)
+# Before each step, the first included, each of these is shown the direct stream and may open its
+# scheme. One that has done so is not asked again.
+OPENERS: Sequence[Callable[[Sampling], Scheme | None]] = (
+    open_table,
+    open_subdivision,
+    open_rotations,
+    open_importance,
+)
 
 
 class AdaptiveDesign:
@@ -31,62 +37,77 @@ class AdaptiveDesign:
 
     def interims(self) -> Iterator[Interim]:
         """Yield the best estimate after each batch of evaluations."""
-        goal, stream = self.goal, self.direct.stream
-        if not goal.log:
-            # Workers wait for one another after a batch, so what is certain is asked for at once.
-            stream.evaluate_ahead(min(goal.certain_evals, MOVES_AT[0]))
-        while room := goal.max_evals - stream.spent:
-            scheme = self._chosen(room)
-            if scheme is self.direct and self._open():
-                scheme = self._chosen(room)
-            scheme.step(goal.max_evals - stream.spent)
-            judged = [scheme.interims[-1] for scheme in self._sighted() if scheme.interims]
-            best = min(reversed(judged), key=lambda interim: self._width(interim.error))
-            yield best._replace(n_evals=stream.spent)
+        goal, direct = self.goal, self.direct
+        self._open()
+        while direct.stream.spent < goal.max_evals:
+            scheme = self._chosen()
+            spent = direct.stream.spent if scheme is direct else self.runs.count
+            scheme.step(goal.max_evals - spent)
+            if direct.interims:
+                informed = any(map(_is_informed, self.schemes))
+                direct.review(self._best(hidden=0.0), may_follow=not informed)
+                direct.compare(self._best(direct.hidden))
+                self._open()
+            best = self._best(direct.hidden)
+            yield best._replace(n_evals=direct.stream.spent, unseen=best.unseen or direct.unseen)
 
     def smoothness(self) -> float:
         """The smoothness of f, which a change of variables would disguise."""
         return self.direct.stream.estimator.smoothness()
 
-    def _open(self) -> bool:
-        """Ask the openers in turn, until one gives a scheme."""
-        for opener in self._unopened:
+    def _open(self) -> None:
+        for opener in list(self._unopened):
             if scheme := opener(self.direct):
                 self._unopened.remove(opener)
                 self.schemes.append(scheme)
-                return True
-        return False
 
-    def _chosen(self, room: int) -> Scheme:
-        """The scheme with the best outlook, over all the room or else over the next doubling."""
-        if len(self.schemes) == 1:
-            return self.direct
-        if self._all_zero().any() and self.direct.stream.count < FLAT_AMONG_OTHERS:
-            return self.direct  # a rare event may lie where other schemes seldom go
-        room = room if self.goal.fixed_budget else min(room, max(self.direct.stream.spent, 1))
-        outlooks = [(scheme, scheme.outlook(room)) for scheme in reversed(self._sighted())]
-        willing = [pair for pair in outlooks if not np.isnan(pair[1]).any()]
-        return min(willing, key=lambda pair: self._width(pair[1]))[0]
+    def _chosen(self) -> Scheme:
+        """The scheme with the best outlook for the output that is farthest from its tolerance."""
+        direct, room = self.direct, self.goal.max_evals - self.runs.count
+        if len(self.schemes) == 1 or not room:
+            return direct
+        room = room if self.goal.fixed_budget else min(room, max(self.runs.count, 1))
+        output, outlooks = direct.excess.argmax(), []
+        for scheme in self.schemes:
+            outlook = scheme.outlook(room)
+            if np.any(outlook) and not _is_informed(scheme):
+                outlook = outlook + direct.hidden
+            outlook = np.broadcast_to(outlook, direct.excess.shape).flat[output]
+            outlooks.append(np.inf if self._is_overruled(scheme) else outlook)
+        # Of equal outlooks, the latest scheme's counts if they insist, and else the first's.
+        insisting = np.flatnonzero(np.equal(outlooks, 0))
+        return self.schemes[insisting[-1] if len(insisting) else np.nanargmin(outlooks)]
 
-    def _sighted(self) -> list[Scheme]:
-        """The schemes that have not missed an event which the direct stream has hit."""
-        if not self.direct.interims:
-            return self.schemes
-        seen = ~self._all_zero()
-        return [
-            s for s in self.schemes if not (s.interims and (_all_zero(s.interims[-1]) & seen).any())
-        ]
+    def _best(self, hidden: Array | float) -> Interim:
+        """For each output, the estimate with the narrowest bar, or else the latest scheme's."""
+        found = [(s, s.interims[-1]) for s in reversed(self.schemes) if s.interims]
+        flat = np.all([interim.flat for _, interim in found], axis=0) & np.equal(hidden, 0)
+        errors = []
+        for scheme, interim in found:
+            # A scheme that saw nothing vary has missed what another one saw.
+            void = self._is_overruled(scheme) | (interim.flat & ~flat & np.equal(hidden, 0))
+            errors.append(
+                np.where(void, np.inf, interim.error + hidden * (not _is_informed(scheme)))
+            )
+        picks = np.argmin(errors, axis=0)
+        used = [found[pick][1] for pick in np.unique(picks)]
+        methods = {name for interim in used for name in interim.method.split("+")}
 
-    def _all_zero(self) -> Array:
-        return _all_zero(self.direct.interims[-1]) if self.direct.interims else np.array(False)
+        def picked(field: str) -> Array:
+            return np.asarray(np.choose(picks, [getattr(interim, field) for _, interim in found]))
 
-    def _width(self, error: Array | float) -> float:
-        """The widest bar over the outputs, each on its own scale."""
-        if self.direct.interims and not self.goal.log:
-            last = self.direct.interims[-1]
-            error = error / (np.abs(last.estimate) + last.swing + 1e-300)
-        return float(np.max(np.where(self._all_zero(), 0, error)))
+        return used[0]._replace(
+            estimate=picked("estimate"),
+            error=np.asarray(np.min(errors, axis=0)),
+            rounding=picked("rounding"),
+            method="+".join(sorted(methods)),
+            flat=np.asarray(flat),
+        )
+
+    def _is_overruled(self, scheme: Scheme) -> bool:
+        rulers = [other for other in self.schemes if getattr(other, "overrules", False)]
+        return bool(rulers) and scheme not in rulers
 
 
-def _all_zero(interim: Interim) -> Array:
-    return interim.flat & (interim.estimate == 0)
+def _is_informed(scheme: Scheme) -> bool:
+    return getattr(scheme, "informed", False)

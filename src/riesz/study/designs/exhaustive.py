@@ -9,7 +9,7 @@ from riesz.measures import Empirical, Measure
 from riesz.study.designs.sampling import Sampling
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
-from riesz.study.result import Interim
+from riesz.study.result import Interim, Unseen
 from riesz.study.runs import Runs
 
 
@@ -28,6 +28,8 @@ def open_table(direct: Sampling) -> "Table | None":
 class Table:
     """The scheme that takes the mean over every row, in one step."""
 
+    informed = True
+
     def __init__(self, rows: Empirical, runs: Runs, goal: Goal) -> None:
         self.rows, self.runs, self.goal = rows, runs, goal
         self.interims: list[Interim] = []
@@ -45,7 +47,9 @@ class Table:
         moments.add(np.concatenate([weighted, weighted]))  # twice, since one value has no spread
         interim = moments.interim(self.goal.confidence, "sum")
         flat = np.zeros_like(interim.flat)
-        self.interims.append(interim._replace(error=interim.rounding, flat=flat))
+        self.interims.append(
+            interim._replace(error=interim.rounding, flat=flat, unseen=Unseen(0.0, 0.0))
+        )
 
 
 def _combinations(measure: Measure, most: int) -> Empirical | None:

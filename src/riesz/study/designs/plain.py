@@ -13,6 +13,7 @@ import numpy as np
 
 from riesz.checks import Array, as_count
 from riesz.measures import Measure
+from riesz.measures.box import is_infinite
 from riesz.points.base2 import tile_length
 from riesz.points.lattice import MAX_SIZE
 from riesz.points.random import RandomSequence
@@ -77,7 +78,7 @@ class Summation:
         # Freeing one large array teaches glibc to keep freed memory. Otherwise it hands back each
         # chunk's arrays, and faulting them in again takes longer than the arithmetic.
         np.empty(LARGE_ARRAY)
-        weighted = self.measure.log_weight(np.zeros((1, self.measure.dim))) is not None
+        weighted = is_infinite(self.measure)
         chunks = []
         for chunk in _cut(piece, self.chunk):
             X = self.points(chunk)

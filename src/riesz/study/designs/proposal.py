@@ -1,182 +1,194 @@
-"""Moving the points to where the mass is: a heavy-tailed law fitted in normal scores.
+"""A defensive mixture in normal scores, and its fit to weighted points.
 
-This is adaptive importance sampling. Each stage matches the weighted moments of the last one, as
-the cross-entropy method does, and tempers the weights to keep an effective sample size of
-(Σw)²/Σw². See Owen, *Monte Carlo Theory, Methods and Examples*, chapters 9 and 10.
+The fit is population Monte Carlo: expectation–maximisation on importance-weighted points (Cappé,
+Douc, Guillin, Marin and Robert, 2008), whose largest weights are clipped (Koblents and Míguez,
+2015). One component is always the measure itself, which bounds the weights (Hesterberg, 1995).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from riesz.checks import Array
 from riesz.engines import linalg
-from riesz.gaussian.gauss_newton import LeastSquares
 from riesz.measures.scores import normal_quantile
 from riesz.runtime.threads import serial_blas
 
-STRETCHES = (0.25, 0.35, 0.5, 0.7)  # values of ε; every axis pays for tails that it does not need
-WIDTH = 1.04  # a proposal's spread over its target's: too narrow is far worse than too wide
-TEMPERED_SHARE = 0.25  # the effective share of the points that one update rests on, at least
-MOST_QUADRATIC_DIM = 32  # beyond this, the quadratic has no cross terms
-LARGEST_LOG = 1e150  # logarithms are cut off here, so that their differences and squares are finite
-EXPLAINED = 0.9  # the share of the log density's variance that a quadratic must explain
+DEFENSIVE = 1 / 16  # the least share of the measure itself
+COPIES = (3 / 4, 1 / 8, 1 / 8)  # the shares of a component and of its wider copies
+WIDENING = 2**0.5  # the most by which a copy is wider than the last
+# The relative variance that a wider spread adds where the target is normal. A proposal that is too
+# narrow is far worse than one that is too wide.
+INSURANCE = 0.05
+POOR = 1 / 2  # a relative variance that the safeguards do not explain
+MOST_COMPONENTS, MOST_BIRTHS = 32, 4
+STEPS = 6  # of expectation–maximisation in one fit
+MOST_FITTED = 2**13  # points; more are thinned
 
 
-class Batch(NamedTuple):
-    """Points in normal scores, with log|f| and the log of its importance weight at each."""
-
-    scores: Array
-    log_weights: Array
-    log_values: Array
-
-    @property
-    def effective(self) -> float:
-        """How many equally weighted points these are worth."""
-        return _effective(self.log_weights) if np.isfinite(self.log_weights).any() else 0.0
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """The law of z = centre + factor @ s sinh(εx) for a standard normal x; s sets its spread."""
+class Component(NamedTuple):
+    """A law of mean `centre`, whose principal `axes` are columns with these standard deviations."""
 
     centre: Array
-    factor: Array
-    stretch: float = STRETCHES[1]
+    axes: Array
+    scales: Array
 
     @classmethod
-    def standard(cls, dim: int) -> "Proposal":
-        """The proposal that leaves the bulk of the points where they are."""
-        return cls(np.zeros(dim), np.eye(dim), STRETCHES[0])
-
-    def move(self, U: Array) -> Array:
-        """The scores z for points of the cube."""
-        sinh = np.sinh(self.stretch * normal_quantile(U))
-        return self.centre + sinh @ (self._scale * self.factor.T)
-
-    def log_density(self, Z: Array) -> Array:
-        """The logarithm of the density, relative to the standard normal's."""
-        sinh = self.whiten(Z).T / self._scale
-        terms = Z**2 - (np.arcsinh(sinh) / self.stretch) ** 2 - np.log1p(sinh**2)
-        return terms.sum(1) / 2 - np.linalg.slogdet(self.stretch * self._scale * self.factor)[1]
-
-    def whiten(self, Z: Array) -> Array:
-        """Rows of scores as columns, in deviations from the centre."""
-        return np.linalg.inv(self.factor) @ (Z - self.centre).T
-
-    def holds(self, z: Array) -> bool:
-        """Whether a point lies within the bulk of this law."""
-        return bool((self.whiten(z) ** 2).sum() < 4 + len(z))
+    def of_factor(cls, centre: Array, factor: Array) -> "Component":
+        """That with the covariance FFᵀ. Its narrowest axes come first, where a net is most even."""
+        axes, scales, _ = np.linalg.svd(factor, full_matrices=False)
+        return cls(centre, axes[:, ::-1], scales[::-1].clip(np.finfo(float).eps))
 
     @property
-    def _scale(self) -> float:
-        return WIDTH / np.sqrt(np.expm1(2 * self.stretch**2) / 2)
+    def factor(self) -> Array:
+        """The matrix F from standard steps to scores."""
+        return self.axes * self.scales
+
+    def whiten(self, Z: Array) -> Array:
+        """Rows of scores, in standard deviations from the centre."""
+        return (Z - self.centre) @ (self.axes / self.scales)
+
+    def matched(self, Z: Array, weights: Array) -> "Component":
+        """The law with the moments of weighted points, shrunk to this one as far as they are noise.
+
+        Of n effective points, the mean has the squared error d/n, and the covariance d(d + 1)/n,
+        in this law's units. Each is shrunk by the share of its square that this explains (James
+        and Stein, 1961; Ledoit and Wolf, 2004).
+        """
+        W, weights, dim = self.whiten(Z), weights / weights.sum(), len(self.centre)
+        count, mean = 1 / (weights @ weights), weights @ W
+        mean *= 1 - dim / max(count * mean @ mean, dim)
+        cov = (W - mean).T * weights @ (W - mean)
+        shape = cov - np.trace(cov) / dim * np.eye(dim)
+        level = (count * np.trace(cov) / dim + 1) / (count + 1)
+        noise = level**2 * dim * (dim + 1) / count
+        trust = min(1 - noise / max((shape**2).sum(), noise), count / (count + dim))
+        root = linalg.cholesky(level * np.eye(dim) + trust * shape)
+        return self.of_factor(self.centre + self.factor @ mean, self.factor @ root)
+
+    def halves(self) -> list["Component"]:
+        """Two laws, apart along the widest axis, whose even mixture has the same moments."""
+        step, scales = self.factor[:, -1] * np.sqrt(0.5), self.scales.copy()
+        scales[-1] *= np.sqrt(0.5)
+        return [Component(self.centre + sign * step, self.axes, scales) for sign in (-1, 1)]
 
 
-@serial_blas()
-def moved(proposals: Sequence[Proposal], U: Array) -> tuple[Array, Array]:
-    """Scores from an equal mixture, and the log of the standard normal density over the mixture's.
+class Mixture:
+    """The standard normal law, and normal components, each with two wider copies for its tails.
 
-    With several proposals, the first coordinate of U picks one.
+    In many dimensions a copy is only 1 + 2/√d times as wide as the last, so that their shells
+    still meet. It is not widened beyond the standard law, unless the component itself is.
+
+    Parameters
+    ----------
+    shares : array
+        The first is the standard law's. They are rounded to multiples of a power of 1/2, so that
+        each law gets whole nets from the first coordinate of a sequence.
     """
-    if len(proposals) == 1:
-        Z = proposals[0].move(U)
-        return Z, -proposals[0].log_density(Z)
-    Z, picks = np.empty_like(U[:, 1:]), (U[:, 0] * len(proposals)).astype(int)
-    for index, proposal in enumerate(proposals):
-        Z[picks == index] = proposal.move(U[picks == index, 1:])
-    densities = [proposal.log_density(Z) for proposal in proposals]
-    return Z, np.log(len(proposals)) - logsumexp(densities, axis=0)
+
+    def __init__(
+        self, components: Sequence[Component], shares: Array, insurance: float = INSURANCE
+    ) -> None:
+        self.components, dim = list(components), len(components[0].centre)
+        slots = round(1 / DEFENSIVE) << len(components).bit_length()
+        least = np.r_[DEFENSIVE * slots, np.ones(len(components))]
+        spare = (shares / shares.sum() * slots - least).clip(0)
+        ends = np.rint(np.cumsum(least + spare * (slots - least.sum()) / spare.sum()))
+        self.shares = np.diff(ends, prepend=0) / slots
+        # A spread of 1 + δ adds 2δ² to the relative variance on each axis.
+        widths = min(1 + 2 / np.sqrt(dim), WIDENING) ** np.arange(len(COPIES))[:, None]
+        wider = 1 + np.sqrt(insurance / (2 * dim))
+        self._scales = [
+            wider * np.minimum(widths * c.scales, np.maximum(c.scales**2, 1)) for c in components
+        ]
+        self._shares = np.r_[self.shares[0], np.outer(self.shares[1:], COPIES).ravel()]
+
+    @serial_blas()
+    def scores(self, U: Array) -> Array:
+        """The scores for points of a cube with one more axis, the first, which picks the law."""
+        Z, picks = normal_quantile(U[:, 1:]), np.searchsorted(np.cumsum(self._shares), U[:, 0])
+        numbers, copies = np.divmod(picks - 1, len(COPIES))
+        for number, component in enumerate(self.components):
+            rows = np.flatnonzero(numbers == number)
+            steps = Z[rows] * self._scales[number][copies[rows]]
+            Z[rows] = component.centre + steps @ component.axes.T
+        return Z
+
+    @serial_blas()
+    def log_weights(self, Z: Array) -> Array:
+        """The logarithm of the standard normal density over the mixture's."""
+        costs = [np.einsum("ij,ij->i", Z, Z)[None] / 2]
+        for component, scales in zip(self.components, self._scales, strict=True):
+            squares = ((Z - component.centre) @ component.axes) ** 2
+            costs.append(scales**-2 @ squares.T / 2 + np.log(scales).sum(1, keepdims=True))
+        terms = np.log(self._shares)[:, None] - np.vstack(costs)
+        largest = terms.max(0)
+        return -costs[0][0] - largest - np.log(np.exp(terms - largest).sum(0))
+
+    @serial_blas()
+    def refitted(self, Z: Array, log_weights: Array, variance: float) -> "Mixture":
+        """A better mixture for these points, whose weights have this relative variance.
+
+        The more that is, the less normal is the target. Well-sampled components are then halved,
+        the safeguards grow, and points that outweigh all others get components of their own.
+        """
+        heaviest = np.argsort(-log_weights, kind="stable")[:MOST_BIRTHS]
+        strays = zip(Z[heaviest], softmax(log_weights)[heaviest], strict=True)
+        outweighing = 1 / np.sqrt(len(Z))
+        Z, weights = _thinned(Z, clipped(log_weights))
+        anchors, shares, dim = self.components, self.shares, Z.shape[1]
+        if variance > POOR:
+            # Each half needs an effective point for each of its parameters.
+            counts = _effective(_memberships(anchors, shares, Z)[1:] * weights)
+            able = np.flatnonzero(counts > (dim + 3) * (dim + 4))
+            able = able[np.argsort(-counts[able])][: max(MOST_COMPONENTS - len(anchors), 0)]
+            parts = [each.halves() if k in able else [each] for k, each in enumerate(anchors)]
+            sizes = np.array([1, *map(len, parts)])
+            anchors, shares = [c for part in parts for c in part], np.repeat(shares / sizes, sizes)
+        components = anchors
+        for _ in range(STEPS):
+            owned = _memberships(components, shares, Z) * weights
+            kept = np.r_[True, owned[1:].sum(1) > 1 / MOST_FITTED]
+            if not kept[1:].any():
+                return self
+            anchors = [anchor for anchor, keep in zip(anchors, kept[1:], strict=True) if keep]
+            owned = owned[kept]
+            shares = owned.sum(1).clip(1 / MOST_FITTED)
+            components = [
+                anchor.matched(Z[mine], row[mine])
+                for anchor, row in zip(anchors, owned[1:], strict=True)
+                for mine in [row > row.max() / MOST_FITTED]
+            ]
+        for z, weight in strays:
+            if weight > outweighing and len(components) < 2 * MOST_COMPONENTS:
+                nearest = components[_memberships(components, shares, z[None])[1:].argmax()]
+                components = [*components, Component(z, nearest.axes, nearest.scales / 2)]
+                shares = np.r_[shares, weight]
+        return Mixture(components, shares, np.clip(INSURANCE * variance / POOR, INSURANCE, 1))
 
 
-@serial_blas()
-def gain(proposal: Proposal, batch: Batch) -> float:
-    """The variance of a batch's weights, over what it would be under this proposal."""
-    weights, count = softmax(batch.log_weights), len(batch.scores)
-    Z, log_weights, log_values = (part[weights > 0] for part in batch)
-    with np.errstate(over="ignore"):
-        ratios = np.exp(log_values - log_weights - proposal.log_density(Z))
-    after = count * weights[weights > 0] ** 2 @ ratios - 1
-    return float((count / batch.effective - 1) / max(after, 1e-3))
+def clipped(log_weights: Array) -> Array:
+    """Weights that add up to 1, of which the largest √n are made equal."""
+    finite = np.sort(log_weights[np.isfinite(log_weights)])
+    return softmax(np.minimum(log_weights, finite[-int(np.sqrt(len(finite)))]))
 
 
-def _effective(log_weights: Array) -> float:
-    return 1 / float((softmax(log_weights) ** 2).sum())
+def _effective(weights: Array) -> Array:
+    """(Σw)²/Σw² along the last axis: how many equally weighted points these are worth."""
+    return weights.sum(-1) ** 2 / ((weights**2).sum(-1) + np.finfo(float).tiny)
 
 
-def stage_size(dim: int) -> int:
-    """A power of two that leaves a few points for each coefficient of the quadratic."""
-    terms = (dim + 1) * (dim + 2) // 2 if dim <= MOST_QUADRATIC_DIM else 8 * dim
-    return 1 << max(3 * terms, 100).bit_length()
+def _thinned(Z: Array, weights: Array) -> tuple[Array, Array]:
+    """Systematic resampling of the light points, to about `MOST_FITTED` in all."""
+    chances = np.minimum(weights * MOST_FITTED, 1)
+    kept = np.diff(np.floor(np.cumsum(chances)), prepend=0) > 0
+    return Z[kept], weights[kept] / chances[kept]
 
 
-@serial_blas()
-def improved(proposal: Proposal, batch: Batch) -> Proposal:
-    """The next proposal, from a batch drawn from this one."""
-    Z, log_weights, log_values = (part[np.isfinite(batch.log_weights)] for part in batch)
-    if len(Z) <= 2 * Z.shape[1] + 4:
-        return proposal
-    white, wanted = proposal.whiten(Z), TEMPERED_SHARE * len(Z)
-    if batch.effective >= wanted:
-        centre, cov = _moments(white, softmax(log_weights))
-    else:
-        # Flattening the weights aims at a law between the proposal and the target, which is as
-        # far as these points can see.
-        power = np.exp(brentq(lambda t: _effective(np.exp(t) * log_weights) - wanted, -745, 0))
-        weights = softmax(power * log_weights)
-        peak = _peak(white, log_values - (Z**2).sum(1) / 2, weights)
-        centre, cov = peak or _moments(white, weights)
-        # A step may fall short or overshoot, so the next points spread along it.
-        cov = cov + np.outer(centre, centre) * (0.01 if peak else 0.5)
-        cov = cov if len(cov) <= MOST_QUADRATIC_DIM else np.diag(cov.diagonal())
-    root = linalg.cholesky(cov + 1e-13 * np.trace(cov) * np.eye(len(cov)))
-    centre, factor = proposal.centre + proposal.factor @ centre, proposal.factor @ root
-    if batch.effective < wanted:
-        return Proposal(centre, factor, STRETCHES[len(centre) < 8])
-    choices = [Proposal(centre, factor, stretch) for stretch in STRETCHES]
-    return max(choices, key=lambda choice: gain(choice, batch))
-
-
-@serial_blas()
-def closed_in(previous: Proposal, proposal: Proposal, batch: Batch) -> Proposal | None:
-    """A narrow proposal about the best point, if an update neither shrank nor moved."""
-    shrunk = np.linalg.slogdet(proposal.factor)[1] < np.linalg.slogdet(previous.factor)[1] - 0.3
-    if shrunk or np.linalg.norm(previous.whiten(proposal.centre)) > 1:
-        return None
-    return Proposal(batch.scores[batch.log_weights.argmax()], proposal.factor / 4, proposal.stretch)
-
-
-def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
-    """The weighted mean and covariance, with the correlations shrunk by their noise."""
-    centre = points @ weights
-    cov = ((points - centre[:, None]) * weights) @ (points - centre[:, None]).T
-    variances = np.diag(cov.diagonal() + 1e-12)
-    noise = weights @ weights * (np.trace(cov) ** 2 - (variances**2).sum())
-    trust = np.clip(1 - noise / (((cov - variances) ** 2).sum() + 1e-300), 0, 0.999)
-    return centre, trust * cov + (1 - trust) * variances
-
-
-def _peak(points: Array, log_density: Array, weights: Array) -> tuple[Array, Array] | None:
-    """The normal law whose log density fits best, if it fits well: a long step to a sharp peak."""
-    dim, count = points.shape
-    i, j = np.triu_indices(dim) if dim <= MOST_QUADRATIC_DIM else np.diag_indices(dim)
-    roots = np.sqrt(weights + 0.1 / count)
-    features = np.vstack([np.ones(count), points, points[i] * points[j]]) * roots
-    if count < 2 * len(features):
-        return None
-    target = (log_density - weights @ log_density) * roots
-    target, unit = target / np.abs(target).max(), np.abs(target).max()
-    coefficients = LeastSquares(features).solve(target)
-    if ((target - coefficients @ features) ** 2).sum() > (1 - EXPLAINED) * (target**2).sum():
-        return None
-    curvature = np.zeros((dim, dim))
-    curvature[i, j] = -unit * coefficients[dim + 1 :]
-    precisions, axes = linalg.eigh(curvature + curvature.T)
-    if precisions[0] <= 0:
-        return None
-    cov = (axes / precisions) @ axes.T
-    return cov @ (unit * coefficients[1 : dim + 1]), cov
+def _memberships(components: Sequence[Component], shares: Array, Z: Array) -> Array:
+    """The chance that each point came from each law, if all were normal."""
+    costs = [(Z**2).sum(1) / 2]
+    costs += [(c.whiten(Z) ** 2).sum(1) / 2 + np.log(c.scales).sum() for c in components]
+    return softmax(np.log(shares)[:, None] - costs, axis=0)

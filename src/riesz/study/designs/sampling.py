@@ -1,20 +1,70 @@
-"""The scheme that grows one stream of points."""
+"""The scheme that every run starts with: the direct stream, and the look at the tails."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.study.designs.integrand import Integrand
+from riesz.study.designs.look import Look
 from riesz.study.designs.stream import Stream
-from riesz.study.stopping import next_count
+from riesz.study.designs.survey import NOISE, Survey
+from riesz.study.result import Interim, Unseen
+from riesz.study.stopping import RATES, next_count
 
 # A net's error is expected to fall at this power of n, between Monte Carlo's and a smooth f's.
 RATE = 0.75
+# Of the evaluations that are certain, this share is asked for at once, up to so many.
+AHEAD_SHARE, MOST_AHEAD = 1 / 4, 2**12
+# A modest surprise waits for better surrogates until the run could stop, or for so many points.
+MOST_WAITED = 256
+LOST = 0.1  # a bar above this share of f's spread gives no digit of what varies
+# A scheme without a digit may spend as much as the others have, or this many times as much while
+# they have none either.
+PATIENCE = 16
+
+
+def extrapolated(interims: Sequence[Interim], room: int) -> Array:
+    """A rule's bar after `room` more evaluations, if it falls on as over its last doubling."""
+    last = interims[-1]
+    earlier = [each for each in interims if 2 * each.n_evals <= last.n_evals][-1:] or [last]
+    with np.errstate(all="ignore"):
+        rate = np.log(earlier[0].error / last.error) / np.log(last.n_evals / earlier[0].n_evals)
+    rate = np.where(np.isfinite(rate), rate, np.mean(RATES)).clip(RATE, RATES[1])
+    return np.asarray(last.error / (1 + room / last.n_evals) ** rate)
 
 
 class Sampling:
-    """Doubles a stream, or takes a smaller step where that will meet the tolerance."""
+    """Grows the direct stream, and tells the other schemes how it is faring.
+
+    Attributes
+    ----------
+    best : Interim
+        The narrowest estimate of any scheme.
+    hidden : array
+        What the look at the tails adds to the bar of a scheme that does not sample them.
+    ahead : int
+        The points that it takes before any other scheme is weighed.
+    excess : array
+        The bar of `best`, over the tolerance.
+    """
+
+    best: Interim
 
     def __init__(self, stream: Stream) -> None:
         self.stream, self.interims = stream, stream.interims
+        runs, goal = stream.runs, stream.goal
+        self._seeds = np.random.SeedSequence(runs.seed)
+        self.integrand = Integrand(runs, stream.strata)
+        self.look = Look(self.integrand, goal, self.spawn())
+        self.hidden = self.excess = np.zeros(())
+        self._survey: Survey | None = None
+        self._bygone: tuple[Array, Array] | None = None
+        self.ahead = 1 << min(int(AHEAD_SHARE * goal.certain_evals), MOST_AHEAD).bit_length() >> 1
+
+    def spawn(self) -> np.random.Generator:
+        """Randomness for one part of the run, which leaves that of the others as it is."""
+        return np.random.default_rng(self._seeds.spawn(1)[0])
 
     @property
     def next_count(self) -> int:
@@ -23,13 +73,114 @@ class Sampling:
         first = stream.strata.first_count
         return next_count(self.interims, stream.goal, stream.estimator.fitting, first)
 
+    @property
+    def settled(self) -> bool:
+        """Whether it has an estimate from all the points that it was sure to take."""
+        return bool(self.interims) and self.stream.count >= self.ahead
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether it has looked at all its values, and at enough for surrogates to be of use."""
+        stream = self.stream
+        enough = stream.count >= min(self.ahead, MOST_WAITED // 2)
+        return bool(self.interims) and enough and stream.spent == stream.runs.count
+
+    @property
+    def survey(self) -> Survey:
+        """What the stream has seen so far."""
+        if self._survey is None:
+            self._survey = Survey(self.stream)
+        return self._survey
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether some output that varies has no digit yet, by any scheme."""
+        lost = self.best.error > self.digit
+        return bool((lost & ~self.best.flat).any())
+
+    @property
+    def digit(self) -> Array:
+        """The bar that gives one digit of what varies."""
+        survey, estimate = self.survey, self.best.estimate
+        shift = 0 if survey.log else np.abs(estimate.ravel() - survey.level)
+        return LOST * (survey.spread + shift).reshape(estimate.shape)
+
+    @property
+    def unseen(self) -> Unseen:
+        """How large a region all the points may have missed."""
+        return Unseen.after(self.stream.count, looked=self.look.complete)
+
     def outlook(self, room: int) -> Array | float:
-        """See `Scheme`. Points that a checkpoint holds cost nothing, so they come first."""
-        if not self.interims or self.stream.is_recorded():
+        """See `Scheme`."""
+        if not self.interims:
             return 0.0
         return np.asarray(self.interims[-1].error / (1 + room / self.stream.count) ** RATE)
 
     def step(self, room: int) -> None:
-        """See `Scheme`."""
-        self.stream.extend(min(self.next_count, self.stream.count + room))
-        self.stream.update()
+        """See `Scheme`. The first step also looks at the tails."""
+        stream, first = self.stream, not self.interims
+        count = max(self.next_count, self._recorded() if first else 0)
+        if first and self.ahead > count:
+            # Workers wait for one another after a batch, so fewer and larger ones are better.
+            stream.evaluate_ahead(self.ahead)
+        stream.extend(min(count, stream.count + room))
+        if first:
+            self._take_bygone()
+            self.look.take()
+        stream.update()
+        self._survey = None
+
+    def turn(self, error: Array, spent: int, expected: Array) -> Array:
+        """The outlook of another scheme, which has this bar from so many evaluations.
+
+        That is what it expects, once it has a digit. Until then its bar says little of its future,
+        so it takes turns with the others.
+        """
+        others = self.stream.runs.count - spent
+        waits = spent >= others * (PATIENCE if self.is_lost else 1)
+        known = error <= np.maximum(self.digit, self.best.error)
+        return np.where(known & np.isfinite(error), expected, np.inf if waits else 0)
+
+    def review(self, best: Interim, *, may_follow: bool) -> None:
+        """Set `hidden`, given the best estimate without it. Follow what surprises matter."""
+        if not self.look.taken:
+            self.hidden = np.zeros(best.error.shape)
+            return
+        survey, goal = self.survey, self.stream.goal
+        error = np.where(best.flat, 0, best.error).ravel()
+        tolerance = goal.tolerance(best.estimate).ravel()
+        unbounded = np.isinf(error)
+        ready = self.stream.count >= MOST_WAITED or (unbounded | (error <= tolerance)).all()
+        glaring = (self.look.unexplained(survey) > survey.spread).any()
+        if may_follow and self.caught_up and (ready or glaring or goal.fixed_budget):
+            error = np.where(unbounded, survey.spread / np.sqrt(survey.count), error)
+            self.look.pursue(survey, np.maximum(error, tolerance - error))
+        hidden = self.look.unexplained(survey).max(0) + self.look.beyond(survey)
+        self.hidden = hidden.reshape(best.error.shape)
+
+    def compare(self, best: Interim) -> None:
+        """Set `excess`. Nothing can be gained on rounding, or on an output that never varies."""
+        goal, self.best = self.stream.goal, best
+        least = np.maximum(goal.tolerance(best.estimate), best.rounding * NOISE / np.spacing(1))
+        with np.errstate(all="ignore"):
+            self.excess = np.where(best.flat & ~best.flat.all(), 0, best.error / least)
+
+    def bygone(self) -> tuple[Array, Array] | None:
+        """The points and values that an earlier release moved, where a checkpoint holds any."""
+        return self._bygone
+
+    def _recorded(self) -> int:
+        """The points of the stream that an earlier release has paid for, with any gaps in them."""
+        runs, goal = self.stream.runs, self.stream.goal
+        if not (runs.checkpoint and runs.checkpoint.outdated and (known := runs.unused())):
+            return 0
+        X = self.stream.points(min(2 * len(known[0]) + self.next_count, goal.max_evals))
+        return int(runs.recorded(X).max(initial=-1)) + 1
+
+    def _take_bygone(self) -> None:
+        """Its other runs guide the search for peaks, and count if they leave room for that."""
+        runs = self.stream.runs
+        if runs.checkpoint and runs.checkpoint.outdated and (known := runs.unused()):
+            self._bygone = known
+            if 2 * len(known[0]) <= self.stream.goal.max_evals - runs.count:
+                runs.evaluate(known[0])

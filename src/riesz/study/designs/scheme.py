@@ -9,6 +9,9 @@ from riesz.study.result import Interim
 class Scheme(Protocol):
     """A way to choose points, with the estimate that they give. It calls f through `Runs`.
 
+    A scheme that samples what the look at the tails has found has an attribute `informed` that is
+    true. The bars of all others are widened by it. One whose `overrules` is true voids them.
+
     Attributes
     ----------
     interims : list of Interim

@@ -1,18 +1,13 @@
 """One scrambled Sobol' sequence, carried to the measure, evaluated and given to an estimator."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import logsumexp
 
 from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
-from riesz.measures import Measure
-from riesz.measures.scores import normal_quantile
 from riesz.points.sobol import sobol
 from riesz.study.designs import focus
-from riesz.study.designs.proposal import LARGEST_LOG, Batch, Proposal, moved
 from riesz.study.designs.strata import Strata
 from riesz.study.designs.stretch import Points, Stretch
 from riesz.study.estimator import Estimator
@@ -24,36 +19,25 @@ from riesz.surrogates import metric, selection
 
 MOST_IN_A_CHUNK = 2**18  # numbers, among the points or among the values
 FEWEST_IN_A_CHUNK = 64
-MOST_KEPT = 2**21  # numbers, from which a proposal can be fitted
-# Moved points stay within this many deviations, beyond which a model may well be undefined.
-FARTHEST = 6.0
-# What lies beyond those limits is taken to be at most this many times what the limits themselves
-# hold. It is 1/(1 − a) for a singularity x^−a.
-BEYOND = 10
-MOST_BEYOND = 1e-2  # of the integral; with more, the tail is too heavy to judge
+MOST_KEPT = 2**21  # numbers, that are kept for the other schemes to start from
 
 
 class Stream:
-    """The points of one sequence, as the measure places them or as a proposal moves them.
+    """The points of one sequence, as the measure places them.
 
-    Unless they are moved, the first ones are stretched into the tails, and some are taken out of
+    The first ones are stretched into the tails, and some are taken out of
     turn. A checkpoint of the plain sequence is resumed as it began, so that all its runs count.
     """
 
-    def __init__(self, runs: Runs, goal: Goal, proposals: Sequence[Proposal] = ()) -> None:
-        self.runs, self.goal, self.proposals = runs, goal, proposals
-        measure, mixed = runs.measure, len(proposals) > 1
-        self.sequence = sobol(measure.unit_dim + mixed, runs.rng)
-        self.strata = Strata(measure)
-        moments = RunningMoments(log=goal.log, weighted=bool(proposals))
-        self.estimator = Estimator(moments, None if proposals else Polynomials(measure))
+    def __init__(self, runs: Runs, goal: Goal) -> None:
+        self.runs, self.goal, measure = runs, goal, runs.measure
+        self.sequence, self.strata = sobol(measure.unit_dim, runs.rng), Strata(measure)
+        self.estimator = Estimator(RunningMoments(log=goal.log), Polynomials(measure))
         self.interims: list[Interim] = []
-        self._limits = _limits(measure, proposals) if proposals else (-np.inf, np.inf)
         self._ahead: tuple[Points, Array] | None = None
-        self._kept: list[Array] = []
-        self._held_back: Array | float = -np.inf
+        self._kept: list[tuple[Array, Array]] = []
         self.stretch, self._stretched = Stretch(measure), 0.0  # the points, from the first
-        if self.stretch and not (proposals or goal.log or self.is_recorded()):
+        if self.stretch and not (goal.log or self.is_recorded()):
             self._stretched = np.inf
         self._focus: focus.Focus | None = None
         self._early: dict[int, tuple[Array, Array, Array]] = {}  # X, U and the value, by index
@@ -75,7 +59,7 @@ class Stream:
     def is_recorded(self) -> bool:
         """Whether a checkpoint holds the next points."""
         indices = np.arange(FEWEST_IN_A_CHUNK) + self.estimator.moments.count
-        return self.runs.recalls(lambda: self._place(indices)[0].X)
+        return self.runs.recalls(lambda: self._place(indices).X)
 
     def evaluate_ahead(self, count: int) -> None:
         """Evaluate the first points in one batch, as far as they depend on no value."""
@@ -87,8 +71,7 @@ class Stream:
         if self._stretched and self.count >= focus.FIRST_FOCUS:
             self._steer()
         while self.count < count:
-            size = max(1 << (MOST_IN_A_CHUNK // self._width).bit_length() >> 1, FEWEST_IN_A_CHUNK)
-            size = min(size, count - self.count)
+            size = min(chunk_size(self.runs), count - self.count)
             if self._focus:
                 self._take_out_of_turn(self._focus, size)
             elif self._ahead and self.count < len(self._ahead[1]):
@@ -102,44 +85,19 @@ class Stream:
         goal = self.goal
         hurried = not goal.fixed_budget and self.spent >= goal.min_evals
         tolerance, last = goal.tolerance if hurried else None, self.spent >= goal.max_evals
-        interim = self.estimator.interim(goal.confidence, tolerance, last=last)
-        if self.proposals:
-            interim = self._with_what_lies_beyond(interim)
-        self.interims.append(interim)
+        self.interims.append(self.estimator.interim(goal.confidence, tolerance, last=last))
 
-    def batch(self) -> Batch | None:
-        """All points so far, if they are kept, with one weight that serves all the outputs."""
-        count = self.estimator.moments.count
-        if sum(map(len, self._kept)) < count:
-            return None
-        values = np.concatenate(self._kept)
-        sizes = _log_sizes(values, self.goal.log).reshape(len(values), -1)
-        sizes = sizes[:, np.isfinite(sizes).any(0)]
-        if sizes.size:
-            with np.errstate(over="ignore"):
-                shares = (sizes - logsumexp(sizes, axis=0)).clip(-LARGEST_LOG)
-            log_weights = logsumexp(np.where(np.isfinite(sizes), shares, -np.inf), axis=1)
-        else:
-            log_weights = np.full(len(values), -np.inf)
-        if self.proposals:
-            scores, log_ratio = moved(self.proposals, self.sequence.coordinates(0, count).T)
-        else:
-            U, log_ratio = self._quantiles(np.arange(count))
-            scores = normal_quantile(U)
-        return Batch(scores, log_weights, log_weights - log_ratio)
+    def sample(self) -> tuple[Array, Array, Array]:
+        """The quantiles, values and logarithmic weights of the points that are kept."""
+        indices, values = map(np.concatenate, zip(*self._kept, strict=True))
+        U, log_weights = self._stratified(indices)
+        if self._focus:
+            log_weights = log_weights - np.log(self._focus.depths[: len(U)])
+        return U, values, log_weights
 
-    def _with_what_lies_beyond(self, interim: Interim) -> Interim:
-        log = self.goal.log
-        with np.errstate(all="ignore"):
-            share = self._held_back - _log_sizes(interim.estimate, log) - np.log(self.count)
-            share = np.nan_to_num(BEYOND * np.exp(share))
-            extra = share if log else share * np.abs(interim.estimate)
-        error = np.where(share > MOST_BEYOND, np.inf, interim.error + extra)
-        return interim._replace(error=error, method=f"{interim.method} (moved)")
-
-    @property
-    def _width(self) -> int:
-        return max(self.runs.measure.dim, int(np.prod(self.runs.shape or ())))
+    def points(self, count: int) -> Array:
+        """The first points of the sequence."""
+        return self._place(np.arange(count)).X
 
     def _steer(self) -> None:
         """At each doubling, choose how the next points are taken."""
@@ -181,6 +139,7 @@ class Stream:
         (X, U, _), values = self._evaluate(indices)
         weights = np.exp(self._stratified(chosen.taken)[1]) / chosen.depths
         self.estimator.preview(values, X, U, weights)
+        self._keep(indices, values)
         self._early.update(zip(indices.tolist(), zip(X, U, values, strict=True), strict=True))
         due = np.arange(self.estimator.moments.count, chosen.first_left())
         if len(due):
@@ -191,13 +150,10 @@ class Stream:
 
     def _add(self, points: Points, values: Array, previewed: bool = False) -> None:
         X, U, log_weights = points
-        if (self.strata or self._stretched) and not self.proposals:
-            self.estimator.add(values, X, U, log_weights, previewed=previewed)
-            values = self._weighed(values, log_weights)
-        else:
-            self.estimator.add(values, X, U)
-        if self.count <= MOST_KEPT // self._width:
-            self._kept.append(values)
+        weighted = self.strata or self._stretched
+        self.estimator.add(values, X, U, log_weights if weighted else None, previewed=previewed)
+        if not previewed:
+            self._keep(np.arange(self.count - len(X), self.count), values)
 
     def _net(self, indices: Array) -> Array:
         start, stop = int(indices.min()), int(indices.max()) + 1
@@ -216,29 +172,14 @@ class Stream:
         U, of_strata = self.strata.of_quantiles(U)
         return U, of_stretch + of_strata
 
-    def _place(self, indices: Array) -> tuple[Points, Array | np.bool_]:
-        """The points, and whether each was held back at a limit."""
-        if not self.proposals:
-            U, log_weights = self._stratified(indices)
-            return Points(self.runs.measure.from_unit(U), U, log_weights), np.False_
-        U = self._net(indices)
-        Z, log_ratio = moved(self.proposals, U)
-        within = np.clip(Z, *self._limits)
-        scores, log_weights = self.strata.of_scores(within)
-        X = self.runs.measure.from_normal(scores)
-        return Points(X, U, log_ratio + log_weights), (within != Z).any(1)
+    def _place(self, indices: Array) -> Points:
+        U, log_weights = self._stratified(indices)
+        return Points(self.runs.measure.from_unit(U), U, log_weights)
 
     def _evaluate(self, indices: Array) -> tuple[Points, Array]:
-        points, outside = self._place(indices)
+        points = self._place(indices)
         values = self.runs.evaluate(points.X, partial(self._retreat, points, indices))
-        values = self.runs.measure.weigh(points.X, values, log=self.goal.log)
-        if not self.proposals:
-            return points, values
-        values = self._weighed(values, points.log_weights)
-        if outside.any():
-            held = logsumexp(_log_sizes(values[outside], self.goal.log), axis=0)
-            self._held_back = np.logaddexp(self._held_back, held)
-        return points, values
+        return points, self.runs.measure.weigh(points.X, values, log=self.goal.log)
 
     def _retreat(self, points: Points, indices: Array, failed: Array) -> bool:
         """Put failed points back where the plain net has them, if the stretch took them far out."""
@@ -251,24 +192,15 @@ class Stream:
         points.U[failed], points.X[failed] = U, self.runs.measure.from_unit(U)
         return True
 
-    def _weighed(self, values: Array, log_weights: Array | float) -> Array:
-        return (values.T + log_weights if self.goal.log else values.T * np.exp(log_weights)).T
+    def _keep(self, indices: Array, values: Array) -> None:
+        if not self._kept or self.count <= MOST_KEPT // _width(self.runs):
+            self._kept.append((indices, values))
 
 
-def _log_sizes(values: Array, log: bool) -> Array:
-    with np.errstate(divide="ignore"):
-        return values if log else np.log(np.abs(values))
+def chunk_size(runs: Runs) -> int:
+    """The points that are made and evaluated at a time."""
+    return max(1 << (MOST_IN_A_CHUNK // _width(runs)).bit_length() >> 1, FEWEST_IN_A_CHUNK)
 
 
-def _limits(measure: Measure, proposals: Sequence[Proposal]) -> tuple[Array, Array]:
-    """The lowest and highest scores to evaluate at; none puts a point on the edge of its range."""
-    centres = np.array([proposal.centre for proposal in proposals])
-    reach = FARTHEST * np.linalg.norm([proposal.factor for proposal in proposals], axis=2).clip(1)
-    steps, limits = np.arange(FARTHEST, 30, 0.25), []
-    for sign in (-1, 1):
-        with np.errstate(all="ignore"):
-            X = measure.from_normal(sign * np.outer(steps, np.ones(measure.dim)))
-        moving = np.cumprod((X[1:] != X[:-1]) & np.isfinite(X[1:]), axis=0).sum(0)
-        wanted = (np.maximum(sign * centres, 0) + reach).max(0)
-        limits.append(sign * np.minimum(steps[np.maximum(moving - 1, 0)], wanted))
-    return limits[0], limits[1]
+def _width(runs: Runs) -> int:
+    return max(runs.measure.dim, int(np.prod(runs.shape or ())))

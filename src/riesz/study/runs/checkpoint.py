@@ -30,6 +30,7 @@ from riesz.study.runs.label import Label
 MAGIC = b"riesz checkpoint "
 FILES, WITHDRAWN, FAILED = b"files ", b"withdrawn ", b"failed "
 VERSION = 1
+DESIGN = 2  # of the automatic method's points. Release 0.2.0, which had the first, wrote none
 # On Windows a lock keeps readers from the locked bytes, so it is put far past the end of the file.
 LOCKED_BYTE = 2**40
 START_AFRESH = "To start afresh, give another file name or delete the file."
@@ -74,6 +75,11 @@ class Checkpoint:
             self._file.close()
             raise
 
+    @property
+    def outdated(self) -> bool:
+        """Whether its points were chosen by an earlier design, which a new run does not retrace."""
+        return self._header is not None and self._header.get("design") != DESIGN
+
     def agree(self, integral: dict[str, Any], seed: list[int], *, seed_given: bool) -> list[int]:
         """Begin a new checkpoint, or refuse one from another integral. Return the seed to use."""
         seed = self._agree_on_header(integral, seed, seed_given)
@@ -87,7 +93,7 @@ class Checkpoint:
         # Tuples and NumPy's numbers must compare equal to what the file makes of them.
         stored, integral = self._header, json.loads(json.dumps(integral, default=str))
         if stored is None:
-            header = {"version": VERSION, "seed": seed, **integral}
+            header = {"version": VERSION, "design": DESIGN, "seed": seed, **integral}
             self._file.truncate(0)
             if failure := self._append(MAGIC + json.dumps(header).encode() + b"\n"):
                 raise InputError(f"{failure.problem}. {failure.remedy}") from failure.cause

@@ -24,9 +24,16 @@ class Recall:
         np.add.at(self._taken, first, 1)
         return rows, self._values[places]
 
-    def holds(self, X: Array) -> bool:
-        """Whether `take` would return any row."""
-        return bool(len(self._find(X)[0]))
+    def rows(self, X: Array) -> Array:
+        """The numbers of the rows that `take` would return."""
+        return self._find(X)[0]
+
+    def left(self) -> tuple[Array, Array]:
+        """The points and values that have not been handed out."""
+        first = np.searchsorted(self._keys, self._keys)
+        left = np.arange(len(first)) - first >= self._taken[first]
+        points = self._keys[left].view(float).reshape(-1, self._keys.itemsize // 8)
+        return points, self._values[left]
 
     def _find(self, X: Array) -> tuple[Array, Array, Array]:
         """The rows that are recorded, where their equals start, and where their values are."""

@@ -1,0 +1,327 @@
+"""The scheme that samples where the mass is: adaptive importance sampling from a mixture.
+
+The first components come from the leads of the look at the tails, and from climbs to the peaks that
+the direct stream has touched. Each round is a new net, drawn from the mixture as it then is, so its
+mean is unbiased whatever the earlier rounds taught. See Owen, *Monte Carlo Theory, Methods and
+Examples*, chapters 9 and 10.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, logsumexp, softmax
+
+from riesz.checks import Array
+from riesz.measures import Empirical
+from riesz.measures.base import inside_cube
+from riesz.measures.scores import normal_quantile
+from riesz.points.sobol import sobol
+from riesz.runtime.threads import serial_blas
+from riesz.study.designs import look as looks
+from riesz.study.designs.leads import DISTANCES, STEP, Lead
+from riesz.study.designs.modes import Peak, Search, stage_cost
+from riesz.study.designs.proposal import COPIES, DEFENSIVE, INSURANCE, Component, Mixture, clipped
+from riesz.study.designs.provenance import quantiles
+from riesz.study.designs.residual import Residual
+from riesz.study.designs.sampling import LOST, RATE, Sampling
+from riesz.study.designs.stream import chunk_size
+from riesz.study.designs.subdivision import subdivides_at_once
+from riesz.study.moments.running import RunningMoments
+from riesz.study.result import Interim
+from riesz.study.stopping import next_count
+
+MOST_DIM = 128
+UNEVEN = 1 / 8  # a mass that lies in less than this share of the measure is worth following
+# Points move once so many have touched a feature. One that is half as easy to touch has then been
+# touched too, in 98% of runs.
+TOUCHED = 8
+# A log-likelihood shows the slopes of each peak, if a point lies where that peak is the highest.
+# These many points miss such a region of 1% in under 1% of runs.
+SURVEYED = 512
+LAST_SHARE = 1 / 3  # of the budget, that is kept for the last round
+WORTH_REFITTING = 1.5  # the predicted cut in variance that makes up for the points of a round
+MOST_LEARNED = 2**16  # points, after which a round is only extended
+# What lies beyond the limits is taken to be at most this many times what the limits themselves
+# hold. It is 1/(1 − a) for a singularity x^−a.
+BEYOND = 10
+MOST_BEYOND = 0.02  # of the mass; with more, the tail is too heavy to judge
+LIGHT_SHARE = 1 / 32  # of a sum, the most that one point may hold and leave it bounded
+FAR_SCORE = 6.0  # where a tail is checked: its probability is 1e-9
+
+
+def round_size(dim: int, components: int = 1) -> int:
+    """The least power of two that gives each law, and each axis, some dozens of points."""
+    return 1 << (32 * max(components + 1, dim // 2) - 1).bit_length()
+
+
+def open_importance(direct: Sampling) -> "Importance | None":
+    """Open once the direct stream has met a mass that it cannot afford to sample as it does."""
+    runs, goal, dim = direct.stream.runs, direct.stream.goal, direct.integrand.dim
+    if not direct.caught_up or dim > MOST_DIM or isinstance(runs.measure, Empirical):
+        return None
+    if subdivides_at_once(direct) or goal.max_evals - runs.count < round_size(0) // 2:
+        return None
+    survey, count, excess = direct.survey, direct.stream.count, direct.excess.ravel()
+    error, hidden = direct.interims[-1].error.ravel(), direct.hidden.ravel()
+    varies = ~direct.interims[-1].flat.ravel()
+    if direct.look.leads and ((excess > 1) & ((hidden > error) | np.isinf(error) | ~varies)).any():
+        return Importance(direct)
+    if not direct.settled:
+        return None
+    # Following the mass leaves weights of about even size, whose net does this well.
+    prospect = 2 * survey.spread / count**RATE
+    uneven = varies & (survey.evenness < UNEVEN) & (error + hidden > prospect)
+    cost = 2 * max(round_size(dim), stage_cost(dim))
+    least = min(SURVEYED, goal.max_evals // 4) if goal.log else 0
+    if goal.fixed_budget:
+        due = uneven & (goal.max_evals - runs.count >= round_size(dim))
+    else:
+        due = (
+            uneven
+            & (count >= max(min(cost, goal.max_evals // 4), least))
+            & (excess > (8 * cost / count) ** RATE)
+            & (excess > 2)
+        )
+    if not due.any():
+        return None
+    last_chance = goal.fixed_budget and 2 * direct.next_count > goal.max_evals
+    return Importance(direct) if last_chance or survey.touched[due].min() >= TOUCHED else None
+
+
+class Importance:
+    """Finds the first components, and then draws rounds from a mixture that it refits."""
+
+    informed = True
+
+    def __init__(self, direct: Sampling) -> None:
+        self.direct, self.runs, self.goal = direct, direct.stream.runs, direct.stream.goal
+        self.interims: list[Interim] = []
+        survey, self._rng, self._spent = direct.survey, direct.spawn(), 0
+        if direct.look.taken:
+            # Its bar will be far narrower than the one beside which the surprises were negligible.
+            tolerance = self.goal.tolerance(direct.interims[-1].estimate).ravel()
+            direct.look.pursue(survey, np.maximum(tolerance, LOST**2 * survey.spread))
+        self._peaked = self.goal.log or bool((survey.evenness < UNEVEN).any())
+        hidden = sum(looks.masses(survey, lead).sum(0) for lead in direct.look.leads)
+        self._residual = Residual(direct.integrand, survey, hidden, modelled=not self._peaked)
+        self._round: Round | None = None
+        self._earlier: list[Drawn] = []
+        self._log_beyond = -np.inf
+        self._cut_short = False  # then the bar allows for as much mass again
+
+    def outlook(self, room: int) -> Array | float:
+        """See `Scheme`."""
+        if not self._round:
+            return 0.0
+        error = self.interims[-1].error
+        return self.direct.turn(error, self._spent, error / (1 + room / self._round.count) ** RATE)
+
+    def step(self, room: int) -> None:
+        """See `Scheme`."""
+        before = self.runs.count
+        mixture = self._refitted(self._round, room) if self._round else self._first_mixture(room)
+        room -= self.runs.count - before
+        if mixture:
+            self._earlier += self._round.kept if self._round else []
+            self._round = Round(mixture, self._residual, self._rng, self._earlier)
+            least = round_size(self.direct.integrand.dim, len(mixture.components))
+            count = max(least, 1 << (self._spent // 2).bit_length() >> 1)
+        else:
+            assert self._round
+            last = self.interims[-1]._replace(n_evals=self._round.count)
+            count = next_count([last], self.goal, False, 0)
+        # A rest too small for a round of its own is taken at once.
+        rest = self._round.count + room
+        self._round.extend(rest if 2 * rest < 3 * count else count)
+        self._spent += self.runs.count - before
+        self.interims.append(self._interim(self._round))
+
+    def _first_mixture(self, room: int) -> Mixture:
+        direct, residual, survey = self.direct, self._residual, self._residual.survey
+        leads = [lead for lead in direct.look.leads if looks.masses(survey, lead).any()]
+        peaks = [self._of_lead(lead) for lead in leads]
+        Z, sizes = survey.scores, residual.log_sizes_from_level(survey.values)
+        typical = np.median(sizes) if self._peaked else residual.log_sizes(residual.error[None])[0]
+        if self._peaked or not peaks:
+            starts = np.where(self.goal.log | (sizes > typical + 1), sizes, -np.inf)
+            for lead in leads:
+                # A loss that grows outwards has no summit to climb to.
+                along = residual.log_sizes_of(lead.line)
+                if along[-1] > along.max() - 1:
+                    starts[looks.is_beyond(survey, lead, Z)] = -np.inf
+            search = Search(residual.log_sizes_at, self._rng, room // 2, peaks)
+            thorough = int(DEFENSIVE * self.goal.certain_evals)
+            ended = search.explore(*self._with_bygone(Z, starts), thorough)
+            self._cut_short = not ended and len(search.peaks) > len(peaks)
+            log_weights = survey.log_weights + np.log(len(Z))
+            self._earlier = [Drawn(Z, log_weights, sizes + log_weights)] if self._peaked else []
+            peaks = search.peaks or [self._of_survey(Z, sizes + survey.log_weights)]
+        masses = np.array([peak.log_mass for peak in peaks])
+        worthy = masses >= masses.max() + np.log(np.finfo(float).eps)
+        laws = [peak.law for peak, keep in zip(peaks, worthy, strict=True) if keep]
+        if not self.goal.log:
+            self._log_beyond = self._far_out(laws)
+        # These masses are rough, so the shares lie halfway between theirs and equal ones.
+        return Mixture(laws, softmax(np.r_[typical, masses[worthy]] / 2))
+
+    def _with_bygone(self, Z: Array, log_sizes: Array) -> tuple[Array, Array]:
+        """These starts, and the points that an earlier release had moved."""
+        measure, bygone = self.runs.measure, self.direct.bygone()
+        if not bygone or (U := quantiles(bygone[0], measure)) is None:
+            return Z, log_sizes
+        values = measure.weigh(*bygone, log=self.goal.log).reshape(len(U), -1)
+        sizes = self._residual.log_sizes_from_level(values)
+        return np.vstack([Z, normal_quantile(inside_cube(U))]), np.r_[log_sizes, sizes]
+
+    @serial_blas()
+    def _of_lead(self, lead: Lead) -> Peak:
+        """The measure itself, but along the lead's normal with the moments of its surprises."""
+        weights = looks.masses(self._residual.survey, lead)
+        surprising = weights.any(1)
+        heights = (self._residual.log_sizes_of(lead.line) - DISTANCES**2 / 2)[surprising]
+        weights, distances = softmax(heights), DISTANCES[surprising]
+        mean = weights @ distances
+        scale = np.sqrt(weights @ (distances - mean) ** 2 + STEP**2 / 2)
+        factor = np.eye(len(lead.normal)) - (1 - scale) * np.outer(lead.normal, lead.normal)
+        return Peak(Component.of_factor((mean - STEP / 4) * lead.normal, factor), heights.max())
+
+    @staticmethod
+    @serial_blas()
+    def _of_survey(Z: Array, log_weights: Array) -> Peak:
+        """Where there is no room to climb, the moments of the weightiest points."""
+        dim = Z.shape[1]
+        law = Component(np.zeros(dim), np.eye(dim), np.ones(dim)).matched(Z, clipped(log_weights))
+        return Peak(law, logsumexp(log_weights) - np.log(law.scales).sum())
+
+    def _far_out(self, laws: list[Component]) -> float:
+        """The log mass far out behind the components, which is great if f has no integral."""
+        centres = np.array([law.centre for law in laws])
+        reach = np.abs(centres).max(1, keepdims=True).clip(np.finfo(float).eps)
+        Z = np.clip(centres / reach * (reach + FAR_SCORE / 2).clip(FAR_SCORE), *self._limits)
+        tails = log_ndtr(-np.linalg.norm(Z, axis=1))
+        return float(np.max(self._residual.log_sizes_at(Z) + tails))
+
+    @property
+    def _limits(self) -> tuple[Array, Array]:
+        return self.direct.integrand.limits
+
+    def _refitted(self, current: "Round", room: int) -> Mixture | None:
+        """A better mixture, if one is found and there is room to gain by it."""
+        last, goal = self.interims[-1], self.goal
+        bounded = np.isfinite(last.error).all()
+        ending = room < max(current.count, bounded * LAST_SHARE * goal.max_evals)
+        if ending or current.count > MOST_LEARNED or not current.kept:
+            return None
+        if (last.error <= 2 * goal.tolerance(last.estimate)).all():
+            return None
+        Z, log_weights, log_sizes = _joined(current.kept)
+        if not np.isfinite(log_sizes).any():
+            return None
+        # The variance of the safeguards. About half of it lies between the laws, and costs a net
+        # nothing.
+        floor, shares = DEFENSIVE + INSURANCE + 1 - COPIES[0], softmax(log_sizes)
+        variance = len(Z) * np.einsum("i,i", shares, shares) - 1
+        if variance < floor:
+            return None
+        pool = _joined(self._earlier + current.kept)
+        better = current.mixture.refitted(pool.scores, pool.log_sizes, variance)
+        with np.errstate(over="ignore"):
+            ratios = np.exp(better.log_weights(Z) - log_weights)
+        expected = max(len(Z) * np.einsum("i,i", shares**2, np.nan_to_num(ratios)) - 1, 0)
+        gain = (variance - floor / 2) / max(expected - floor / 2, floor / 2)
+        return better if gain > WORTH_REFITTING or (not bounded and gain > 1) else None
+
+    def _interim(self, current: "Round") -> Interim:
+        direct, residual, moments = self.direct.interims[-1], self._residual, current.moments
+        # However heavy its tail looks, a mean that no point can sway is not in doubt.
+        bounded = current.log_largest < current.log_total + np.log(LIGHT_SHARE)
+        found = moments.interim(self.goal.confidence, "mean (moved)", moments.mean(bounded=bounded))
+        log_mass = current.log_total - np.log(current.count)
+        with np.errstate(all="ignore"):
+            held = BEYOND * np.exp(current.log_held_back - current.log_total)
+            beyond = max(held, BEYOND * np.exp(self._log_beyond - log_mass))
+            mass = 1 if residual.log else np.exp(log_mass + residual.log_scales)
+            error = found.error + mass * (held + current.doubt + self._cut_short)
+        error = np.where(found.flat | (not beyond < MOST_BEYOND), np.inf, error)
+        estimate = found.estimate if residual.log else found.estimate + residual.integral
+        estimate, error, rounding, flat = (
+            part.reshape(direct.estimate.shape)
+            for part in (estimate, error, found.rounding, found.flat)
+        )
+        rounding, flat = np.maximum(direct.rounding, rounding), flat & direct.flat
+        error = np.where(flat, direct.error, error + direct.rounding)
+        return Interim(current.count, estimate, error, found.method, flat, direct.swing, rounding)
+
+
+class Drawn(NamedTuple):
+    """Scores, the logarithms of their weights, and those of the weighted sizes of the residual."""
+
+    scores: Array
+    log_weights: Array
+    log_sizes: Array
+
+
+def _joined(parts: list[Drawn]) -> Drawn:
+    return Drawn(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Round:
+    """One net, drawn from one mixture.
+
+    Attributes
+    ----------
+    kept : list of Drawn
+        Its first points.
+    log_total, log_held_back, log_largest : float
+        Of the weighted sizes: their sum, that of the points held back at a limit, and the largest.
+    """
+
+    def __init__(
+        self, mixture: Mixture, residual: Residual, rng: np.random.Generator, earlier: list[Drawn]
+    ) -> None:
+        self.mixture, self._residual = mixture, residual
+        self._sequence = sobol(residual.integrand.dim + 1, rng)
+        self.moments = RunningMoments(log=residual.log, weighted=True)
+        self.kept: list[Drawn] = []
+        self.log_total = self.log_held_back = self._log_squares = self._log_foreseen = -np.inf
+        self.log_largest = -np.inf
+        self._earlier_count = sum(len(part.scores) for part in earlier)
+        if earlier:
+            Z, log_weights, log_sizes = _joined(earlier)
+            self._log_foreseen = logsumexp(2 * log_sizes - log_weights + mixture.log_weights(Z))
+
+    @property
+    def doubt(self) -> float:
+        """A bar for heavy points that earlier rounds met and this one has not, over the mass.
+
+        All points estimate the mean square under this mixture. What their estimate has beyond its
+        own, and beyond chance, adds to the variance as it would for independent points.
+        """
+        pooled = np.logaddexp(self._log_squares, self._log_foreseen)
+        with np.errstate(all="ignore"):
+            squares = np.exp(np.r_[pooled, self._log_squares] - 2 * self.log_total)
+            excess = squares[0] / (1 + self._earlier_count / self.count) - 2 * squares[1]
+        return 2 * float(np.sqrt(np.fmax(excess, 0)))
+
+    @property
+    def count(self) -> int:
+        """The number of points so far."""
+        return self.moments.count
+
+    def extend(self, count: int) -> None:
+        """Evaluate points until there are this many."""
+        residual = self._residual
+        while self.count < count:
+            stop = min(count, self.count + chunk_size(residual.integrand.runs))
+            Z = self.mixture.scores(self._sequence.coordinates(self.count, stop).T)
+            probes = residual.integrand.following_mass(Z)
+            log_weights = self.mixture.log_weights(Z)
+            values = residual.values(probes, log_weights)
+            sizes = residual.log_sizes(values)
+            self.kept += [Drawn(Z, log_weights, sizes)] if stop <= MOST_LEARNED else []
+            held = sizes[(probes.scores != Z).any(1)]
+            self.log_total = np.logaddexp(self.log_total, logsumexp(sizes))
+            self._log_squares = np.logaddexp(self._log_squares, logsumexp(2 * sizes))
+            self.log_held_back = np.logaddexp.reduce(np.r_[self.log_held_back, held])
+            self.log_largest = max(self.log_largest, sizes.max())
+            self.moments.add(values)

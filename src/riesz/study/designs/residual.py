@@ -1,0 +1,65 @@
+"""What importance sampling integrates: f less a background whose integral is known."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from riesz.checks import Array
+from riesz.study.designs.integrand import Integrand, Probes
+from riesz.study.designs.survey import Survey
+
+LARGEST_LOG = 1e150  # logarithms are cut off here, so that their differences and squares are finite
+
+
+class Residual:
+    """f less its level, or less its surrogates if they are `modelled`. Logarithms lose nothing.
+
+    Attributes
+    ----------
+    integral : array
+        Of the background.
+    log_scales : array
+        The size of each output, by which one density serves them all.
+    """
+
+    def __init__(
+        self, integrand: Integrand, survey: Survey, hidden: Array | float, *, modelled: bool
+    ) -> None:
+        self.integrand, self.survey, self.log = integrand, survey, survey.log
+        self._background, self.integral, self.error = (
+            survey.background()
+            if modelled
+            else (lambda _: survey.level, survey.level, survey.spread)
+        )
+        with np.errstate(divide="ignore"):
+            scales = survey.shift if self.log else np.log(self.error + hidden)
+        self.log_scales = np.where(scales > -np.finfo(float).max, scales, np.inf)
+
+    def values(self, probes: Probes, log_weights: Array) -> Array:
+        """The residuals times these weights, or the logarithms of that. A failure adds nothing."""
+        log_weights = (log_weights + probes.log_weights)[:, None]
+        if self.log:
+            return probes.values + log_weights
+        residuals = probes.values - self._background(probes)
+        return np.where(np.isfinite(residuals), residuals, 0) * np.exp(log_weights)
+
+    def log_sizes(self, values: Array) -> Array:
+        """The logarithm of the sum over the outputs of their sizes, each on its own scale."""
+        with np.errstate(all="ignore"):
+            sizes = values if self.log else np.log(np.abs(values))
+            shares = (sizes - self.log_scales).clip(-LARGEST_LOG, LARGEST_LOG)
+        shares = np.where(np.isfinite(sizes) & np.isfinite(self.log_scales), shares, -np.inf)
+        return shares[:, 0] if shares.shape[1] == 1 else logsumexp(shares, axis=1)
+
+    def log_sizes_of(self, probes: Probes) -> Array:
+        """`log_sizes` at points that carry no weight, where rounding counts as nothing."""
+        values = self.values(probes, np.zeros(len(probes.X)))
+        return self.log_sizes(values if self.log else Survey.beyond_noise(values, self.integral))
+
+    def log_sizes_at(self, Z: Array) -> Array:
+        """The same, evaluating f at these scores."""
+        return self.log_sizes_of(self.integrand.following_mass(Z))
+
+    def log_sizes_from_level(self, values: Array) -> Array:
+        """The same for values of f that are in hand, such as the survey's."""
+        level = self.survey.level
+        return self.log_sizes(values if self.log else Survey.beyond_noise(values - level, level))
