@@ -101,7 +101,7 @@ class Experiment:
             places = self.free_places(len(places))
         if len(places):
             # Points that are spread evenly all fail only if the model is broken.
-            broken = self.table.failed.all() or len(places) >= MOST_FAILURES_IN_A_ROW
+            broken = bool(self.table.failed.all()) or len(places) >= MOST_FAILURES_IN_A_ROW
             self._run(self.design.at(places).X, places, must_work=broken)
 
     def evaluate(self, X: Array) -> Array:

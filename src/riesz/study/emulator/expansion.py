@@ -26,6 +26,11 @@ class Expansion(NamedTuple):
     degrees: Array
     coefficients: Array
 
+    @property
+    def varying(self) -> Array:
+        """Whether each term is not the constant."""
+        return self.degrees.sum(1) > 0
+
     def terms(self, design: Design) -> Array:
         """Their values, with shape (terms, n)."""
         return _terms(self.degrees, design)

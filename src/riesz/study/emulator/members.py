@@ -138,7 +138,8 @@ def cross_validated(member: Member, sites: Sites, rows: Array) -> tuple[Array, l
     learned again without a fold, and then conditioned on all runs but one of that fold. A
     parametric fit goes on from the member's own, and predicts the fold.
     """
-    left_out, parts, recipe = member.left_out.copy(), [], member.recipe
+    left_out, recipe = member.left_out.copy(), member.recipe
+    parts: list[Member] = []
     if not recipe or sites.count < 2 * FOLDS:
         return left_out, parts
     # Most of very many runs are unseen already, since a kernel learns from only some.
@@ -146,17 +147,18 @@ def cross_validated(member: Member, sites: Sites, rows: Array) -> tuple[Array, l
     for fold in np.array_split(np.arange(min(sites.count, recipe.family.most_points)), FOLDS):
         others = np.delete(np.arange(sites.count), fold)
         known, values = sites[others], rows[:, others]
-        base = member.base and recipe.base and fitted(recipe.base, known, values, member.base)
+        base = fitted(recipe.base, known, values, member.base) if recipe.base else None
         part = fitted(recipe, known, values, None if learning else member, base)
         if not part or (recipe.base and not base):
             continue
-        parts.append(replace(part, left_out=np.zeros_like(left_out)))
-        parts[-1].left_out[:, fold] = rows[:, fold] - part(sites[fold])
+        missed = np.zeros_like(left_out)
+        missed[:, fold] = rows[:, fold] - part(sites[fold])
+        parts.append(replace(part, left_out=missed))
+        # This base has not seen the fold, so its leverage there is nil.
+        unseen = replace(base, left_out=0 * rows) if base else None
         if not recipe.family.many_rows:
-            left_out[:, fold] = parts[-1].left_out[:, fold]
-        elif learning and (
-            whole := fitted(recipe, sites, rows, part, base and replace(base, left_out=0 * rows))
-        ):
+            left_out[:, fold] = missed[:, fold]
+        elif learning and (whole := fitted(recipe, sites, rows, part, unseen)):
             left_out[:, fold] = whole.left_out[:, fold]
     return left_out, parts
 

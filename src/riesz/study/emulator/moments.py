@@ -56,7 +56,7 @@ class Moments:
             self.expansion.coefficients[harmful, 1:] = 0
             self._integrate()
         self.means = self.coefficients[:, 0] + self.corrections[..., 0]
-        self.variances = self.part(self.expansion.degrees.any(1)[None])[:, 0] + self.remainders
+        self.variances = self.part(self.expansion.varying[None])[:, 0] + self.remainders
         self.mean = emulator.centre + self.unit * self.means.mean(0)
         self.variance = self.variances.mean(0).clip(0)
 

@@ -61,6 +61,11 @@ class Interval(NamedTuple):
     method: str
     failures: Array | float = 0.0
 
+    @classmethod
+    def of(cls, value: float, low: float, high: float, method: str) -> "Interval":
+        """That of one output."""
+        return cls(np.array(value), np.array(low), np.array(high), method)
+
     @property
     def error(self) -> Array:
         return np.maximum(self.high - self.value, self.value - self.low)

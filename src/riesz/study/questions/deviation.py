@@ -96,7 +96,7 @@ def variance(analysis: Analysis) -> Variance:
         value, unexplained = moments.variance + missed, np.maximum(unexplained, blur)
         standard_error = np.hypot(standard_error, step)
 
-        rivals = moments.doubted(moments.expansion.degrees.any(1)[None])[:, 0]
+        rivals = moments.doubted(moments.expansion.varying[None])[:, 0]
         # Noise is the same in a residual whether or not its run is left out, and is no doubt.
         doubtful = (unexplained - residuals**2 @ weights).clip(0)
         integration = nets.half_width(moments.variances) + len(weights) * np.spacing(value)

@@ -3,6 +3,7 @@
 Everything here concerns an upper tail. A lower one is that of the output's negative.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -75,7 +76,9 @@ def level_of(
         at = law.level(mass) if np.isnan(value) else value
         beyond = law.beyond(at) if np.isnan(mass) else mass
         # Near the level, the probability beyond y falls as exp(−y/λ).
-        scale = (law.level(beyond / np.exp(BAND)) - law.level(beyond * np.exp(BAND))) / (2 * BAND)
+        scale = (law.level(beyond / math.exp(BAND)) - law.level(beyond * math.exp(BAND))) / (
+            2 * BAND
+        )
 
         left_out, weights = sign * emulator.left_out[output], analysis.sample.weights
         predicted = sign * analysis.sample.rows[output] - left_out
@@ -162,7 +165,7 @@ def _output(emulator: Emulator, output: int, sign: int, components: Array) -> Ar
     return sign * found.clip(emulator.limits[0][output], emulator.limits[1][output])
 
 
-def _rivals(analysis: Analysis, output: int, net: nets.Net, gaps: Array) -> float:
+def _rivals(analysis: Analysis, output: int, net: nets.Net, gaps: Array) -> Array:
     """How far the emulator's doubts move the level: by their mean over the points nearest to it.
 
     A few doubts may all average out there by chance. So their size there is added, as it would
@@ -181,7 +184,7 @@ def _rivals(analysis: Analysis, output: int, net: nets.Net, gaps: Array) -> floa
 def _shares_near(predicted: Array, weights: Array, level: float, inner: float) -> Array:
     """The weights, scaled to add up to 1, of the runs that are predicted about this level."""
     gaps = np.where(weights > 0, np.abs(predicted - level), np.inf)
-    reach = max(np.sort(gaps)[min(NEIGHBOURS, np.count_nonzero(weights)) - 1], level - inner)
+    reach = max(np.sort(gaps)[min(NEIGHBOURS, int((weights > 0).sum())) - 1], level - inner)
     shares = weights * (gaps <= reach)
     return shares / shares.sum()
 

@@ -61,7 +61,7 @@ class Mean(Question):
             analysis = experiment.analysis
             if reason := self.ending(analysis, found := self.estimate(analysis), goal):
                 return self.answer(analysis, found, reason, goal)
-        room = goal.max_evals - np.count_nonzero(table.places < 0)
+        room = goal.max_evals - int((table.places < 0).sum())
         fresh = not table.failed.any() and (table.places == ADDED).sum() < FIRST_COUNT <= room
         if not (fresh and (result := _integral(experiment, replace(goal, max_evals=room), goal))):
             return super().pursue(experiment, goal)
@@ -76,7 +76,8 @@ class Mean(Question):
 
 def _integral(experiment: Experiment, goal: Goal, whole: Goal) -> IntegrationResult | None:
     """What `integrate` finds, given the runs in hand. None if a run that it needs fails."""
-    table, faults = experiment.table, []
+    table = experiment.table
+    faults: list[EvaluationError] = []
 
     def model(X: Array) -> Array:
         if faults or len(experiment.table) + len(X) > whole.max_evals:

@@ -35,7 +35,7 @@ def _of_output(analysis: Analysis, output: int, probability: float) -> Interval:
     confidence, emulator = analysis.confidence, analysis.emulator
     level = levels.level_of(analysis, output, sign, mass=mass)
     value, error = level.value + level.shift, levels.half_width(level, confidence)
-    found = Interval(*np.array([value, value - error, value + error]), emulator.method)
+    found = Interval.of(value, value - error, value + error, emulator.method)
     least, most = np.sort([sign * limit[output] for limit in emulator.limits])
     if analysis.plain:
         found = found.or_narrower(_of_runs(analysis, output, sign, mass).within(least, most))
@@ -59,8 +59,7 @@ def _of_runs(analysis: Analysis, output: int, sign: int, mass: float) -> Interva
     law, count = levels.of_runs(analysis, output, sign, value)
     fewest, most = levels.binomial(mass, count, analysis.confidence)
     bounded = levels.binomial(0, count, analysis.confidence)[1] < mass
-    ends = law.level(most), law.level(fewest) if bounded else np.inf
-    return Interval(*np.array([value, *ends]), "runs")
+    return Interval.of(value, law.level(most), law.level(fewest) if bounded else np.inf, "runs")
 
 
 def _signed(found: Interval, sign: int) -> Interval:

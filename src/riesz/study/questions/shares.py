@@ -45,7 +45,7 @@ def of_terms(
     The influence function is ψ = 2(f̂ᵤ − S(f̂ − μ))/V, where f̂ᵤ has those shares of the terms.
     """
     moments, (X, _, weights) = analysis.moments, analysis.sample
-    parts, varying = moments.part(shares) + remainders, moments.expansion.degrees.any(1)
+    parts, varying = moments.part(shares) + remainders, moments.expansion.varying
     whole = np.where(moments.variance > 0, moments.variance, np.inf)
     value = parts.mean(0) / whole
     replicates = (parts - value * moments.variances[:, None]) / whole
@@ -75,28 +75,32 @@ def of_terms(
 
 
 def bounded(analysis: Analysis, found: Shares) -> Interval:
-    """Allow for the variance u that the emulator does not explain: S lies in (Vᵤ + [0, u])/(V + u).
+    """Allow for the variance u that the emulator does not explain: S = (Vᵤ + au)/(V + u).
 
-    The estimate shares u out as the emulator's finest detail is. Failed runs add to u as much as
-    values like those of the other runs would, and act through ψ as the residuals do.
+    The part a lies between 0 and `reach`, and is estimated as that of the emulator's finest detail.
+    Failed runs add to u as much as values like those of the other runs would, and act through ψ as
+    the residuals do.
     """
     moments, (corrected, terms, unexplained, seen) = analysis.moments, variance(analysis)
     whole = moments.variance.clip(TINY)
+    corrected = np.maximum(corrected, whole)
 
-    def with_more(more: Array, share: Array | float) -> Array:
-        return found.value + (share - found.value) * (more / (whole + more))
+    def with_more(more: Array, part: Array | float) -> Array:
+        return found.value + (part - found.value) * (more / (whole + more))
 
     # What the emulator leaves even at its own runs is noise, and belongs to no input by itself.
     noise = 1 - terms.unexplained / unexplained.clip(TINY)
-    value = with_more((corrected - whole).clip(0), found.fine * (1 - noise * (1 - found.reach)))
-    error = found.terms.half_width(analysis.confidence) / np.where(seen > 0, seen, 1) + (seen == 0)
-    most = factors.STUDY_UNSHARED * unexplained
-    low, high = (
-        value + side * np.hypot(error, (side * (with_more(most, end) - value)).clip(0))
-        for side, end in ((-1, 0), (1, found.value + found.reach * (1 - found.value)))
-    )
-    # A share below u may be nothing but the emulator's own error.
-    low = np.where(found.value * whole < most * found.reach, 0, low)
+    value = with_more(corrected - whole, found.fine * (1 - noise * (1 - found.reach)))
+    of_more = (1 - whole / corrected) * terms.half_width(analysis.confidence)
+    error = np.hypot(found.terms.half_width(analysis.confidence) * whole, value * of_more)
+    error = error / corrected / np.where(seen > 0, seen, 1) + (seen == 0)
+    least = noise * (corrected - whole)
+    most = noise * unexplained + factors.STUDY_UNSHARED * terms.unexplained
+    highest = np.maximum(with_more(least, found.reach), with_more(most, found.reach))
+    high = value + np.hypot(error, (highest - value).clip(0))
+    low = value - np.hypot(error, (value - with_more(most, 0)).clip(0))
+    # A share below that part of u may be nothing but the emulator's own error.
+    low = np.where(found.value * whole < terms.unexplained * found.reach, 0, low)
     interval = Interval(value, low, high, analysis.emulator.method)
     if unknown := analysis.unknown:
         guesses = (unknown.guesses - moments.mean[:, None]) / moments.unit[:, None]
