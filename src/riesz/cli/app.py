@@ -14,11 +14,13 @@ from typing import Annotated, NoReturn, TextIO
 
 import typer
 
+from riesz.cli import settings
 from riesz.errors import InputError
 
 # Each is the function of that name in the module of that name, which loads only when it is chosen.
 COMMANDS = {
     "demo": "Run all three jobs on generated data, and draw them.",
+    "study": "Find how a model's result varies, how likely a limit is, and which inputs matter.",
     "integrate": "Find the mean of a formula or a program over random inputs.",
     "design": "Choose where to run an expensive model.",
     "mean": "Find the mean and its interval from runs in a table.",
@@ -31,13 +33,13 @@ COMMANDS = {
 BAD_INPUT, INTERRUPTED = 2, 130
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # "-log(x)" is a formula, not the options -l -o -g. A space in front hides it from the parser.
-NEGATED_FORMULA = re.compile(r"-(?!-|[ijoh]$|j\d+$|i\w+=|o[\w./]+$)")
+NEGATED_FORMULA = re.compile(r"-(?!-|[ijnoht]$|[jn]\d+$|i\w+=|o[\w./]+$)")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit: 0 when done, 1 without convergence, 2 if it failed."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if arguments[0] == "integrate":
+    if arguments[0] in ("integrate", "study"):
         arguments = [f" {word}" if NEGATED_FORMULA.match(word) else word for word in arguments]
     os.environ["MPLBACKEND"] = "agg"
     # Being told to stop must end a running simulator, and save its runs, as Ctrl-C does.
@@ -51,6 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             try:
+                if arguments[0] == "study":
+                    arguments = settings.expanded(arguments)
                 _application(arguments[0])(arguments, prog_name="riesz")
             finally:
                 _flush(sys.stdout)

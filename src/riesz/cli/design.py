@@ -9,10 +9,11 @@ from typer import Option
 from riesz import files, plots
 from riesz.checks import Array, as_count, as_rng
 from riesz.cli.inputs import parse_inputs
-from riesz.cli.options import Inputs, Output, Plot, Seed, command
+from riesz.cli.options import Correlations, Inputs, Output, Plot, Seed, command
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading
 from riesz.cli.report import Report
+from riesz.cli.run_tables import SAME_POINT, append_points, require_rewritable
 from riesz.errors import InputError
 from riesz.phrases import count
 from riesz.points.sobol import sobol
@@ -20,8 +21,6 @@ from riesz.runtime import memory
 
 # The cells of a design. As text, this many take about a gigabyte, and writing holds several copies.
 MOST_CELLS, BYTES_PER_CELL = 2**26, 80
-# A row is a point of the design if it is this close, in standard deviations: files get rounded.
-SAME_POINT = 5e-3
 
 
 @command
@@ -30,6 +29,7 @@ def design(
     output: Annotated[Path, Output(help="The table to write.")],
     reading: Reading,
     inputs: Inputs = None,
+    correlations: Correlations = None,
     extend: Annotated[
         Path | None, Option(metavar="FILE", help="Start from this design, and leave it as it is.")
     ] = None,
@@ -44,7 +44,7 @@ def design(
     Example:
       riesz design -i "radius=normal(0.1,0.016)" -i "head=uniform(990,1110)" -n 128 -o runs.csv
     """
-    names, measure = parse_inputs(inputs)
+    names, measure = parse_inputs(inputs, correlations)
     n = as_count(size, "-n", most=MOST_CELLS // len(names))
     memory.require(BYTES_PER_CELL * n * len(names), f"A design of {n:,} runs", "Lower -n.")
     check_outputs(output, plot=plot)
@@ -57,11 +57,7 @@ def design(
         files.write_table(dict(zip(names, points.T, strict=True)), output)
     else:
         table = reading.read(source)
-        if output.exists() and not table.rewritable:
-            raise InputError(
-                f"{output} holds more than a plain table, and rewriting it would lose the rest. "
-                f"Pass --extend {output} with another output."
-            )
+        require_rewritable(table, output, f"Pass --extend {output} with another output.")
         columns = [table.find(name, by_number=False) for name in names]
         old = np.column_stack([table.numbers(column) for column in columns])
         if n < len(old):
@@ -71,9 +67,7 @@ def design(
         added = _unused(candidates, old, table)[: n - len(old)]
         points = np.vstack([old, added])
         if len(added) or not output.exists():
-            frame = table.verbatim().reindex(range(n))
-            frame[columns] = points
-            files.write_table(frame, output, like=table)
+            append_points(table, columns, added, output)
     report = Report({"size": n, "added": len(added), "names": names, "output": str(output)})
     news = f", {len(added):,} of them new" if source else ""
     report.add("Design", f"{count(n, 'run')} of {count(len(names), 'input')}{news}, in {output}")

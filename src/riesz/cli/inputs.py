@@ -6,16 +6,22 @@ import math
 import re
 from typing import Any
 
+import numpy as np
+
 from riesz import measures
 from riesz.cli.formula import constant, parse
 from riesz.errors import InputError
+from riesz.files.names import listing
 
 EXAMPLE = '-i "x=uniform(0,1)"'
 # These two are built here, as SciPy takes long to load and gives a uniform law a width, not an end.
 OWN_PARAMETERS = {"uniform": ("low", "high"), "normal": ("mean", "sd")}
+CORRELATIONS = ("pearson", "spearman", "normal")
 
 
-def parse_inputs(specifications: list[str] | None) -> tuple[list[str], "measures.Measure"]:
+def parse_inputs(
+    specifications: list[str] | None, correlations: list[str] | None = None
+) -> tuple[list[str], "measures.Measure"]:
     """Return the names of the inputs, and their joint law.
 
     Examples
@@ -38,7 +44,34 @@ def parse_inputs(specifications: list[str] | None) -> tuple[list[str], "measures
             laws[name] = measures.as_measure(_law(law))
         except InputError as error:
             raise InputError(f"-i {specification!r}: {error}") from None
-    return list(laws), measures.as_measure(list(laws.values()))
+    joint = _correlated(laws, correlations) if correlations else measures.as_measure(laws)
+    return list(laws), joint
+
+
+def _correlated(laws: dict[str, Any], specifications: list[str]) -> "measures.Measure":
+    names, matrix = list(laws), np.eye(len(laws))
+    kinds, pairs = set(), set()
+    for specification in specifications:
+        left, _, value = specification.rpartition("=")
+        pair = frozenset(name.strip() for name in left.split(","))
+        if len(pair) != 2 or not pair <= set(names) or pair in pairs:
+            raise InputError(
+                f"--correlation {specification!r} must name two of the inputs ({listing(names)}), "
+                "and each pair once, as in a,b=0.5."
+            )
+        match parse(value):
+            case ast.Call(func=ast.Name(id=kind), args=[number]) if kind in CORRELATIONS:
+                kinds.add(kind)
+            case number:
+                kinds.add("pearson")
+        pairs.add(pair)
+        first, second = map(names.index, pair)
+        matrix[first, second] = matrix[second, first] = constant(number)
+    if len(kinds) > 1:
+        raise InputError(
+            f"--correlation mixes {' and '.join(sorted(kinds))}. Use one for all pairs."
+        )
+    return measures.Correlated(laws, matrix, kind=kinds.pop())
 
 
 def _law(text: str) -> Any:

@@ -10,14 +10,24 @@ from riesz.cli.messages import translate
 from riesz.cli.report import Report, attributes
 from riesz.phrases import percent, rounded, with_error
 
-_KEYS = "estimate error interval confidence converged status message n_evals method smoothness log"
+ANSWER_KEYS = [
+    "estimate",
+    "error",
+    "interval",
+    "confidence",
+    "converged",
+    "status",
+    "message",
+    "n_evals",
+    "method",
+]
 
 
 def integral_report(
     result: Any, labels: Sequence[str] = (), lines: Any = None, inputs: Sequence[str] = ()
 ) -> Report:
     """The summary of an integral, with a line for each output. `lines` are those of its runs."""
-    report = Report(attributes(result, *_KEYS.split()), bool(result.converged))
+    report = Report(attributes(result, *ANSWER_KEYS, "smoothness", "log"), bool(result.converged))
     columns = map(np.ravel, (result.estimate, result.error, *result.interval))
     title = "Log of mean" if result.log else "Mean"
     for index, (estimate, error, low, high) in enumerate(zip(*columns, strict=True)):

@@ -15,6 +15,8 @@ _SPELLINGS = {
     r"\b(max|min)_evals\b": r"--\1-evals",
     r"(?<![-\w])([ar]tol)=": r"--\1 ",
     r"(?<![-\w])([ar]tol)\b": r"--\1",
+    r"\bcall retry_failed\b": "pass --retry-failed",
+    r"\bCall run or add first, or pass\b": "Make more runs, or pass",
     r"\bnoise= with": "--noise-column with",
     r"\b(noise|baseline|filter|regularization|method)=(?:[\"'](\w+)[\"'])?": r"--\1 \2",
 }

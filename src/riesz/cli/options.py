@@ -3,13 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from riesz.cli.reading import Reading
 from riesz.cli.report import Report
 
 Column = functools.partial(Option, metavar="COLUMN")
@@ -29,6 +29,15 @@ Inputs = Annotated[
         "gamma(a=2,scale=3). Repeat for each input.",
     ),
 ]
+Correlations = Annotated[
+    list[str] | None,
+    Option(
+        "--correlation",
+        metavar="A,B=X",
+        help="The correlation of two inputs, as in load,width=0.5: Pearson's or, written "
+        "spearman(0.5), that of their ranks. Repeat for each pair.",
+    ),
+]
 Filter = Annotated[
     str,
     Option(
@@ -43,21 +52,25 @@ Regularization = Annotated[
 
 
 def command(function: Callable[..., Report]) -> Callable[..., None]:
-    """Add --json, spread a `reading` parameter into its options, and print the returned report."""
+    """Add --json, spread each dataclass parameter into its options, and print the report."""
     own = dict(inspect.signature(function).parameters)
-    shared = dict(inspect.signature(Reading).parameters) if own.pop("reading", None) else {}
+    groups = {
+        name: own.pop(name).annotation for name in list(own) if is_dataclass(own[name].annotation)
+    }
+    spread = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    shared = [parameter for parameters in spread.values() for parameter in parameters.values()]
 
     @functools.wraps(function)
     def run(json: bool, **options: Any) -> None:
-        if shared:
-            options["reading"] = Reading(**{name: options.pop(name) for name in shared})
+        for name, group in groups.items():
+            options[name] = group(**{option: options.pop(option) for option in spread[name]})
         report = function(**options)
         print(report.as_json() if json else report.as_text())
         if not report.converged:
             raise typer.Exit(1)
 
     flag = inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
-    parameters = [p.replace(kind=flag.kind) for p in (*own.values(), flag, *shared.values())]
+    parameters = [p.replace(kind=flag.kind) for p in (*own.values(), *shared, flag)]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

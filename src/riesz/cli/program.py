@@ -15,9 +15,11 @@ from riesz.cli.external import command
 from riesz.cli.external.folders import Folder, Folders
 from riesz.cli.external.guard import SharedFileChanged
 from riesz.cli.external.layout import Layout
-from riesz.cli.external.processes import STDERR, STDOUT, Processes
-from riesz.cli.external.results import RunFailed, last_lines, read_result
+from riesz.cli.external.processes import STDERR, STDOUT, Processes, Stopped
+from riesz.cli.external.results import last_lines, read_results
+from riesz.cli.external.templates import Template, spelt
 from riesz.errors import InputError
+from riesz.study.runs.failure import RunFailed
 from riesz.study.runs.label import Label
 
 # A failed run is shown with this many lines of its standard error.
@@ -29,18 +31,34 @@ Run: TypeAlias = tuple[Array, float | list[float]]
 
 
 class Program:
-    """Runs a command with a point's coordinates in place of {name}, and reads its last line.
+    """Runs a command with a point's coordinates in place of {name}, and reads its results.
 
-    Within `running`, it may be called from several threads. Each run has a folder to itself.
+    Within `running`, it may be called from several threads. Each run has a folder to itself, in
+    which the `templates` are filled in. It prints its results, or writes them to `result`.
     """
 
-    def __init__(self, text: str, names: Sequence[str], timeout: float | None) -> None:
+    def __init__(
+        self,
+        text: str,
+        names: Sequence[str],
+        timeout: float | None,
+        templates: Sequence[Template] = (),
+        result: Path | None = None,
+        targets: Sequence[str] = (),
+    ) -> None:
         self.words = command.split(text)
-        command.check(self.words, names)
+        command.check(self.words, names, {name for each in templates for name in each.used})
         self.names, self.timeout = list(names), timeout
-        self.named_files = command.named_files(self.words)
+        self.templates, self.result, self.targets = templates, result, list(targets)
+        #: The files that each run gets afresh, whatever the working folder holds by those names.
+        self.own_files = [*(each.path for each in templates), *filter(None, [result])]
+        named = command.named_files(self.words) | {str(t.source): str(t.source) for t in templates}
+        self.named_files = {n: path for n, path in named.items() if Path(n) not in self.own_files}
+        described = f"{shlex.join(self.words)} with inputs {', '.join(names)}"
+        if others := [*map(str, templates), *filter(None, [result]), *targets]:
+            described += f" and {', '.join(map(str, others))}"
         #: What tells this model from another in a checkpoint.
-        self.checkpoint_label = Label(f"{shlex.join(self.words)} with inputs {', '.join(names)}")
+        self.checkpoint_label = Label(described)
         self.finished: list[Run] = []
         #: The runs that were taken out of `finished`, as they may have met another's files.
         self.withdrawn: list[Run] = []
@@ -75,24 +93,22 @@ class Program:
 
     def __call__(self, point: Array) -> float | list[float]:
         if self._processes.stopped:
-            raise RunFailed("was not started")
-        # Every digit is passed on, and a count such as 3 is not written 3.0.
-        values = {
-            f"{{{name}}}": repr(float(value)).removesuffix(".0")
-            for name, value in zip(self.names, point, strict=True)
-        }
+            raise Stopped
+        values = {f"{{{name}}}": spelt(x) for name, x in zip(self.names, point, strict=True)}
         slot = re.compile("|".join(map(re.escape, values)))
         words = [slot.sub(lambda match: values[match[0]], word) for word in self.words]
         folder = self.folders.take()
         try:
             return self._run(point, words, folder)
         except RunFailed as failure:
-            if not self._processes.stopped:  # If it was, the run is not to blame.
-                if isinstance(failure, SharedFileChanged):
-                    self.stop()
-                inputs = ", ".join(f"{name[1:-1]} = {value}" for name, value in values.items())
-                account = f"A run {failure}.\n  Inputs:  {inputs}\n  Command: {shlex.join(words)}"
-                self.failures.append((point.copy(), account + self._remains(folder, words)))
+            if self._processes.stopped:
+                raise Stopped from None
+            if failure.everywhere:
+                self.stop()
+            inputs = ", ".join(f"{name[1:-1]} = {value}" for name, value in values.items())
+            account = f"A run {failure}.\n  Inputs:  {inputs}\n  Command: {shlex.join(words)}"
+            place = 0 if failure.everywhere else len(self.failures)
+            self.failures.insert(place, (point.copy(), account + self._remains(folder, words)))
             raise
 
     def stop(self) -> None:
@@ -103,6 +119,9 @@ class Program:
         try:
             with self._on_disk:
                 folder.prepare()
+                for template in self.templates:
+                    template.write(folder.own(template.path), point)
+                result_file = self.result and folder.own(self.result)
             try:
                 moved = command.relocated(words, self._home_names, str(folder.path))
                 self._processes.run(moved, folder.path, folder.environment, folder.logs)
@@ -111,7 +130,10 @@ class Program:
                 with self._on_disk:
                     traces = self.folders.inspect(folder)
             with self._on_disk:
-                result = read_result(last_lines(folder.logs / STDOUT))
+                if result_file and not result_file.is_file():
+                    raise RunFailed(f"wrote no {self.result}")
+                source = result_file or folder.logs / STDOUT
+                result = read_results(source, self.targets, is_log=not result_file)
                 self._note_sources(traces.read)
                 run = point.copy(), result
                 if traces.checked:

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from typer import Argument, Option
 
 from riesz import files
@@ -69,25 +68,6 @@ def rows_with_values(table: "files.Table", filled: Array, what: str) -> Array:
         raise InputError(f"{table.source} has no row with a value of {what}. Fill that column in.")
     say_left_out(table.lines[~filled], f"with no value of {what}")
     return filled
-
-
-def results_of_runs(table: "files.Table", targets: list[str]) -> tuple[Array, Array]:
-    """Return the mask of the rows that have been run, and their results, with NaN for a failure.
-
-    Empty results at the end are pending. Other blanks, NaN and "failed" are failures.
-    """
-    cells = [table.text(column) for column in targets]
-    markers = {cell for column in cells for cell in column if cell.lower() == "failed"}
-    y = np.column_stack([table.numbers_and_format(column, markers)[0] for column in targets])
-    filled = np.any([column != "" for column in cells], axis=0)
-    ran = np.logical_or.accumulate(filled[::-1])[::-1]
-    what = " or ".join(map(repr, targets))
-    if np.isnan(y).any(axis=1).all():
-        raise InputError(f"{table.source} has no row with a value of {what}. Fill that column in.")
-    say_left_out(table.lines[~ran], f"at the end as pending, with no value of {what} yet")
-    if len(failed := table.lines[ran & np.isnan(y).any(axis=1)]):
-        say(f"note: {count(len(failed), 'run')} failed ({on_lines(failed)}).")
-    return ran, y[ran] if len(targets) > 1 else y[ran, 0]
 
 
 def say_left_out(lines: Array, reason: str) -> None:

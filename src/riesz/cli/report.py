@@ -17,17 +17,20 @@ class Report:
     lines: list[tuple[str, str]] = field(default_factory=list)
     #: A table to print in place of the lines, so that it can be piped.
     table: str = ""
+    #: Text to print above the lines.
+    summary: str = ""
 
     def add(self, label: str, text: str) -> None:
         """Add a line to the summary."""
         self.lines.append((label, text))
 
     def as_text(self) -> str:
-        """The summary, with its labels in a column."""
+        """The lines, with their labels in a column."""
         if self.table:
             return self.table.removesuffix("\n")
-        width = max(len(label) for label, _ in self.lines)
-        return "\n".join(f"{label:{width}}  {text}" for label, text in self.lines)
+        width = max((len(label) for label, _ in self.lines), default=0)
+        lines = "\n".join(f"{label:{width}}  {text}" for label, text in self.lines)
+        return "\n\n".join(filter(None, [self.summary, lines]))
 
     def as_json(self) -> str:
         """Strict JSON: NaN is null, infinity is "inf", and a complex number is an object."""

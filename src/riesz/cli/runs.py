@@ -1,4 +1,4 @@
-"""Running a program for `riesz integrate`, and keeping the runs that finish."""
+"""Running a program to the end of a job, and keeping the runs that finish."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,7 +35,7 @@ def drive(
     output: Path | None,
     checkpoint: Path | None,
 ) -> Any:
-    """Integrate the program, and leave none of its runs going or lost if that is interrupted."""
+    """Call `solve` on the program, and leave no run going or lost if that is interrupted."""
     if (possible := possible_jobs(jobs)) < jobs:
         say(f"note: The limit on open files (ulimit -n) allows {count(possible, 'job')} at a time.")
     try:
@@ -44,13 +44,16 @@ def drive(
                 result = solve(program, vectorized=False, executor=pool)
             finally:
                 program.stop()
-    except (InputError, MemoryError, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:
         withdrawal = _withdraw(program.withdrawn, checkpoint)
         if checkpoint:  # A failure brings all the runs, with those that were recalled.
             points, values = getattr(error, "points", ()), getattr(error, "values", ())
         else:
             points, values = ([run[part] for run in program.finished] for part in (0, 1))
-        kept = keep(program.names, points, values, output, checkpoint)
+        # A job that a failure did not end counts failed runs among its results.
+        ended = isinstance(error, riesz.EvaluationError) or withdrawal
+        failed = [] if ended else [point for point, _ in program.failures]
+        kept = keep(program.names, points, values, output, checkpoint, failed, program.targets)
         if withdrawal:
             raise InputError(f"{error}{withdrawal}{kept}") from None
         if isinstance(error, riesz.EvaluationError):
@@ -97,7 +100,13 @@ def _tell_of_files(archive: Archive) -> None:
 
 
 def keep(
-    names: list[str], points: Rows, values: Rows, output: Path | None, checkpoint: Path | None
+    names: list[str],
+    points: Rows,
+    values: Rows,
+    output: Path | None,
+    checkpoint: Path | None,
+    failed: Rows = (),
+    targets: Sequence[str] = (),
 ) -> str:
     """Save the finished runs, which may have taken days, and say where they are.
 
@@ -110,28 +119,34 @@ def keep(
     shapes = [np.shape(value) for value in values]
     usual = max(dict.fromkeys(shapes), key=shapes.count)
     rows = [row for row, shape in enumerate(shapes) if shape == usual]
-    points, values = (np.array([column[row] for row in rows]) for column in (points, values))
+    points = np.array([*(points[row] for row in rows), *failed])
+    values = np.array([*(values[row] for row in rows), *np.full((len(failed), *usual), np.nan)])
     problem = ""
     for path in map(unused_name, filter(None, (output, RESCUE_TABLE))):
         try:
-            write_runs(names, points, values, path)
+            write_runs(names, points, values, path, targets)
         except InputError as error:
             problem = str(error)
         else:
-            return (
-                f"\nSaved {count(len(points), 'finished run')} in {path}, for riesz mean.{resume}"
-            )
+            saved = f"Saved {count(len(points), 'finished run')} in {path}"
+            return f"\n{saved}, for riesz mean or riesz study.{resume}"
     return f"\nThe finished runs could not be saved. {problem}{resume}"
 
 
-def write_runs(names: list[str], points: Array, values: Array, path: Path) -> None:
-    """Write a row for each run: its inputs, and then its results."""
-    columns = dict(zip(names, points.T, strict=True))
-    for index, column in enumerate(values.reshape(len(values), -1).T, 1):
-        name = f"result_{index}" if values.ndim > 1 else "result"
+def write_runs(
+    names: list[str], points: Array, values: Array, path: Path, targets: Sequence[str] = ()
+) -> None:
+    """Write a row for each run: its inputs, and then its results, or "failed"."""
+    columns, rows = dict(zip(names, points.T, strict=True)), values.reshape(len(values), -1).T
+    numbered = (
+        [f"result_{index + 1}" for index in range(len(rows))] if values.ndim > 1 else ["result"]
+    )
+    for name, column in zip(targets if len(targets) == len(rows) else numbered, rows, strict=True):
         parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
         for suffix, part in parts.items():
-            columns[unused(name + suffix, columns)] = part
+            failed = np.isnan(part)
+            cells = np.where(failed, "failed", part.astype(object)) if failed.any() else part
+            columns[unused(name + suffix, columns)] = cells
     try:
         files.write_table(columns, path)
     except OSError as error:

@@ -12,6 +12,7 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.measures import Measure
 from riesz.study import bars, failures
+from riesz.study.answer import Answer
 from riesz.study.designs import provenance
 from riesz.study.designs.filling import Filling
 from riesz.study.emulator import weights as weighting
@@ -68,6 +69,8 @@ class Analysis:
         Whether every run gave the same value.
     settled : dict
         That of the `Experiment`.
+    answers : dict
+        Those given so far, by the name of the question.
     """
 
     def __init__(
@@ -89,6 +92,7 @@ class Analysis:
         self.rows = table.values.reshape(len(table), -1).T
         self.flat = np.nanmin(self.rows, axis=1) == np.nanmax(self.rows, axis=1)
         self.settled: dict[str, Any] = {}
+        self.answers: dict[str, Answer] = {}
         self._cache: dict[Hashable, Any] = {}
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -154,6 +158,13 @@ class Analysis:
     @cached_property
     def moments(self) -> Moments:
         return Moments(self.emulator, len(self.sample.points), self.rng("moments"))
+
+    @cached_property
+    def predicted(self) -> Sample:
+        """Many points of the inputs, with the emulator's values there."""
+        (U, weights), (least, most) = self.moments.net, self.emulator.limits
+        rows = self.emulator.outputs(self.moments.components).clip(least[:, None], most[:, None])
+        return Sample(self.measure.from_unit(U), rows, weights / weights.sum())
 
     @cached_property
     def unexplored(self) -> Array:

@@ -6,9 +6,11 @@ from riesz.checks import Array
 from riesz.runtime.threads import serial_blas
 from riesz.study.analysis import Analysis
 
+BINS = 32  # enough to draw a curve
+
 
 @serial_blas()
-def main_effects(analysis: Analysis, bins: int) -> list[tuple[Array, Array]]:
+def main_effects(analysis: Analysis) -> list[tuple[Array, Array]]:
     """For each input, its mean and the emulator's outputs' means over bins of equal probability.
 
     If the inputs are independent, the expansion's terms in other inputs have a mean of 0 in every
@@ -22,7 +24,7 @@ def main_effects(analysis: Analysis, bins: int) -> list[tuple[Array, Array]]:
         if measure.marginals:
             others = np.delete(degrees, axis, axis=1).any(1)
             components = components - (coefficients * others) @ terms
-        levels = np.arange(1, bins) / bins
+        levels = np.arange(1, BINS) / BINS
         edges = np.quantile(column, levels, weights=weights, method="inverted_cdf")
         members = np.searchsorted(edges, column)
         shares = (members == np.unique(members)[:, None]) * weights

@@ -14,7 +14,7 @@ from riesz.study.runs.table import ADDED, RunTable
 KEY = "study"
 
 
-def save(experiment: Experiment, path: PathLike, notes: dict[str, Any]) -> None:
+def save(experiment: Experiment, path: PathLike, notes: dict[str, Any], outputs: Any) -> None:
     """The names of the fields here never change, and a new one needs a default in `load`."""
     table = experiment.table
     fields = {
@@ -32,12 +32,13 @@ def save(experiment: Experiment, path: PathLike, notes: dict[str, Any]) -> None:
         "draws": [draws._asdict() for draws in experiment.memory.draws.values()],
         "settled": experiment.settled,
         "notes": notes,
+        "outputs": outputs,
     }
     write_archive(path, {KEY: fields}, stored.take_apart)
 
 
-def load(path: PathLike) -> tuple[Experiment, dict[str, Any]]:
-    """The experiment, without a model, and the notes."""
+def load(path: PathLike) -> tuple[Experiment, dict[str, Any], Any]:
+    """The experiment, without a model, the notes, and the names of the outputs."""
     fields = read_archive(path, lambda _, name, parts: stored.put_together(name, parts))[KEY]
     measure = fields["inputs"]
     measure.names = fields["names"]
@@ -55,4 +56,4 @@ def load(path: PathLike) -> tuple[Experiment, dict[str, Any]]:
         kept = experiment.design.holds(points[on], places[on])
         places[on] = places[on] if kept else ADDED
     experiment.table = RunTable(points, fields["values"], reasons, places)
-    return experiment, fields["notes"]
+    return experiment, fields["notes"], fields["outputs"]

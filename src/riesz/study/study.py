@@ -8,10 +8,10 @@ import numpy as np
 
 from riesz.checks import Array, as_confidence, as_count, as_numbers, as_points
 from riesz.errors import ConvergenceWarning, InputError
-from riesz.files.atomic import PathLike
+from riesz.files.atomic import PathLike, require_writable
 from riesz.measures import Measure, as_measure
 from riesz.study import failures, storage
-from riesz.study.analysis import Analysis, input_names
+from riesz.study.analysis import FEWEST_RUNS, Analysis, input_names
 from riesz.study.answer import Answer, Indices
 from riesz.study.effects import main_effects
 from riesz.study.experiment import Experiment
@@ -24,6 +24,8 @@ from riesz.study.questions.probability import Probability
 from riesz.study.questions.quantile import Quantile
 from riesz.study.questions.shapley import Shapley
 from riesz.study.questions.sobol import Sobol
+from riesz.study.report import findings
+from riesz.study.report.summary import summarised
 from riesz.study.runs.table import CHOSEN, RunTable
 
 
@@ -42,6 +44,8 @@ class Study:
         `suggest` and `add`.
     inputs : dict, list or measure
         The laws of the inputs, in the order of the columns. A `Box` stands for the uniform law.
+    outputs : list or dict, optional
+        For reports: the outputs' names or, for a series, its axis, such as ``{"time": t}``.
     confidence : float
         The share of studies in which an interval should hold the true value.
     vectorized, rng, executor, checkpoint, progress
@@ -71,6 +75,7 @@ class Study:
         model: Callable[[Array], Any] | None,
         inputs: Any,
         *,
+        outputs: Any = None,
         vectorized: bool = True,
         confidence: float = 0.95,
         rng: Any = None,
@@ -81,7 +86,9 @@ class Study:
         law, confidence = as_law(as_measure(inputs, "inputs")), as_confidence(confidence)
         options = {"vectorized": bool(vectorized), "executor": executor, "checkpoint": checkpoint}
         self.experiment = Experiment(model, law, rng, confidence, progress, **options)
+        self.outputs = findings.checked(outputs)
         self.notes: dict[str, Any] = {}
+        self._asked: dict[str, Question] = {}
 
     @property
     def model(self) -> Callable[[Array], Any] | None:
@@ -278,34 +285,61 @@ class Study:
 
     def sample(self) -> tuple[Array, Array, Array]:
         """Many points of the inputs, the surrogate's values there, and weights that add up to 1."""
-        emulator, moments = self.analysis.emulator, self.analysis.moments
-        U, weights = moments.net
-        values = emulator.outputs(moments.components).clip(*emulator.limits[..., None])
-        return self.inputs.from_unit(U), self._shaped(values), weights / weights.sum()
+        X, rows, weights = self.analysis.predicted
+        return X, self._shaped(rows), weights
 
-    def main_effects(self, bins: int = 32) -> list[tuple[Array, Array]]:
-        """For each input, some of its values, and the mean of the output given each.
+    def main_effects(self) -> list[tuple[Array, Array]]:
+        """For each input, some of its values, and the mean of the output given each."""
+        return [(x, self._shaped(rows)) for x, rows in main_effects(self.analysis)]
 
-        They are means over `bins` ranges of equal probability, or over each value of a discrete
-        input.
+    def plot(self, output: str | int | None = None) -> Any:
+        """Draw the output's distribution, the inputs' shares and effects, and left-out runs.
+
+        `output` is a name or a number; by default the first. A series is by default drawn as a
+        band, with the shares along it. Returns the matplotlib figure.
         """
-        effects = main_effects(self.analysis, as_count(bins, "bins"))
-        return [(x, self._shaped(rows)) for x, rows in effects]
+        from matplotlib import pyplot
+
+        from riesz.study.report import figures
+
+        found = self._findings()
+        panels = figures.of_series(found) if output is None else []
+        panels = panels or figures.of_output(found, found.outputs.find(output or 0))
+        return figures.arranged(panels, pyplot.figure)
+
+    def report(self, path: PathLike, *, title: str = "Uncertainty study") -> None:
+        """Write one self-contained HTML page, with the summary that `print` gives and figures.
+
+        Both include the quantiles and probabilities that have been asked for.
+        """
+        from riesz.study.report import page
+
+        page.write(self._findings(), require_writable(path), str(title))
 
     def save(self, path: PathLike) -> None:
         """Write everything but the model to a file, which `riesz.load` opens. It holds no code."""
-        storage.save(self.experiment, path, self.notes)
+        storage.save(self.experiment, path, self.notes, self.outputs)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Open a file that `save` wrote, as `riesz.load` does."""
         study = cls.__new__(cls)
-        study.experiment, study.notes = storage.load(path)
+        study.experiment, study.notes, study.outputs = storage.load(path)
+        study._asked = {}
         return study
 
     def __repr__(self) -> str:
         failed = f", {self.failed.sum():,} failed" if self.failed.any() else ""
         return f"Study({self.inputs.dim} inputs, {self.n_evals:,} runs{failed})"
+
+    def __str__(self) -> str:
+        if (~self.failed).sum() < FEWEST_RUNS:
+            return repr(self)
+        return str(summarised(self._findings()))
+
+    def _findings(self) -> findings.Findings:
+        outputs = findings.Outputs.of(self.outputs, self.analysis.shape)
+        return findings.Findings(self.analysis, outputs, list(self._asked.values()))
 
     def _answer(
         self, question: Question, rtol: float, atol: float, max_evals: int | None
@@ -318,6 +352,7 @@ class Study:
         else:
             with experiment.running():
                 answer = question.pursue(experiment, goal)
+        self._asked[question.name], self.analysis.answers[question.name] = question, answer
         if not goal.fixed_budget:
             self._unmet = None if answer.converged else (question, goal)
         if not answer.converged:

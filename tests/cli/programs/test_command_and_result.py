@@ -7,7 +7,8 @@ import pytest
 
 from riesz import InputError
 from riesz.cli.external.command import split
-from riesz.cli.external.results import RunFailed, read_result
+from riesz.cli.external.results import read_result
+from riesz.study.runs.failure import RunFailed
 
 
 @pytest.mark.parametrize(

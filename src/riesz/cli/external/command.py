@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from riesz.errors import InputError
 
@@ -32,8 +32,8 @@ def split(command: str, *, windows: bool = os.name == "nt") -> list[str]:
     return [single or double.replace('"', "") for single, double, _ in found]
 
 
-def check(words: list[str], names: Sequence[str]) -> None:
-    """Refuse a command that cannot run, or whose {slots} are not exactly the inputs."""
+def check(words: list[str], names: Sequence[str], elsewhere: Container[str]) -> None:
+    """Refuse a command that cannot run, has an unknown {slot}, or leaves an input unused."""
     if syntax := SHELL_SYNTAX.intersection(words):
         raise InputError(
             f"--run uses no shell, so {min(syntax)} has no effect. Put it in a script."
@@ -49,8 +49,10 @@ def check(words: list[str], names: Sequence[str]) -> None:
         if slot and slot[1] not in names:
             raise InputError(f'--run has {word}. Declare it, as in -i "{slot[1]}=uniform(0,1)".')
     for name in names:
-        if not any(f"{{{name}}}" in word for word in words):
-            raise InputError(f"--run does not use the input {name!r}. Put {{{name}}} in it.")
+        if name not in elsewhere and not any(f"{{{name}}}" in word for word in words):
+            raise InputError(
+                f"--run does not use the input {name!r}. Put {{{name}}} in it, or in a --template."
+            )
 
 
 def relocated(words: list[str], homes: Iterable[str], copy: str) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from riesz.cli.external.archive import Archive
-from riesz.cli.external.guard import Guard
+from riesz.cli.external.guard import Guard, SharedFileChanged
 from riesz.cli.external.layout import KEPT, SCRATCH_PREFIX, Layout, Link
 from riesz.cli.external.mirror import Mirror, Traces, remove
 from riesz.cli.external.processes import STDERR, STDOUT
@@ -30,6 +30,19 @@ class Folder:
         """Make it ready for a run."""
         self.temporary.mkdir(parents=True, exist_ok=True)
         self.mirror.build()
+
+    def own(self, path: Path) -> Path:
+        """Return the place of a file that only this run may see, in a folder that exists."""
+        place = self.path / path
+        if place.is_symlink() or not place.parent.resolve().is_relative_to(
+            self.mirror.root.resolve()
+        ):
+            raise SharedFileChanged(
+                f"needs its own {path}, but the runs share that place. Pass --copy {path.parent}, "
+                "and no --share that holds it"
+            )
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place
 
 
 class Folders:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from riesz.cli.external.layout import Layout, Link
 from riesz.cli.external.mirror import Mirror, shows_use
-from riesz.cli.external.results import RunFailed
+from riesz.study.runs.failure import RunFailed
 
 # A search that takes more seconds than this is too slow to follow every run of a quick program.
 # The next then waits for this many times as long, which holds its cost to 2%.
@@ -19,6 +19,8 @@ QUICK_SEARCH, PAUSE_FACTOR = 0.002, 50
 
 class SharedFileChanged(RunFailed):
     """Runs may have seen one another's files, and so would all later ones."""
+
+    everywhere = True
 
 
 class Guard:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from riesz.cli.external import watchdog
-from riesz.cli.external.results import RunFailed
+from riesz.study.runs.failure import RunFailed
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 # A run holds one open file. These are left for riesz itself, and for starting and clearing runs.
@@ -24,6 +24,15 @@ SPARE_FILES = 48
 POLL, GRACE = 0.1, 1.0
 # No pipe holds more bytes than this, unless its limit was raised.
 PIPE_BYTES = 2**20
+
+
+class Stopped(RunFailed):
+    """riesz itself has ended the runs, so this one is not to blame."""
+
+    everywhere = True
+
+    def __str__(self) -> str:
+        return "was stopped"
 
 
 def possible_jobs(jobs: int) -> int:
@@ -102,7 +111,7 @@ class Processes:
             (logs / STDERR).open("wb") as errors,
         ):
             if self.stopped:
-                raise RunFailed("was not started")
+                raise Stopped
             try:
                 process = subprocess.Popen(
                     words,

@@ -1,9 +1,17 @@
-"""Reading a run's result from what it printed."""
+"""Reading a run's result from what it printed, or from a file that it wrote."""
 
 import math
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
+
+from riesz import files
+from riesz.errors import InputError
+from riesz.phrases import count
+from riesz.study.runs.failure import RunFailed
 
 # Only this many bytes are read, from the end of a program's output.
 TAIL_BYTES = 2**20
@@ -17,8 +25,55 @@ _ONE_NUMBER = re.compile(
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD]|(?<=[\d.])(?=[-+]\d{3}$)")
 
 
-class RunFailed(Exception):
-    """One run gave no result. The message completes the sentence "A run ..."."""
+def read_results(path: Path, names: Sequence[str], *, is_log: bool) -> float | list[float]:
+    """Return the values that follow these names or else, of a log, its last line of numbers.
+
+    Any other file of several lines is a table, whose columns the names pick.
+    """
+    lines = last_lines(path)
+    if names and all(labelled := [_labelled(name, lines) for name in names]):
+        numbers = [read_result([text]) for text in labelled]
+        values = np.hstack(numbers).tolist()
+    elif is_log or len(lines) < 2:
+        try:
+            values = np.ravel(read_result(lines)).tolist()
+        except RunFailed as failure:
+            missing = [name for name in names if not _labelled(name, lines)]
+            raise RunFailed(f"{failure}, or {missing[0]} = …" if names else failure) from None
+    else:
+        values = _of_table(path, names)
+    if len(names) not in (0, 1, len(values)):
+        raise RunFailed(f"gave {count(len(values), 'number')} for {len(names)} named results")
+    return values[0] if len(values) == 1 else values
+
+
+def _labelled(name: str, lines: list[str]) -> str:
+    r"""The text of the last value with this name, if any.
+
+    Examples
+    --------
+    >>> _labelled("sag", ["sag = 1 mm", '{"max_sag": 3, "Sag": 2.5e-3, "steps": 7}'])
+    '2.5e-3'
+    """
+    label = rf"""(?<!\w){re.escape(name)}["']?\s*(?:[(\[][^)\]]*[)\]]\s*)?[=:]\s*"""
+    found = re.findall(label + r"((?:[^\s,;}]|,(?=\d))+)", "\n".join(lines), re.IGNORECASE)
+    return found[-1] if found else ""
+
+
+def _of_table(path: Path, names: Sequence[str]) -> list[float]:
+    """One row, or one column."""
+    try:
+        table = files.read_table(path, columns=names, tell=lambda _: None)
+        values = np.array([table.numbers(table.find(name)) for name in names or table.names])
+    except InputError as error:
+        reason = str(error).replace(str(path.parent / "_")[:-1], "").rstrip(".")
+        raise RunFailed(f"wrote a result that cannot be read: {reason}") from None
+    if min(values.shape) > 1:
+        raise RunFailed(
+            f"wrote a table of {values.shape[1]} rows and {len(values)} columns in {path.name}. "
+            "Its results must be one row, or the one column that --target names"
+        )
+    return values.ravel().tolist()
 
 
 def last_lines(path: Path) -> list[str]:

@@ -27,6 +27,13 @@ class EvaluationError(InputError):
     values: Array | None = None
 
 
+class RunFailed(Exception):
+    """One run of a program gave no result. The message completes the sentence "A run ..."."""
+
+    #: Whether no later run could give one either.
+    everywhere = False
+
+
 @dataclass(frozen=True)
 class Failure:
     """Why some points have no value. It can always travel back from a worker."""

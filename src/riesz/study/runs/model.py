@@ -9,7 +9,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.errors import InputError
-from riesz.study.runs.failure import Failure
+from riesz.study.runs.failure import Failure, RunFailed
 
 # Row numbers, and either the values there or the reason that there are none.
 Outcome: TypeAlias = tuple[Array, Any]
@@ -141,5 +141,7 @@ def _as_values(returned: Any) -> Any:
 
 
 def _raised(error: Exception) -> Failure:
+    if isinstance(error, RunFailed):
+        return Failure(f"the run {error}", everywhere=error.everywhere, cause=error)
     said = f" ({error})" if str(error) else ""
     return Failure(f"f raised {type(error).__name__}{said}", cause=error)

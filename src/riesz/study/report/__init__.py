@@ -1,0 +1,1 @@
+"""What a study shows its reader: a summary, figures, and a page that holds both."""
