@@ -5,10 +5,12 @@ The points, the fits and the count at which the run stopped stay as they were.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 import riesz
 from riesz import factors
+from riesz.study.designs import gridding
 from riesz.study.estimator import Estimator
 from riesz.study.moments.running import RunningMoments
 
@@ -20,9 +22,17 @@ Replay = Callable[[], tuple[float, float]]
 
 def rehearsed(run: Callable[[], riesz.IntegrationResult]) -> Replay:
     """A result that no last estimate explains, as from moved points or a sum, stays as it is."""
-    with _spy(Estimator) as of_estimator, _spy(RunningMoments) as of_moments:
+    with (
+        _spy(Estimator) as of_estimator,
+        _spy(RunningMoments) as of_moments,
+        patch.object(gridding, "checked_bar", side_effect=gridding.checked_bar) as of_grid,
+    ):
         result = run()
     outcome = result.estimate, result.error
+    if result.method == "grid":
+        bar = partial(gridding.checked_bar, *of_grid.call_args.args, **of_grid.call_args.kwargs)
+        rest = result.error - bar().item()
+        return lambda: (outcome[0], rest + bar().item())
     for calls, replay in ((of_estimator, _selected), (of_moments, _mean)):
         if calls.called and (again := replay(calls.call_args.args[0]))() == outcome:
             return again

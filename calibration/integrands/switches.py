@@ -10,11 +10,14 @@ from calibration.patches import returning, setting, wrapping
 from riesz import factors
 from riesz.study.designs.adaptive import OPENERS
 from riesz.study.designs.exhaustive import open_table
+from riesz.study.designs.gridding import open_grid
 from riesz.study.designs.importance import open_importance
 from riesz.surrogates import selection
 
 STUDY, DESIGNS, SELECTION = "riesz.study", "riesz.study.designs", "riesz.surrogates.selection"
-FACTORS = tuple(name for name in vars(factors) if name.startswith(("MEAN_", "TAIL_", "SURROGATE_")))
+FACTORS = tuple(
+    name for name in vars(factors) if name.startswith(("MEAN_", "TAIL_", "SURROGATE_", "GRID_"))
+)
 
 
 def _logarithmic(problem) -> bool:
@@ -91,6 +94,9 @@ METHOD = (
     Switch("focus", returning(f"{STUDY}.estimator.Estimator.misfit", None), _modelled),
     Switch("strata", setting(f"{DESIGNS}.strata.RARE", 0), _discrete),
     Switch("exact_sum", _unopened(open_table), _discrete),
+    Switch("sparse_grid", _unopened(open_grid), _asked("budget", "tolerance")),
+    Switch("grid_unforeseen", setting(f"{DESIGNS}.gridding.UNFORESEEN", 1e30), _asked("budget")),
+    Switch("grid_least_share", setting(f"{DESIGNS}.frontier.LEAST_SHARE", 0), _asked("budget")),
     Switch("look_at_tails", returning(f"{DESIGNS}.look.Look.take", None), _chooses),
     Switch("following_surprises", setting(f"{DESIGNS}.look.MOST_LEADS", 0), _chooses),
     Switch("moved_points", _unopened(open_importance), _chooses),

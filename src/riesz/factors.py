@@ -49,6 +49,12 @@ STUDY_UNSHARED = 1.5
 # Multiplies the size of the surrogates' disagreement at a point, in a prediction.
 STUDY_PREDICTION = 1.3
 
+# Integrals: a sparse grid. `study/designs/gridding.py` has the formula of each term.
+# Multiplies the share of the residuals that the forecasts put in the integral.
+GRID_FORECAST = 1.0
+# Multiplies the residuals' effect of second order.
+GRID_RESIDUAL = 0.05
+
 # Inversion: a signed curve
 # Divides the log evidence by which kernels share the band. The truth is seldom a typical draw of
 # any kernel, so the evidence overstates the case for the best.

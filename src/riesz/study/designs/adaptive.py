@@ -6,6 +6,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.study.designs.exhaustive import open_table
+from riesz.study.designs.gridding import open_grid
 from riesz.study.designs.importance import open_importance
 from riesz.study.designs.rotations import open_rotations
 from riesz.study.designs.sampling import Sampling
@@ -20,6 +21,7 @@ from riesz.study.runs import Runs
 # scheme. One that has done so is not asked again.
 OPENERS: Sequence[Callable[[Sampling], Scheme | None]] = (
     open_table,
+    open_grid,
     open_subdivision,
     open_rotations,
     open_importance,

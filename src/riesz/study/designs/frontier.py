@@ -98,7 +98,11 @@ def _along_axis(grid: SparseGrid, axis: int, level: int) -> Forecast:
     decay = decay.clip(max=sizes.shape[1] / (sizes.shape[1] + 1))
     if level > 2:
         last = np.maximum(last, decay * sizes[:, -2])
-    reach = last * (decay[:, None] ** np.arange(1, len(errors) + 1) @ errors)
+    count, steps = sizes.shape[1], np.arange(1.0, len(errors) + 1)
+    if level > 2 and grid.polynomials.normal[axis]:
+        # Hermite's coefficients of a function that is analytic in a strip fall only as exp(−c√k).
+        steps = np.sqrt(3 * count) * (np.sqrt(count + steps) - np.sqrt(count))
+    reach = last * (decay[:, None] ** steps @ errors)
     # Nothing ties the value at one atom to those at the others.
     reach += rule.unvisited[level - 1] * np.ptp(grid.values, axis=1)
     return Forecast(np.zeros_like(reach), reach, last * decay * errors.any())

@@ -4,6 +4,8 @@ f is evaluated at a few `Corners`. One that no surrogate predicts is a surprise.
 by what it could amount to, and where that matters, it is followed to a `Lead`.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from riesz.checks import Array
@@ -56,12 +58,15 @@ class Look:
         Those along which the surprise came back.
     complete : bool
         Whether there was room for all the corners, and f gave a value at each.
+    foresight : callable or None
+        The predictions of a scheme that leads, or NaN. What it foresees is no surprise.
     """
 
     def __init__(self, integrand: Integrand, goal: Goal, rng: np.random.Generator) -> None:
         self.integrand, self.goal, self._rng = integrand, goal, rng
         self.leads: list[Lead] = []
         self.complete = False
+        self.foresight: Callable[[Probes], Array] | None = None
         self._corners: Probes | None = None
         self._swept: Probes | None = None
         self._pending = np.empty(0, bool)
@@ -72,13 +77,14 @@ class Look:
         """Whether any corner was evaluated."""
         return self._corners is not None
 
-    def take(self) -> None:
+    def take(self, *, anyway: bool = False) -> None:
         """Evaluate the corners, unless the sample is sure to reach as far or they mean nothing."""
         runs, goal = self.integrand.runs, self.goal
         if isinstance(runs.measure, Empirical | Sphere):
             return
         room = int(min(BUDGET_SHARE * (goal.max_evals - FIRST_COUNT), goal.max_evals - runs.count))
-        if room >= 2 and not (goal.fixed_budget and goal.max_evals * RARE >= RULE_OF_THREE):
+        reached = goal.fixed_budget and goal.max_evals * RARE >= RULE_OF_THREE
+        if room >= 2 and (anyway or not reached):
             scores = Corners(runs.measure).scores(self._rng)
             self._corners = self.integrand(scores[: room // 2 * 2])
             self._pending = np.ones(len(self._corners.X), bool)
@@ -91,6 +97,8 @@ class Look:
         """The size of each surprise that has not been followed, times what the sample may miss."""
         assert self._corners
         sizes = surprises(survey, self._corners) * self._pending[:, None]
+        if self.foresight:
+            sizes[np.abs(self._corners.values - self.foresight(self._corners)) < sizes / 2] = 0
         return sizes * RULE_OF_THREE / survey.count
 
     def beyond(self, survey: Survey) -> Array:

@@ -9,13 +9,14 @@ from riesz.study.designs.integrand import Integrand
 from riesz.study.designs.look import Look
 from riesz.study.designs.stream import Stream
 from riesz.study.designs.survey import NOISE, Survey
+from riesz.study.goal import FIRST_COUNT
 from riesz.study.result import Interim, Unseen
 from riesz.study.stopping import RATES, next_count
 
 # A net's error is expected to fall at this power of n, between Monte Carlo's and a smooth f's.
 RATE = 0.75
 # Of the evaluations that are certain, this share is asked for at once, up to so many.
-AHEAD_SHARE, MOST_AHEAD = 1 / 4, 2**12
+AHEAD_SHARE, MOST_AHEAD = 1 / 8, 2**12
 # A modest surprise waits for better surrogates until the run could stop, or for so many points.
 MOST_WAITED = 256
 LOST = 0.1  # a bar above this share of f's spread gives no digit of what varies
@@ -82,7 +83,7 @@ class Sampling:
     def caught_up(self) -> bool:
         """Whether it has looked at all its values, and at enough for surrogates to be of use."""
         stream = self.stream
-        enough = stream.count >= min(self.ahead, MOST_WAITED // 2)
+        enough = stream.count >= max(min(self.ahead, MOST_WAITED // 2), FIRST_COUNT)
         return bool(self.interims) and enough and stream.spent == stream.runs.count
 
     @property
