@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.inverse import noises
 from calibration.inverse.instruments import WEIGHTS, U, length, places
+from calibration.inverse.peaks import Profile
 from calibration.inverse.problem import Inversion, Truth
 from calibration.inverse.shapes import log_uniform
 
@@ -73,4 +74,8 @@ def _truth(rng, operator, shape, size):
     if masses.min() < 0:
         return truth
     position = np.log if operator.log else np.asarray
+    if getattr(shape, "peaked", False):
+        even = np.linspace(0, 1, len(U))
+        profile = Profile(position(places(operator, even)), size * shape(even), position)
+        truth = truth._replace(profile=profile)
     return truth.with_mean(position, position(places(operator, U)), masses)

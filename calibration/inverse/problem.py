@@ -8,6 +8,8 @@ import numpy as np
 
 import riesz
 from calibration.contract import Answer
+from calibration.inverse import peaks
+from calibration.inverse.peaks import Profile
 from calibration.inverse.replay import Replay
 
 
@@ -24,6 +26,7 @@ class Truth(NamedTuple):
     position: Callable | None = None
     mean: float = np.nan
     deviation: float = np.nan
+    profile: Profile | None = None  # where the function is made of peaks
 
     def with_mean(self, position, positions, masses):
         """Add the mean and the deviation of a position that has these masses at these values."""
@@ -61,7 +64,8 @@ class Inversion:
 
     @property
     def quantities(self):
-        return ["curve", "area", "mean"][: 2 + (self.truth.position is not None)]
+        of_peaks = peaks.QUANTITIES * (self.truth.profile is not None)
+        return ["curve", "area", "mean"][: 2 + (self.truth.position is not None)] + of_peaks
 
     def invert(self):
         return riesz.invert(self.operator, self.x, self.y, **self.options)
@@ -71,6 +75,8 @@ class Inversion:
         if quantity == "curve":
             scale = np.sqrt(np.mean(truth.values**2))
             return Answer(truth.values, found(truth.points), *found.band(truth.points), scale)
+        if quantity in peaks.QUANTITIES:
+            return truth.profile.answer(found.peaks, quantity, truth)
         if quantity == "area":
             estimate, interval = found.integral()
             return Answer(truth.area, estimate, *interval, truth.mass)

@@ -50,6 +50,7 @@ class Replay:
         key = quantity, _values(self._acting(quantity))
         if key not in self.answers:
             self._forget_what_is_stale()
+            vars(self.found).pop("peaks", None)
             self.answers[key] = self.problem.answer(self.found, quantity)
         return self.answers[key]
 

@@ -22,7 +22,12 @@ def lorentzian(z):
 def _sum_of(profile, rng, count, widths):
     centres, heights = rng.uniform(0.2, 0.8, count), log_uniform(rng, 0.2, 1, count)
     sizes = log_uniform(rng, *widths, count)
-    return lambda u: profile((u[..., None] - centres) / sizes) @ heights
+
+    def f(u):
+        return profile((u[..., None] - centres) / sizes) @ heights
+
+    f.peaked = True
+    return f
 
 
 def peaks(rng):

@@ -38,7 +38,8 @@ def weightiest_modes(mixture: Mixture[Basis]) -> tuple[Array, Array]:
 
 
 def mean_of_modes(mixture: Mixture[Basis], curve: int) -> Array:
-    return sum(share * posterior.mode()[0][:, 0] for posterior, share in _central(mixture, curve))
+    modes = [share * posterior.mode()[0][:, 0] for posterior, share in _central(mixture, curve)]
+    return np.sum(modes, axis=0)
 
 
 @dataclass(frozen=True, eq=False)

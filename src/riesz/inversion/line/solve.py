@@ -13,7 +13,7 @@ from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.gaussian.tolerances import JITTER
 from riesz.inversion.bands import Allowances, Bands, NonNegativeBands, SignedBands
-from riesz.inversion.design import Estimate
+from riesz.inversion.design import Design, Estimate
 from riesz.inversion.line import averaging, nonnegative, priors
 from riesz.inversion.line.atoms.blend import AtomsSpread, Blend
 from riesz.inversion.line.atoms.stack import Rival, Stack
@@ -76,11 +76,10 @@ def _solution(
     if level:
         first = replace(first, freedom=level.freedom)
         dimension = np.minimum(dimension, level.dimension)
-    bands: Bands = _stationary(first, mixture, stack.shares < 1)
-    estimated, values = design.problem.sigma is None, bands.allowances.estimate.values
+    stationary = _stationary(first, mixture, stack.shares < 1)
+    estimated, values = design.problem.sigma is None, stationary.allowances.estimate.values
     sigma = mixture.sigma * (_misfit_ratio(design, mixture, options, values) if estimated else 1)
-    if stack.posteriors:
-        bands = _blend(bands, stack, sigma, known)
+    bands: Bands = _blend(stationary, stack, sigma, known) if stack.posteriors else stationary
     found = Solution.of(
         bands,
         kernel=best.prior.kernel,
@@ -129,7 +128,7 @@ def _stationary(
         return SignedBands(allowances, averaging.Averaged(mixture, allowances))
     if options.averaged and wanted.any():
         values = allowances.estimate.values.copy()
-        for curve in np.flatnonzero(wanted):
+        for curve in np.flatnonzero(wanted).tolist():
             values[:, curve] = nonnegative.mean_of_modes(mixture, curve)
         allowances = replace(allowances, estimate=Estimate(design, values))
     widen = allowances.widen
@@ -166,7 +165,7 @@ def _unresolved(allowances: Allowances, sigma: Array) -> Array:
 
 
 def _misfit_ratio(
-    design: LineDesign, mixture: Mixture[Basis], options: Options, values: Array
+    design: Design, mixture: Mixture[Basis], options: Options, values: Array
 ) -> Array:
     """Return the factor by which f ≥ 0 has raised each curve's residuals."""
     if not (options.nonnegative and options.averaged):

@@ -49,7 +49,7 @@ class Peak(Summit):
     def area_interval(self) -> Interval:
         return self._intervals[1]
 
-    def _asdict(self) -> dict[str, Any]:  # type: ignore[misc]
+    def _asdict(self) -> dict[str, Any]:
         further = "width", "position_interval", "area_interval"
         return super()._asdict() | {name: getattr(self, name) for name in further}
 

@@ -56,7 +56,8 @@ class PeakReader:
             return []
         owners = summits_of(self.fit.grid.shape, self._positive, self._margin)
         areas = np.bincount(owners, self._masses)
-        least, found = LEAST_AREA * areas.clip(0).sum(), []
+        least = LEAST_AREA * areas.clip(0).sum()
+        found: list[Peak] = []
         strong = significant(self.fit.effective_dimension[self.curve])
         for top in np.flatnonzero(areas > least).tolist():
             if self.fit.strength(self.curve, self._positive * (owners == top)) > strong:
@@ -77,12 +78,13 @@ class PeakReader:
 
     def _peak(self, hill: Hill) -> Peak:
         knots = [self._vertex(hill, along) for along in range(len(self.fit.grid.axes))]
-        area, height = self._masses @ hill.inside, self.values[hill.top]
+        area, height = float(self._masses @ hill.inside), self.values[hill.top]
         summit = Summit(self._points(knots), float(area * self.scale), float(height * self.scale))
         widths = [float(self._width(hill, along)) for along in range(len(knots))]
         intervals = partial(self._intervals, hill, np.array(knots), area)
         if self._on_line:  # The draws are at hand, and need not be kept.
-            return Peak.of(summit, widths[0], partial(tuple, intervals()))
+            known = intervals()
+            return Peak.of(summit, widths[0], lambda: known)
         return Peak.of(summit, tuple(widths), intervals)
 
     @serial_blas()

@@ -41,7 +41,8 @@ def scan(curve: Curve, fit: Fit, sigma: float) -> Scan:
     """
     atoms, z = fit.atoms, fit.atoms.scores
     columns = np.vstack([atoms.prior.root[:, atoms.free].T @ fit.slopes, -fit.values])
-    grounds, amplitudes, products, costs = [], [], [], []
+    grounds: list[Ground] = []
+    amplitudes, products, costs = [], [], []
     for ground in curve.grounds:
         own = curve.amplitudes(ground) if grounds else np.append(curve.amplitudes(ground), 0)
         rows = columns @ ground.matrix.T

@@ -81,7 +81,7 @@ class AtomsPosterior:
 
     @property
     def sigma(self) -> float:
-        return self.shares @ [each.fit.level.sigma for each in self.members]
+        return float(self.shares @ [each.fit.level.sigma for each in self.members])
 
     @property
     def dimension(self) -> float:

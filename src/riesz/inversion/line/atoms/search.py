@@ -55,7 +55,8 @@ def search(curve: Curve, rival: float) -> tuple[Curve, list[Fit]]:
 def _pursuit(curve: Curve, atoms: Atoms, moves: Sequence[Move]) -> list[tuple[float, Atoms, Level]]:
     """Add atoms one by one. Return the stage that is cheapest under any ground, if there is one."""
     level, strikes = Level(curve.grounds[0], 0, curve.sigma), 0
-    fit, best = fitted(curve, atoms, level, QUICK_STEPS), []
+    fit = fitted(curve, atoms, level, QUICK_STEPS)
+    best: list[tuple[float, Atoms, Level]] = []
     misfit = fit.residual @ fit.residual
     while strikes < STRIKES and sum(fit.atoms.counts) < MOST_ATOMS:
         excess = max((misfit - len(curve.y)) / (TOLERATED * curve.dimension), 1)

@@ -99,7 +99,7 @@ class Stack:
     def beyond_grid(self, basis: Any) -> Array:
         """Return what the grid lacks of the jumps at some points, and their variance there."""
         found = np.zeros((2, basis.shape[0], len(self.shares)))
-        for at in np.flatnonzero(self.jumping):
+        for at in np.flatnonzero(self.jumping).tolist():
             found[..., at] = self.posteriors[at].jumps.beyond_grid(self.shapes, basis)
         return found * self.shares
 
