@@ -75,7 +75,7 @@ def _truth(rng, operator, shape, size):
         return truth
     position = np.log if operator.log else np.asarray
     if getattr(shape, "peaked", False):
-        even = np.linspace(0, 1, len(U))
+        even = np.linspace(0, 1, 10 * len(U))
         profile = Profile(position(places(operator, even)), size * shape(even), position)
         truth = truth._replace(profile=profile)
     return truth.with_mean(position, position(places(operator, U)), masses)

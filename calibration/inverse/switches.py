@@ -88,7 +88,7 @@ SWITCHES = [
     _part("peaks as atoms", on_line, setting, "line.atoms.search.new_peak", _no_move),
     _part("edges as atoms", on_line, setting, "line.atoms.search.new_edge", _no_move),
     _part("soft edges", on_line, setting, "line.atoms.search.softer_edge", _no_move),
-    _part("envelopes", on_line, setting, "line.atoms.curve.ENVELOPE", 1e6),
+    _part("envelopes", on_line, returning, "line.atoms.dictionary.Dictionary.enveloped", []),
     _family("Gaussian kernels", Gaussian),
     _family("kernels pinned at the ends", Pinned),
     Switch("mixture of kernels", setting("riesz.gaussian.mixture._weighed", _best_alone), on_line),

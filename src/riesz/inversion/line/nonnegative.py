@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from riesz.checks import Array
-from riesz.gaussian.mixture import Component, Mixture, systematic_sample
+from riesz.gaussian.mixture import Component, Mixture
 from riesz.gaussian.nonnegative import NonNegative
 from riesz.inversion.bands import Allowances
 from riesz.inversion.line.candidates import Basis
-from riesz.inversion.uncertainty import SAMPLE_SIZE, draws_needed, functional_of, representatives
+from riesz.inversion.uncertainty import draws_needed, functional_of, representatives
 
 # A kernel this far below the best in log evidence is seldom sampled, so a search can stop there.
 SAMPLED_MARGIN = 2.0
@@ -33,12 +33,13 @@ def constrained(part: Component[Basis], curve: int, centre: Array | None = None)
 
 def weightiest_modes(mixture: Mixture[Basis]) -> tuple[Array, Array]:
     """Return each curve's f ≥ 0 under its weightiest kernel, and the ‖z‖² of the move to it."""
-    modes = [_central(mixture, curve)[0][0].mode() for curve in range(len(mixture.sigma))]
+    weightiest = np.argmax([part.weight for part in mixture.central], axis=0)
+    modes = [constrained(mixture.central[at], curve).mode() for curve, at in enumerate(weightiest)]
     return np.hstack([f for f, _ in modes]), np.array([np.sum(z**2) for _, z in modes])
 
 
 def mean_of_modes(mixture: Mixture[Basis], curve: int) -> Array:
-    modes = [share * posterior.mode()[0][:, 0] for posterior, share in _central(mixture, curve)]
+    modes = [share * posterior.mode()[0][:, 0] for posterior, share in _sample(mixture, curve)]
     return np.sum(modes, axis=0)
 
 
@@ -56,7 +57,7 @@ class Constrained:
             return self.allowances.estimate.values[:, [curve]]
         freedom, found = self.allowances.freedom[curve], []
         count = draws_needed(self.allowances.options.confidence, 3)
-        for posterior, share in self._sample(curve):
+        for posterior, share in _sample(self.mixture, curve):
             size = round(share * count)
             scales = self.widen[curve] * np.sqrt(freedom / rng.chisquare(freedom, size))
             steps = rng.standard_normal((posterior.root.shape[1], size)) * scales
@@ -71,16 +72,11 @@ class Constrained:
             return [functional(self.allowances.estimate.values[:, curve])[0]]
         budget = (self.allowances.quantile(confidence)[curve] * self.widen[curve]) ** 2
         unseen, ends = self.allowances.unseen(curve), []
-        for posterior, _ in self._sample(curve):
+        for posterior, _ in _sample(self.mixture, curve):
             wider = posterior._replace(root=np.hstack([posterior.root, unseen]))
             ends += wider.profile_interval(functional, budget)
         return ends
 
-    def _sample(self, curve: int) -> Sample:
-        sample = representatives(self.mixture, curve)
-        return [(constrained(part, curve), share) for part, share in sample]
 
-
-def _central(mixture: Mixture[Basis], curve: int) -> Sample:
-    sample = systematic_sample(mixture.central, curve, SAMPLE_SIZE)
-    return [(constrained(part, curve), share) for part, share in sample]
+def _sample(mixture: Mixture[Basis], curve: int) -> Sample:
+    return [(constrained(part, curve), share) for part, share in representatives(mixture, curve)]

@@ -22,9 +22,9 @@ LEAST_AREA = 0.005
 CLEAR = float(ndtri(0.975))
 # Where two peaks overlap, the tail of each lies under the other. The divide is then in doubt with
 # a deviation of this share of its distance from the top.
-DIVIDE = 0.25
-# A parabola through three nodes misplaces a peak as narrow as a cell by up to this share of one.
-VERTEX = 0.05
+DIVIDE = 0.2
+# The deviation, in cells, with which three nodes place the top of a sharp or skewed peak.
+VERTEX = 0.15
 
 
 class Hill(NamedTuple):

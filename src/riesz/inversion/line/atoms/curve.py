@@ -1,12 +1,13 @@
 """One curve's model: y = A(atoms + ground) + white noise."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from riesz.checks import Array
-from riesz.inversion.line.atoms.atoms import AREA, Atoms
+from riesz.inversion.line.atoms.atoms import AREA, CENTRE, Atoms
 from riesz.inversion.line.atoms.dictionary import Dictionary, Ground
 
 # A ground is absent as likely as not. Otherwise it is of any kind, and its amplitude log-uniform
@@ -14,9 +15,9 @@ from riesz.inversion.line.atoms.dictionary import Dictionary, Ground
 RANGE = 4 * np.log(10)
 # Amplitudes are tried by octaves, from this multiple of f's height down to what no data can show.
 LARGEST = 8
-# The cost of a ground whose envelope was taken from the data, and the further cost for each atom
-# that went into the envelope and has since been dropped: that of its rough place, width and size.
-ENVELOPE, DROPPED = 3.0, 4.0
+# A ground whose envelope was taken from a fit pays this for each atom or ground of that fit which
+# has since been dropped. It is the cost of knowing a place and a width, each to a factor e.
+DROPPED = 4.0
 
 
 class Level(NamedTuple):
@@ -37,10 +38,8 @@ class Curve:
         The squared residual that reducing the rows set aside, and the number of all the rows.
     sigma, known
         The noise level, and whether it is more than a first estimate.
-    mass, height
-        ∫|f| and ∫f² / ∫|f|, on the unit interval.
-    dimension
-        The number of values that the data determine.
+    first, dimension
+        The first estimate of f, and the number of values that the data determine.
     """
 
     dictionary: Dictionary
@@ -50,10 +49,26 @@ class Curve:
     freedom: int
     sigma: float
     known: bool
-    mass: float
-    height: float
+    first: Array
     dimension: float
     signed: bool
+
+    @cached_property
+    def mass(self) -> float:
+        """∫|f|, on the unit interval."""
+        return float(self.dictionary.shapes.weights @ abs(self.first))
+
+    @cached_property
+    def height(self) -> float:
+        """∫f² / ∫|f|, the typical size of f where it has mass."""
+        return float(self.dictionary.shapes.weights @ self.first**2 / self.mass)
+
+    @cached_property
+    def signs(self) -> Array:
+        """That of the first estimate at each trial peak."""
+        dictionary = self.dictionary
+        under = np.interp(dictionary.trial_peaks[:, CENTRE], dictionary.shapes.places, self.first)
+        return np.where(under < 0, -1, 1)
 
     @property
     def resolution(self) -> float:
@@ -89,4 +104,4 @@ class Curve:
         cost = -2 * (np.log(chances) + atoms.log_probability(self.signed))
         if ground.source is None:
             return cost
-        return cost + ENVELOPE + DROPPED * max(ground.source - sum(atoms.counts), 0)
+        return cost + DROPPED * max(ground.source - sum(atoms.counts), 0)

@@ -6,12 +6,15 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.tolerances import JITTER
-from riesz.inversion.line.atoms.atoms import AREA, PEAK, TAIL, Atoms
+from riesz.inversion.line.atoms.atoms import AREA, CENTRE, PEAK, SKEW, TAIL, WIDTH, Atoms
 from riesz.inversion.line.atoms.curve import Curve
 from riesz.inversion.line.atoms.fit import Fit
+from riesz.inversion.thresholds import significant
 
 Move = Callable[[Curve, Fit], tuple[float, Atoms]]
 
+# The least z-score for which a move is tried.
+PROMISING = significant()
 # A new atom is expected to have this share of f's size, as one among a few.
 NEW_SIZE = 1 / 3
 # An atom costs about the square of this for its place and size. A weaker one may not pay.
@@ -21,14 +24,31 @@ CHEAPER = 6.0
 
 
 def new_peak(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    """With no ground it takes the sign of the first fit. A doublet is then no peak less another."""
     z, sizes = _score_tests(fit, curve.mass * fit.level.ground.peaks, NEW_SIZE)
-    scores = abs(z) if curve.signed else z
+    scores = abs(z) if curve.signed and fit.level.amplitude else z * curve.signs
     best = scores.argmax()
     row = curve.dictionary.trial_peaks[best].copy()
     row[AREA] = np.log(abs(sizes[best]) + JITTER)
     if fit.atoms.counts[0]:
         row[TAIL] = fit.atoms.peaks[:, TAIL].mean()
     return scores[best], fit.atoms.with_peak(np.sign(z[best]), row)
+
+
+def split_peak(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    """Part the bulkiest peak in two of the same mean and variance.
+
+    Its width and tail hide a doublet from any score test, so this is always worth one try.
+    """
+    atoms = fit.atoms
+    if not atoms.counts[0]:
+        return 0, atoms
+    at = int((atoms.peaks[:, AREA] + atoms.peaks[:, WIDTH]).argmax())
+    row, sign = atoms.peaks[at].copy(), atoms.signs[at]
+    row[[AREA, WIDTH, SKEW]] = row[AREA] - np.log(2), row[WIDTH] - np.log(2) / 2, 0
+    shift = np.eye(len(PEAK))[CENTRE] * np.exp(row[WIDTH]) / np.sqrt(2 * np.log(2))
+    halves = atoms.without_peak(at).with_peak(sign, row - shift).with_peak(sign, row + shift)
+    return PROMISING, halves
 
 
 def new_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:

@@ -16,8 +16,15 @@ from riesz.inversion.line.atoms.atoms import NO_ATOMS, Atoms
 from riesz.inversion.line.atoms.curve import Curve, Level
 from riesz.inversion.line.atoms.fit import Fit, cheapest, fitted, simplified
 from riesz.inversion.line.atoms.levels import WORTHWHILE, scan, settled
-from riesz.inversion.line.atoms.moves import Move, fewer_atoms, new_edge, new_peak, softer_edge
-from riesz.inversion.thresholds import significant
+from riesz.inversion.line.atoms.moves import (
+    PROMISING,
+    Move,
+    fewer_atoms,
+    new_edge,
+    new_peak,
+    softer_edge,
+    split_peak,
+)
 
 MOST_ATOMS = 24
 # A fit this much dearer than the best has no weight to speak of, and is not polished. One that is
@@ -36,11 +43,13 @@ def search(curve: Curve, rival: float) -> tuple[Curve, list[Fit]]:
         *_pursuit(curve, NO_ATOMS, [new_peak]),
         *_pursuit(curve, NO_ATOMS.with_level(), [new_edge, softer_edge]),
     ]
+    moves = fewer_atoms, new_peak, new_edge, softer_edge, split_peak
     tried = [settled(curve, fitted(curve, NO_ATOMS, Level(curve.grounds[0], 0, curve.sigma)))]
     for cost, atoms, level in sorted(starts, key=lambda start: start[0]):
         if cost < min(rival, cheapest(*tried).cost) + HOPELESS:
-            start = settled(curve, fitted(curve, atoms, level))
-            tried += _descent(curve, start, [fewer_atoms, new_peak, new_edge, softer_edge])
+            tried += _descent(curve, settled(curve, fitted(curve, atoms, level)), moves)
+    if len(tried) == 1 or cheapest(*tried) is tried[0]:
+        tried += _descent(curve, tried[0], moves)
 
     best = cheapest(*tried)
     source = sum(best.atoms.counts) + bool(best.level.amplitude)
@@ -63,7 +72,7 @@ def _pursuit(curve: Curve, atoms: Atoms, moves: Sequence[Move]) -> list[tuple[fl
         level = level._replace(sigma=curve.sigma * excess**0.5)
         fit = fitted(curve, fit.atoms, level, 0)
         z, atoms = max((move(curve, fit) for move in moves), key=lambda found: found[0])
-        if not z > significant() * (excess == 1):
+        if not z > PROMISING * (excess == 1):
             break
         fit = simplified(curve, fitted(curve, atoms, level, QUICK_STEPS), QUICK_STEPS)
         before, misfit = misfit, excess * (fit.residual @ fit.residual)
@@ -81,7 +90,7 @@ def _descent(curve: Curve, fit: Fit, moves: Sequence[Move]) -> list[Fit]:
     for _ in range(2 * MOST_ATOMS):
         options = [(*move(curve, fit), move) for move in moves]
         for z, atoms, move in sorted(options, key=lambda each: (each[2] in failed, -each[0])):
-            if z > significant() and sum(atoms.counts) <= MOST_ATOMS:
+            if z >= PROMISING and sum(atoms.counts) <= MOST_ATOMS:
                 tried.append(settled(curve, fitted(curve, atoms, fit.level), fit.cost + UNLIKELY))
                 if tried[-1].cost < fit.cost - WORTHWHILE:
                     fit = tried[-1]

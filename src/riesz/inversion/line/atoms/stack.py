@@ -50,11 +50,11 @@ class Stack:
         shapes = Shapes(axis, continuous=operator.grid(2 * len(axis), 1).size > len(axis))
         modes = min(FEWEST_MODES + round(2 * rival.dimension.max()), len(axis))
         dictionary = Dictionary(shapes, design.beside_baseline, modes)
-        masses, y = shapes.weights @ abs(rival.values), model.free_columns.remove(model.y)
-        posteriors, (shares, gains), lead = {}, np.zeros((2, len(masses))), 0
-        affordable = not signed or len(masses) * dictionary.matrix.size <= MOST_WORK
+        y = model.free_columns.remove(model.y)
+        posteriors, (shares, gains), lead = {}, np.zeros((2, y.shape[1])), 0
+        affordable = not signed or len(shares) * dictionary.matrix.size <= MOST_WORK
         for at in _most_abrupt_first(rival.values) if affordable else []:
-            if lead >= PATIENCE or not (masses[at] > 0 and rival.cost[at] > -np.inf):
+            if lead >= PATIENCE or not (rival.values[:, at].any() and rival.cost[at] > -np.inf):
                 continue
             curve = Curve(
                 dictionary,
@@ -64,8 +64,7 @@ class Stack:
                 model.freedom,
                 rival.sigma[at],
                 rival.known[at],
-                masses[at],
-                shapes.weights @ rival.values[:, at] ** 2 / masses[at],
+                rival.values[:, at],
                 rival.dimension[at],
                 signed,
             )
