@@ -12,7 +12,7 @@ from riesz.inversion.line.atoms.shapes import Shapes
 # The deviation of a ground's k-th cosine is (1 + (k / knee)²)^(−order / 2), which is Matérn's
 # spectrum (Solin and Särkkä, 2020). These are the orders and knees of a rough ground and a smooth
 # one, and of those under an envelope.
-STATIONARY, ENVELOPED = ((1, 2), (3, 2)), ((2, 4), (2, 16))
+STATIONARY, ENVELOPED = ((1, 2), (3, 2)), ((1, 2), (2, 12))
 # The cosines level off this far beyond each end of the interval, so that a ground need not.
 MARGIN = 0.25
 # Trial peaks have half-widths from this one down by octaves, and lie 2/3 of one apart. Any peak
