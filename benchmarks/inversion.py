@@ -59,7 +59,8 @@ def compared(kind, runs, methods):
 
 
 def specimens():
-    kinds = ["any peaks", "any rough", "any edges", "any short", "any peaks+", "any edges+"]
+    kinds = ["any peaks", "any rough", "any edges", "any short"]
+    kinds += ["any peaks+", "any rough+", "any edges+"]
     results = {kind: measured(drawn(kind, 18), TIKHONOV) for kind in kinds}
     for label, group in [("all signed", kinds[:4]), ("all f ≥ 0", kinds[4:]), ("all", kinds)]:
         names = results[kinds[0]]
@@ -78,7 +79,8 @@ def lines():
         "Richardson–Lucy, 50 steps": peers.richardson_lucy,
         "Richardson–Lucy, best step": peers.best_richardson_lucy,
     }
-    table("Line spectra in counts", HEADER, compared("line spectra+", 18, methods))
+    found = compared("counted lines+", 18, methods) + compared("line spectra+", 18, methods)
+    table("Line spectra in counts", HEADER, found)
 
 
 def dipolar():

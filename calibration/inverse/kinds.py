@@ -12,14 +12,20 @@ from calibration.inverse.shapes import (
     edges,
     hills,
     late_peak,
+    lines_on_ground,
+    odd_peaks,
+    patch,
     peaks,
+    plateau,
     rough,
     spectrum,
     spikes,
+    voigt_lines,
     waves,
 )
 
 Positive = partial(Line, nonnegative=True)
+FOUR = [by.blur, by.heat, by.memory, by.gravity]
 FEW, THOUSANDS = (8, 24), (1000, 4000)
 
 OPEN = {
@@ -37,6 +43,11 @@ OPEN = {
     "half seen": Line([late_peak, peaks], [by.partial_blur]),
     "stated noise": Line([peaks, rough], [by.blur, by.abel], noise=noises.stated),
     "copied rows": Line([peaks, waves], [by.blur, by.heat], noise=noises.copied),
+    "odd peaks": Line([odd_peaks], FOUR),
+    "odd peaks+": Positive([odd_peaks, patch], FOUR),
+    "lines on a ground+": Positive([lines_on_ground], FOUR[:3]),
+    "plateaus+": Positive([plateau], FOUR),
+    "blurred peaks+": Positive([peaks, spectrum], [by.blur]),
     "blurred edges+": Positive([edges], [by.blur]),
     "decays+": Positive([peaks], [by.decay]),
     "short decays+": Positive([hills, spikes], [by.decay], FEW),
@@ -66,6 +77,7 @@ SEALED = {
     "any edges": Line([edges], SIX),
     "any short": Line([peaks, rough], SIX, FEW),
     "any peaks+": Positive([peaks], SIX),
+    "any rough+": Positive([rough], SIX),
     "any edges+": Positive([edges], SIX),
     "dipolar traces+": Positive([peaks], [by.dipolar], (100, 250)),
     "arcs+": Circuit(circuit=lines.resistor),
@@ -73,6 +85,9 @@ SEALED = {
     "rate maps": Table([peaks], (by.laplace, by.recovery), (30, 14)),
 }
 SEALED_UNMODELLED = {
+    "counted lines+": Positive(
+        [voigt_lines], [by.spectrometer, by.slit], (150, 300), noise=noises.poisson
+    ),
     "counted edges+": Positive([edges], [by.slit], (150, 300), noise=noises.poisson),
     "arcs with a lead+": Circuit(circuit=lines.lead),
     "arcs with diffusion+": Circuit(circuit=lines.diffusion),

@@ -1,7 +1,7 @@
 """Random functions on the unit interval. All but `waves` are non-negative."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr, voigt_profile
 
 # Jumps lie at the ends of this many equal cells, within which quadrature is then accurate.
 CELLS = 499
@@ -51,6 +51,55 @@ def spikes(rng):
 def spectrum(rng):
     """Two to six narrow Lorentzian lines."""
     return _sum_of(lorentzian, rng, rng.integers(2, 7), (0.004, 0.015))
+
+
+ODD_PROFILES = [
+    lambda z: np.maximum(1 - abs(z) / 2.3, 0),
+    lambda z: np.exp(-abs(z)),
+    lambda z: np.exp(-((z / 1.5) ** 4)),
+    lambda z: 1.7 * np.exp(-z.clip(-9) / 1.5) * ndtr(2 * z),
+    lambda z: np.exp(1 - z - np.exp(-z.clip(-9))),
+    lambda z: np.sqrt(np.maximum(1 - z**2 / 4, 0)),
+]
+
+
+def odd_peaks(rng):
+    """One to three triangles, cusps, flat tops, tailed peaks or domes: none is riesz's own form."""
+    chosen = rng.choice(ODD_PROFILES, rng.integers(1, 4))
+    parts = [_sum_of(profile, rng, 1, (0.015, 0.1)) for profile in chosen]
+    return lambda u: sum(part(u) for part in parts)
+
+
+def lines_on_ground(rng):
+    """One to five narrow hyperbolic secants on a smooth background."""
+    background = waves(rng)
+    lines = _sum_of(lambda z: 1 / np.cosh(z), rng, rng.integers(1, 6), (0.004, 0.012))
+    return lambda u: 0.15 * np.exp(background(u / 2) / 2) + lines(u)
+
+
+def voigt_lines(rng):
+    """Three to eight lines with Doppler and pressure broadening, on a weak falling continuum."""
+    pressure, level = log_uniform(rng, 0.1, 2), log_uniform(rng, 0.002, 0.05)
+    lines = _sum_of(
+        lambda z: voigt_profile(z, 1, pressure), rng, rng.integers(3, 9), (0.003, 0.008)
+    )
+    return lambda u: lines(u) + level * np.exp(-2 * u)
+
+
+def plateau(rng):
+    """A curved top between two logistic edges, from nearly sharp to soft."""
+    (start, end), (rise, fall) = (
+        rng.uniform([0.15, 0.55], [0.45, 0.85]),
+        log_uniform(rng, 3e-3, 0.03, 2),
+    )
+    top = waves(rng)
+    return lambda u: expit((u - start) / rise) * expit((end - u) / fall) * np.exp(top(u / 2) / 3)
+
+
+def patch(rng):
+    """A rough curve on one stretch, and nothing elsewhere."""
+    curve, centre, width = rough(rng), rng.uniform(0.3, 0.7), rng.uniform(0.1, 0.25)
+    return lambda u: curve(u) * np.exp(-(((u - centre) / width) ** 4))
 
 
 def _series(rng, sizes):

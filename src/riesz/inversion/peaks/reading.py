@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.inversion.peaks.basins import LEAST_RISE, summits_of
 from riesz.inversion.peaks.peak import Interval, Peak, Summit
@@ -111,7 +112,7 @@ class PeakReader:
         if hill.concave:
             return max(of_centroid, cell * hill.concave / (2 * CLEAR))
         of_top = _root_mean_square(offsets[(f[:, None] + errors).argmax(axis=0)])
-        return np.hypot(max(of_centroid, of_top), VERTEX * cell)
+        return np.hypot(factors.PEAK_POSITION * max(of_centroid, of_top), VERTEX * cell)
 
     def _overlap(self, hill: Hill) -> float:
         """Return the deviation of the area that the neighbours' tails cause."""
