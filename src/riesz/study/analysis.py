@@ -11,7 +11,7 @@ from riesz import factors
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.measures import Measure
-from riesz.study import bars, failures
+from riesz.study import bars, failures, fidelity
 from riesz.study.answer import Answer
 from riesz.study.designs import provenance
 from riesz.study.designs.filling import Filling
@@ -67,6 +67,8 @@ class Analysis:
         That of one value. Here, each of its entries is an output with a row of its own.
     flat : (outputs,) bool array
         Whether every run gave the same value.
+    coarse : Analysis or None
+        That of the cheap model's runs.
     settled : dict
         That of the `Experiment`.
     answers : dict
@@ -77,6 +79,7 @@ class Analysis:
         self, measure: Measure, table: RunTable, seed: list[int], confidence: float, memory: Memory
     ) -> None:
         self.memory = memory
+        self.coarse: Analysis | None = None
         self.measure, self.table, self.seed, self.confidence = measure, table, seed, confidence
         self.shape, self.names = table.values.shape[1:], input_names(measure)
         if (count := int((~table.failed).sum())) < FEWEST_RUNS:
@@ -153,7 +156,21 @@ class Analysis:
 
     @cached_property
     def emulator(self) -> Emulator:
-        return Emulator(self.space, *self.sample, ordered=bool((self.table.places >= 0).all()))
+        (X, rows, weights), coarse = self.sample, self.helpful_coarse
+        ordered = bool((self.table.places >= 0).all())
+
+        def fit(rows: Array) -> Emulator:
+            return Emulator(self.space, X, rows, weights, ordered)
+
+        if not coarse:
+            return fit(rows)
+        return fidelity.leaning(fit(rows), coarse.emulator, coarse.sample.points, self.sample, fit)
+
+    @property
+    def helpful_coarse(self) -> "Analysis | None":
+        """`coarse`, if it was found worth more runs of the design than the fine model has."""
+        held = (self.table.places != CHOSEN).sum()
+        return self.coarse if self.coarse and (self.coarse.table.places >= 0).sum() > held else None
 
     @cached_property
     def moments(self) -> Moments:

@@ -1,5 +1,7 @@
 """A model, its inputs and its runs: where a study's points come from, and where they go."""
 
+import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -9,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
-from riesz.errors import InputError
+from riesz.errors import ConvergenceWarning, InputError
 from riesz.measures import Measure
 from riesz.runtime.progress import Bar, track
+from riesz.study import fidelity
 from riesz.study.analysis import Analysis
 from riesz.study.designs.filling import REWRITTEN, Filling
+from riesz.study.emulator.space import Space
 from riesz.study.goal import FIRST_COUNT
 from riesz.study.rare.memory import Memory
 from riesz.study.runs import Runs, open_runs
@@ -36,6 +40,10 @@ class Experiment:
         The points that a question chose and that were handed out, until their values come.
     settled : dict
         By the name of a question, the estimate and ends that its own scheme of runs last gave.
+    coarse : Experiment or None
+        That of a cheap model, with the same design.
+    run_cost : float
+        The cost of one run, in runs of the fine model.
     options : dict
         `vectorized`, `executor` and `checkpoint`, for `open_runs`.
     """
@@ -53,7 +61,8 @@ class Experiment:
         self.progress, self.options = progress, options
         self.table, self.suggested = RunTable.empty(measure.dim), np.empty(0, int)
         self.proposed, self.memory = np.empty((0, measure.dim)), Memory(measure)
-        self.reused = 0
+        self.coarse: Experiment | None = None
+        self.reused, self.run_cost = 0, 1.0
         self.settled: dict[str, Any] = {}
         self._analysis: Analysis | None = None
         self._open: tuple[Runs, Bar] | None = None
@@ -69,12 +78,52 @@ class Experiment:
     @property
     def analysis(self) -> Analysis:
         """What the runs in hand say."""
-        if self._analysis is None or self._analysis.table is not self.table:
-            self._analysis = Analysis(
-                self.measure, self.table, self.seed, self.confidence, self.memory
-            )
-            self._analysis.settled = self.settled
-        return self._analysis
+        usable = self.coarse and (~self.coarse.table.failed).sum() >= fidelity.FEWEST_PAIRS
+        coarse, last = self.coarse.analysis if self.coarse and usable else None, self._analysis
+        if last is None or last.table is not self.table or last.coarse is not coarse:
+            last = Analysis(self.measure, self.table, self.seed, self.confidence, self.memory)
+            last.settled, last.coarse, self._analysis = self.settled, coarse, last
+        return last
+
+    def add_coarse(self, model: Callable[[Array], Any] | None, cost: float) -> "Experiment":
+        """Its runs are checkpointed beside the fine ones, in a file whose name ends in `.cheap`."""
+        path = self.options["checkpoint"]
+        options = self.options | {"checkpoint": path and f"{os.fspath(path)}.cheap"}
+        coarse = Experiment(None, self.measure, 0, self.confidence, self.progress, checkpoint=None)
+        coarse.model, coarse.options, coarse.seed, coarse.run_cost = model, options, self.seed, cost
+        self.coarse = coarse
+        return coarse
+
+    def run_coarse(self, *, grow: bool = True) -> None:
+        """Run the cheap model where the fine one ran and, if it helps, at more of the design."""
+        coarse, table = self.coarse, self.table
+        if not coarse or coarse.model is None or table.failed.all():
+            return
+        new = table[(table.places != CHOSEN) & ~table.failed]
+        new = new[fidelity.matched(new.points, coarse.table.points) < 0]
+
+        def extend(count: int) -> RunTable:
+            coarse.extend(count + int((coarse.table.places < 0).sum()), must_work=False)
+            return coarse.table
+
+        with coarse.running():
+            if len(new):
+                free = (new.places >= 0) & ~np.isin(new.places, coarse.table.places)
+                coarse._run(new.points, np.where(free, new.places, CHOSEN), must_work=False)
+            if coarse.table.failed.all():
+                for reason in coarse.table.reasons[:1]:
+                    message = f"Every run of cheap failed, so it is not used: {reason}."
+                    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            elif (shape := coarse.table.values.shape[1:]) != table.values.shape[1:]:
+                self.coarse = None
+                raise InputError(
+                    f"cheap returned values of shape {shape}, and the model of shape "
+                    f"{table.values.shape[1:]}. Both must give the same outputs. The model's runs "
+                    "are kept, and the study goes on without cheap."
+                )
+            elif grow:
+                space = Space(self.measure, table.points)
+                fidelity.grow(space, table, coarse.table, coarse.run_cost, extend)
 
     @cached_property
     def design(self) -> Filling:
@@ -94,15 +143,16 @@ class Experiment:
         self.proposed = self.proposed[~close.any(0)]
         return close.any(1)
 
-    def extend(self, count: int) -> None:
-        """Run the design's next points, until there are this many runs."""
+    def extend(self, count: int, *, must_work: bool = True, grow: bool = True) -> None:
+        """Run the design's next points, until there are this many runs, and then `run_coarse`."""
         places = self.free_places(max(count - len(self.table), 0))
         while len(places) and self._adopt(places):
             places = self.free_places(len(places))
         if len(places):
             # Points that are spread evenly all fail only if the model is broken.
             broken = bool(self.table.failed.all()) or len(places) >= MOST_FAILURES_IN_A_ROW
-            self._run(self.design.at(places).X, places, must_work=broken)
+            self._run(self.design.at(places).X, places, must_work=broken and must_work)
+        self.run_coarse(grow=grow)
 
     def evaluate(self, X: Array) -> Array:
         """Run the model at points that a question chose. Return the values, NaN for a failure."""

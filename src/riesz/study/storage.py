@@ -16,17 +16,15 @@ KEY = "study"
 
 def save(experiment: Experiment, path: PathLike, notes: dict[str, Any], outputs: Any) -> None:
     """The names of the fields here never change, and a new one needs a default in `load`."""
-    table = experiment.table
+    coarse = experiment.coarse
     fields = {
         "inputs": experiment.measure,
         "names": experiment.measure.names,
         "seed": experiment.seed,
         "confidence": experiment.confidence,
         "vectorized": experiment.options["vectorized"],
-        "points": table.points,
-        "values": table.values,
-        "reasons": table.reasons.tolist(),
-        "places": table.places,
+        **_of_table(experiment.table),
+        "cheap": coarse and {"cost": coarse.run_cost, **_of_table(coarse.table)},
         "suggested": experiment.suggested,
         "proposed": experiment.proposed,
         "draws": [draws._asdict() for draws in experiment.memory.draws.values()],
@@ -49,11 +47,22 @@ def load(path: PathLike) -> tuple[Experiment, dict[str, Any], Any]:
     for draws in fields.get("draws", ()):
         experiment.memory.record(Draws(**draws))
     experiment.settled = fields.get("settled", {})
+    experiment.table = _table(fields, experiment)
+    if cheap := fields.get("cheap"):
+        experiment.add_coarse(None, cheap["cost"]).table = _table(cheap, experiment)
+    return experiment, fields["notes"], fields["outputs"]
+
+
+def _of_table(table: RunTable) -> dict[str, Any]:
+    arrays = {"points": table.points, "values": table.values, "places": table.places}
+    return arrays | {"reasons": table.reasons.tolist()}
+
+
+def _table(fields: dict[str, Any], experiment: Experiment) -> RunTable:
     reasons = np.array(fields["reasons"], object)
     # The numbers are those of the design that was, so only points that are still on it keep theirs.
     points, places = fields["points"], fields["places"].copy()
     if (on := places >= 0).any():
         kept = experiment.design.holds(points[on], places[on])
         places[on] = places[on] if kept else ADDED
-    experiment.table = RunTable(points, fields["values"], reasons, places)
-    return experiment, fields["notes"], fields["outputs"]
+    return RunTable(points, fields["values"], reasons, places)

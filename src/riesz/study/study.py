@@ -10,7 +10,7 @@ from riesz.checks import Array, as_confidence, as_count, as_numbers, as_points
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.files.atomic import PathLike, require_writable
 from riesz.measures import Measure, as_measure
-from riesz.study import failures, storage
+from riesz.study import failures, fidelity, storage
 from riesz.study.analysis import FEWEST_RUNS, Analysis, input_names
 from riesz.study.answer import Answer, Indices
 from riesz.study.effects import main_effects
@@ -19,9 +19,9 @@ from riesz.study.goal import Goal
 from riesz.study.laws import as_law
 from riesz.study.questions.base import Question
 from riesz.study.questions.deviation import Deviation
+from riesz.study.questions.far_quantile import FarQuantile
 from riesz.study.questions.mean import Mean
 from riesz.study.questions.probability import Probability
-from riesz.study.questions.quantile import Quantile
 from riesz.study.questions.shapley import Shapley
 from riesz.study.questions.sobol import Sobol
 from riesz.study.report import findings
@@ -46,6 +46,12 @@ class Study:
         The laws of the inputs, in the order of the columns. A `Box` stands for the uniform law.
     outputs : list or dict, optional
         For reports: the outputs' names or, for a series, its axis, such as ``{"time": t}``.
+    cheap : callable, optional
+        A coarse version of the model, with the same inputs and outputs. It runs wherever the
+        design runs the model and, if that shows it to help, at many more points.
+    cheap_cost : float
+        The cost of one of its runs over that of the model's, such as 0.01. `run`, `max_evals` and
+        `n_evals` count the model's runs alone, and `cost` counts both.
     confidence : float
         The share of studies in which an interval should hold the true value.
     vectorized, rng, executor, checkpoint, progress
@@ -76,6 +82,8 @@ class Study:
         inputs: Any,
         *,
         outputs: Any = None,
+        cheap: Callable[[Array], Any] | None = None,
+        cheap_cost: float | None = None,
         vectorized: bool = True,
         confidence: float = 0.95,
         rng: Any = None,
@@ -89,6 +97,8 @@ class Study:
         self.outputs = findings.checked(outputs)
         self.notes: dict[str, Any] = {}
         self._asked: dict[str, Question] = {}
+        if cheap is not None or cheap_cost is not None:
+            self.experiment.add_coarse(cheap, fidelity.as_cost(cheap, cheap_cost))
 
     @property
     def model(self) -> Callable[[Array], Any] | None:
@@ -98,6 +108,28 @@ class Study:
     @model.setter
     def model(self, model: Callable[[Array], Any] | None) -> None:
         self.experiment.model = model
+
+    @property
+    def cheap(self) -> Callable[[Array], Any] | None:
+        """The coarse model. Set it to go on with a loaded study that had one."""
+        return self.experiment.coarse.model if self.experiment.coarse else None
+
+    @cheap.setter
+    def cheap(self, model: Callable[[Array], Any] | None) -> None:
+        if not self.experiment.coarse:
+            raise InputError("This study has no cheap model. Pass cheap and cheap_cost to Study.")
+        self.experiment.coarse.model = model
+
+    @property
+    def n_cheap(self) -> int:
+        """The number of runs of the coarse model."""
+        return len(self.experiment.coarse.table) if self.experiment.coarse else 0
+
+    @property
+    def cost(self) -> float:
+        """That of all runs, in runs of the model: ``n_evals + cheap_cost * n_cheap``."""
+        coarse = self.experiment.coarse
+        return self.n_evals + (coarse.run_cost * self.n_cheap if coarse else 0.0)
 
     @property
     def inputs(self) -> Measure:
@@ -203,11 +235,15 @@ class Study:
             places[others] = experiment.design.recognised(X[others], free)
             added = RunTable(X.copy(), y, reasons, places)
             experiment.table = experiment.table.joined(added)
+            experiment.run_coarse()
         return self
 
     def retry_failed(self) -> Self:
         """Run the model again where it failed, as after a repair."""
         self.experiment.retry_failed()
+        if self.experiment.coarse and self.cheap:
+            self.experiment.coarse.retry_failed()
+            self.experiment.run_coarse()
         return self
 
     def mean(self, *, rtol: float = 0, atol: float = 0, max_evals: int | None = None) -> Answer:
@@ -225,7 +261,7 @@ class Study:
 
         Several levels give the answer a first axis.
         """
-        return self._answer(Quantile(level), rtol, atol, max_evals)
+        return self._answer(FarQuantile(level), rtol, atol, max_evals)
 
     def probability(
         self,

@@ -70,7 +70,7 @@ class Emulator:
 
     def __call__(self, X: Array) -> Array:
         """The outputs at these points, with shape (outputs, n)."""
-        values = self.outputs(self._chunked(self._components, Sites.of_points, X))
+        values = self.outputs(self.components_at(X))
         return values.clip(*self.limits[..., None])
 
     def outputs(self, components: Array) -> Array:
@@ -80,6 +80,10 @@ class Emulator:
     def components(self, U: Array) -> Array:
         """Their values at the points that the measure maps from U: (components, n)."""
         return self._chunked(self._components, Sites.of_quantiles, U)
+
+    def components_at(self, X: Array) -> Array:
+        """The same for points of the inputs."""
+        return self._chunked(self._components, Sites.of_points, X)
 
     def doubts(self, U: Array) -> Array:
         """`Stack.doubts` of the components there."""

@@ -6,12 +6,12 @@ from functools import reduce
 import numpy as np
 
 from riesz.checks import Array
-from riesz.study import failures
+from riesz.study import failures, fidelity
 from riesz.study.analysis import Analysis
 from riesz.study.answer import Answer
 from riesz.study.designs.adaptive import AdaptiveDesign
 from riesz.study.designs.filling import Filling
-from riesz.study.emulator import nets
+from riesz.study.emulator import fused, nets
 from riesz.study.estimator import Estimator
 from riesz.study.experiment import Experiment
 from riesz.study.goal import FIRST_COUNT, Goal
@@ -42,6 +42,8 @@ class Mean(Question):
         if used < len(analysis.table):
             found = [*found, _by_emulator(analysis)]
             found += [plain_mean(analysis, analysis.plain.rows)] if analysis.plain else []
+        if coarse := analysis.helpful_coarse:
+            found = [*found, *analysis.cached("two models", lambda: _by_both(analysis, coarse))]
         best = reduce(Interval.or_narrower, found)
         if unknown := analysis.unknown:
             # As for `integrate_samples`, but from the emulator's guess and so on each side apart.
@@ -56,6 +58,10 @@ class Mean(Question):
 
     def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
         """By the loop of `integrate`, unless runs have failed or most came from elsewhere."""
+        if experiment.coarse:
+            experiment.extend(min(FIRST_COUNT, goal.max_evals))
+            if experiment.analysis.helpful_coarse:
+                return super().pursue(experiment, goal)
         table = experiment.table
         if (~table.failed).sum() >= FIRST_COUNT:
             analysis = experiment.analysis
@@ -124,6 +130,26 @@ def _by_estimator(analysis: Analysis) -> tuple[list[Interval], int]:
     found = estimator.interim(confidence, last=True)
     ends = found.estimate - found.error, found.estimate + found.error
     return [Interval(found.estimate, *ends, found.method)], len(order)
+
+
+def _by_both(analysis: Analysis, coarse: Analysis) -> list[Interval]:
+    """The mean of the fused emulator, and ρ times the coarse mean plus that of y − ρ·coarse.
+
+    The second needs no surrogate to fit: it is a control variate with an estimated mean.
+    """
+    found = [_by_emulator(analysis)]
+    if paired := fidelity.paired_rows(analysis.table, coarse.table):
+        slopes = fused.relation(analysis.space, *paired).slopes
+        ours, theirs = fidelity.pairs(analysis.table, coarse.table)
+        gaps = (analysis.rows[:, ours] - slopes[:, None] * coarse.rows[:, theirs]).T
+        table = replace(analysis.table[ours], values=gaps)
+        known = Mean().estimate(coarse)
+        rest = Mean().estimate(
+            Analysis(analysis.measure, table, analysis.seed, analysis.confidence, analysis.memory)
+        )
+        value, error = slopes * known.value + rest.value, np.hypot(slopes * known.error, rest.error)
+        found.append(Interval(value, value - error, value + error, f"cheap+{rest.method}"))
+    return found
 
 
 def _by_emulator(analysis: Analysis) -> Interval:

@@ -67,7 +67,7 @@ class Probability(Question):
 
     def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
         """Search for one output at a time. Its runs may put one that was settled in doubt again."""
-        experiment.extend(min(search.first_count(experiment.measure.dim), goal.max_evals))
+        search.start(experiment, goal.max_evals)
         given_up: dict[int, str] = {}
         while len(experiment.table) < goal.max_evals:
             outputs = self._outputs(experiment.analysis, goal)
@@ -146,8 +146,10 @@ class _Output:
 
     def searched(self, experiment: Experiment, most: int) -> str:
         """Run the model for this event, and say why that ended."""
-        aim = partial(_aim, self.event, self.allowed)
-        reason = search.fit_surface(experiment, aim, most) if has_surface(self.analysis) else None
+        reason = None
+        if has_surface(self.analysis):
+            search.scout(experiment, self.event, self.allowed)
+            reason = search.fit_surface(experiment, partial(_aim, self.event, self.allowed), most)
         return reason or search.sample(experiment, self.event, self.allowed, most)
 
     def _bounds(self) -> Bounds:

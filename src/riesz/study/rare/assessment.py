@@ -11,6 +11,7 @@ from riesz.study.rare import ladder
 from riesz.study.rare.draws import ENOUGH_HITS
 from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.rare.gaps import Gaps
+from riesz.study.rare.guide import Guide, coarse_event
 from riesz.study.rare.limit_state import Fit, LimitState
 from riesz.study.rare.probes import Reach
 from riesz.surrogates import metric
@@ -65,8 +66,10 @@ class Assessment:
         Z, good = axes.scores(self._points[rows]), ~np.isnan(y)
         if len(np.unique(y[good])) < 2:
             return None
+        guide, gaps = self._guide(), Gaps(T, Z, ~good)
+        T = guide(T)
         rung = ladder.climbed(T[:, good], y[good], self.analysis.memory.rungs)
-        fit = Fit(axes, T[:, good], Z[good], y[good], rung, Gaps(axes, T, Z, ~good))
+        fit = Fit(lambda Z: guide(axes.at_scores(Z)), T[:, good], Z[good], y[good], rung, gaps)
         limit = _between_atoms(self.event.sign * y[good], self.event.limit)
         rng = self.analysis.rng(f"limit state {len(self._values)}")
         return LimitState(fit, self.event.sign, limit, self.risk, rng)
@@ -123,6 +126,11 @@ class Assessment:
         if self.state and len(Z) < count:
             Z = np.vstack([Z, self.state.next_scores(count - len(Z), tolerance)])
         return axes.points(Z) if len(Z) else Z
+
+    def _guide(self) -> Guide:
+        coarse, event = self.analysis.coarse, coarse_event(self.analysis, self.event)
+        state = assessed(coarse, event).state if coarse and event else None
+        return Guide(state.surface if state else None)
 
     def _probes(self, reach: Reach, tolerance: float, most: int) -> Array:
         """They go a little deeper than is needed, since the estimate may yet fall."""

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from riesz.checks import Array
-from riesz.study.rare.axes import Axes
 
 TWIN = 0.02  # how far a twin lies from its run, in deviations of the inputs
 TRIES = 3  # so many failures at one place are no chance
@@ -25,8 +24,8 @@ class Gaps:
         Those of the failed runs that no twin accounts for.
     """
 
-    def __init__(self, axes: Axes, T: Array, Z: Array, failed: Array) -> None:
-        self._axes, self._good = axes, T.T[~failed]
+    def __init__(self, T: Array, Z: Array, failed: Array) -> None:
+        self._good = T.T[~failed]
         lost = cdist(T.T[failed], self._good).min(1) > 3 * TWIN
         self._lost, self.scores, self._by_chance = T.T[failed][lost], Z[failed][lost], (~lost).sum()
 
@@ -37,7 +36,8 @@ class Gaps:
         """Positive within a gap, and falling with the distance from one."""
         if not len(self):
             return np.full(T.shape[1], -np.inf)
-        return NEARER * cdist(T.T, self._good).min(1) - cdist(T.T, self._lost).min(1)
+        rows = T[: self._good.shape[1]].T  # A coarse model's coordinate plays no part.
+        return NEARER * cdist(rows, self._good).min(1) - cdist(rows, self._lost).min(1)
 
     def twins(self, rng: np.random.Generator) -> Array:
         """The scores of the twins to run, until regions are seen to outnumber chance."""

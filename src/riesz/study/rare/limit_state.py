@@ -11,6 +11,7 @@ The probability is that of the surface, by importance sampling. Its interval has
 - The gaps where the model fails, which may lie on either side.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,7 +22,6 @@ from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.tolerances import ACCURACY
 from riesz.study.rare import ladder, planes, shifts
-from riesz.study.rare.axes import Axes
 from riesz.study.rare.event import LEAST, Bounds
 from riesz.study.rare.gaps import TWIN, Gaps
 from riesz.study.rare.margin import Cloud, Margin, by_priority
@@ -38,9 +38,9 @@ POINTS, MOST_POINTS, DRAWS = 2**12, 2**22, 2**9
 
 
 class Fit(NamedTuple):
-    """The coordinates, scores and values of some runs, their top rung, and the gaps."""
+    """The map to coordinates; those, the scores and the values of some runs; and their fits."""
 
-    axes: Axes
+    at_scores: Callable[[Array], Array]
     T: Array
     Z: Array
     y: Array
@@ -166,7 +166,7 @@ class LimitState:
         while len(self._parts) * POINTS < count:
             rng = np.random.default_rng([self._seeds[2], len(self._parts)])
             Z, weights = self._own.draw(POINTS, rng)
-            excess = self._excess(self.surface.mean(self.fit.axes.at_scores(Z)))
+            excess = self._excess(self.surface.mean(self.fit.at_scores(Z)))
             self._parts.append(np.array([weights, excess]))
         return np.hstack(self._parts[: count // POINTS])
 
@@ -178,26 +178,26 @@ class LimitState:
 
     def _cloud(self, mixture: Shifts, count: int) -> Cloud:
         Z, weights = mixture.draw(count, self._rng)
-        T = self.fit.axes.at_scores(Z)
+        T = self.fit.at_scores(Z)
         mean, deviation = self.surface.predict(T)
         return Cloud(Z, T, weights / count, self._excess(mean), deviation)
 
     def _located(self, scale: float) -> Shifts:
         def log_chance(Z: Array) -> Array:
-            mean, deviation = self.surface.predict(self.fit.axes.at_scores(Z))
+            mean, deviation = self.surface.predict(self.fit.at_scores(Z))
             return log_ndtr(self._excess(mean) / np.hypot(scale * deviation, self.surface.noise))
 
         return shifts.located(log_chance, self.fit.Z, self._rng)
 
     def _located_gaps(self) -> Shifts:
         def log_chance(Z: Array) -> Array:
-            return log_ndtr(self.fit.gaps.depth(self.fit.axes.at_scores(Z)) / TWIN)
+            return log_ndtr(self.fit.gaps.depth(self.fit.at_scores(Z)) / TWIN)
 
         return shifts.located(log_chance, self.fit.gaps.scores, self._rng)
 
     def _located_rival(self) -> Shifts:
         def log_chance(Z: Array) -> Array:
-            return log_ndtr(self._rival(self.fit.axes.at_scores(Z)) / self._rival.error)
+            return log_ndtr(self._rival(self.fit.at_scores(Z)) / self._rival.error)
 
         return shifts.located(log_chance, self.fit.Z, self._rng)
 

@@ -12,6 +12,7 @@ from riesz.study.rare import shifts
 from riesz.study.rare.assessment import Assessment, assessed, has_surface
 from riesz.study.rare.draws import ENOUGH_HITS
 from riesz.study.rare.event import LEAST, Event
+from riesz.study.rare.guide import coarse_event
 from riesz.study.rare.importance import Importance
 from riesz.study.rare.ladder import BATCH
 from riesz.study.rare.limit_state import CHECKS
@@ -26,9 +27,18 @@ MOST_IMPORTANCE_DIM = 16  # with more, a wide law no longer meets the regions th
 Tolerance = Callable[[float], float]
 
 
-def first_count(dim: int) -> int:
-    """The runs of the study's design with which a search starts: about two for each input."""
-    return BATCH * (2 + dim // 5)
+def start(experiment: Experiment, most: int) -> None:
+    """Run the study's design until there are about two runs for each input, and 16 at least."""
+    experiment.extend(min(BATCH * (2 + experiment.measure.dim // 5), most), grow=False)
+
+
+def scout(experiment: Experiment, event: Event, allowed: Tolerance) -> None:
+    """Search the cheap model first if it resembles the fine one, for the cost of one batch."""
+    coarse, similar = experiment.coarse, coarse_event(experiment.analysis, event)
+    if coarse and coarse.model and similar:
+        most = len(coarse.table) + min(int(BATCH / coarse.run_cost), FEWEST_FOR_SURFACE)
+        with coarse.running():
+            fit_surface(coarse, lambda analysis: (assessed(analysis, similar), allowed), most)
 
 
 def ending(found: Assessment, allowed: Tolerance) -> str | None:
@@ -64,12 +74,12 @@ def fit_surface(
 
     It may take a tenth of the runs that sampling would, and goes on if sampling cannot be afforded.
     """
-    start = len(experiment.table)
+    first = len(experiment.table)
     while True:
         found, allowed = aim(experiment.analysis)
         if reason := ending(found, allowed):
             return reason
-        left, spent = most - len(experiment.table), len(experiment.table) - start
+        left, spent = most - len(experiment.table), len(experiment.table) - first
         if left <= 0:
             return "max_evals"
         tolerance, dim = allowed(found.rough), experiment.measure.dim
@@ -82,7 +92,7 @@ def fit_surface(
         if len(X):
             experiment.evaluate(X)
         else:
-            experiment.extend(len(experiment.table) + min(found.batch, left))
+            experiment.extend(len(experiment.table) + min(found.batch, left), grow=False)
 
 
 def sample(experiment: Experiment, event: Event, allowed: Tolerance, most: int) -> str:
