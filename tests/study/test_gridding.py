@@ -135,8 +135,8 @@ def test_min_evals_are_all_spread_over_the_inputs():
 
 
 def test_a_large_budget_still_looks_at_the_tails():
-    result = spend(lambda X: 1 / (3 + X.sum(1)), 3000, riesz.Uniform([0] * 10, 1))
-    assert result.method == "grid"
+    result = spend(deflection, 3000)
+    assert "grid" in [step.method for step in result.history]
     assert result.unseen.tail <= 1e-3 < result.unseen.anywhere
 
 

@@ -39,8 +39,9 @@ def open_grid(direct: Sampling) -> "Gridding | None":
     if polynomials.dim**2 > MOST_POINTS or (runs.checkpoint and runs.checkpoint.outdated):
         return None
     short = goal.fixed_budget and 2 * FIRST_COUNT <= goal.max_evals < 4 * FIRST_COUNT
-    if not stream.count and short and not stream.strata:
+    if not stream.count and short and not stream.strata and polynomials.dim > 2:
         # The usual first batch would leave too little of so small a budget, so half of it decides.
+        # In two dimensions the surrogates resolve f on that budget, with a narrower bar.
         stream.extend(FIRST_COUNT // 2)
     elif not direct.settled or stream.count > MOST_POINTS or direct.interims[-1].flat.all():
         return None
