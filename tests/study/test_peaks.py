@@ -71,6 +71,13 @@ def test_two_densities_far_apart(second, box):
     assert_covers(run, 2)
 
 
+def test_a_peak_in_a_wide_square_to_many_digits():
+    result = riesz.integrate(density(1.3), riesz.Box([-50, -50], 70), rtol=1e-8, rng=0)
+    assert abs(result.estimate - 1) <= result.error < 1e-8
+    peer = integrate.cubature(density(1.3), [-50, -50], [70, 70], rtol=1e-8)
+    assert result.n_evals < 2 * (21**2 + 10**2) * (1 + 4 * peer.subdivisions)
+
+
 def test_a_curved_ridge_of_likelihood():
     def f(x):
         return -(((x[:, 1] - x[:, 0] ** 2) / 0.05) ** 2) / 2 - 3 * (x[:, [0, 2]] ** 2).sum(1)

@@ -23,6 +23,8 @@ SLOW = 0.4
 TRUSTED_PAIRS = 3
 # At x^−a, halving a cell leaves 2^(a − 1) of its mass. From here on, no bar holds.
 PERSISTENT = 2 ** (HEAVY - 1)
+NEGLIGIBLE = np.finfo(float).eps ** 0.5  # of a cell's largest value
+LEAST_PART = 1 / 8  # of a cell, that a cut leaves on either side
 
 
 @cache
@@ -96,7 +98,8 @@ class Cell:
         weights = reduce(np.multiply.outer, [transform[0]] * dim).ravel()
         self._series, self.integral = series, self.volume * series[(0,) * dim]
         self.mass = self.volume * (weights @ np.abs(values))
-        sizes = np.abs(series)
+        sizes, heights = np.abs(series), np.abs(values).reshape(series.shape)
+        self._profiles = [heights.max(tuple({*range(dim)} - {axis})) for axis in range(dim)]
         lines = [
             np.moveaxis(sizes, axis, 0)[(slice(None), *[0] * (dim - 1))] for axis in range(dim)
         ]
@@ -140,12 +143,22 @@ class Cell:
                 kept = np.fmin(self.mass / self._parent[0], self._own_error / self._parent[1])
             self.persistence = np.nan_to_num(kept)
 
-    def halves(self, output: int, share: float) -> list["Cell"]:
-        """Cut across the axis that errs most for this output, at this share of its length."""
+    def halves(self, output: int, jitter: float) -> list["Cell"]:
+        """Cut across the axis that errs most for this output, a little off the middle.
+
+        Where all that matters lies on one side of the middle, the cut moves towards it.
+        """
         if self._missed[output] > self._errors[:, output].sum():
-            outside = (self._missed_at < self.low) | (self._missed_at > self.high)
-            return self.cut(int(np.argmax(self.high - self.low + outside)), share)
-        return self.cut(int(self._errors[:, output].argmax()), share)
+            shares = (self._missed_at - self.low) / (self.high - self.low)
+            axis = int(np.argmax(self.high - self.low + (np.abs(shares - 0.5) > 0.5)))
+            first, last = shares[axis] - 1 / 4, shares[axis] + 1 / 4
+        else:
+            axis = int(self._errors[:, output].argmax())
+            profile = self._profiles[axis][:, output]
+            felt = np.flatnonzero(profile >= NEGLIGIBLE * profile.max())
+            first, last = np.r_[0, _rule(self.count)[0], 1][[felt[0], felt[-1] + 2]]
+        share = np.clip(np.clip(0.5, first, last), LEAST_PART, 1 - LEAST_PART)
+        return self.cut(axis, share + jitter * min(share, 1 - share))
 
     def cut(self, axis: int, share: float) -> list["Cell"]:
         """The two cells on either side of a plane."""

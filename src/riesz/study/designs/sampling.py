@@ -20,8 +20,8 @@ AHEAD_SHARE, MOST_AHEAD = 1 / 8, 2**12
 # A modest surprise waits for better surrogates until the run could stop, or for so many points.
 MOST_WAITED = 256
 LOST = 0.1  # a bar above this share of f's spread gives no digit of what varies
-# A scheme without a digit may spend as much as the others have, or this many times as much while
-# they have none either.
+# A scheme without a digit may spend as much as the others have, or up to this many times as much
+# if they have none either, or are far from the tolerance.
 PATIENCE = 16
 
 
@@ -138,7 +138,9 @@ class Sampling:
         so it takes turns with the others.
         """
         others = self.stream.runs.count - spent
-        waits = spent >= others * (PATIENCE if self.is_lost else 1)
+        # The others' bars fall at most as 1/n, so the root of their excess is little to risk.
+        far = 1 if self.stream.goal.fixed_budget else np.sqrt(self.excess.max())
+        waits = spent >= others * (PATIENCE if self.is_lost else np.clip(far, 1, PATIENCE))
         known = error <= np.maximum(self.digit, self.best.error)
         return np.where(known & np.isfinite(error), expected, np.inf if waits else 0)
 

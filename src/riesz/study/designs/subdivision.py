@@ -25,7 +25,7 @@ NODES, MOST_NODES = (16, 12, 10), (20, 20, 14)
 # It opens once the run has spent as much as this many cells would, in 1, 2 and 3 dimensions: about
 # what it needs to overtake a sample.
 FIRST_CELLS = (4, 16, 16)
-JITTER = 1 / 16  # cuts lie up to this far from the middle, so that none meets a round number
+JITTER = 1 / 8  # a cut moves by up to this share of its lesser part, and so meets no round number
 NARROWEST = 2.0**-40  # of a cell, whose nodes must stay apart in float64
 MOST_CELLS = 2**10
 MOST_COMPARED = 2**10  # points, among which the foot of a second peak is looked for
@@ -166,8 +166,8 @@ class Subdivision:
             cell.witness(others)
         return others
 
-    def _share(self) -> float:
-        return 0.5 + self._rng.uniform(-JITTER, JITTER)
+    def _jitter(self) -> float:
+        return self._rng.uniform(-JITTER, JITTER)
 
     def _first_cells(self, known: Witnesses) -> list[tuple[Cell, Cell]]:
         """Cuts across all axes but one leave no node on a diagonal, where f may be singular."""
@@ -175,7 +175,7 @@ class Subdivision:
         cells = [cube := Cell(np.zeros(dim), np.ones(dim), self._nodes)]
         cube.witnesses.append(known)
         for axis in range(max(dim - 1, 1)):
-            cells = [half for cell in cells for half in cell.cut(axis, self._share())]
+            cells = [half for cell in cells for half in cell.cut(axis, (1 + self._jitter()) / 2)]
         return [(cube, cell) for cell in cells]
 
     def _halved(self, room: int) -> list[tuple[Cell, Cell]]:
@@ -191,7 +191,7 @@ class Subdivision:
         pairs = [
             (self._cells[k], half)
             for k in order[:count]
-            for half in self._cells[k].halves(output, self._share())
+            for half in self._cells[k].halves(output, self._jitter())
         ]
         narrow = any((cell.high - cell.low).min() < NARROWEST for _, cell in pairs)
         exact = errors[:, output].sum() <= last.rounding.flat[output]
