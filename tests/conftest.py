@@ -19,3 +19,11 @@ def cupy():
     if not module.cuda.is_available():
         pytest.skip("there is no GPU")
     return module
+
+
+@pytest.fixture
+def quick_fits(monkeypatch):
+    """Only the cheapest surrogate, for many seeds of integrands that no surrogate wins on."""
+    from riesz.surrogates import ridge, selection
+
+    monkeypatch.setattr(selection, "FAMILIES", (ridge.FAMILY,))

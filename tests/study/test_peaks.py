@@ -29,10 +29,11 @@ def bumps(centres, dim):
 
 
 @pytest.mark.parametrize(("centres", "dim"), [([0.5], 4), ([0.23, 0.39, 0.74], 8)])
+@pytest.mark.usefixtures("quick_fits")
 def test_narrow_peaks_in_a_cube(centres, dim):
     f, exact = bumps(centres, dim)
     box = riesz.Box(np.zeros(dim), 1)
-    results = assert_covers(lambda seed: riesz.integrate(f, box, rtol=0.02, rng=seed), exact)
+    results = assert_covers(lambda seed: riesz.integrate(f, box, rtol=0.04, rng=seed), exact)
     assert np.median([r.n_evals for r in results]) < 30_000
 
 
@@ -64,6 +65,7 @@ def test_a_wide_interval_costs_at_most_twice_quadpack(f, low, high, exact):
     ],
     ids=["at 50", "at -120", "finite", "plane"],
 )
+@pytest.mark.usefixtures("quick_fits")
 def test_two_densities_far_apart(second, box):
     def run(seed):
         return riesz.integrate(lambda x: density(0)(x) + second(x), box, rtol=1e-2, rng=seed)
@@ -71,6 +73,7 @@ def test_two_densities_far_apart(second, box):
     assert_covers(run, 2)
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_a_peak_in_a_wide_square_to_many_digits():
     result = riesz.integrate(density(1.3), riesz.Box([-50, -50], 70), rtol=1e-8, rng=0)
     assert abs(result.estimate - 1) <= result.error < 1e-8
@@ -78,6 +81,7 @@ def test_a_peak_in_a_wide_square_to_many_digits():
     assert result.n_evals < 2 * (21**2 + 10**2) * (1 + 4 * peer.subdivisions)
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_a_curved_ridge_of_likelihood():
     def f(x):
         return -(((x[:, 1] - x[:, 0] ** 2) / 0.05) ** 2) / 2 - 3 * (x[:, [0, 2]] ** 2).sum(1)

@@ -69,6 +69,7 @@ def test_a_penalty_beyond_a_plane_is_covered(dim, limit):
     assert np.median([r.n_evals for r in results]) < 20_000  # a plain net takes millions
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_a_fixed_cost_when_the_load_exceeds_the_capacity():
     inputs = {"load": stats.norm(100, 10), "capacity": stats.norm(155, 15), "price": stats.expon()}
 
@@ -80,7 +81,10 @@ def test_a_fixed_cost_when_the_load_exceeds_the_capacity():
     assert_covers(run, 1 + 1e3 * stats.norm.sf(55 / np.hypot(10, 15)))
 
 
-@pytest.mark.parametrize("law", [stats.uniform(), stats.gumbel_r(), stats.beta(2, 5)], ids=str)
+@pytest.mark.parametrize(
+    "law", [stats.uniform(), stats.gumbel_r(), stats.beta(2, 5)], ids=lambda law: law.dist.name
+)
+@pytest.mark.usefixtures("quick_fits")
 def test_a_loss_at_the_end_of_one_input(law):
     def run(seed):
         def f(x):
@@ -91,6 +95,7 @@ def test_a_loss_at_the_end_of_one_input(law):
     assert_covers(run, 2)
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_losses_on_several_sides():
     def run(seed):
         def f(x):
@@ -101,6 +106,7 @@ def test_losses_on_several_sides():
     assert_covers(run, 10 + 2.4e4 * mean_excess(3))
 
 
+@pytest.mark.usefixtures("quick_fits")
 def test_a_fixed_budget_covers_a_loss_far_better_than_a_net():
     def run(seed, method="auto"):
         def f(x):

@@ -166,7 +166,7 @@ class Importance:
 
     def _with_bygone(self, Z: Array, log_sizes: Array) -> tuple[Array, Array]:
         """These starts, and the points that an earlier release had moved."""
-        measure, bygone = self.runs.measure, self.direct.bygone()
+        measure, bygone = self.runs.measure, self.direct.bygone
         if not bygone or (U := quantiles(bygone[0], measure)) is None:
             return Z, log_sizes
         values = measure.weigh(*bygone, log=self.goal.log).reshape(len(U), -1)

@@ -10,7 +10,8 @@ from riesz.study.designs.look import Look
 from riesz.study.designs.stream import Stream
 from riesz.study.designs.survey import NOISE, Survey
 from riesz.study.goal import FIRST_COUNT
-from riesz.study.result import Interim, Unseen
+from riesz.study.result import RULE_OF_THREE, Interim, Unseen
+from riesz.study.runs.recall import Recall
 from riesz.study.stopping import RATES, next_count
 
 # A net's error is expected to fall at this power of n, between Monte Carlo's and a smooth f's.
@@ -44,6 +45,9 @@ class Sampling:
         The narrowest estimate of any scheme.
     hidden : array
         What the look at the tails adds to the bar of a scheme that does not sample them.
+    bygone : (points, values) or None
+        The moved runs in an earlier release's checkpoint. They guide the search for peaks, and
+        count if they leave room for new ones.
     ahead : int
         The points that it takes before any other scheme is weighed.
     excess : array
@@ -60,7 +64,7 @@ class Sampling:
         self.look = Look(self.integrand, goal, self.spawn())
         self.hidden = self.excess = np.zeros(())
         self._survey: Survey | None = None
-        self._bygone: tuple[Array, Array] | None = None
+        self.bygone: tuple[Array, Array] | None = None
         self.ahead = 1 << min(int(AHEAD_SHARE * goal.certain_evals), MOST_AHEAD).bit_length() >> 1
 
     def spawn(self) -> np.random.Generator:
@@ -120,13 +124,14 @@ class Sampling:
     def step(self, room: int) -> None:
         """See `Scheme`. The first step also looks at the tails."""
         stream, first = self.stream, not self.interims
-        count = max(self.next_count, self._recorded() if first else 0)
+        count = self._take_bygone(self.next_count) if first else self.next_count
         if first and self.ahead > count:
             # Workers wait for one another after a batch, so fewer and larger ones are better.
             stream.evaluate_ahead(self.ahead)
         stream.extend(min(count, stream.count + room))
         if first:
-            self._take_bygone()
+            if self.bygone and 2 * len(self.bygone[0]) <= stream.goal.max_evals - stream.runs.count:
+                stream.runs.evaluate(self.bygone[0])
             self.look.take()
         stream.update()
         self._survey = None
@@ -158,7 +163,10 @@ class Sampling:
         if may_follow and self.caught_up and (ready or glaring or goal.fixed_budget):
             error = np.where(unbounded, survey.spread / np.sqrt(survey.count), error)
             self.look.pursue(survey, np.maximum(error, tolerance - error))
-        hidden = self.look.unexplained(survey).max(0) + self.look.beyond(survey)
+        doubts = self.look.unexplained(survey).max(0)
+        # The bar already allows for what the sample has met several times.
+        novel = doubts * survey.count / RULE_OF_THREE > 2 * survey.familiar
+        hidden = novel * doubts + self.look.beyond(survey)
         self.hidden = hidden.reshape(best.error.shape)
 
     def compare(self, best: Interim) -> None:
@@ -168,22 +176,18 @@ class Sampling:
         with np.errstate(all="ignore"):
             self.excess = np.where(best.flat & ~best.flat.all(), 0, best.error / least)
 
-    def bygone(self) -> tuple[Array, Array] | None:
-        """The points and values that an earlier release moved, where a checkpoint holds any."""
-        return self._bygone
+    def _take_bygone(self, count: int) -> int:
+        """The size of the stream that holds all its points from an earlier release's checkpoint.
 
-    def _recorded(self) -> int:
-        """The points of the stream that an earlier release has paid for, with any gaps in them."""
+        That release's other runs become `bygone`.
+        """
         runs, goal = self.stream.runs, self.stream.goal
-        if not (runs.checkpoint and runs.checkpoint.outdated and (known := runs.unused())):
-            return 0
-        X = self.stream.points(min(2 * len(known[0]) + self.next_count, goal.max_evals))
-        return int(runs.recorded(X).max(initial=-1)) + 1
-
-    def _take_bygone(self) -> None:
-        """Its other runs guide the search for peaks, and count if they leave room for that."""
-        runs = self.stream.runs
-        if runs.checkpoint and runs.checkpoint.outdated and (known := runs.unused()):
-            self._bygone = known
-            if 2 * len(known[0]) <= self.stream.goal.max_evals - runs.count:
-                runs.evaluate(known[0])
+        if not (runs.checkpoint and (known := runs.checkpoint.bygone)):
+            return count
+        X, recall = (
+            self.stream.points(min(2 * len(known[0]) + count, goal.max_evals)),
+            Recall(*known),
+        )
+        rows, _ = recall.take(X)
+        self.bygone = left if len((left := recall.left())[0]) else None
+        return max(count, int(rows.max(initial=-1)) + 1)

@@ -14,6 +14,7 @@ from riesz.runtime.threads import serial_blas
 from riesz.study.candidate import Candidate
 from riesz.study.designs.integrand import Probes
 from riesz.study.designs.stream import Stream
+from riesz.study.result import RULE_OF_THREE
 from riesz.surrogates.design import Design
 
 LARGEST_EXPONENT = 600  # sums and products of such exponentials stay within float64
@@ -69,6 +70,15 @@ class Survey:
         if self.log:
             return np.isfinite(self.values).sum(0)
         return (self._distances > STANDS_OUT * self._typical).sum(0)
+
+    @property
+    def familiar(self) -> Array:
+        """A distance from the level that several points reach, or less if a surrogate errs less."""
+        third = np.partition(self._distances, -RULE_OF_THREE, axis=0)[-RULE_OF_THREE]
+        rows = np.resize(third, self._outputs.count)
+        for candidate in [] if self.log else self._fitted():
+            rows[candidate.rows] = np.fmin(rows[candidate.rows], candidate.largest_miss)
+        return self._outputs.size(rows).ravel() * (not self.log)
 
     @cached_property
     def _typical(self) -> Array:

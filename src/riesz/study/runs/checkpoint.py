@@ -5,7 +5,8 @@ seed. Each later line holds the points and values of one call of f, behind a che
 that was cut short or damaged costs those evaluations and no others. A line that starts with
 "files" holds digests of the model's files instead, and overrides earlier ones for those files.
 One that starts with "withdrawn" repeats an earlier line of values, and cancels it. One that
-starts with "failed" holds points at which f gave no value, and the reason.
+starts with "failed" holds points at which f gave no value, and the reason. The line "redesigned"
+ends the runs of an earlier release's design.
 """
 
 import base64
@@ -16,6 +17,7 @@ import weakref
 import zlib
 from collections.abc import Iterable
 from io import FileIO
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -29,6 +31,7 @@ from riesz.study.runs.label import Label
 
 MAGIC = b"riesz checkpoint "
 FILES, WITHDRAWN, FAILED = b"files ", b"withdrawn ", b"failed "
+REDESIGNED = b"redesigned"
 VERSION = 1
 DESIGN = 2  # of the automatic method's points. Release 0.2.0, which had the first, wrote none
 # On Windows a lock keeps readers from the locked bytes, so it is put far past the end of the file.
@@ -54,10 +57,13 @@ class Checkpoint:
     """An open, locked checkpoint.
 
     `earlier` holds the points and values found in it, if any, and `failed` the points and reasons.
+    `bygone` holds those of `earlier` that an earlier design chose.
     """
 
     def __init__(self, path: PathLike) -> None:
         self._label: Label | None = None
+        self.bygone: Records = None
+        self._mark = b""
         self.path = require_writable(as_path(path, "checkpoint"))
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"The checkpoint {self.path} is not a regular file. Name one.")
@@ -71,6 +77,11 @@ class Checkpoint:
                 lines.seek(0)
                 self._header = _read_header(lines.readline(), self.path)
                 self.earlier, self.failed, self._digests = _read_body(lines if self._header else ())
+                if self.outdated:
+                    lines.seek(0)
+                    before = takewhile(lambda line: not line.startswith(REDESIGNED), lines)
+                    self.bygone = _read_body(before)[0]
+                    self._mark = b"" if lines.read(1) else b"\n" + REDESIGNED
         except BaseException:
             self._file.close()
             raise
@@ -142,7 +153,7 @@ class Checkpoint:
         self._file.close()
 
     def _append(self, line: bytes) -> Failure | None:
-        rest = memoryview(line)
+        rest, self._mark = memoryview(self._mark + line), b""
         try:
             while rest:
                 rest = rest[self._file.write(rest) :]

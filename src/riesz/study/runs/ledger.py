@@ -161,16 +161,7 @@ class Runs:
 
     def recalls(self, points: Callable[[], Array]) -> bool:
         """Whether any of these points, made only if there is a checkpoint to ask, comes free."""
-        return self._recall is not None and bool(len(self.recorded(points())))
-
-    def recorded(self, X: Array) -> Array:
-        """The numbers of the rows whose values a checkpoint has yet to hand out."""
-        return self._recall.rows(X) if self._recall else np.empty(0, int)
-
-    def unused(self) -> tuple[Array, Array] | None:
-        """The points and values in a checkpoint that nothing has asked for, if there are any."""
-        left = self._recall.left() if self._recall else None
-        return left if left and len(left[0]) else None
+        return self._recall is not None and self._recall.holds(points())
 
     def advance(self, count: int) -> None:
         """Count finished evaluations."""

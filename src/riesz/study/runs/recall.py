@@ -24,9 +24,9 @@ class Recall:
         np.add.at(self._taken, first, 1)
         return rows, self._values[places]
 
-    def rows(self, X: Array) -> Array:
-        """The numbers of the rows that `take` would return."""
-        return self._find(X)[0]
+    def holds(self, X: Array) -> bool:
+        """Whether `take` would return any row."""
+        return bool(len(self._find(X)[0]))
 
     def left(self) -> tuple[Array, Array]:
         """The points and values that have not been handed out."""
