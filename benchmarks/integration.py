@@ -9,16 +9,15 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import special, stats
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import run_parts, table
 from benchmarks.integration_chaos import sparse_chaos
 from benchmarks.integration_examples import borehole, evidence
 from benchmarks.integration_grid import sparse_grid
+from benchmarks.integration_peaks import diagonal_peaks, rare_losses, wide_boxes
 from benchmarks.integration_peers import CAP, Run, cubature_run, net, qmcpy_run, vegas
-from benchmarks.integration_sealed import Case, covers, integrate, sealed_cases
-from calibration.integrands.integrand import Integrand
+from benchmarks.integration_sealed import covers, integrate, sealed_cases
 from calibration.trials import progress
 
 SEEDS = 3  # problems of each kind
@@ -38,21 +37,6 @@ def few_runs(cases):
 def many_runs(cases):
     compare_errors(cases, 2**12, {"Net": net, "Sparse grid": sparse_grid, "vegas": vegas})
     compare_errors(cases, 2**16, {"Net": net, "vegas": vegas})
-
-
-def diagonal_peaks(dim=8, width=0.1, seeds=5):
-    """The kind of problem for which vegas is known. It is not sealed."""
-    centres = np.array([0.25, 0.5, 0.75])
-    masses = (special.ndtr((1 - centres) / width) - special.ndtr(-centres / width)) ** dim
-
-    def f(U):
-        return sum(stats.norm.pdf(U, centre, width).prod(1) for centre in centres)
-
-    problem = Integrand(f, [stats.uniform()] * dim, masses.sum(), masses.sum(), True, 0, "peaks")
-    cases = [Case("three peaks", problem, seed) for seed in range(seeds)]
-    title = f"Three diagonal peaks in {dim} dimensions. Error, relative to the integral"
-    patient = partial(vegas, training=0.5, alpha=0.2)  # Adapting fast, it loses a peak.
-    compare_errors(cases, 2**17, {"Net": net, "vegas": patient}, title)
 
 
 def tolerance(cases):
@@ -172,6 +156,9 @@ def main(parts=()):
         part.__name__: lambda part=part: part(sealed_cases(SEEDS))
         for part in (few_runs, many_runs, tolerance, cubature)
     }
-    others = {part.__name__: part for part in (diagonal_peaks, borehole, evidence)}
+    others = {
+        part.__name__: part
+        for part in (wide_boxes, diagonal_peaks, rare_losses, borehole, evidence)
+    }
     with threadpool_limits(1):
         run_parts(on_sealed | others, parts)

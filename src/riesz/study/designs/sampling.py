@@ -111,6 +111,15 @@ class Sampling:
         return LOST * (survey.spread + shift).reshape(estimate.shape)
 
     @property
+    def stake(self) -> float:
+        """How many times the evaluations so far are little beside those that a sample will need.
+
+        Its bar falls at most as 1/n, so the root of its excess is.
+        """
+        excess = 1 if self.stream.goal.fixed_budget else self.excess.max()
+        return float(np.clip(np.sqrt(excess), 1, PATIENCE))
+
+    @property
     def unseen(self) -> Unseen:
         """How large a region all the points may have missed."""
         return Unseen.after(self.stream.count, looked=self.look.complete)
@@ -143,9 +152,7 @@ class Sampling:
         so it takes turns with the others.
         """
         others = self.stream.runs.count - spent
-        # The others' bars fall at most as 1/n, so the root of their excess is little to risk.
-        far = 1 if self.stream.goal.fixed_budget else np.sqrt(self.excess.max())
-        waits = spent >= others * (PATIENCE if self.is_lost else np.clip(far, 1, PATIENCE))
+        waits = spent >= others * (PATIENCE if self.is_lost else self.stake)
         known = error <= np.maximum(self.digit, self.best.error)
         return np.where(known & np.isfinite(error), expected, np.inf if waits else 0)
 

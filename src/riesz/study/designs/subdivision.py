@@ -128,8 +128,8 @@ class Subdivision:
             return np.nan
         if not self._cells or self.overrules:
             return 0.0
-        error = self.interims[-1].error
-        return self.direct.turn(error, self._spent, extrapolated(self.interims, room))
+        expected = extrapolated(self.interims, int(room * self.direct.stake))
+        return self.direct.turn(self.interims[-1].error, self._spent, expected)
 
     def step(self, room: int) -> None:
         """See `Scheme`."""
