@@ -61,7 +61,7 @@ def cubature(cases):
     compare_costs(small, TOLERANCES[-1], peers)
 
 
-def compare_errors(cases, budget, peers, title="Error, in deviations of the integrand"):
+def compare_errors(cases, budget, peers):
     def ours(problem, budget, seed):
         return integrate(problem, seed, max_evals=budget).estimate
 
@@ -75,6 +75,7 @@ def compare_errors(cases, budget, peers, title="Error, in deviations of the inte
             for case in progress(cases, f"{budget} runs")
         ]
     )
+    title = "Error, in deviations of the integrand"
     ratio_table(f"{title}, at {budget:,} runs. {CELLS}", cases, peers, errors)
 
 

@@ -39,6 +39,11 @@ def integral_report(
         report.add(f"{title} of {labels[index]}" if labels else title + number, text)
     report.add("Evaluations", f"{result.n_evals:,}")
     report.add("Method", result.method)
+    if result.unseen.tail < result.unseen.anywhere:
+        tail, anywhere = result.unseen
+        report.add(
+            "May have missed", f"a probability of {tail:.2g} in a tail, {anywhere:.2g} elsewhere"
+        )
     report.add("Status", "converged" if result.converged else f"not converged ({result.status})")
     if result.status != "converged":
         say(f"warning: {translate(result.message, lines, inputs)}")
