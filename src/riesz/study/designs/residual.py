@@ -1,5 +1,7 @@
 """What importance sampling integrates: f less a background whose integral is known."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import logsumexp
 
@@ -15,8 +17,8 @@ class Residual:
 
     Attributes
     ----------
-    integral : array
-        Of the background.
+    integral, error : array
+        Of the background: its integral, and its mean error.
     log_scales : array
         The size of each output, by which one density serves them all.
     """
@@ -25,11 +27,10 @@ class Residual:
         self, integrand: Integrand, survey: Survey, hidden: Array | float, *, modelled: bool
     ) -> None:
         self.integrand, self.survey, self.log = integrand, survey, survey.log
-        self._background, self.integral, self.error = (
-            survey.background()
-            if modelled
-            else (lambda _: survey.level, survey.level, survey.spread)
-        )
+        self._background: Callable[[Probes], Array] = lambda _: survey.level
+        self.integral, self.error = survey.level, survey.spread
+        if modelled:
+            self._background, self.integral, self.error = survey.background()
         with np.errstate(divide="ignore"):
             scales = survey.shift if self.log else np.log(self.error + hidden)
         self.log_scales = np.where(scales > -np.finfo(float).max, scales, np.inf)

@@ -11,14 +11,11 @@ class Scheme(Protocol):
 
     A scheme that samples what the look at the tails has found has an attribute `informed` that is
     true. The bars of all others are widened by it. One whose `overrules` is true voids them.
-
-    Attributes
-    ----------
-    interims : list of Interim
-        Its estimates so far. The narrowest last one over all schemes is reported.
     """
 
-    interims: list[Interim]
+    @property
+    def interims(self) -> list[Interim]:
+        """Its estimates so far. For each output, the narrowest last one of any scheme counts."""
 
     def outlook(self, room: int) -> Array | float:
         """The bar that it expects after `room` more evaluations. The least gets the next step.

@@ -218,7 +218,7 @@ class Subdivision:
         direct, cells = self.direct.interims[-1], self._cells
         errors = np.array([cell.error for cell in cells])
         persistence = np.array([cell.persistence for cell in cells])
-        mass = sum(cell.mass for cell in cells)
+        mass = np.sum([cell.mass for cell in cells], axis=0)
         rounding = ROUNDING * (np.abs(self._level) + mass) * NODES[0] + np.finfo(float).tiny
         worst = np.take_along_axis(persistence, errors.argmax(0)[None], 0)[0]
         unbounded = (worst >= PERSISTENT) & (errors.max(0) > rounding)

@@ -100,13 +100,16 @@ class Survey:
     def misses(self, probes: Probes) -> tuple[Array, Array]:
         """The least error of the level or any surrogate, and that one's distance from the level."""
         values = self.linear(probes.values)
-        errors, excursions = self.beyond_noise(values - self.level, self.level), 0.0
+        errors, excursions = (
+            self.beyond_noise(values - self.level, self.level),
+            np.zeros(values.shape),
+        )
         for candidate in self._fitted():
             predicted = self._predicted([candidate], probes)
             found = np.abs(values - predicted)
             excursions = np.where(found < errors, np.abs(predicted - self.level), excursions)
             errors = np.fmin(found, errors)
-        return errors, excursions + np.zeros_like(errors)
+        return errors, excursions
 
     def miss_like(self, probes: Probes, row: int, output: int) -> Callable[[Probes], Array]:
         """How to measure, at other points, the surprise that this row holds for this output.
