@@ -1,5 +1,7 @@
 """Reading one reconstruction again under other factors, without fitting it again."""
 
+from dataclasses import replace
+
 from riesz import factors
 from riesz.inversion.line.atoms.blend import Blend
 from riesz.inversion.parameters.profile import ParameterProfile
@@ -95,5 +97,7 @@ def _values(names):
 
 def _solutions(solution):
     """A solution, or all those that its limits reach over."""
-    limits = solution.uncertainty
-    return [limits.fit, *limits._extremes] if isinstance(limits, ParameterProfile) else [solution]
+    limits = solution.uncertainty.uncertainty
+    if isinstance(limits, ParameterProfile):
+        return [limits.fit, *limits._extremes]
+    return [replace(solution, uncertainty=limits)]

@@ -68,7 +68,7 @@ def test_a_new_noise_model_leaves_white_residuals_of_the_right_size(case):
     assert s.noise == pytest.approx(0.01, rel=0.2)
     assert "correlated" not in s.message
     if case in ("line", "table"):  # Elsewhere neighbours in time are not neighbours in x.
-        assert "correlated" in riesz.invert(operator, x, y, nodes=NODES).message
+        assert "correlated" in riesz.invert(operator, x, y, nodes=NODES, noise="white").message
 
 
 def test_a_new_noise_model_goes_with_a_fitted_factor():

@@ -14,27 +14,6 @@ IMAGE = BLUR(hill, X)
 ECHOES = DECAY(spectrum, TIMES)
 
 
-@pytest.mark.parametrize("nonnegative", [False, True])
-@pytest.mark.parametrize("row", [0, 57, 119])
-def test_an_outlier_is_named_by_its_row(row, nonnegative):
-    y = noisy(ECHOES, 0.002) + 0.1 * (np.arange(len(TIMES)) == row)
-    s = riesz.invert(DECAY, TIMES, y, nonnegative=nonnegative)
-    assert f"outlier: row {row} " in s.message
-    assert not s.converged
-
-
-def test_noise_that_grows_with_the_signal_is_reported():
-    message = riesz.invert(BLUR, X, noisy(IMAGE, 1e-4 + 0.02 * IMAGE)).message
-    assert "grows with the signal" in message
-    assert "outlier" not in message
-
-
-@pytest.mark.parametrize("operator", [BLUR, op.Decay((0.01, 10))])
-def test_correlated_noise_is_reported(operator):
-    drift = np.convolve(noisy(np.zeros(304), 1e-3), np.ones(5), "valid")
-    assert "correlated" in riesz.invert(operator, X, operator(hill, X) + drift).message
-
-
 def test_understated_noise_is_reported():
     assert "stated noise" in riesz.invert(DECAY, TIMES, noisy(ECHOES, 0.01), noise=0.003).message
 

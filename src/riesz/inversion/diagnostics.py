@@ -4,29 +4,26 @@ from collections.abc import Callable, Iterator
 from itertools import compress
 
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
+from scipy.special import chdtrc
 
 from riesz.checks import Array
-from riesz.inversion.thresholds import EXACT, FALSE_ALARMS, LEAST_RATIO, significant
+from riesz.gaussian.noise.residuals import LEAST_FREEDOM
+from riesz.gaussian.significance import FALSE_ALARMS
+from riesz.inversion.thresholds import (
+    EXACT,
+    LEAST_CORRELATION,
+    LEAST_RATIO,
+    significant,
+)
 from riesz.operators import Grid
 
-# A correlation r between neighbours multiplies a mean's variance by (1 + r)/(1 − r).
-LEAST_CORRELATION = (LEAST_RATIO - 1) / (LEAST_RATIO + 1)
-# A fit is taken to leave a stretch of the data at least this share of its degrees of freedom.
-LEAST_SHARE = 0.2
 # The edge is this share of the domain. Mass piles up there when it holds over twice its share.
 EDGE = 0.05
-# Residuals with fewer degrees of freedom than this show no pattern.
-LEAST_FREEDOM = 5
-ROWS_NAMED, NEIGHBOURS = 5, 31
 
 
 def residual_faults(
     residuals: Array,
-    fitted: Array,
     x: Array,
-    rows: Array,
     freedom: float,
     stated: float | None,
     curves: int,
@@ -34,29 +31,16 @@ def residual_faults(
     proven_ratio: float,
     unresolved: float,
 ) -> Iterator[str]:
-    """Yield the ways in which one curve's whitened residuals are not plain noise.
+    """Yield the signs in one curve's whitened residuals that the model does not suit the data.
 
-    `rows` numbers them as the user does, `stated` is the noise level that the user gave, and
-    `misfit_ratio` the factor by which f ≥ 0 has raised them. `proven_ratio` is that factor if it is
-    known to be no chance, and otherwise 1. A part of the residuals with a norm up to `unresolved`
-    may be the grid's error.
+    `stated` is the noise level that the user gave, and `misfit_ratio` the factor by which f ≥ 0 has
+    raised the residuals. `proven_ratio` is that factor if it is known to be no chance, and
+    otherwise 1. A part of the residuals with a norm up to `unresolved` may be the grid's error.
     """
-    size, chance, order = len(residuals), FALSE_ALARMS / curves, _order(x)
-    parts = np.stack(
-        [residuals.real, residuals.imag] if residuals.dtype.kind == "c" else [residuals]
-    )
-    level = np.sqrt((parts**2).sum() / max(freedom, 1))
-    if level < EXACT:
+    misfit = np.sum(abs(residuals) ** 2)
+    level = np.sqrt(misfit / max(freedom, 1))
+    if level < EXACT or unresolved**2 > LEAST_CORRELATION * misfit:
         return
-    if freedom >= LEAST_FREEDOM:
-        robust = np.maximum(_robust_level(parts, order, freedom), stated or 0)
-        # The median deviation has the precision of a standard deviation from 37% of the points.
-        limit = -stdtrit(0.37 * freedom, chance / (2 * parts.size)) * robust + unresolved
-        yield from _outliers(abs(parts).max(axis=0), robust, limit, x, rows)
-        parts = parts.clip(-limit, limit)
-    if unresolved**2 > LEAST_CORRELATION * (parts**2).sum():
-        return
-
     factor = widening(residuals[:, None], x, curves)[0]
     if (raised := max(proven_ratio, misfit_ratio if factor > 1 else 1)) > LEAST_RATIO:
         yield (
@@ -70,59 +54,17 @@ def residual_faults(
     if factor > 1:
         yield (
             f"The residuals are correlated ({(factor**2 - 1) / (factor**2 + 1):.2f} between "
-            "neighbours): the noise is not independent, or the model lacks a baseline or a wider "
-            "domain. The bands allow for this only roughly."
+            "neighbours) beyond what the noise model holds. The model may lack a baseline or a "
+            "wider domain. The bands allow for this only roughly."
         )
-
-    third = size // 3
-    by_signal = parts[:, np.argsort(abs(fitted))]
-    for name, sequence in [("the signal", by_signal), ("x", parts[:, order])]:
-        start, end = (
-            (side**2).sum() + 1e-290 for side in (sequence[:, :third], sequence[:, -third:])
-        )
-        # The fit may have spent all of its degrees of freedom on the quieter third.
-        loud, ratio = len(parts) * third, max(end / start, start / end)
-        quiet = max(loud - (parts.size - freedom), LEAST_SHARE * loud)
-        ratio *= quiet / loud
-        if ratio > LEAST_RATIO**2 and fdtrc(loud, quiet, ratio) < chance / 4:
-            yield (
-                f"The noise in the residuals {'grows' if end > start else 'falls'} with {name}, by "
-                f"a factor of {ratio**0.5:.1f}, so the bands are uneven in quality. Pass noise= "
-                "with a standard deviation for each point."
-            )
-            break
-
     if (
         stated
         and level**2 > LEAST_RATIO * stated**2
-        and chdtrc(freedom, freedom * (level / stated) ** 2) < chance
+        and chdtrc(freedom, freedom * (level / stated) ** 2) < FALSE_ALARMS / curves
     ):
         yield (
             f"The residuals are {level / stated:.3g} times the stated noise, so the bands are too "
             "narrow. Check the noise, or leave it out to have it estimated."
-        )
-
-
-def _robust_level(parts: Array, order: Array, freedom: float) -> Array:
-    """Return the noise level at each row, as the median residuals have it."""
-    overall = max(np.median(abs(parts)) / ndtri(0.75) * np.sqrt(parts.size / freedom), EXACT)
-    # Where the noise is larger than usual, a row must stand out from its neighbours.
-    # It goes in as a table, since SciPy's code for one axis errs on some series below the window.
-    sizes = abs(parts[:, order]).max(axis=0, keepdims=True)
-    (local,) = median_filter(sizes, (1, NEIGHBOURS), mode="mirror")
-    return np.maximum(overall, 1.2 * local[np.argsort(order)])
-
-
-def _outliers(extent: Array, robust: Array, limit: Array, x: Array, rows: Array) -> Iterator[str]:
-    outliers = np.flatnonzero(extent > limit)
-    if len(outliers):
-        worst = outliers[np.argsort(-extent[outliers])][:ROWS_NAMED]
-        place = ", ".join(f"{value:.6g}" for value in np.ravel(x[worst[0]]))
-        others = f" Of {len(outliers)} such rows, the next are {rows[worst[1:]].tolist()}."
-        yield (
-            f"An outlier: row {rows[worst[0]]} (counting from 0; x = {place}) is "
-            f"{(extent / robust)[worst[0]]:.0f} noise levels from the fit."
-            f"{others * (len(worst) > 1)} Remove such rows, or give them a larger noise."
         )
 
 

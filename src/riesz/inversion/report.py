@@ -1,14 +1,14 @@
 """What the checks find in each curve of a fit, and the message that says so."""
 
-from collections.abc import Iterator
-
-import numpy as np
+from collections.abc import Iterable, Iterator
 
 from riesz.checks import Array
+from riesz.gaussian.significance import FALSE_ALARMS
 from riesz.inversion import diagnostics
 from riesz.inversion.data import Data
+from riesz.inversion.noise.learned import Solved
 from riesz.inversion.solution import Solution
-from riesz.inversion.thresholds import FALSE_ALARMS, significant
+from riesz.inversion.thresholds import significant
 from riesz.runtime.threads import serial_blas
 
 # Curves whose faults are spelled out in the message.
@@ -19,42 +19,40 @@ NARROW = (
 )
 
 
-def curves(fits: list[Solution]) -> Iterator[tuple[Solution, int]]:
-    """Yield each curve as its fit and its column there."""
-    return ((fit, column) for fit in fits for column in range(fit.values.shape[1]))
+def curves(fits: list[Solution]) -> list[tuple[Solution, int]]:
+    """Return each curve in turn as its fit and its column there."""
+    found = {curve: (fit, column) for fit in fits for column, curve in enumerate(fit.curves)}
+    return [found[curve] for curve in range(max(found) + 1)]
 
 
 @serial_blas()
-def faults(data: Data, fits: list[Solution], fitted: Array, nonnegative: bool) -> list[list[str]]:
-    """Return each curve's faults. `fitted` has the model's data, in the problem's units."""
-    problem, found = data.problem, []
-    for curve, (fit, column) in enumerate(curves(fits)):
-        one = data.curve(curve)
-        count = one.y.size * one.parts - len(fit.baseline)
+def faults(data: Data, solved: Solved, nonnegative: bool) -> list[list[str]]:
+    """Return each curve's faults."""
+    problem, found, known = data.problem, [], data.stated.kind not in ("learned", "white")
+    for curve, (fit, column) in enumerate(curves(solved.fits)):
+        count = len(problem.y) * problem.parts - len(fit.baseline)
         in_residuals = diagnostics.residual_faults(
-            one.whiten(one.y - fitted[:, [curve]])[:, 0],
-            fitted[:, curve] + problem.free @ data.offset[:, curve] / data.scale[curve],
+            solved.whitened[curve],
             problem.x,
-            np.concatenate([each.families.rows for each in data.sets]),
             count - fit.effective_dimension[column],
-            None if one.sigma is None else one.sigma[0],
+            fit.sigma[column] if known else None,
             problem.curves,
             fit.misfit_ratio[column],
             fit.proven_ratio[column],
             fit.unresolved[column],
         )
-        found.append([*fit.faults, *in_residuals, *_at_edges(fit, column, nonnegative)])
+        of_noise = _of_sets(own.faults(problem.curves) for own in solved.accounts[curve])
+        found.append([*fit.faults, *in_residuals, *of_noise, *_at_edges(fit, column, nonnegative)])
     return found
 
 
-def message(data: Data, fits: list[Solution], found: list[list[str]]) -> str:
+def message(data: Data, solved: Solved, found: list[list[str]]) -> str:
     """Return the faults, followed by what else the user should know."""
-    faulty = [(curve, " ".join(texts)) for curve, texts in enumerate(found) if texts]
-    lines = [f"Curve {curve}: " * data.many + text for curve, text in faulty]
-    if len(lines) > CURVES_NAMED:
-        lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves have faults."]
-    narrow = any(np.any(fit.unresolved > significant() * fit.sigma) for fit in fits)
+    fits, lines = solved.fits, _of_curves(found, data.many, "have faults")
+    narrow = any(fit.unresolved[k] > significant() * fit.sigma[k] for fit, k in curves(fits))
     lines = lines or ["The fit leaves only noise" + " and the grid's error" * narrow + "."]
+    learned = [_of_sets(own.remarks() for own in accounts) for accounts in solved.accounts]
+    lines += _of_curves(learned, data.many, "have noise that is not white")
     if narrow:
         lines.append(NARROW)
     lines += diagnostics.blind_regions(fits[0].grid, fits[0].blindness.min(axis=1))
@@ -62,6 +60,18 @@ def message(data: Data, fits: list[Solution], found: list[list[str]]) -> str:
     if copies := sum(len(each.measured) - len(each.x) for each in data.sets):
         lines.append(f"{copies:,} rows are copies of others, and were not counted again.")
     return " ".join(lines)
+
+
+def _of_curves(found: list[list[str]], many: bool, rest: str) -> list[str]:
+    lines = [f"Curve {k}: " * many + " ".join(texts) for k, texts in enumerate(found) if texts]
+    if len(lines) > CURVES_NAMED:
+        lines[CURVES_NAMED:] = [f"{len(lines) - CURVES_NAMED} more curves {rest}."]
+    return lines
+
+
+def _of_sets(texts: Iterable[Iterable[str]]) -> list[str]:
+    sets = list(texts)
+    return [f"Set {k}: " * (len(sets) > 1) + text for k, own in enumerate(sets) for text in own]
 
 
 def _at_edges(fit: Solution, column: int, nonnegative: bool) -> Iterator[str]:

@@ -12,6 +12,8 @@ from riesz.inversion import report
 from riesz.inversion.data import Data
 from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.joint import Joint
+from riesz.inversion.noise.account import Account
+from riesz.inversion.noise.learned import Solved
 from riesz.inversion.peaks.reading import PeakReader
 from riesz.inversion.problem import Options, unit_of
 from riesz.inversion.routes import solve
@@ -48,22 +50,25 @@ class Reconstruction:
     kernel, regularization, effective_dimension
         The most probable kernel, its λ, and the number of values that the data determine.
     noise, baseline, phase
-        The noise level, the baseline's coefficients, and the phase in radians. The last two are
-        None where they were not fitted.
+        The size of the noise, the baseline's coefficients, and the phase in radians. The last two
+        are None where they were not fitted.
     """
 
-    def __init__(self, data: Data, options: Options, solutions: list[Solution]) -> None:
+    def __init__(self, data: Data, options: Options, solved: Solved) -> None:
         self._data, self._options, self.confidence = data, options, options.confidence
-        self._solutions = solutions
+        solutions = solved.fits
+        self._solved, self._solutions = solved, solutions
+        numbers = np.concatenate([fit.curves for fit in solutions])
+        self._columns = np.argsort(numbers)[np.count_nonzero(numbers < 0) :]
         self._scale = np.sqrt(data.scale) if options.squared else data.scale
         self.operator, self.kernel = solutions[0].operator, solutions[0].kernel
         self.grid = max((fit.grid for fit in solutions), key=lambda grid: grid.size)
         self.regularization = self._each(lambda fit: fit.regularization)
         self.effective_dimension = self._each(lambda fit: fit.effective_dimension)
-        sigma = self._joined(lambda fit: fit.sigma) * data.scale
+        typical = np.array([[each.typical for each in curve] for curve in solved.accounts]).T
         self.noise = self._of_sets(
-            self._shaped(sigma * unit) if each.noise.given is None else each.noise.given
-            for each, unit in zip(data.sets, data.forward.units, strict=True)
+            self._shaped(size) if each.noise.given is None else each.noise.given
+            for each, size in zip(data.sets, typical, strict=True)
         )
         baseline = data.offset + self._joined(lambda fit: fit.baseline) * data.scale
         widths = [each.columns(data.forward.named({})).shape[1] for each in data.sets]
@@ -174,6 +179,16 @@ class Reconstruction:
             for each, rows, unit in zip(data.sets, data.rows, data.forward.units, strict=True)
         )
 
+    @cached_property
+    def noise_model(self) -> Any:
+        """The noise in words. With many curves, a list of such descriptions."""
+        return self._of_noise(lambda account: account.description)
+
+    @cached_property
+    def outliers(self) -> Any:
+        """The numbers of the rows that were discounted. With many curves, a list for each."""
+        return self._of_noise(lambda account: account.outliers.tolist())
+
     @property
     def path(self) -> Any:
         """The scores by which λ was chosen, for the most probable kernel."""
@@ -187,7 +202,7 @@ class Reconstruction:
     @cached_property
     def message(self) -> str:
         """What the checks found, with the remedy for each fault."""
-        return report.message(self._data, self._solutions, self._faults)
+        return report.message(self._data, self._solved, self._faults)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
@@ -222,13 +237,19 @@ class Reconstruction:
 
     @cached_property
     def _faults(self) -> list[list[str]]:
-        return report.faults(self._data, self._solutions, self._fitted, self._options.nonnegative)
+        return report.faults(self._data, self._solved, self._options.nonnegative)
+
+    def _of_noise(self, read: Callable[[Account], Any]) -> Any:
+        each = (
+            [read(own) for own in curves] for curves in zip(*self._solved.accounts, strict=True)
+        )
+        return self._of_sets(found if self._data.many else found[0] for found in each)
 
     def _of_sets(self, each: Iterable[Any]) -> Any:
         return list(each) if self._data.listed else next(iter(each))
 
     def _joined(self, read: Callable[[Solution], Any]) -> Array:
-        return np.concatenate([read(fit) for fit in self._solutions], axis=-1)
+        return np.concatenate([read(fit) for fit in self._solutions], axis=-1)[..., self._columns]
 
     def _each(self, read: Callable[[Solution], Array], scale: Any = 1.0, shape: Any = None) -> Any:
         return self._shaped(self._joined(read) * scale, shape)

@@ -47,6 +47,9 @@ class Solution:
     unresolved: Array  # (curves,): the norm of the misfit that peaks narrower than a cell can leave
     misfit_ratio: Array  # (curves,): by which f ≥ 0 has raised the residuals
     proven_ratio: Array  # that factor where a test has ruled out chance, or 1
+    curves: Array  # the number of each column's curve, or −1 if another fit has replaced it
+    # On a line, returns the posterior variance of the fit at each real row, over σ².
+    spread: Callable[[], Array] | None = None
     faults: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
     parameters: dict[str, float] = field(default_factory=dict)
@@ -105,6 +108,7 @@ class Solution:
             unresolved=allowances.unresolved,
             misfit_ratio=misfit_ratio,
             proven_ratio=np.ones(len(sigma)),
+            curves=np.arange(len(sigma)),
         )
 
     @property

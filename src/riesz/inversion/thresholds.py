@@ -2,10 +2,12 @@
 
 from scipy.special import ndtri
 
-# Each test cries wolf on pure noise about this often, over all the curves of a call.
-FALSE_ALARMS = 1e-3
+from riesz.gaussian.significance import FALSE_ALARMS
+
 # Long records make any flaw significant, so it must also change a size by this factor.
 LEAST_RATIO = 1.5
+# A correlation r between neighbours multiplies a mean's variance by (1 + r)/(1 − r).
+LEAST_CORRELATION = (LEAST_RATIO - 1) / (LEAST_RATIO + 1)
 # An error of this many standard deviations widens a band by √(1 + 0.3²), or under 5%.
 NEGLIGIBLE_ERROR = 0.3
 # Residuals below this share of the data's peak, and rows of a plane so weak, are

@@ -100,6 +100,30 @@ class Rescaled:
         return low * (top / bottom), high * (top / bottom)
 
 
+@dataclass(frozen=True, eq=False)
+class Doubted:
+    """Intervals that reach further from the estimate, by a factor for each curve.
+
+    They depend on the slowest waves of the noise, which the fit hides. A band does so far less.
+    """
+
+    uncertainty: Uncertainty
+    values: Array
+    factor: Array
+    nonnegative: bool
+
+    def band(self, weights: Any, confidence: float) -> Limits:
+        return self.uncertainty.band(weights, confidence)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def interval(self, above: Array, below: Array | None, confidence: float) -> Limits:
+        centre = above @ self.values / (1 if below is None else below @ self.values)
+        ends = np.array(self.uncertainty.interval(above, below, confidence))
+        ends = np.where(np.isfinite(ends - centre), centre + self.factor * (ends - centre), ends)
+        low, high = ends.clip(*possible(above, below)) if self.nonnegative else ends
+        return low, high
+
+
 def representatives(mixture: Mixture[Prior], curve: int) -> list[tuple[Component[Prior], float]]:
     """Return the kernels and λ that stand for a curve's whole posterior, and their shares."""
     return systematic_sample(mixture.tempered(TEMPERATURE, WIDEST), curve, SAMPLE_SIZE)

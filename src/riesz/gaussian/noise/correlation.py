@@ -17,7 +17,7 @@ from scipy.special import ndtr, ndtri, spence
 
 from riesz.checks import Array
 from riesz.gaussian.noise.autoregressive import Chain
-from riesz.gaussian.noise.residuals import UNUSUAL, binned, weigh
+from riesz.gaussian.noise.residuals import LEAST_FREEDOM, UNUSUAL, binned, weigh
 from riesz.gaussian.tolerances import TOLERANCE
 
 # Even in Fisher's z, in which a step changes the deviation of a mean by 5%. They end at 0.99.
@@ -37,8 +37,13 @@ class Correlations(NamedTuple):
     doubt: Array  # the factor on a mean's 95% interval for the other values that are plausible
 
 
-def correlations(errors: Array, dimension: Array, chains: Sequence[Chain]) -> Correlations:
-    """Weigh chains, whose mean gap is 1, for residuals that are scaled to one variance."""
+def correlations(
+    errors: Array, dimension: Array, chains: Sequence[Chain], allowed: Array | bool = True
+) -> Correlations:
+    """Weigh chains, whose usual gap is 1, for residuals that are scaled to one variance.
+
+    Only the outputs that are `allowed` can be correlated.
+    """
     size, rho = len(errors), CORRELATIONS[:, None]
     freedom = np.maximum(size - dimension, 1)
     fitted = size * _log_spectrum_up_to(rho, np.pi * (1 - freedom / size))
@@ -51,18 +56,29 @@ def correlations(errors: Array, dimension: Array, chains: Sequence[Chain]) -> Co
     # The prior is uniform for ρ > 0, and falls to zero at ρ = −1: few instruments alternate.
     chances = (1 - values[1:] ** 2) * (1 + np.minimum(values[1:], 0)) ** 2
     prior = np.append(1 - UNUSUAL, UNUSUAL * chances / chances.sum())
-    posterior, _ = weigh(-(freedom * np.log(energy) + np.vstack(logs)) / 2, prior)
+    log_likelihood = -(freedom * np.log(energy) + np.vstack(logs)) / 2
+    log_likelihood[1:] = np.where(allowed, log_likelihood[1:], -np.inf)
+    posterior, _ = weigh(log_likelihood, prior)
 
     strong = (posterior * (abs(values) > WEAKEST)[:, None])[1:]
     strong = strong.reshape(len(chains), len(CORRELATIONS), -1)
     best, outputs = strong.sum(axis=1).argmax(axis=0), np.arange(errors.shape[1])
     weights, correlated = strong[best, :, outputs], strong.sum(axis=(0, 1)) > 1 / 2
     places = np.rint(weights @ np.arange(len(CORRELATIONS)) / weights.sum(axis=1)).astype(int)
+    places = np.minimum(places, np.searchsorted(CORRELATIONS, strongest(size)))
     chosen = correlated * (1 + best * len(CORRELATIONS) + places)
     slowest = (1 - values**2) / abs(1 - values * np.exp(1j * np.pi / size)) ** 2
     of_mean = np.sqrt(energy * slowest[:, None])
     doubt = _quantile_ratio(of_mean / of_mean[chosen, outputs], posterior)
     return Correlations(values[chosen], np.where(values[chosen] != 0, best, -1), doubt)
+
+
+def strongest(size: int) -> float:
+    """Return the greatest correlation that is taken for noise, in so many rows.
+
+    They are worth n(1 − ρ)/(1 + ρ) independent ones. Too few of those cannot be told from signal.
+    """
+    return max((size - LEAST_FREEDOM) / (size + LEAST_FREEDOM), WEAKEST)
 
 
 def _whitened(errors: Array, chain: Chain) -> tuple[Array, Array]:

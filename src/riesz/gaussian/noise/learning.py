@@ -5,25 +5,34 @@ that no longer moves. Each part of a law must have more evidence than its absenc
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.noise.autoregressive import Chain
 from riesz.gaussian.noise.correlation import Correlations, correlations
-from riesz.gaussian.noise.outliers import outlying, suspects, threshold
-from riesz.gaussian.noise.residuals import Residuals
-from riesz.gaussian.noise.variance import Variances, variances
+from riesz.gaussian.noise.outliers import outlying, spikes, suspects, threshold
+from riesz.gaussian.noise.residuals import UNUSUAL, Residuals, each_array
+from riesz.gaussian.noise.variance import variances
 
 # Variances and outliers are found from one another at most so many times.
 MOST_PASSES = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Law:
+class Parts(NamedTuple):
+    """Whether each output may have each part of a law. For outliers it may differ by row."""
+
+    outliers: Array | bool = True
+    uneven: Array | bool = True
+    correlated: Array | bool = True
+
+
+EVERY_PART = Parts()
+
+
+class Law(NamedTuple):
     """The noise of some outputs. Arrays have the outputs on their last axis.
 
     Attributes
@@ -49,13 +58,21 @@ class Law:
         return cls(variances, none, np.zeros(variances.shape, dtype=bool), independent)
 
 
+class Explanation(NamedTuple):
+    variances: Array
+    covariate: Array
+    outliers: Array
+    log_evidence: Array
+
+
 def learn(
     residuals: Residuals,
     covariates: Sequence[Array] = (),
     chains: Sequence[Chain] = (),
-    *,
+    allowed: Parts = EVERY_PART,
     known: Array | None = None,
     resolution: Array | float = 0.0,
+    unusual: float = UNUSUAL,
 ) -> Law:
     """Return the most probable law of the noise.
 
@@ -64,11 +81,13 @@ def learn(
     covariates : sequence of arrays that broadcast to (n, outputs)
         What the variance may grow with, the likeliest first: the size of the fit, for one.
     chains : sequence of Chain
-        The orders in which errors may follow one another. The mean gap of each is 1.
+        The orders in which errors may follow one another. The usual gap of each is 1.
     known : (n, outputs) array, optional
         The variances, if they are not to be learned.
     resolution : (outputs,) array
         The step between the values that a measurement can take, such as one count.
+    unusual : float
+        The prior probability that the variance is uneven.
 
     Examples
     --------
@@ -79,19 +98,53 @@ def learn(
     >>> np.flatnonzero(law.outliers), np.sqrt(law.variances[[0, -1], 0]).round(1)
     (array([7]), array([0.1, 1. ]))
     """
-    explain = partial(_explained, residuals, covariates, chains, known, resolution)
-    found, outliers = explain(np.zeros(residuals.left_out.shape, dtype=bool))
+
+    def explain(outliers: Array) -> Explanation:
+        """Start from these outliers. Each has a variance of its own in the evidence, at a price."""
+        for _ in range(MOST_PASSES):
+            counted = ~outliers
+            if known is None:
+                worth = _worth(residuals, outliers, chains)
+                found = variances(residuals, covariates, counted, worth, unusual, allowed.uneven)
+                values = np.maximum(found.values, least_variance(residuals, resolution))
+            else:
+                found = variances(residuals._replace(left_out=left_out), (), counted)
+                values = known * np.maximum(found.values, 1)
+            outliers = outlying(residuals, values, counted, resolution) & allowed.outliers
+            if np.array_equal(outliers, ~counted):
+                break
+        own = np.log(left_out**2 + 1e-290, where=~counted, out=np.zeros(left_out.shape)) + 1
+        cost = (~counted * ((1 - residuals.leverage) * own + threshold(len(own)) ** 2)).sum(axis=0)
+        return Explanation(values, found.covariate, outliers, found.log_evidence - cost / 2)
+
+    left_out = residuals.left_out / (1 if known is None else np.sqrt(known))
+    found = explain(np.zeros(left_out.shape, dtype=bool))
     # A few wild rows can pass for a steep variance, or hide one another. Both readings compete.
-    if ((doubted := suspects(residuals)) & ~outliers).any():
-        other, more = explain(doubted)
+    if ((doubted := suspects(residuals) & allowed.outliers) & ~found.outliers).any():
+        other = explain(doubted)
         better = other.log_evidence > found.log_evidence
-        found = Variances(*(np.where(better, *pair) for pair in zip(other, found, strict=True)))
-        outliers = np.where(better, more, outliers)
-    correlation = Law.of(found.values).correlations
-    if chains:
-        errors = _bridged(residuals.values / np.sqrt(found.values), outliers, chains[0])
-        correlation = correlations(errors, residuals.dimension, chains)
-    return Law(found.values if known is None else known, found.covariate, outliers, correlation)
+        found = each_array(partial(np.where, better), other, found)
+    law = Law.of(found.variances if known is None else known)
+    law = law._replace(covariate=found.covariate, outliers=found.outliers)
+    if not chains:
+        return law
+    deviations = np.sqrt(found.variances)
+    errors = residuals.values / deviations
+    sharp = spikes(residuals.values, deviations, chains[0], resolution) != 0
+    outliers = found.outliers | (sharp & allowed.outliers)
+    # Under weights that were far off, residuals hold the fit's smooth error and not their own.
+    near = shift(residuals.assumed, found.variances, 1.0 * ~outliers) < 1
+    near &= ~(outliers & np.logical_not(residuals.discounted)).any(axis=0)
+    errors = _bridged(errors, outliers, chains[0])
+    linked = correlations(errors, residuals.dimension, chains, allowed.correlated & near)
+    return law._replace(outliers=outliers, correlations=linked)
+
+
+def shift(old: Array, new: Array, weights: Array) -> Array:
+    """Return the weighted deviation of the change in log variance, for each output."""
+    change, total = np.log(new / old), weights.sum(axis=0) + 1e-290
+    change -= (weights * change).sum(axis=0) / total
+    return np.sqrt((weights * change**2).sum(axis=0) / total)
 
 
 def least_variance(residuals: Residuals, resolution: Array | float) -> Array:
@@ -101,33 +154,6 @@ def least_variance(residuals: Residuals, resolution: Array | float) -> Array:
     posterior mean 1/(2m) under Jeffreys' prior.
     """
     return resolution**2 * np.maximum(residuals.dimension, 1) / (2 * len(residuals.left_out))
-
-
-def _explained(
-    residuals: Residuals,
-    covariates: Sequence[Array],
-    chains: Sequence[Chain],
-    known: Array | None,
-    resolution: Array | float,
-    outliers: Array,
-) -> tuple[Variances, Array]:
-    """Start from these outliers. In the evidence, each has a variance of its own, at a price."""
-    for _ in range(MOST_PASSES):
-        counted = ~outliers
-        if known is None:
-            found = variances(residuals, covariates, counted, _worth(residuals, outliers, chains))
-            values = np.maximum(found.values, least_variance(residuals, resolution))
-        else:
-            scaled = residuals._replace(left_out=residuals.left_out / np.sqrt(known))
-            found = variances(scaled, (), counted)
-            values = known * np.maximum(found.values, 1)
-        outliers = outlying(residuals, values, counted, resolution)
-        if np.array_equal(outliers, ~counted):
-            break
-    squares = residuals.left_out**2 / (1 if known is None else known)
-    own = np.log(squares, where=~counted, out=np.zeros(squares.shape)) + 1
-    cost = (~counted * ((1 - residuals.leverage) * own + threshold(len(own)) ** 2)).sum(axis=0)
-    return Variances(values, found.covariate, found.log_evidence - cost / 2), outliers
 
 
 def _worth(residuals: Residuals, outliers: Array, chains: Sequence[Chain]) -> Array | float:

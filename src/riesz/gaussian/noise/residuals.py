@@ -1,6 +1,7 @@
 """What a fit shows of its noise, and how the laws that might explain it are weighed."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,14 @@ from riesz.checks import Array
 
 # Before the data, the chance that noise is uneven, and the chance that it is correlated.
 UNUSUAL = 0.1
+# Residuals with fewer degrees of freedom than this show no pattern.
+LEAST_FREEDOM = 5
 # Steps of the EM algorithm, by which outputs learn from one another what noise is usual.
-POOLING_STEPS = 20
+POOLING_STEPS = 10
 
 
 class Residuals(NamedTuple):
-    """The first three arrays have a row for each measurement and a column for each output.
+    """All arrays but `dimension` have a row for each measurement and a column for each output.
 
     Attributes
     ----------
@@ -25,12 +28,15 @@ class Residuals(NamedTuple):
         The variances under which the fit was made.
     dimension : (outputs,) array
         The degrees of freedom that the fit has spent.
+    discounted : array of bool
+        The rows that the fit has treated as outliers.
     """
 
     left_out: Array
     leverage: Array
     assumed: Array
     dimension: Array
+    discounted: Array | bool = False
 
     @property
     def values(self) -> Array:
@@ -65,3 +71,10 @@ def binned(bins: Array, values: Array, count: int) -> Array:
     outputs = values.shape[1]
     cells = np.broadcast_to(bins * outputs + np.arange(outputs), values.shape)
     return np.bincount(cells.ravel(), values.ravel(), count * outputs).reshape(count, outputs)
+
+
+def each_array(function: Callable[..., Array], *trees: Any) -> Any:
+    """Apply a function to the matching arrays of some named tuples, however those are nested."""
+    if not isinstance(first := trees[0], tuple):
+        return function(*trees)
+    return type(first)(*(each_array(function, *parts) for parts in zip(*trees, strict=True)))

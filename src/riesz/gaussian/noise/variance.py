@@ -41,6 +41,7 @@ def variances(
     counted: Array,
     independent: Array | float = 1.0,
     unusual: float = UNUSUAL,
+    allowed: Array | bool = True,
 ) -> Variances:
     """Return the posterior mean under the most probable covariate, or one variance for all rows.
 
@@ -54,6 +55,8 @@ def variances(
         The share of an independent row that each is worth.
     unusual : float
         The prior probability that the variance is uneven.
+    allowed : (outputs,) array of bool
+        Whether it may be.
     """
     squares, shares = residuals.values**2 * counted, (1 - residuals.leverage) * counted
     freedom, (coefficients, chances) = shares.sum(axis=0) + 1e-290, _shapes()
@@ -68,7 +71,9 @@ def variances(
     log_likelihood = -(freedom * (np.log(level) + 1) + np.vstack(spreads)) / 2
     of_even, odds = log_likelihood[0], 0.5 ** np.arange(len(scaled))
     prior = np.append(1 - unusual, unusual * np.outer(odds / odds.sum(), chances))
-    posterior, gain = weigh(independent * (log_likelihood - of_even), prior)
+    gains = independent * (log_likelihood - of_even)
+    gains[1:] = np.where(allowed, gains[1:], -np.inf)
+    posterior, gain = weigh(gains, prior)
 
     found, chosen = np.tile(level[0], (len(squares), 1)), np.full(len(freedom), -1)
     if (uneven := posterior[0] < 1 / 2).any():

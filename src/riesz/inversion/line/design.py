@@ -1,6 +1,6 @@
 """An operator's matrix on one grid, reduced to as few rows as carry its information."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -49,8 +49,12 @@ class LineDesign(Design):
         return matrix
 
     def image(self, values: Array) -> Array:
+        return np.vstack([image for _, image in self.images(values)])
+
+    def images(self, values: Array) -> Iterator[tuple[slice, Array]]:
+        """Yield Af block by block, each with its rows."""
         values = (self._low_rank[1] @ values if self._low_rank else values) / self.unit
-        return np.vstack([self.matrix(rows) @ values for rows in self._blocks])
+        return ((rows, self.matrix(rows) @ values) for rows in self._blocks)
 
     def adjoint(self, rows: Array) -> Array:
         data = np.c_[self.problem.slope] * self.problem.joined(rows).conj()
@@ -89,8 +93,14 @@ class LineDesign(Design):
         slope = np.broadcast_to(problem.slope, len(problem.x))[:, None]
 
         def real_rows(rows: slice) -> Array:
+            # Correlated noise reaches back into the block before.
             measured = self._measured(rows)
-            return problem.split(slope[measured] * self.matrix(measured))
+            blocks = [
+                b for b in self._blocks if b.start < measured.stop and measured.start < b.stop
+            ]
+            whole = [problem.split(slope[block] * self.matrix(block)) for block in blocks]
+            start = rows.start - problem.parts * blocks[0].start
+            return np.vstack(whole)[start : start + rows.stop - rows.start]
 
         model = reduced(problem.model(Features(real_rows, self._width)))
         if self._low_rank:
@@ -104,7 +114,7 @@ class LineDesign(Design):
         tall = len(row_blocks(len(self.problem.x), self.grid.size)) > 1
         return self.problem.operator.low_rank(self.problem.x, self.grid) if tall else None
 
-    @property
+    @cached_property
     def _blocks(self) -> list[slice]:
         size = self.problem.parts * len(self.problem.x)
         return [self._measured(rows) for rows in row_blocks(size, self._width)]
@@ -114,4 +124,6 @@ class LineDesign(Design):
         return len(self._low_rank[1]) if self._low_rank else self.grid.size
 
     def _measured(self, real_rows: slice) -> slice:
-        return slice(real_rows.start // self.problem.parts, real_rows.stop // self.problem.parts)
+        return slice(
+            real_rows.start // self.problem.parts, -(-real_rows.stop // self.problem.parts)
+        )

@@ -1,6 +1,7 @@
 """Inversion on a line: weigh the kernels on a fine enough grid, and filter."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp, ndtri
@@ -21,6 +22,7 @@ from riesz.inversion.line.candidates import Basis
 from riesz.inversion.line.design import LineDesign
 from riesz.inversion.line.noise_level import NoiseLevel, greatest_evidence, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, LineFit
+from riesz.inversion.line.spread import spread
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.refinement import refined
 from riesz.inversion.solution import Solution
@@ -45,7 +47,8 @@ def solve_line(problem: Problem, options: Options) -> Solution:
         fit = fit.again(fit.design.with_sigma(level.sigma))
     known = problem.sigma is not None
     found = _solution(fit.design, fit.mixture, options.in_units(fit.design.unit), level, known)
-    return replace(found, remarks=fit.remarks)
+    variances = partial(spread, fit.design, fit.mixture.best, found.effective_dimension)
+    return replace(found, remarks=fit.remarks, spread=variances)
 
 
 def _solution(
@@ -86,7 +89,7 @@ def _solution(
         regularization=filtered.regularization,
         sigma=sigma if known else stack.blended(sigma, "sigma"),
         effective_dimension=stack.blended(dimension, "dimension"),
-        score=_score(mixture) + stack.gains,
+        score=_score(mixture) + np.maximum(stack.gains - move / 2, 0),  # of the best prior
         misfit_ratio=_misfit_ratio(design, mixture, options, bands.allowances.estimate.values),
         path=lambda: filtered.path,
     )
