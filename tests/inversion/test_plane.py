@@ -256,14 +256,14 @@ def test_x_in_the_wrong_units_is_refused(shape):
         riesz.invert(operator, x, noisy(np.ones(shape), 0.1), nonnegative=True, nodes=8)
 
 
-def test_correlated_noise_widens_the_intervals():
+def test_correlation_that_is_not_learned_widens_the_intervals():
     x, operator = (np.geomspace(1, 300, 8), np.arange(1, 201.0)), op.Decay((3, 300))
     table = np.outer(*(operator(lambda T: spectrum(T / 3), side) for side in x))
     drift = np.convolve(noisy(np.zeros(table.size + 8), 1e-3), np.ones(9) / 3, "valid")
     shuffled = np.random.default_rng(0).permutation(drift)
     wide, narrow = (
-        riesz.invert(op.Product(operator, operator), x, table + noise.reshape(8, -1), nodes=24)
-        for noise in (drift, shuffled)
+        riesz.invert(op.Product(operator, operator), x, y, nodes=24, noise="white")
+        for y in (table + noise.reshape(8, -1) for noise in (drift, shuffled))
     )
     assert "correlated" in wide.message
     assert np.ptp(wide.integral().interval) > 2 * np.ptp(narrow.integral().interval)

@@ -4,18 +4,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.noise import Noise
-from riesz.gaussian.spectrum import EPSILON
+from riesz.gaussian.tolerances import EPSILON, ROUNDING
 from riesz.inversion.joint import Joint
 from riesz.inversion.noise.stated import Stated
 from riesz.inversion.parameters.forward import Forward
 from riesz.inversion.parameters.functions import as_ranges
 from riesz.inversion.problem import Problem
 from riesz.inversion.sets import DataSet, peak
+from riesz.inversion.thresholds import EXACT
 from riesz.operators import Operator
 from riesz.runtime import memory
 
@@ -24,7 +26,9 @@ BYTES_PER_CURVE = 200_000
 # Beyond the baseline, one value each goes to the signal, its roughness and the noise.
 FEWEST_POINTS = 3
 # What a baseline leaves of y is scaled up at most by the inverse of this, to keep rounding small.
-LEAST_SCALE = 1e-6
+LEAST_SCALE = ROUNDING / EXACT
+# A single row, which may be an outlier, sets the scale up to this many times what two rows reach.
+ABOVE_NEIGHBOURS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +105,8 @@ def prepare(
     offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
     offset *= not any(callable(each.baseline) for each in sets)
     varying = y - free @ offset
-    scale = np.maximum(peak(varying), LEAST_SCALE * peak(y))
+    steady = ABOVE_NEIGHBOURS * peak(median_filter(abs(varying), (3, 1), mode="mirror"))
+    scale = np.maximum(np.minimum(peak(varying), steady), LEAST_SCALE * peak(y))
     stated = Stated.joined([each.noise for each in sets], forward.units)
     noises, sigma = stated.models(len(x), parts)
     if sigma is not None:

@@ -130,12 +130,13 @@ class Reconstruction:
     @serial_blas()
     def peaks(self) -> list[Any]:
         """Each `Peak` that the data support. With many curves, one such list for each."""
-        found, scales = [], iter(self._scale)
+        found: list[Any] = [None] * len(self._scale)
         for fit in self._solutions:
-            weights = integrating(fit, None)
-            for curve, f in enumerate(fit.at(reading(fit, fit.grid.nodes)).T):
-                reader = PeakReader(fit, curve, f, weights, next(scales), self.confidence)
-                found.append(reader.peaks())
+            weights, table = integrating(fit, None), fit.at(reading(fit, fit.grid.nodes))
+            for column in np.flatnonzero(fit.curves >= 0).tolist():
+                f, scale = table[:, column], self._scale[fit.curves[column]]
+                reader = PeakReader(fit, column, f, weights, scale, self.confidence)
+                found[fit.curves[column]] = reader.peaks()
         return found if self._data.many else found[0]
 
     @cached_property

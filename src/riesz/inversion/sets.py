@@ -55,7 +55,8 @@ class DataSet:
         families = Families.singletons(len(y))
         if stated.may_repeat:
             families = originals(measured, y, stated.least)
-        x, y, free = measured[families.rows], families.means(y), free[families.rows]
+        rows = families.rows if len(families.rows) < len(y) else slice(None)
+        x, y, free = measured[rows], families.means(y), free[rows]
         complex_model, phase = _is_complex(operator, x, y, free), None
         if np.iscomplexobj(y) and not complex_model:
             phase = _phase(operator, x, y / peak(y), free)
@@ -94,7 +95,7 @@ def as_places(operator: Operator, x: Any) -> tuple[Array, tuple[int, ...]]:
     if operator.dim == 2 and isinstance(x, tuple) and len(x) == 2 and np.ndim(x[0]) == 1:
         first, second = (as_finite(side, "x").ravel() for side in x)
         return operator.as_x(all_pairs(first, second)), (len(first), len(second))
-    x = operator.as_x(x)
+    x = operator.as_x(x).copy()
     return x, (len(x),)
 
 

@@ -6,7 +6,7 @@ that no longer moves. Each part of a law must have more evidence than its absenc
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from riesz.gaussian.noise.variance import variances
 
 # Variances and outliers are found from one another at most so many times.
 MOST_PASSES = 4
+# With this many rows for each value that the fit determines, a test has power to spare.
+LONG = 100
 
 
 class Parts(NamedTuple):
@@ -56,6 +58,12 @@ class Law(NamedTuple):
         none = np.full(variances.shape[1], -1)
         independent = Correlations(np.zeros(len(none)), none, np.ones(len(none)))
         return cls(variances, none, np.zeros(variances.shape, dtype=bool), independent)
+
+    @property
+    def parts(self) -> Array:
+        """The number of outliers, of uneven variances and of correlations: (3, outputs)."""
+        present = self.outliers, self.covariate >= 0, self.correlations.chain >= 0
+        return np.array([np.atleast_2d(each).sum(axis=0) for each in present])
 
 
 class Explanation(NamedTuple):
@@ -105,7 +113,7 @@ def learn(
             counted = ~outliers
             if known is None:
                 worth = _worth(residuals, outliers, chains)
-                found = variances(residuals, covariates, counted, worth, unusual, allowed.uneven)
+                found = variances(residuals, covariates, counted, worth, unusual, uneven)
                 values = np.maximum(found.values, least_variance(residuals, resolution))
             else:
                 found = variances(residuals._replace(left_out=left_out), (), counted)
@@ -117,6 +125,7 @@ def learn(
         cost = (~counted * ((1 - residuals.leverage) * own + threshold(len(own)) ** 2)).sum(axis=0)
         return Explanation(values, found.covariate, outliers, found.log_evidence - cost / 2)
 
+    uneven = allowed.uneven & (known is None and _is_slow(residuals, covariates, chains))
     left_out = residuals.left_out / (1 if known is None else np.sqrt(known))
     found = explain(np.zeros(left_out.shape, dtype=bool))
     # A few wild rows can pass for a steep variance, or hide one another. Both readings compete.
@@ -154,6 +163,20 @@ def least_variance(residuals: Residuals, resolution: Array | float) -> Array:
     posterior mean 1/(2m) under Jeffreys' prior.
     """
     return resolution**2 * np.maximum(residuals.dimension, 1) / (2 * len(residuals.left_out))
+
+
+def _is_slow(residuals: Residuals, covariates: Sequence[Array], chains: Sequence[Chain]) -> Any:
+    """Return False for a long record in which the means of neighbours have an even variance.
+
+    Odd and even samples of an instrument may differ, as echoes do after imperfect pulses. That
+    makes rows louder, but a smooth fit does not feel it, and must not discount them.
+    """
+    long = len(residuals.left_out) > LONG * residuals.dimension
+    if not (chains and long.any()):
+        return True
+    pairs = residuals._replace(left_out=residuals.left_out + residuals.left_out[chains[0].previous])
+    counted = np.broadcast_to(chains[0].previous[:, None] >= 0, pairs.left_out.shape)
+    return ~long | (variances(pairs, covariates, counted, 1 / 2).covariate >= 0)
 
 
 def _worth(residuals: Residuals, outliers: Array, chains: Sequence[Chain]) -> Array | float:

@@ -56,6 +56,8 @@ def spikes(values: Array, deviations: Array, chain: Chain, resolution: Array | f
     outer[earlier] = np.maximum(outer[earlier], abs(after[linked]))
     heights = np.minimum(abs(before), abs(after)) * (before * after > 0)
     scale = deviations * np.median(abs(before / deviations)[linked], axis=0) / ndtri(0.75)
+    # Among rare counts the median step is zero.
+    scale = np.maximum(scale, np.sqrt(2) * deviations * np.greater(resolution, 0))
     limit = -stdtrit(MEDIAN_EFFICIENCY * len(linked), FALSE_ALARMS / 2 / values.size) * scale
     limit += resolution * threshold(values.size) ** 2 / 3
     return np.sign(before) * heights * (heights > np.maximum(limit, 2 * outer))

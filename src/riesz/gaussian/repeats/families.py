@@ -33,7 +33,7 @@ class Families(NamedTuple):
 
     @classmethod
     def singletons(cls, count: int) -> Self:
-        return cls(np.arange(count), np.arange(count))
+        return cls(*2 * [np.arange(count)])
 
     def totals(self, weights: Array) -> Array:
         return np.bincount(self.positions, weights)

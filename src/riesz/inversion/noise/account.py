@@ -11,6 +11,7 @@ from riesz.gaussian.noise.correlation import strongest
 from riesz.gaussian.noise.learning import Law, Parts, learn
 from riesz.gaussian.noise.residuals import Residuals
 from riesz.gaussian.significance import FALSE_ALARMS
+from riesz.inversion.noise.layout import Layout
 from riesz.inversion.sets import DataSet
 from riesz.inversion.thresholds import significant
 
@@ -31,24 +32,24 @@ class Account:
     unit : float
         What turns the problem's units into the user's.
     covariates : callable
-        Returns them by their descriptions. `chains` holds those of the chains.
+        Returns them by their descriptions.
     remedy : str or None
         Where the residuals may hold what the law was not allowed to, what the user can do.
     """
 
     data: DataSet
+    layout: Layout
     law: Law
     residuals: Residuals
     unit: float
-    resolution: Array
+    resolution: Array | float
     covariates: Callable[[], dict[str, Array]]
-    chains: list[str]
     remedy: str | None
 
     @property
     def typical(self) -> float:
         """The root mean square of the deviations, outliers aside."""
-        return float(self.unit * np.sqrt(self.residuals.assumed[~self.law.outliers].mean()))
+        return float(self.unit * np.sqrt(self.residuals.assumed.mean(where=~self.law.outliers)))
 
     @property
     def outliers(self) -> Array:
@@ -121,7 +122,8 @@ class Account:
             shape = BY_POWER.get(np.rint(power), "") if "signal" in name else ""
             yield f"{name}{shape} (between {deviations.min():.2g} and {deviations.max():.2g})"
         if (number := law.correlations.chain[0]) >= 0:
-            yield f"correlated ({law.correlations.values[0]:.2f} {self.chains[number]})"
+            gap = list(self.layout.chains)[number]
+            yield f"correlated ({law.correlations.values[0]:.2f} {gap})"
 
     def _name(self, law: Law) -> str:
         sizes = abs(self.residuals.left_out) / np.sqrt(law.variances) * law.outliers

@@ -10,6 +10,17 @@ from riesz.checks import Array
 from riesz.gaussian.noise.learning import Law
 from riesz.inversion.thresholds import NEGLIGIBLE_ERROR
 
+# A round fits a stack in at most so many groups: a count, and one for which the squared sizes of
+# all add up to this size squared. A likelihood that the user has asked for gets up to 2 GB.
+MOST_GROUPS, GROUPED_SIZE, COUNTED_SIZE = 16, 600, 1600
+
+
+def most_groups(size: int, counts: bool) -> int:
+    """`size` is the lesser of the rows and the nodes."""
+    if counts:
+        return max(COUNTED_SIZE**2 // size**2, 1)
+    return min(max(GROUPED_SIZE**2 // size**2, 1), MOST_GROUPS)
+
 
 def groups(law: Law, curves: Array, most: int) -> list[Array]:
     """Divide these curves into groups.

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from riesz.checks import Array
 from riesz.gaussian.noise import Autoregressive, Independent, Noise
 from riesz.gaussian.noise.learning import Law
-from riesz.gaussian.noise.residuals import Residuals
+from riesz.gaussian.noise.residuals import Residuals, each_array
 from riesz.inversion.noise.layout import Layout
 from riesz.inversion.problem import Options, Problem, Start
 from riesz.inversion.solution import Solution, Solver
@@ -43,7 +43,45 @@ class Rounds:
     layouts: list[Layout]
     known: bool  # whether the variances of a law are taken as they are, and not up to a factor
 
-    def under(self, law: Law, last: Shown | None, curves: Array, start: Start | None) -> Problem:
+    def refitted(
+        self, law: Law, last: Shown | None, plan: list[Array], earlier: Solution | None
+    ) -> tuple[list[Solution], Shown]:
+        """Fit each of some groups of curves. What is shown of other curves means nothing."""
+        start, fits, parts = earlier.start if earlier and self.problem.curves == 1 else None, [], []
+        for curves in plan:
+            problem = self._under(law, last, curves, start)
+            fits.append(replace(self.solver(problem, self.options), curves=curves))
+            parts.append(self.shown(problem, fits[-1], law, curves))
+        columns = np.zeros(self.problem.curves, dtype=int)
+        columns[np.concatenate(plan)] = np.arange(sum(map(len, plan)))
+        return fits, each_array(lambda *own: np.concatenate(own, axis=-1)[..., columns], *parts)
+
+    def shown(
+        self, problem: Problem, fit: Solution, law: Law, curves: Array, briefly: bool = False
+    ) -> Shown:
+        """`briefly` is for white noise and a negligible leverage, and copies no array."""
+        residuals, weights = problem.y - fit.fitted, problem.noise.weights[:, None]
+        whitened, rows, size = problem.whiten(residuals), problem.split(residuals), len(weights)
+        dimension = fit.effective_dimension + len(fit.baseline) + len(fit.limits)
+        if briefly:
+            leverage, assumed = (np.broadcast_to(each, rows.shape) for each in (0.0, fit.sigma**2))
+            found, stray = (
+                Residuals(rows, leverage, assumed, dimension),
+                np.zeros(len(curves), bool),
+            )
+        else:
+            leverage = fit.spread()[:size] * weights if fit.spread else _shared(weights, dimension)
+            leverage, assumed = np.minimum(leverage, MOST_LEVERAGE), fit.sigma**2 / weights + 1e-290
+            drawn_in = problem.split(self.problem.y[:, curves] - problem.y)
+            left_out = rows / (1 - leverage) + drawn_in
+            found = Residuals(left_out, leverage, assumed, dimension, law.outliers[:, curves])
+            stray = ((drawn_in != 0) & (rows**2 > significant() ** 2 * assumed)).any(axis=0)
+        least = np.maximum(size * EXACT**2, fit.unresolved**2 / LEAST_CORRELATION)
+        noisy = np.linalg.norm(whitened, axis=0) ** 2 > least
+        forced = size * (1 - fit.misfit_ratio**-2) * (fit.misfit_ratio > LEAST_RATIO)
+        return Shown(found, whitened, fit.fitted, fit.image, fit.score, noisy, forced, stray)
+
+    def _under(self, law: Law, last: Shown | None, curves: Array, start: Start | None) -> Problem:
         """Return the problem of some curves, under the geometric mean of their laws.
 
         An outlier has the variance that it shows. Where other curves or a table's quick route need
@@ -62,26 +100,6 @@ class Rounds:
             problem = replace(problem, y=problem.y - problem.joined(excess))
         noise = self._noise(weights, law, curves)
         return replace(problem, noise=noise, sigma=sigma if self.known else None, start=start)
-
-    def fit(self, problem: Problem, law: Law, curves: Array) -> tuple[Solution, Shown]:
-        fit, size = self.solver(problem, self.options), len(problem.noise.weights)
-        residuals, weights = problem.y - fit.fitted, problem.noise.weights[:, None]
-        dimension = fit.effective_dimension + len(fit.baseline) + len(fit.limits)
-        leverage = fit.spread()[:size] * weights if fit.spread else _shared(weights, dimension)
-        leverage = np.minimum(leverage, MOST_LEVERAGE)
-        drawn_in = problem.split(self.problem.y[:, curves] - problem.y)
-        left_out = problem.split(residuals) / (1 - leverage) + drawn_in
-        whitened = problem.whiten(residuals)
-        misfit = (abs(whitened) ** 2).sum(axis=0)
-        noisy = misfit > np.maximum(size * EXACT**2, fit.unresolved**2 / LEAST_CORRELATION)
-        assumed = fit.sigma**2 / weights + 1e-290
-        found = Residuals(left_out, leverage, assumed, dimension, law.outliers[:, curves])
-        stray = (drawn_in != 0) & (problem.split(residuals) ** 2 > significant() ** 2 * assumed)
-        forced = size * (1 - fit.misfit_ratio**-2) * (fit.misfit_ratio > LEAST_RATIO)
-        shown = Shown(
-            found, whitened, fit.fitted, fit.image, fit.score, noisy, forced, stray.any(0)
-        )
-        return replace(fit, curves=curves), shown
 
     def _noise(self, weights: Array, law: Law, curves: Array) -> Noise:
         """An outlier is no link in a chain."""

@@ -1,0 +1,136 @@
+"""The law of the noise that a fit suggests, for each set of data and each curve."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from riesz.checks import Array
+from riesz.gaussian.noise.learning import Law, Parts, learn, least_variance
+from riesz.gaussian.noise.outliers import spikes, threshold
+from riesz.gaussian.noise.residuals import LEAST_FREEDOM, Residuals, each_array
+from riesz.inversion.data import Data
+from riesz.inversion.noise.layout import Layout
+from riesz.inversion.noise.rounds import Rounds, Shown
+from riesz.inversion.solution import Solution
+
+# Learning needs 300 bytes a row. Above this many, a sample of runs of this length is judged first.
+TALL, RUN = 2**17, 2**7
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    """Laws number the `curves` from zero. Unless `adaptive`, only each set's level is learned."""
+
+    data: Data
+    curves: Array
+    rounds: Rounds
+    adaptive: bool
+
+    @property
+    def counts(self) -> bool:
+        return self.data.stated.kind == "poisson"
+
+    def first(self) -> Law:
+        """Return what is stated. A count y stands for its mean y + 1 under a flat prior."""
+        problem, laws = self.rounds.problem, []
+        level = np.ones(problem.curves) if problem.sigma is None else problem.sigma**2
+        for number, layout in enumerate(self.rounds.layouts):
+            variances = level / problem.noise.weights[layout.rows, None]
+            if self.counts:
+                step = self.resolutions[number]
+                variances = step * (self._signal(problem.y)[layout.rows] + step)
+            laws.append(Law.of(variances))
+        return _of_sets(laws)
+
+    def next(self, law: Law, shown: Shown, barred: Array) -> Law:
+        """Return the law to follow this one, without the `Parts` that are barred."""
+        laws, whole = [], shown.residuals
+        for number, layout in enumerate(self.rounds.layouts):
+            left_out, leverage, assumed = (each[layout.rows] for each in whole[:3])
+            dimension = whole.dimension * leverage.sum(0) / (whole.leverage.sum(0) + 1e-290)
+            residuals = Residuals(left_out, leverage, assumed, dimension, law.outliers[layout.rows])
+            step = self.resolutions[number]
+            known = law.variances[layout.rows] if self.rounds.known else None
+            if self.counts:
+                mean = step * self._signal(shown.fitted)[layout.rows]
+                known = np.maximum(mean, least_variance(residuals, step))
+            enough = len(left_out) - dimension >= LEAST_FREEDOM
+            wild, uneven, linked = self.adaptive & shown.noisy & enough & ~barred
+            allowed = Parts(wild | residuals.discounted, uneven, linked)
+            covariates, chains = self.covariates(number, shown).values(), layout.chains.values()
+            laws.append(learn(residuals, list(covariates), list(chains), allowed, known, step))
+        proposal = _of_sets(laws)
+        unchanged = (~shown.noisy | _is_misfit(proposal, shown)) & (not self.counts)
+        return each_array(partial(np.where, unchanged), law, proposal)
+
+    def with_spikes(self, law: Law, shown: Shown) -> tuple[Law, Shown]:
+        """Add the spikes in y itself to the outliers. A rough prior may have fitted them."""
+        problem, heights = self.rounds.problem, np.zeros(law.variances.shape)
+        for layout, step in zip(self.rounds.layouts, self.resolutions, strict=True):
+            y, variances = problem.split(problem.y)[layout.rows], law.variances[layout.rows]
+            for chain in list(layout.chains.values())[:1]:
+                heights[layout.rows] = spikes(y, np.sqrt(variances), chain, step)
+        left_out = shown.residuals.left_out
+        left_out = np.where(abs(heights) > abs(left_out), heights, left_out)
+        shown = shown._replace(residuals=shown.residuals._replace(left_out=left_out))
+        return law._replace(outliers=law.outliers | (heights != 0)), shown
+
+    def is_tall_and_white(self, fit: Solution) -> bool:
+        """Return whether a very long curve has no wild row, and a sample of it has white noise.
+
+        The runs lie evenly, and in a geometric series from the start, where a decay is strongest.
+        """
+        problem, size = self.rounds.problem, len(self.rounds.problem.x)
+        if size <= TALL or problem.x.ndim > 1 or self.data.stated.kind != "learned":
+            return False
+        starts = np.append(np.linspace(0, size - RUN, RUN), np.geomspace(1, size - RUN, RUN))
+        rows = np.argsort(problem.x)[np.unique(starts.astype(int)[:, None] + np.arange(RUN))]
+        layout, fitted = Layout(problem.x[rows], slice(None), problem.parts), fit.fitted[rows]
+        errors = problem.split(problem.y[rows] - fitted) / fit.sigma
+        residuals = Residuals(errors, 0 * errors, np.ones(errors.shape), 0 * fit.sigma)
+        covariates = layout.covariates(fitted - fitted.min(axis=0), None).values()
+        law = learn(residuals, list(covariates), list(layout.chains.values())[:1])
+        farthest = np.linalg.norm(problem.y - fit.fitted, np.inf, axis=0) / fit.sigma
+        return not law.parts.any() and farthest.max() < threshold(problem.y.size * problem.parts)
+
+    def covariates(
+        self, number: int, shown: Shown, columns: slice = slice(None)
+    ) -> dict[str, Array]:
+        rows, image = self.data.rows[number], None
+        if self.rounds.problem.free.size:
+            image = shown.image[rows, columns] ** self.data.forward.power
+        signal = self._signal(shown.fitted, columns)[rows]
+        return self.rounds.layouts[number].covariates(signal, image)
+
+    @cached_property
+    def resolutions(self) -> list[Array]:
+        """For each set, the step between values. Those that never tie may well be continuous."""
+        steps = []
+        for each, unit in zip(self.data.sets, self.data.forward.units, strict=True):
+            gaps = np.diff(np.sort(each.y.real[:, self.curves], axis=0), axis=0)
+            least = np.nan_to_num(np.min(gaps, axis=0, where=gaps > 0, initial=np.inf), posinf=0)
+            step = 1.0 if self.counts else least * (gaps == 0).any(axis=0)
+            steps.append(step / unit / self.data.scale[self.curves])
+        return steps
+
+    def _signal(self, y: Array, columns: slice = slice(None)) -> Array:
+        """Return some columns with the baseline's offset put back."""
+        curves = self.curves[columns]
+        offset = self.data.offset[:, curves] / self.data.scale[curves]
+        return y[:, columns] + self.rounds.problem.free @ offset
+
+
+def _of_sets(laws: list[Law]) -> Law:
+    return each_array(lambda *own: np.vstack(own), *laws)
+
+
+def _is_misfit(law: Law, shown: Shown) -> Array:
+    """Return the curves where f ≥ 0 has raised the residuals by more than this law can explain.
+
+    A signed fit takes up noise in as many directions as it has dimensions, and none has more
+    variance than the slowest wave in the loudest row.
+    """
+    residuals, rho = shown.residuals, abs(law.correlations.values).max(axis=0)
+    loudest = np.where(law.outliers, residuals.left_out**2, law.variances) / residuals.assumed
+    return shown.forced > residuals.dimension * loudest.max(axis=0) * (1 + rho) / (1 - rho)
