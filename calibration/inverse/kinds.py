@@ -4,7 +4,7 @@ from functools import partial
 
 from calibration.contract import Kind
 from calibration.inverse import instruments as by
-from calibration.inverse import lines, noises
+from calibration.inverse import lines, noises, unknowns
 from calibration.inverse.lines import Line
 from calibration.inverse.planes import Table, tomography
 from calibration.inverse.shapes import (
@@ -59,12 +59,16 @@ OPEN = {
     "decay maps+": Table([hills, spikes], (by.decay, by.decay), (12, 40), nonnegative=True),
     "recovery maps": Table([hills], (by.recovery, by.echoes), (12, 60)),
 }
-OPEN_UNMODELLED = {
+OPEN_REAL_INSTRUMENTS = {
     "line spectra+": Positive([spectrum], [by.spectrometer], (150, 300), noise=noises.poisson),
     "proportional noise+": Positive([peaks], [by.decay], noise=noises.proportional),
     "radial counts": Line([peaks, hills], [by.abel], noise=noises.poisson),
     "correlated noise": Line([peaks, rough], [by.blur], noise=noises.correlated),
     "outliers+": Positive([peaks], [by.decay], noise=noises.outliers),
+    "few counts+": Positive([hills, peaks], [by.echoes], (100, 400), noise=noises.few_counts),
+    "correlated decays+": Positive([peaks], [by.decay, by.echoes], noise=noises.correlated),
+    "shifted response+": unknowns.shifted_response,
+    "several angles+": unknowns.angles,
 }
 
 # Four of these instruments appear in no open kind.
@@ -83,22 +87,26 @@ SEALED = {
     "arcs+": Circuit(circuit=lines.resistor),
     "tomography": tomography,
     "rate maps": Table([peaks], (by.laplace, by.recovery), (30, 14)),
-}
-SEALED_UNMODELLED = {
     "counted lines+": Positive(
         [voigt_lines], [by.spectrometer, by.slit], (150, 300), noise=noises.poisson
     ),
     "counted edges+": Positive([edges], [by.slit], (150, 300), noise=noises.poisson),
+    "any outliers": Line([peaks, rough, edges], SIX, noise=noises.outliers),
+    "any proportional": Line([peaks, rough], SIX, noise=noises.proportional),
+    "any correlated": Line([peaks, rough], SIX, noise=noises.correlated),
+    "humming baseline": unknowns.humming,
+    "two instruments": unknowns.two_instruments,
+}
+SEALED_UNMODELLED = {
     "arcs with a lead+": Circuit(circuit=lines.lead),
     "arcs with diffusion+": Circuit(circuit=lines.diffusion),
-    "any outliers": Line([peaks, rough, edges], SIX, noise=noises.outliers),
 }
 
 KINDS = [
     Kind(name, draw, sealed, modelled)
     for group, sealed, modelled in [
         (OPEN, False, True),
-        (OPEN_UNMODELLED, False, False),
+        (OPEN_REAL_INSTRUMENTS, False, True),
         (SEALED, True, True),
         (SEALED_UNMODELLED, True, False),
     ]

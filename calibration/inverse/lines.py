@@ -63,6 +63,7 @@ class Line:
         operator, x, matrix = rng.choice(self.instruments)(rng, count)
         exact, described = self.circuit(rng, x, matrix @ (size * shape(U)))
         x, y, stated = self.noise(rng, x, exact)
+        size *= stated.pop("gain", 1)
         options = {"nonnegative": self.nonnegative} | described | stated
         return Inversion(operator, x, y, options, _truth(rng, operator, shape, size), matrix)
 

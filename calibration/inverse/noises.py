@@ -46,6 +46,16 @@ def poisson(rng, x, exact):
     return x, rng.poisson(gain * exact.clip(0)) / gain, {}
 
 
+def few_counts(rng, x, exact):
+    """From 10 to 300 counts at the peak on a faint background, which are declared as counts.
+
+    They come with the gain that turns the exact data into them.
+    """
+    gain = log_uniform(rng, 10, 300) / exact.max()
+    y = rng.poisson(gain * exact.clip(0) + log_uniform(rng, 0.1, 2))
+    return x, y, {"noise": "poisson", "baseline": "constant", "gain": gain}
+
+
 def correlated(rng, x, exact):
     """A stationary autoregression along x."""
     memory, shocks = rng.uniform(0.5, 0.9), _normal(rng, exact)

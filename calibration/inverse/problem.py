@@ -27,6 +27,7 @@ class Truth(NamedTuple):
     mean: float = np.nan
     deviation: float = np.nan
     profile: Profile | None = None  # where the function is made of peaks
+    parameters: dict | None = None  # the true values of those that are to be fitted
 
     def with_mean(self, position, positions, masses):
         """Add the mean and the deviation of a position that has these masses at these values."""
@@ -45,6 +46,8 @@ class Inversion:
         Only what describes the measurement, such as a baseline or f ≥ 0. The rest is default.
     matrix : array or None
         On a line, the quadrature that made the data. Peers take their matrices from it.
+    passed : tuple or None
+        The operator, x and y as they are passed, where those are a function or lists.
     """
 
     operator: riesz.operators.Operator
@@ -53,6 +56,7 @@ class Inversion:
     options: dict
     truth: Truth
     matrix: np.ndarray | None = None
+    passed: tuple | None = None
 
     @property
     def nonnegative(self):
@@ -65,10 +69,11 @@ class Inversion:
     @property
     def quantities(self):
         of_peaks = peaks.QUANTITIES * (self.truth.profile is not None)
-        return ["curve", "area", "mean"][: 2 + (self.truth.position is not None)] + of_peaks
+        plain = ["curve", "area", "mean"][: 2 + (self.truth.position is not None)]
+        return plain + of_peaks + ["parameters"] * bool(self.truth.parameters)
 
     def invert(self):
-        return riesz.invert(self.operator, self.x, self.y, **self.options)
+        return riesz.invert(*self.passed or (self.operator, self.x, self.y), **self.options)
 
     def answer(self, found, quantity):
         truth = self.truth
@@ -77,6 +82,10 @@ class Inversion:
             return Answer(truth.values, found(truth.points), *found.band(truth.points), scale)
         if quantity in peaks.QUANTITIES:
             return truth.profile.answer(found.peaks, quantity, truth)
+        if quantity == "parameters":
+            values = np.array(list(truth.parameters.values()))
+            estimates, intervals = zip(*map(found.parameters.get, truth.parameters), strict=True)
+            return Answer(values, estimates, *np.transpose(intervals), abs(values).max())
         if quantity == "area":
             estimate, interval = found.integral()
             return Answer(truth.area, estimate, *interval, truth.mass)

@@ -5,10 +5,12 @@ import numpy as np
 from calibration.contract import Switch
 from calibration.patches import returning, setting, wrapping
 from riesz.inversion.line.priors import Pinned
+from riesz.inversion.uncertainty import Doubted
 from riesz.kernels import Gaussian
 from riesz.operators.relaxation import PULSE
 
 FLAT = PULSE._replace(prior=None)
+PROPOSER = "noise.proposals.Proposer"
 FAMILIES = "line.priors.families"
 PROFILE = "parameters.profile.ParameterProfile"
 
@@ -35,6 +37,14 @@ def positive_plane(problem):
 
 def fitted_factor(problem):
     return "Recovery" in repr(problem.operator)
+
+
+def with_parameters(problem):
+    return bool(problem.truth.parameters) or fitted_factor(problem)
+
+
+def anywhere(problem):
+    return True
 
 
 def repeated(problem):
@@ -79,6 +89,14 @@ def _every_row(x, y, noise):
     return 2 * [np.arange(len(x))]
 
 
+def _without_spikes(proposer, law, shown):
+    return law, shown
+
+
+def _undoubted(uncertainty, values, factor, nonnegative):
+    return Doubted(uncertainty, values, 1, nonnegative)
+
+
 def _ones(*arguments):
     return np.ones(1)
 
@@ -96,17 +114,21 @@ SWITCHES = [
     _part("noise from least squares", positive_line, returning, "line.solve.noise_level", None),
     _part("merging copies", repeated, setting, "sets.originals", _every_row),
     Switch("prior on a factor", setting("riesz.operators.relaxation.PULSE", FLAT), fitted_factor),
-    _part("profile of a factor", fitted_factor, setting, f"{PROFILE}._extremes", []),
+    _part("profile of a parameter", with_parameters, setting, f"{PROFILE}._extremes", []),
     _part("profiles", positive_line, returning, "line.nonnegative.Constrained.profile_ends", []),
     _part("narrow peaks", positive_line, returning, "bands.grid_misfit", np.zeros(1)),
     _part("misfit of f ≥ 0", positive_line, setting, "line.solve._misfit_ratio", _ones),
-    _part("allowance for correlation", lambda problem: True, setting, "bands.widening", _ones),
+    _part("allowance for correlation", anywhere, setting, "bands.widening", _ones),
+    _part("learning the noise", anywhere, setting, "noise.learned.MOST_ROUNDS", 0),
+    _part("spikes in the data", anywhere, setting, f"{PROPOSER}.with_spikes", _without_spikes),
+    _part("no noise for a misfit", anywhere, returning, "noise.proposals._is_misfit", False),
+    _part("doubt of the correlation", anywhere, setting, "noise.learned.Doubted", _undoubted),
     _allowance("tempered evidence", signed_line, "BAND_TEMPERATURE", 1.0),
     _allowance("allowance for a rough ground", on_line, "BAND_GROUND", 0.0),
     _allowance("allowance for distorted atoms", on_line, "BAND_DISTORTION", 0.0),
     _allowance("floor of the band", signed_line, "BAND_FLOOR", 0.0),
     _allowance("allowance for exact data", signed_line, "BAND_EXACT_DATA", 1.0),
-    _allowance("allowance for unseen parts", lambda problem: True, "BAND_UNSEEN", 0.0),
+    _allowance("allowance for unseen parts", anywhere, "BAND_UNSEEN", 0.0),
     _allowance("smoothing of the band", positive_line, "BAND_SMOOTHING", 1e-3),
     _part("refinement, plane", on_plane, setting, "plane.solve.refined", _first_grid),
     _part("lower λ for f ≥ 0", positive_plane, setting, "plane.nonnegative.NOTICEABLE", np.inf),
