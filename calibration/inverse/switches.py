@@ -89,7 +89,7 @@ def _every_row(x, y, noise):
     return 2 * [np.arange(len(x))]
 
 
-def _without_spikes(proposer, law, shown):
+def _without_spikes(proposer, law, shown, allowed):
     return law, shown
 
 

@@ -73,6 +73,6 @@ class Joint(Operator):
             return np.concatenate([block @ values for _, block in blocks])[order]
 
         def adjoint(data: Array) -> Array:
-            return sum(aslinearoperator(block).H @ data[rows] for rows, block in blocks)
+            return np.sum([aslinearoperator(A).H @ data[rows] for rows, A in blocks], axis=0)
 
         return LinearOperator((len(x), grid.size), forward, adjoint, dtype=blocks[0][1].dtype)

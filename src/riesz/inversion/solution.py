@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,14 @@ MOST_STEPS = 15
 # After four whole steps, half steps break the cycles that the choice of kernel can cause.
 SHARES = (1, 1, 1, 1, 0.5)
 UNSETTLED = f"The fit did not settle in {MOST_STEPS} rounds. Check that the model suits the data."
+
+
+class Smooth(NamedTuple):
+    """A linear fit without peaks, edges or a constraint."""
+
+    residuals: Array  # of the real rows
+    dimension: Array
+    spread: Array  # the posterior variance of the final fit at each real row, over σ²
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +56,7 @@ class Solution:
     misfit_ratio: Array  # (curves,): by which f ≥ 0 has raised the residuals
     proven_ratio: Array  # that factor where a test has ruled out chance, or 1
     curves: Array  # the number of each column's curve, or −1 if another fit has replaced it
-    # On a line, returns the posterior variance of the fit at each real row, over σ².
-    spread: Callable[[], Array] | None = None
+    smooth: Callable[[], Smooth] | None = None  # on a line
     faults: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # said in the message, but no faults
     parameters: dict[str, float] = field(default_factory=dict)

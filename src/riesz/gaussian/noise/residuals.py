@@ -73,7 +73,7 @@ def binned(bins: Array, values: Array, count: int) -> Array:
     return np.bincount(cells.ravel(), values.ravel(), count * outputs).reshape(count, outputs)
 
 
-def each_array(function: Callable[..., Array], *trees: Any) -> Any:
+def each_array(function: Callable[..., Any], *trees: Any) -> Any:
     """Apply a function to the matching arrays of some named tuples, however those are nested."""
     if not isinstance(first := trees[0], tuple):
         return function(*trees)

@@ -22,7 +22,7 @@ from riesz.inversion.line.candidates import Basis
 from riesz.inversion.line.design import LineDesign
 from riesz.inversion.line.noise_level import NoiseLevel, greatest_evidence, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, LineFit
-from riesz.inversion.line.spread import spread
+from riesz.inversion.line.smooth import smooth_fit
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.refinement import refined
 from riesz.inversion.solution import Solution
@@ -47,8 +47,8 @@ def solve_line(problem: Problem, options: Options) -> Solution:
         fit = fit.again(fit.design.with_sigma(level.sigma))
     known = problem.sigma is not None
     found = _solution(fit.design, fit.mixture, options.in_units(fit.design.unit), level, known)
-    variances = partial(spread, fit.design, fit.mixture.best, found.effective_dimension)
-    return replace(found, remarks=fit.remarks, spread=variances)
+    smooth = partial(smooth_fit, fit.design, fit.mixture, found.effective_dimension)
+    return replace(found, remarks=fit.remarks, smooth=smooth)
 
 
 def _solution(

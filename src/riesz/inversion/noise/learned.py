@@ -87,8 +87,8 @@ def _learned(proposer: Proposer) -> State:
     for count in range(MOST_ROUNDS):
         law, fits, shown, _ = state
         proposal = proposer.next(law, shown, barred)
-        if proposer.adaptive and not count:
-            proposal, shown = proposer.with_spikes(proposal, shown)
+        if proposer.adaptive:
+            proposal, shown = proposer.with_spikes(proposal, shown, ~barred[0])
         moved = _moved(law, proposal, shown) | (counts and not count)
         doubt = np.where(moved, law.correlations.doubt, proposal.correlations.doubt)
         law = law._replace(correlations=law.correlations._replace(doubt=doubt))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
@@ -64,13 +65,16 @@ class Proposer:
         unchanged = (~shown.noisy | _is_misfit(proposal, shown)) & (not self.counts)
         return each_array(partial(np.where, unchanged), law, proposal)
 
-    def with_spikes(self, law: Law, shown: Shown) -> tuple[Law, Shown]:
-        """Add the spikes in y itself to the outliers. A rough prior may have fitted them."""
+    def with_spikes(self, law: Law, shown: Shown, allowed: Array) -> tuple[Law, Shown]:
+        """Add the outliers that the fit may have followed: spikes in y, or off a smooth fit."""
         problem, heights = self.rounds.problem, np.zeros(law.variances.shape)
         for layout, step in zip(self.rounds.layouts, self.resolutions, strict=True):
-            y, variances = problem.split(problem.y)[layout.rows], law.variances[layout.rows]
-            for chain in list(layout.chains.values())[:1]:
-                heights[layout.rows] = spikes(y, np.sqrt(variances), chain, step)
+            rows, chains = layout.rows, list(layout.chains.values())[:1]
+            for chain, values in product(chains, [shown.smooth, problem.split(problem.y)]):
+                found = spikes(values[rows], np.sqrt(law.variances[rows]), chain, step)
+                heights[rows] = np.where(found != 0, found, heights[rows])
+        # A row that has been discounted must bear out the suspicion by its own residual.
+        heights *= allowed & shown.noisy & np.logical_not(shown.residuals.discounted)
         left_out = shown.residuals.left_out
         left_out = np.where(abs(heights) > abs(left_out), heights, left_out)
         shown = shown._replace(residuals=shown.residuals._replace(left_out=left_out))
@@ -133,4 +137,4 @@ def _is_misfit(law: Law, shown: Shown) -> Array:
     """
     residuals, rho = shown.residuals, abs(law.correlations.values).max(axis=0)
     loudest = np.where(law.outliers, residuals.left_out**2, law.variances) / residuals.assumed
-    return shown.forced > residuals.dimension * loudest.max(axis=0) * (1 + rho) / (1 - rho)
+    return shown.forced > loudest.max(axis=0) * (1 + rho) / (1 - rho)

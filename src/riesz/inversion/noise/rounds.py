@@ -25,11 +25,12 @@ class Shown(NamedTuple):
 
     residuals: Residuals  # of the real rows
     whitened: Array  # the residuals, with those of outliers drawn in
+    smooth: Array  # the residuals of a smooth fit, in the real rows
     fitted: Array
     image: Array
     score: Array
     noisy: Array  # whether the residuals are noise, and not the error of the grid or of rounding
-    forced: Array  # the squared residuals that f ≥ 0 has added, over σ², where they are large
+    forced: Array  # what f ≥ 0 has added to χ² for each dimension of a signed fit, if it is much
     stray: Array  # whether an outlier has been drawn in to the wrong place
 
 
@@ -63,6 +64,7 @@ class Rounds:
         residuals, weights = problem.y - fit.fitted, problem.noise.weights[:, None]
         whitened, rows, size = problem.whiten(residuals), problem.split(residuals), len(weights)
         dimension = fit.effective_dimension + len(fit.baseline) + len(fit.limits)
+        smooth, signed = rows, dimension
         if briefly:
             leverage, assumed = (np.broadcast_to(each, rows.shape) for each in (0.0, fit.sigma**2))
             found, stray = (
@@ -70,7 +72,9 @@ class Rounds:
                 np.zeros(len(curves), bool),
             )
         else:
-            leverage = fit.spread()[:size] * weights if fit.spread else _shared(weights, dimension)
+            if fit.smooth:
+                smooth, signed, spread = fit.smooth()
+            leverage = spread[:size] * weights if fit.smooth else _shared(weights, dimension)
             leverage, assumed = np.minimum(leverage, MOST_LEVERAGE), fit.sigma**2 / weights + 1e-290
             drawn_in = problem.split(self.problem.y[:, curves] - problem.y)
             left_out = rows / (1 - leverage) + drawn_in
@@ -79,7 +83,10 @@ class Rounds:
         least = np.maximum(size * EXACT**2, fit.unresolved**2 / LEAST_CORRELATION)
         noisy = np.linalg.norm(whitened, axis=0) ** 2 > least
         forced = size * (1 - fit.misfit_ratio**-2) * (fit.misfit_ratio > LEAST_RATIO)
-        return Shown(found, whitened, fit.fitted, fit.image, fit.score, noisy, forced, stray)
+        forced /= np.maximum(signed, dimension) + 1
+        return Shown(
+            found, whitened, smooth[:size], fit.fitted, fit.image, fit.score, noisy, forced, stray
+        )
 
     def _under(self, law: Law, last: Shown | None, curves: Array, start: Start | None) -> Problem:
         """Return the problem of some curves, under the geometric mean of their laws.

@@ -1,16 +1,29 @@
-"""The posterior variance of the fit at each measurement, which gives its leverage."""
+"""The signed fit of the stationary kernels, as far as learning the noise needs it."""
 
 import numpy as np
 
 from riesz.checks import Array
-from riesz.gaussian.mixture import Candidate
+from riesz.gaussian.mixture import Candidate, Mixture
 from riesz.gaussian.tolerances import TOLERANCE
+from riesz.inversion.design import Estimate
+from riesz.inversion.line.averaging import effective_dimension, posterior_mean
 from riesz.inversion.line.candidates import Basis
 from riesz.inversion.line.design import LineDesign
+from riesz.inversion.solution import Smooth
 
 
-def spread(design: LineDesign, candidate: Candidate[Basis], dimension: Array) -> Array:
-    """Return it over σ², for each real row and curve, under one kernel.
+def smooth_fit(design: LineDesign, mixture: Mixture[Basis], dimension: Array) -> Smooth:
+    """`dimension` is that of the final fit."""
+    residuals = design.problem.y - Estimate(design, posterior_mean(mixture)).fitted
+    return Smooth(
+        design.problem.split(residuals),
+        effective_dimension(mixture),
+        _spread(design, mixture.best, dimension),
+    )
+
+
+def _spread(design: LineDesign, candidate: Candidate[Basis], dimension: Array) -> Array:
+    """Return the posterior variance over σ² at each real row, under one kernel.
 
     Each eigenvector with the eigenvalue t adds its image squared over n(t + λ), and the free
     columns add their own. A fit that spends less than this kernel's `dimension`, as one under a
