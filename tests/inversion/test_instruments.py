@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import riesz
 from examples import abel_image, impedance, light_scattering, nmr_decay, nmr_map, nmr_recovery
 
 
@@ -42,3 +43,13 @@ def test_an_example_prints_its_results_and_saves_its_figure(shared_data, tmp_pat
     nmr_recovery.main(shared_data / "nmr/IR_sandstone.csv", tmp_path / "t1.png")
     assert "inversion factor 1." in capsys.readouterr().out
     assert (tmp_path / "t1.png").stat().st_size
+
+
+@pytest.mark.parametrize("domain", [(1e-4, 4e4), (1e-3, 1e3)])
+def test_the_mean_rate_has_a_useful_interval_on_a_generous_domain(shared_data, domain):
+    lag, y = light_scattering.read(shared_data / "dls/alv_90deg.ASC")
+    s = riesz.invert(riesz.operators.Laplace(domain), lag, y, nonnegative=True, squared=True)
+    low, high = s.mean().interval
+    # The instrument's cumulant fits give 0.684 to 0.716.
+    assert 0.5 < low < 0.7 < high < 1
+    assert s.mean(lambda rate: rate).interval[1] > 1

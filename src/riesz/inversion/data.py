@@ -137,7 +137,7 @@ def _sets(
     sets = []
     for number, arguments in enumerate(zip(operators, x, y, *options, strict=True)):
         try:
-            sets.append(DataSet.of(*arguments, values=values))
+            sets.append(DataSet.of(*(*arguments, values)))
         except InputError as error:
             raise InputError(f"Set {number}: {error}") from error
     if count > 1 and any(each.many for each in sets):

@@ -10,6 +10,7 @@ from riesz.checks import Array, as_confidence
 from riesz.errors import InputError
 from riesz.inversion import report
 from riesz.inversion.data import Data
+from riesz.inversion.extent import VAGUE, shown_up_to
 from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.joint import Joint
 from riesz.inversion.noise.account import Account
@@ -103,22 +104,29 @@ class Reconstruction:
 
     @serial_blas()
     def mean(self, w: Weight | None = None) -> Quantity:
-        """Return ∫ w f / ∫ f. Without w it is the mean of t."""
+        """Return ∫ w f / ∫ f. Without w it is the mean of t.
+
+        On a logarithmic domain, mass too small to be seen can make that mean of f ≥ 0 vague. It is
+        then taken up to ten times the end of the last peak. A given w always covers the domain.
+        """
         if w in (None, np.log) and self.operator.dim == 2:
             raise InputError(
                 "On a plane t has two coordinates, so a mean needs a w that picks one, such as "
                 "s.mean(lambda t: np.log(t[:, 0]))."
             )
 
-        def read(fit: Solution) -> tuple[Array, ...]:
-            below = integrating(fit, None)
-            unit = unit_of(below)
-            above, below = integrating(fit, np.asarray if w is None else w, unit), below / unit
-            with np.errstate(divide="ignore", invalid="ignore"):
-                ratio = above @ fit.values / (below @ fit.values)
-            return ratio, *fit.uncertainty.interval(above, below, self.confidence)
-
-        return self._quantity(self._joined(read))
+        rows = self._joined(partial(self._ratio, np.asarray if w is None else w, None))
+        vague = rows[2] > rows[1] + VAGUE * rows[0]
+        if w is None and self.operator.log and self._options.nonnegative and vague.any():
+            nodes, peaks = self.grid.nodes, self.peaks if self._data.many else [self.peaks]
+            table = self(nodes).reshape(len(nodes), -1)
+            top = max(
+                shown_up_to(nodes, table[:, curve], [peak.position for peak in peaks[curve]])
+                for curve in np.flatnonzero(vague)
+            )
+            shown = self._joined(partial(self._ratio, lambda t: t * (t < top), lambda t: t < top))
+            rows = np.where(vague, shown, rows)
+        return self._quantity(rows)
 
     def log_mean(self) -> Quantity:
         """Return the geometric mean of t, exp(mean(np.log))."""
@@ -239,6 +247,14 @@ class Reconstruction:
     @cached_property
     def _faults(self) -> list[list[str]]:
         return report.faults(self._data, self._solved, self._options.nonnegative)
+
+    def _ratio(self, w: Weight, base: Weight | None, fit: Solution) -> tuple[Array, ...]:
+        below = integrating(fit, base)
+        unit = unit_of(below)
+        above, below = integrating(fit, w, unit), below / unit
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = above @ fit.values / (below @ fit.values)
+        return ratio, *fit.uncertainty.interval(above, below, self.confidence)
 
     def _of_noise(self, read: Callable[[Account], Any]) -> Any:
         each = (

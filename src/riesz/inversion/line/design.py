@@ -58,7 +58,7 @@ class LineDesign(Design):
 
     def adjoint(self, rows: Array) -> Array:
         data = np.c_[self.problem.slope] * self.problem.joined(rows).conj()
-        total = sum((self.matrix(block).T @ data[block]).real for block in self._blocks)
+        total = np.sum([(self.matrix(rows).T @ data[rows]).real for rows in self._blocks], axis=0)
         return (self._low_rank[1].T @ total if self._low_rank else total) / self.unit
 
     def with_sigma(self, sigma: Array) -> Self:

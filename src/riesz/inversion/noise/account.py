@@ -54,8 +54,7 @@ class Account:
     @property
     def outliers(self) -> Array:
         """The user's rows, copies included."""
-        kept = self.law.outliers.reshape(len(self.data.x), -1).any(axis=1)
-        return np.flatnonzero(kept[self.data.families.positions])
+        return np.flatnonzero(self._wild[self.data.families.positions])
 
     @property
     def description(self) -> str:
@@ -80,8 +79,7 @@ class Account:
                 f"The residuals are so strongly correlated ({rho:.2f}) that they may be a misfit "
                 "and no noise. Check whether the model lacks a baseline or a wider domain."
             )
-        wild = self.law.outliers.reshape(len(self.data.x), -1).any(axis=1)
-        if self.data.x.ndim == 1 and binary_erosion(wild[np.argsort(self.data.x)]).any():
+        if self.data.x.ndim == 1 and binary_erosion(self._wild[np.argsort(self.data.x)]).any():
             yield (
                 "Three or more outliers lie side by side, so they may be a misfit and no noise. "
                 "Check whether the model lacks a term or a wider domain."
@@ -109,6 +107,10 @@ class Account:
                 f"{ratio:.1f}, so the bands are uneven in quality. Pass noise= with a standard "
                 f"deviation for each point, or {self.remedy}."
             )
+
+    @property
+    def _wild(self) -> Array:
+        return self.law.outliers.reshape(len(self.data.x), -1).max(axis=1)
 
     def _learned(self) -> Iterator[str]:
         law = self.law

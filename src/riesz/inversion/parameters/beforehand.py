@@ -94,7 +94,8 @@ def _on_table(jointly: Jointly, operator: Product, table: Table) -> Values:
     *places, rows = table
     y, automatic = jointly.problem.y[rows, 0], jointly.options.automatic
     left, _, right = np.linalg.svd(y, full_matrices=False)
-    sums, found, unsure = (y @ abs(right[0]), abs(left[:, 0]) @ y), [], []
+    sums, unsure = (y @ abs(right[0]), abs(left[:, 0]) @ y), []
+    found: list[float] = []
     for side, x, curve in zip(operator.factors(), places, sums, strict=True):
         data = prepare(side, x, curve, noise="white")
         line, unknowns = (

@@ -7,6 +7,7 @@ data. Where there are several sets, the last two end in the number of theirs, as
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -58,7 +59,7 @@ class Forward:
 
     def columns(self, values: Values, x: Sequence[Array] | None = None) -> Array:
         """Return the baseline's, at each set's x or by default at the rows of the problem."""
-        sets = zip(self.sets, x or [None] * len(self.sets), self.units, strict=True)
+        sets = zip_longest(self.sets, x or [], self.units)
         return block_diag(*(each.columns(self.named(values), at) / unit for each, at, unit in sets))
 
     def at(self, problem: Problem, values: Values) -> Problem:
@@ -105,7 +106,7 @@ class Forward:
                     and operator.dim == 1
                     and _holds_offset(each.columns(self._middle))
                 ):
-                    unknown = Unknown(*[unknown.start or 0.0] * 3)
+                    unknown = Unknown(start := unknown.start or 0.0, start, start)
                 if key in self.ranges:
                     low, high, *_ = self.ranges[key]
                     unknown = Unknown(
@@ -145,4 +146,5 @@ class Forward:
 
 
 def _holds_offset(columns: Array) -> bool:
-    return np.linalg.norm(FreeColumns.of(columns).remove(np.ones((len(columns), 1)))) < 1e-6
+    rest = FreeColumns.of(columns).remove(np.ones((len(columns), 1)))
+    return bool(np.linalg.norm(rest) < 1e-6)

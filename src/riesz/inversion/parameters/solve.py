@@ -42,8 +42,8 @@ def _located(jointly: Jointly) -> Values:
     """Return the starts. Those that are not known are scanned in turn, under one rough kernel."""
     unknowns, operator = jointly.forward.unknowns, jointly.problem.operator
     spans = [axis.span / 4 for axis in operator.grid(NODES[2], degree=1).axes]
-    quick = {"kernel": Matern(0.5, spans), "nonnegative": False, "nodes": NODES[operator.dim]}
-    rough = replace(jointly, options=replace(jointly.options.automatic, **quick))
+    quick = replace(jointly.options.automatic, kernel=Matern(0.5, spans), nonnegative=False)
+    rough = replace(jointly, options=replace(quick, nodes=NODES[operator.dim]))
     values = {
         name: unknown.moved(unknown.low, 1 / 2) if unknown.start is None else unknown.start
         for name, unknown in unknowns.items()
