@@ -65,7 +65,8 @@ def invert(
         Whether f ≥ 0. It goes with the Tikhonov and Landweber filters.
     baseline
         "constant", "linear", or columns with a row for each x. They are fitted without penalty. It
-        may be a function of the `parameters` that returns such columns.
+        may be a function of the `parameters` that returns such columns. For an impedance, "series"
+        is R + iωL + 1/(iωC), with the last two only where the data call for them.
     parameters
         The range (low, high) of each unknown argument of those functions, by name.
     free_scales

@@ -33,7 +33,7 @@ class Joint(Operator):
                     f"({number}) differ in their domain, scale or nodes. Give all the same."
                 )
         vars(self).update(parts=parts, domain=parts[0].domain, symbol=first.symbol)
-        vars(self).update(plane_nodes=first.plane_nodes)
+        vars(self).update(plane_nodes=first.plane_nodes, labels=first.labels)
 
     @staticmethod
     def places(each: Sequence[Array]) -> Array:

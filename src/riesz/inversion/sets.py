@@ -15,6 +15,7 @@ from riesz.inversion.baseline import Baseline
 from riesz.inversion.noise.stated import Stated
 from riesz.inversion.parameters.functions import Values, called
 from riesz.inversion.problem import unit_of
+from riesz.inversion.series import Series
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
 
@@ -49,6 +50,8 @@ class DataSet:
                 f"y has shape {y.shape}, but x has shape {points}. Give y one value for each x, "
                 "and a last axis of curves if there are several."
             )
+        if isinstance(baseline, str) and baseline == "series":
+            baseline = Series.called_for(measured, y.reshape(len(measured), -1))
         free = _columns(baseline, measured, measured, values)
         stated = Stated.of(noise, covariance, y, points)
         shape, y = y.shape, y.reshape(len(measured), -1)

@@ -3,11 +3,15 @@ from .base import Operator as Operator
 from .base import Unknown as Unknown
 from .contract import check_operator as check_operator
 from .convolution import Convolution as Convolution
+from .diffusion import Diffusion as Diffusion
+from .diffusion import Scattering as Scattering
+from .dipolar import Dipolar as Dipolar
 from .fredholm import Fredholm as Fredholm
 from .fredholm import Volterra as Volterra
 from .grid import Axis as Axis
 from .grid import Grid as Grid
 from .heat import Heat as Heat
+from .lifetimes import Lifetimes as Lifetimes
 from .matrix import Matrix as Matrix
 from .product import Product as Product
 from .radon import Radon as Radon

@@ -71,6 +71,15 @@ class Unknown(NamedTuple):
         return value * math.log(self.high / self.low) if self.low > 0 else self.high - self.low
 
 
+class Labels(NamedTuple):
+    """What figures call the places of measurement, the data, the variable of f, and f."""
+
+    x: str = "x"
+    y: str = "data"
+    t: str = ""
+    f: str = "f"
+
+
 class Operator(ABC):
     """A linear map from a function f on a domain to values (Af)(x).
 
@@ -89,6 +98,8 @@ class Operator(ABC):
     even: ClassVar[bool] = False
     #: The letter for the variable of f in figures.
     symbol: ClassVar[str] = "t"
+    #: The names of the axes in figures, with units where the operator fixes them.
+    labels: ClassVar[Labels] = Labels()
     #: The nodes along each axis of a plane, unless the user asks for another number.
     plane_nodes: ClassVar[int] = 64
 

@@ -15,6 +15,7 @@ from riesz.operators.base import Operator, as_function, as_interval, evaluate
 from riesz.operators.cells import integrate_cells
 from riesz.operators.grid import Axis, Grid, all_pairs, gauss_rule
 from riesz.operators.product import Product
+from riesz.operators.responses import Sampled
 
 # Gauss points along each side of a cell: enough for a blur a third of a cell wide.
 CELL_POINTS = 4
@@ -31,7 +32,8 @@ class Convolution(Operator):
     ----------
     psf
         A vectorised function of the shift. On a plane it takes shifts of shape (n, 2), or their
-        two coordinates as two arguments.
+        two coordinates as two arguments. On a line it may be a measured response, as a pair
+        (shifts, values), which is interpolated by a cubic spline and is zero beyond its ends.
     domain
         (lower, upper), or one such pair for each of two coordinates.
 
@@ -41,15 +43,17 @@ class Convolution(Operator):
     array([0.1])
     """
 
-    psf: Callable[..., Array]
+    psf: Any
     domain: Any
     plane_nodes = 128
 
     def __post_init__(self) -> None:
-        as_function(self.psf, "psf")
         ends = as_finite(self.domain, "domain")
         domain = tuple(map(as_interval, ends)) if ends.shape == (2, 2) else as_interval(ends)
         object.__setattr__(self, "domain", domain)
+        if self.dim == 1 and isinstance(self.psf, tuple | list | np.ndarray):
+            object.__setattr__(self, "psf", Sampled(self.psf, "psf"))
+        as_function(self.psf, "psf")
 
     def factors(self) -> tuple[Operator, Operator] | None:
         if self.dim == 1:

@@ -11,7 +11,7 @@ from scipy.linalg import qr, solve_triangular
 
 from riesz.checks import Array, as_finite, as_positive
 from riesz.errors import InputError
-from riesz.operators.base import Interval, Operator, Unknown, as_interval
+from riesz.operators.base import Interval, Labels, Operator, Unknown, as_interval
 from riesz.operators.grid import Grid
 
 # Every response here is analytic in ln t, so that three Gauss points on a cell this wide
@@ -33,6 +33,7 @@ class Relaxation(Operator):
 
     domain: Interval
     symbol = "T"
+    labels = Labels("time", "signal", "relaxation time", "amplitude per ln T")
     #: How far `around` reaches below and above the scales that the data probe, as factors.
     margins: ClassVar[Interval] = (1.0, 3.0)
 
@@ -43,14 +44,13 @@ class Relaxation(Operator):
     def response(self, x: Array, t: Array) -> Array:
         """Return what a unit mass at t contributes at x."""
 
-    @staticmethod
-    def probed(x: Array) -> Array:
+    def probed(self, x: Array) -> Array:
         """Return the t whose response changes most near x."""
         return x
 
     @classmethod
-    def around(cls, x: Any) -> Self:
-        """Return this operator on a domain that suits measurements at x.
+    def around(cls, x: Any, **options: Any) -> Self:
+        """Return this operator, with any of its options, on a domain that suits measurements at x.
 
         Examples
         --------
@@ -60,8 +60,8 @@ class Relaxation(Operator):
         x = as_finite(x, "x")
         if not (x > 0).any():
             raise InputError("x has no positive value to take a domain from. Give the domain.")
-        scales, (below, above) = cls.probed(x[x > 0]), cls.margins
-        return cls((scales.min() / below, scales.max() * above))
+        scales, (below, above) = cls((1, 2), **options).probed(x[x > 0]), cls.margins
+        return cls((scales.min() / below, scales.max() * above), **options)
 
     @property
     def log(self) -> bool:
@@ -96,7 +96,8 @@ def _dense(lower: float, upper: float) -> Array:
     return np.geomspace(lower, upper, 30 + math.ceil(SAMPLES_PER_FOLD * math.log(upper / lower)))
 
 
-def _decay(exponent: Array) -> Array:
+def decayed(exponent: Array) -> Array:
+    """Return exp(−exponent)."""
     return np.exp(-np.minimum(exponent, LONGEST_DECAY)) - np.exp(-LONGEST_DECAY)
 
 
@@ -111,7 +112,7 @@ class Decay(Relaxation):
     """
 
     def response(self, x: Array, t: Array) -> Array:
-        return _decay(x * (1 / t))
+        return decayed(x * (1 / t))
 
 
 @dataclass(frozen=True)
@@ -125,14 +126,14 @@ class Laplace(Relaxation):
     """
 
     symbol = "Γ"
+    labels = Labels("x", "signal", "rate", "amplitude per ln Γ")
     margins = (3.0, 1.0)
 
-    @staticmethod
-    def probed(x: Array) -> Array:
+    def probed(self, x: Array) -> Array:
         return 1 / x
 
     def response(self, x: Array, t: Array) -> Array:
-        return _decay(x * t)
+        return decayed(x * t)
 
 
 @dataclass(frozen=True)
@@ -159,14 +160,14 @@ class Recovery(Relaxation):
         return {"factor": PULSE} if self.factor is None else {}
 
     def response(self, x: Array, t: Array) -> Array:
-        return 1 - (self.factor or PERFECT_PULSE) * _decay(x * (1 / t))
+        return 1 - (self.factor or PERFECT_PULSE) * decayed(x * (1 / t))
 
 
 @dataclass(frozen=True)
 class Impedance(Relaxation):
     """(Af)(x) = ∫ f(τ)/(1 + 2πi·x·τ) dln τ, at frequencies x: relaxation times of a circuit.
 
-    Fit a series resistance with `baseline="constant"`.
+    `baseline="series"` fits a resistance in series, and any inductance and capacitance.
 
     Examples
     --------
@@ -175,10 +176,11 @@ class Impedance(Relaxation):
     """
 
     symbol = "τ"
-    margins = (1.0, 1.0)
+    labels = Labels("frequency (Hz)", "Z", "relaxation time (s)", "resistance per ln τ")
+    # A diffusion tail goes on beyond the lowest frequency, and its next decade bends the data.
+    margins = (1.0, 10.0)
 
-    @staticmethod
-    def probed(x: Array) -> Array:
+    def probed(self, x: Array) -> Array:
         return 1 / (2 * np.pi * x)
 
     def response(self, x: Array, t: Array) -> Array:
