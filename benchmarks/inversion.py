@@ -6,6 +6,7 @@ from itertools import count, islice
 
 import numpy as np
 
+from benchmarks import inversion_fields as fields
 from benchmarks import inversion_instruments as real
 from benchmarks import inversion_peers as peers
 from benchmarks.harness import run_parts, table
@@ -83,17 +84,6 @@ def lines():
     table("Line spectra in counts", HEADER, found)
 
 
-def dipolar():
-    table("Dipolar traces", HEADER, compared("dipolar traces+", 18, {"DeerLab": peers.deerlab}))
-
-
-def circuits():
-    plain = {"TR-RBF": peers.tr_rbf}
-    inductive = {"TR-RBF with an inductance": partial(peers.tr_rbf, inductance=True)}
-    found = compared("arcs+", 12, plain) + compared("arcs with diffusion+", 12, plain)
-    table("Impedance", HEADER, found + compared("arcs with a lead+", 12, inductive))
-
-
 def abel():
     def suits(problem):
         return isinstance(problem.operator, Abel) and problem.x[0] == 0
@@ -106,6 +96,6 @@ def abel():
 
 
 def main(parts=()):
-    generated = [specimens, edges, lines, dipolar, circuits, abel]
+    generated = [specimens, edges, lines, fields.raw_traces, fields.circuits, abel]
     instruments = [real.instruments, real.speed, real.deerlab, real.image]
     run_parts({part.__name__: part for part in generated + instruments}, parts)

@@ -20,7 +20,9 @@ def raw_trace(seed):
     density = 0
     for _ in range(rng.integers(1, 4)):
         z = (r - rng.uniform(2.6, 5)) / rng.uniform(0.08, 0.4)
-        density += rng.uniform(0.3, 1) * np.exp(-((z * (1 + rng.uniform(-0.3, 0.3) * np.tanh(z))) ** 2) / 2)
+        density += rng.uniform(0.3, 1) * np.exp(
+            -((z * (1 + rng.uniform(-0.3, 0.3) * np.tanh(z))) ** 2) / 2
+        )
     density /= np.trapezoid(density, r)
     x = np.arange(0, rng.uniform(3, 6), 0.016)
     truth = {"depth": rng.uniform(0.15, 0.5), "background": rng.uniform(0.02, 0.2)}

@@ -116,23 +116,6 @@ def best_richardson_lucy(problem):
     return _best(problem, _richardson_lucy(problem, 2000))
 
 
-def deerlab(problem):
-    """Its own kernel and its default choice of λ. The zero time and the background are known."""
-    package, peak = peer("deerlab"), problem.y.max()
-    distances = np.linspace(*problem.operator.domain, 101)
-    kernel = package.dipolarkernel(problem.x, distances)
-    found = package.snlls(problem.y / peak, kernel, lbl=0 * distances, reg=True, uq=False)
-    return _read(problem, peak * found.lin, distances)
-
-
-def tr_rbf(problem, inductance=False):
-    package = peer("pyimpspec")
-    data = package.DataSet(problem.x[::-1], problem.y[::-1])
-    found = package.calculate_drt(data, method="tr-rbf", inductance=inductance, num_procs=1)
-    times, values = found.get_drt_data()
-    return _read(problem, values[np.argsort(times)], np.sort(times))
-
-
 def best_pyabel(problem):
     """The best of `basex`, and of `daun` with each of its penalties. x must be even, from 0."""
     package, y = peer("abel"), problem.y

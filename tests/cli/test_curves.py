@@ -1,10 +1,12 @@
 """What `riesz invert` takes from a table, and what it assumes of f."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from riesz.cli.curves import find_curve
 from riesz.files import read_table
@@ -115,3 +117,49 @@ def test_other_commands_take_the_block_with_their_columns(riesz, line):
     Path("clean.csv").write_text(runs)
     Path("both.csv").write_text(pd.DataFrame({"a": TIME, "b": NOISE}).to_csv() + "\n" + runs)
     assert riesz(f"{line} both.csv --json").data == riesz(f"{line} clean.csv --json").data
+
+
+def test_many_files_and_columns_give_one_table(riesz):
+    noise = np.random.default_rng(0).normal(0, 1e-3, (4, len(TIME)))
+    for name, times, own in [("a", (5, 10), noise[:2]), ("b", (20, 40), noise[2:])]:
+        decays = {f"T{T}": np.exp(-TIME / T) + e for T, e in zip(times, own, strict=True)}
+        pd.DataFrame({"t": TIME, **decays})[int(name == "b") :].to_csv(f"{name}.csv", index=False)
+    for files, times in [("a.csv", [5, 10]), ("a.csv b.csv", [5, 10, 20, 40])]:
+        found = riesz(f"invert {files} --all --operator decay -o f.csv --plot f.png")
+        table = pd.read_csv(io.StringIO(found.out))
+        np.testing.assert_allclose(table["peak 1 T"], times, rtol=0.03)
+        assert list(pd.read_csv("f.csv")["curve"].unique()) == list(table["curve"])
+    assert table["curve"][3] == "b.csv: T40"
+
+
+def test_several_angles_give_one_radius(riesz):
+    lag, rng = np.geomspace(1e-3, 100, 60), np.random.default_rng(0)
+    # At 90°, spheres of 50 nm in water decay at 1.717 per ms.
+    rates = 1.717 * 2 * np.sin(np.radians([[30], [60]])) ** 2
+    low, high = rng.normal([[0.9], [0.8]] * np.exp(-2 * rates * lag), 1e-3)
+    pd.DataFrame({"lag [ms]": lag, "low": low, "high": high}).to_csv("g2.csv", index=False)
+    line = "invert g2.csv --all --operator dls --set angle=60,120"
+    found = riesz(f"{line} --jointly --json").data
+    assert found["log_mean"]["estimate"] == pytest.approx(50, rel=0.02)
+    assert found["parameters"]["scale_1"]["estimate"] == pytest.approx(8 / 9, rel=0.01)
+    assert "has no setting 'viscocity'" in riesz(f"{line} --set viscocity=1").err
+
+
+def test_a_measured_response_has_its_shift_fitted(riesz):
+    t, rng = np.arange(200) * 0.1, np.random.default_rng(0)
+    pd.DataFrame({"t": t[:40], "pulse": stats.norm.pdf(t[:40], 2, 0.3)}).to_csv(
+        "p.csv", index=False
+    )
+    counts = rng.poisson(2e4 * stats.exponnorm.pdf(t, 3 / 0.3, 2.05, 0.3) + 2)
+    pd.DataFrame({"t": t, "counts": counts}).to_csv("c.csv", index=False)
+    found = riesz("invert c.csv --operator lifetimes --response p.csv --noise poisson --json").data
+    assert found["parameters"]["shift"]["estimate"] == pytest.approx(0.05, abs=0.02)
+    assert [peak["position"] for peak in found["peaks"]] == pytest.approx([3], rel=0.05)
+
+
+def test_an_unknown_of_a_formula_is_fitted(riesz):
+    x = np.linspace(0, 3, 80)
+    y = np.random.default_rng(0).normal(x**1.5 / 1.5, 1e-3)
+    pd.DataFrame({"x": x, "y": y}).to_csv("v.csv", index=False)
+    line = 'invert v.csv --operator fredholm --domain 0 1 --response "x^p" --fit p=1,2 --json'
+    assert riesz(line).data["parameters"]["p"]["estimate"] == pytest.approx(1.5, abs=0.01)

@@ -273,7 +273,8 @@ def test_results_repeat_on_any_number_of_threads_and_survive_pickling(decay):
 def test_repr_and_plot_show_the_fit(blurred):
     s = riesz.invert(BLUR, *blurred)
     assert "80 points through Convolution" in repr(s)
-    np.testing.assert_allclose(s.plot().lines[0].get_ydata(), s(s.grid.nodes))
+    t, drawn = s.plot().lines[0].get_data()
+    np.testing.assert_allclose(np.interp(s.grid.nodes, t, drawn), s(s.grid.nodes))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Finding the measured curve in a table, for `riesz invert`."""
 
 import re
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,25 @@ from riesz.phrases import count
 _FREQUENCY = re.compile(r"^freq|\b[kM]?Hz\b", re.IGNORECASE)
 
 
+class Curve(NamedTuple):
+    """A curve's values, with any standard deviations, and where in which table they stand."""
+
+    x: Array
+    y: Array
+    noise: Array | None
+    table: "files.Table"
+    lines: Array
+    x_name: str
+    y_name: str
+    description: str
+
+
+def all_curves(table: "files.Table", x: str | None) -> tuple[str, list[str]]:
+    """The column of x, and every other column of numbers."""
+    x_name = table.find(x) if x else _default_x(table, None, set(), impedance=False)
+    return x_name, [n for n in table.variables if n != x_name and table.kind(n) == "numbers"]
+
+
 def find_curve(
     table: "files.Table",
     x: str | None,
@@ -24,8 +43,8 @@ def find_curve(
     imag: str | None,
     noise: str | None,
     impedance: bool,
-) -> tuple[Any, ...]:
-    """The abscissae, the data, the mask of the table's rows that they come from, and in words."""
+) -> Curve:
+    """The curve in the named columns, or in the likeliest."""
     y_name, imag_name, noise_name = (name and table.find(name) for name in (y, imag, noise))
     x_name = table.find(x) if x else _default_x(table, y_name, {imag_name, noise_name}, impedance)
     y_name = y_name or _default_y(table, x_name, imag_name, noise_name)
@@ -55,7 +74,10 @@ def find_curve(
         say_left_out(table.lines[idle], "at 0 Hz or 0 Ω, where no impedance was measured")
     measured = f"{y_name} {sign} i ({imag_name})" if imag_name else y_name
     source = f"{measured} against {x_name}, {count(rows.sum(), 'row')}"
-    return where[rows], data[rows], rows, source
+    deviations = table.numbers(noise_name, blanks_ok=True)[rows] if noise_name else None
+    return Curve(
+        where[rows], data[rows], deviations, table, table.lines[rows], x_name, y_name, source
+    )
 
 
 def _default_x(

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from typer import Option
+from typer import Argument, Option
 
 import riesz
 from riesz import files
 from riesz.cli.app import say
-from riesz.cli.curves import find_curve
+from riesz.cli.curves import Curve, all_curves, find_curve
 from riesz.cli.messages import library_call, translate
-from riesz.cli.operators import RELAXATIONS, OperatorName, is_upside_down, make_operator
+from riesz.cli.operators import DISTRIBUTIONS, Instrument, is_upside_down
 from riesz.cli.options import (
     Column,
     Confidence,
@@ -24,36 +24,41 @@ from riesz.cli.options import (
     number_or_name,
 )
 from riesz.cli.outputs import check_outputs, draw
-from riesz.cli.reading import Reading, TableFile
-from riesz.cli.report import Report, attributes
+from riesz.cli.reading import Reading, find_columns
+from riesz.cli.recovered import Recovered, figure, of_many, of_one, tabulated
+from riesz.cli.report import Report
 from riesz.errors import InputError
 from riesz.files.names import listing
 from riesz.filters import Landweber, Tikhonov, as_filter
-from riesz.phrases import with_interval
+from riesz.runtime.progress import track
+
+# A lead and a blocking electrode are in any impedance, and dark counts in any photon counter.
+BASELINES = {"impedance": "series", "lifetimes": "constant"}
 
 
 @command
 def invert(
-    path: TableFile,
-    operator: Annotated[OperatorName, Option(metavar="NAME", help="One of those above.")],
+    paths: Annotated[
+        list[str],
+        Argument(metavar="TABLE...", help="Text tables, .xlsx files, or - for standard input."),
+    ],
+    instrument: Instrument,
     reading: Reading,
     x: Annotated[str | None, Column("--x", "-x", help="By default, the first of numbers.")] = None,
     y: Annotated[
-        str | None, Column("--y", "-y", help="The data; by default, the next that varies.")
+        list[str] | None,
+        Column("--y", "-y", help="The data; by default, the next that varies. Repeat for several."),
     ] = None,
+    every: Annotated[bool, Option("--all", help="Every other column is a curve.")] = False,
+    jointly: Annotated[
+        bool, Option("--jointly", help="The curves measure one f, each on its own scale.")
+    ] = False,
     imag: Annotated[str | None, Column(help="The imaginary part of the data.")] = None,
     noise: Annotated[
-        float | None, Option(metavar="SD", help="The standard deviation, if it is known.")
+        str | None,
+        Option(metavar="SD", help="A standard deviation, poisson or white. By default, learned."),
     ] = None,
     noise_column: Annotated[str | None, Column(help="A standard deviation for each row.")] = None,
-    domain: Annotated[
-        tuple[float, float] | None,
-        Option(metavar="LOW HIGH", help="Where f may be; by default, what the data can see."),
-    ] = None,
-    response: Annotated[
-        str | None, Option(metavar="FORMULA", help="The a or the psf above.")
-    ] = None,
-    time: Annotated[float | None, Option(metavar="T", help="The time of heat.")] = None,
     nonnegative: Annotated[
         bool | None,
         Option(
@@ -62,8 +67,8 @@ def invert(
         ),
     ] = None,
     baseline: Annotated[
-        Literal["none", "constant", "linear"] | None,
-        Option(metavar="KIND", help="none, constant or linear. Impedance has a constant."),
+        Literal["none", "constant", "linear", "series"] | None,
+        Option(metavar="KIND", help="none, constant, linear or, as for impedance, series."),
     ] = None,
     filter: Filter = "tikhonov",
     regularization: Regularization = "auto",
@@ -72,7 +77,7 @@ def invert(
     plot: Plot = None,
     seed: Seed = 0,
 ) -> Report:
-    """Recover f, with a band, from a measured curve y(x).
+    """Recover f, with a band, from a measured curve y(x), or from each of many.
 
     \b
     decay        ∫ exp(-x/T) f dlnT            abel         2∫ f r/√(r²-x²) dr
@@ -80,92 +85,131 @@ def invert(
     laplace      ∫ exp(-Γx) f dlnΓ             convolution  ∫ psf(x-t) f dt, psf in x
     dls          (∫ exp(-Γx) f dlnΓ)²          fredholm     ∫ a(x,t) f dt
     impedance    R + ∫ f/(1 + 2πixτ) dlnτ      volterra     ∫ a(x,t) f dt, up to x
+    deer         distances, from a raw trace
+    diffusion    NMR; --set duration and separation of the gradient pulses, in s
+    lifetimes    decays after the pulse in --response
+
+    \b
+    For dls in radii, --set angle (degrees) and, unless it is water at 25 °C under 632.8 nm,
+    wavelength (nm), temperature (K), viscosity (mPa s) and refractive_index.
 
     \b
     Examples:
       riesz invert decay.csv --operator decay -o t2.csv --plot t2.png
-      riesz invert cell.z --operator impedance --x Freq --y 5 --imag 6
-      riesz invert blurred.csv --operator convolution --response "exp(-x^2/0.02)"
+      riesz invert cell*.z --operator impedance --x Freq --y 5 --imag 6 > cells.csv
+      riesz invert 60.csv 90.csv --operator dls --set angle=60,90 --x-unit ms --jointly
+      riesz invert blurred.csv --operator convolution --response "exp(-x^2/w)" --fit w=0.01,0.1
     """
-    check_outputs(output, plot=plot, inputs=(path,))
+    check_outputs(output, plot=plot, inputs=(*paths, instrument.response))
     if noise and noise_column:
         raise InputError("Give --noise or --noise-column, not both.")
-    table = reading.read(path, x, y, imag, noise_column)
-    if operator == "impedance" and imag is None:
+    operator, curves = instrument.operator, {}
+    for path in dict.fromkeys(paths):
+        found = _curves(reading, path, operator == "impedance", x, y, every, imag, noise_column)
+        for curve in found:
+            parts = [path] * (len(paths) > 1) + [curve.y_name] * (len(found) > 1)
+            where = instrument.in_own_units(curve.x, curve.x_name)
+            curves[": ".join(parts)] = curve._replace(x=where)
+    if nonnegative is None:
+        nonnegative = operator in DISTRIBUTIONS and _can_constrain(filter)
+    baseline = baseline or BASELINES.get(operator, "none")  # type: ignore[assignment]
+    everywhere = np.concatenate([curve.x for curve in curves.values()])
+    made = {name: instrument.made(everywhere, i, len(curves)) for i, name in enumerate(curves)}
+    # Complex data have their phase fitted. Real ones from a receiver may have either sign.
+    if nonnegative and operator in ("decay", "recovery", "laplace") and not imag:
+        curves = {name: _upright(made[name], c, str(baseline)) for name, c in curves.items()}
+    options = {
+        "filter": filter,
+        "regularization": number_or_name(regularization),
+        "noise": noise and number_or_name(noise),
+        "nonnegative": nonnegative,
+        "baseline": None if baseline == "none" else baseline,
+        "parameters": instrument.ranges or None,
+        "squared": operator == "dls",
+        "confidence": confidence,
+        "rng": seed,
+    }
+    # The curves of a stack would share their settings, and their series terms.
+    alike = baseline != "series" and all(len(each) == 1 for each in instrument.known.values())
+    recovered = _inverted(curves, made, options, jointly=jointly, alike=alike)
+
+    symbol, first = instrument.kind[1], next(iter(curves.values()))
+    if len(recovered) == 1:
+        report = of_one(recovered[0], [c.description for c in curves.values()], symbol)
+    else:
+        report = of_many(recovered, symbol, first.table)
+    if output:
+        files.write_table(tabulated(recovered, symbol), output, like=first.table)
+        report.add("Curve", str(output))
+    draw(lambda: figure(recovered, first, instrument), plot, report)
+    return report
+
+
+def _curves(
+    reading: Reading,
+    path: str,
+    impedance: bool,
+    x: str | None,
+    y: list[str] | None,
+    every: bool,
+    imag: str | None,
+    noise: str | None,
+) -> list[Curve]:
+    table = reading.read(path, x, *y or (), imag, noise)
+    if impedance and imag is None:
         raise InputError(
             "--operator impedance needs the imaginary part. Name its column with --imag: the "
             f"columns are {listing(table.names)}."
         )
-    where, data, rows, source = find_curve(table, x, y, imag, noise_column, operator == "impedance")
-    if operator == "impedance" and np.median(data.imag) > 0:
+    x, names = all_curves(table, x) if every else (x, find_columns(table, y))
+    if len(names) > 1 and (imag or noise):
+        raise InputError("--imag and --noise-column belong to one curve. Give each its own file.")
+    curves = [find_curve(table, x, name, imag, noise, impedance) for name in names or [None]]  # type: ignore[list-item]
+    if impedance and np.median(curves[0].y.imag) > 0:
         say("warning: Im Z is mostly positive. If the column holds −Im Z, start its name with -.")
-    A, symbol = make_operator(operator, where, domain, response, time)
-    baseline = baseline or ("constant" if operator == "impedance" else "none")
-    if nonnegative is None:
-        nonnegative = operator in RELAXATIONS
+    return curves
+
+
+def _can_constrain(filter: str) -> bool:
+    with library_call():
+        able = isinstance(as_filter(filter), Tikhonov | Landweber)
+    if not able:
+        say(f"note: f may be negative, since --filter {filter} cannot keep it above zero.")
+    return able
+
+
+def _upright(operator: Any, curve: Curve, baseline: str) -> Curve:
+    if baseline == "series" or not is_upside_down(operator, curve.x, curve.y, baseline):
+        return curve
+    say("note: Changed the sign of the data, so that f ≥ 0 fits. To keep it: --signed.")
+    return curve._replace(y=-curve.y, description=f"minus {curve.description}")
+
+
+def _inverted(
+    curves: dict[str, Curve], made: dict[str, Any], options: dict, *, jointly: bool, alike: bool
+) -> list[Recovered]:
+    """All as one f; or as one stack, which is quickest, if they share x; or else each in turn."""
+    operators, each = list(made.values()), list(curves.values())
+    xs, ys = [curve.x for curve in each], [curve.y for curve in each]
+    stated = each[0].noise is not None
+    if jointly and len(each) > 1:
+        options |= {"noise": [curve.noise for curve in each]} if stated else {}
         with library_call():
-            can_constrain = isinstance(as_filter(filter), Tikhonov | Landweber)
-        if nonnegative and not can_constrain:
-            nonnegative = False
-            say(f"note: f may be negative, since --filter {filter} cannot keep it above zero.")
-    # Complex data have their phase fitted. Real ones from a receiver may have either sign.
-    phased = nonnegative and operator in ("decay", "recovery", "laplace") and not imag
-    if phased and is_upside_down(A, where, data, baseline):
-        data, source = -data, f"minus {source}"
-        say("note: Changed the sign of the data, so that f ≥ 0 fits. To keep it: --signed.")
-    with library_call(table.lines[rows]):
-        s = riesz.invert(
-            A,
-            where,
-            data,
-            filter=filter,
-            regularization=number_or_name(regularization),
-            noise=table.numbers(table.find(noise_column), blanks_ok=True)[rows]
-            if noise_column
-            else noise,
-            nonnegative=nonnegative,
-            baseline=None if baseline == "none" else baseline,
-            squared=operator == "dls",
-            confidence=confidence,
-            rng=seed,
-        )
-    report = _summary(s, source, symbol, confidence)
-    # Real instruments seldom pass every check, so a finding is a warning and not a failure.
-    message = translate(s.message, table.lines[rows])
-    report.data["message"] = message = message.replace("leave out --nonnegative", "pass --signed")
-    if s.converged:
-        report.add("Checks", message)
-    else:
-        say(f"warning: {message}")
-    if output:
-        t = s.grid.nodes
-        low, high = s.band(t)
-        files.write_table({symbol: t, "f": s(t), "low": low, "high": high}, output, like=table)
-        report.add("Curve", str(output))
-    draw(s.plot, plot, report)
-    return report
-
-
-def _summary(s: Any, source: str, symbol: str, confidence: float) -> Report:
-    low, high = s.operator.domain
-    quantities = [("Area", "integral", s.integral())]
-    if s.operator.log:
-        quantities.append(("Log mean", "log_mean", s.log_mean()))
-    found = attributes(s, "peaks", "noise", "regularization", "baseline", "phase")
-    report = Report({"domain": [low, high], **found})
-    report.add("Data", source)
-    report.add("Domain", f"{symbol} from {low:.4g} to {high:.4g}")
-    for label, key, quantity in quantities:
-        report.data[key] = attributes(quantity, "estimate", "interval")
-        report.add(label, with_interval(quantity.estimate, quantity.interval, confidence))
-    for number, peak in enumerate(s.peaks, 1):
-        report.add(f"Peak {number}", f"{symbol} = {peak.position:.4g}, area {peak.area:.5g}")
-    if s.baseline is not None:
-        report.add("Baseline", ", ".join(f"{value:.5g}" for value in np.ravel(s.baseline)))
-    if s.phase:
-        report.add("Phase", f"{np.degrees(s.phase):.1f}°")
-    if factor := getattr(s.operator, "factor", None):
-        report.data["factor"] = factor
-        report.add("Factor", f"{factor:.4g}, where a perfect inversion has 2")
-    report.add("Noise", f"{np.mean(s.noise):.3g}")
-    return report
+            s = riesz.invert(operators, xs, ys, free_scales=True, **options)
+        return [Recovered("", s, None, translate(s.message))]
+    if len(each) > 1 and alike and not stated and all(np.array_equal(x, xs[0]) for x in xs):
+        with library_call():
+            s = riesz.invert(operators[0], xs[0], np.column_stack(ys), **options)
+        return [Recovered(name, s, i, translate(s.message)) for i, name in enumerate(curves)]
+    found = []
+    with track("Inverting", None, total=len(curves), unit="curves") as bar:
+        for name, curve in curves.items():
+            own = options | {"noise": curve.noise} if stated else options
+            try:
+                with library_call(curve.lines):
+                    s = riesz.invert(made[name], curve.x, curve.y, **own)
+            except InputError as error:
+                raise InputError(f"{name}: {error}" if name else error) from None
+            found.append(Recovered(name, s, None, translate(s.message, curve.lines)))
+            bar.advance(1)
+    return found

@@ -1,57 +1,185 @@
 """The operators that `riesz invert` knows by name."""
 
+import inspect
+import os
 from collections.abc import Callable
-from typing import Any, Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from typer import Option
 
 from riesz import operators
 from riesz.checks import Array
-from riesz.cli.formula import formula
+from riesz.cli.curves import find_curve
+from riesz.cli.formula import constant, formula, parse
+from riesz.cli.reading import Reading
 from riesz.errors import InputError
+from riesz.files.names import listing, unit_in
+from riesz.phrases import count
 
 OperatorName = Literal[
-    "decay", "recovery", "laplace", "dls", "impedance",
+    "decay", "recovery", "laplace", "dls", "impedance", "deer", "diffusion", "lifetimes",
     "abel", "heat", "convolution", "fredholm", "volterra",
 ]  # fmt: skip
 
-# For the operators whose f is a distribution on a logarithmic scale: the class, and f's variable.
-RELAXATIONS = {
+# For the operators whose f is a distribution: the class, and the name of f's variable.
+DISTRIBUTIONS = {
     "decay": ("Decay", "T"),
     "recovery": ("Recovery", "T"),
     "laplace": ("Laplace", "rate"),
     "dls": ("Laplace", "rate"),
     "impedance": ("Impedance", "tau"),
+    "deer": ("Dipolar", "r"),
+    "diffusion": ("Diffusion", "D"),
+    "lifetimes": ("Lifetimes", "tau"),
 }
-# For the operators that take a formula: its variables.
-RESPONSES = {"convolution": ["x"], "fredholm": ["x", "t"], "volterra": ["x", "t"]}
+# For the operators that take a response: the variables of its formula.
+RESPONSES = {"convolution": ["x"], "fredholm": ["x", "t"], "volterra": ["x", "t"], "lifetimes": []}
+# For the operators with units of their own: the size of each unit of x, in theirs.
+UNITS = {
+    "Scattering": {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
+    "Dipolar": {"us": 1, "ns": 1e-3, "ms": 1e3, "s": 1e6},
+    "Diffusion": {"T/m": 1, "mT/m": 1e-3, "G/cm": 1e-2},
+}
 
 
-def make_operator(
-    name: str,
-    x: Array,
-    domain: tuple[float, float] | None,
-    response: str | None,
-    time: float | None,
-) -> tuple[Any, str]:
-    """Return the operator, on a domain that suits x if none is given, and its variable's name."""
-    for option, value, users in (("--response", response, RESPONSES), ("--time", time, ["heat"])):
-        if value is None and name in users:
-            raise InputError(f"--operator {name} needs {option}. See riesz invert --help.")
-        if value is not None and name not in users:
-            raise InputError(f"{option} goes only with --operator {' or '.join(users)}.")
-    if name in RELAXATIONS:
-        kind, symbol = getattr(operators, RELAXATIONS[name][0]), RELAXATIONS[name][1]
-        return kind(domain) if domain else kind.around(x), symbol
-    if name == "abel":
-        if domain and domain[0]:
-            raise InputError("The domain of abel starts at 0. Write --domain 0 RADIUS.")
-        return operators.Abel(domain[1] if domain else float(np.abs(x).max())), "r"
-    domain = domain or (float(x.min()), float(x.max()))
-    if time is not None:
-        return operators.Heat(time, domain), "t"
-    function = _broadcasting(str(response), RESPONSES[name])
-    return getattr(operators, name.title())(function, domain), "t"
+@dataclass(frozen=True)
+class Instrument:
+    """The options that say what was measured."""
+
+    operator: Annotated[OperatorName, Option(metavar="NAME", help="One of those above.")]
+    domain: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="Where f may be; by default, what the data can see."),
+    ] = None
+    response: Annotated[
+        str | None,
+        Option(metavar="FORMULA", help="The a or the psf above, or a table of a measured one."),
+    ] = None
+    time: Annotated[float | None, Option(metavar="T", help="The time of heat.")] = None
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="NAME=X", help="A known setting, or a list with one for each curve."
+        ),
+    ] = None
+    fit: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=LOW,HIGH", help="An unknown of --response, or a table's shift."),
+    ] = None
+    x_unit: Annotated[
+        str | None, Option(metavar="UNIT", help="For radii, deer and diffusion, if x does not say.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        needs = ("--response", self.response, RESPONSES), ("--time", self.time, ["heat"])
+        for option, value, users in needs:
+            if value is None and self.operator in users:
+                raise InputError(
+                    f"--operator {self.operator} needs {option}. See riesz invert --help."
+                )
+            if value is not None and self.operator not in users:
+                raise InputError(f"{option} goes only with --operator {' or '.join(users)}.")
+
+    @cached_property
+    def known(self) -> dict[str, list[float]]:
+        return _numbers(self.settings, "--set", "angle=90")
+
+    @cached_property
+    def ranges(self) -> dict[str, list[float]]:
+        return _numbers(self.fit, "--fit", "shift=-1,1")
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """The operator's class, and the name of f's variable. Light scattering may be in radii."""
+        if self.operator == "dls" and self.known:
+            return "Scattering", "R"
+        others = self.operator.title(), "r" if self.operator == "abel" else "t"
+        return DISTRIBUTIONS.get(self.operator, others)
+
+    def in_own_units(self, x: Array, column: str) -> Array:
+        """x in the operator's unit, from that of --x-unit or of the column's name."""
+        if not (units := UNITS.get(self.kind[0])):
+            return x
+        unit = (self.x_unit or unit_in(column)).replace("µ", "u").replace("μ", "u")
+        if not unit and self.operator == "deer":  # It refuses times that can only be in ns.
+            return x
+        if unit not in units:
+            raise InputError(
+                f"The unit of {column!r} is {repr(unit) if unit else 'not known'}. Pass --x-unit "
+                f"with {listing(list(units), between=' or ')}."
+            )
+        return x * units[unit]
+
+    def made(self, x: Array, curve: int, curves: int) -> Any:
+        """The operator of one curve, or a function of the unknowns. Its domain suits x."""
+        kind, known = getattr(operators, self.kind[0]), self._known_for(curve, curves)
+        if self.operator in DISTRIBUTIONS:
+            known |= {"pulse": self._measured} if self.response else {}
+            _check_settings(kind, known, self.operator)
+            return kind(self.domain, **known) if self.domain else kind.around(x, **known)
+        if known:
+            raise InputError(f"--operator {self.operator} has nothing to --set.")
+        if self.operator == "abel":
+            if self.domain and self.domain[0]:
+                raise InputError("The domain of abel starts at 0. Write --domain 0 RADIUS.")
+            return kind(self.domain[1] if self.domain else float(np.abs(x).max()))
+        domain = self.domain or (float(x.min()), float(x.max()))
+        if self.time is not None:
+            return kind(self.time, domain)
+        if self.operator == "convolution" and os.path.isfile(str(self.response)):
+            offsets, values = self._measured
+
+            def made(shift: float = 0) -> Any:
+                return kind((offsets + shift, values), domain)
+
+            return made if self.ranges else made()
+        response = _broadcasting(str(self.response), [*RESPONSES[self.operator], *self.ranges])
+
+        def of_formula(**values: float) -> Any:
+            return kind(lambda *at: response(*at, *map(values.get, self.ranges)), domain)
+
+        return of_formula if self.ranges else of_formula()
+
+    @cached_property
+    def _measured(self) -> tuple[Array, Array]:
+        curve = find_curve(Reading().read(str(self.response)), None, None, None, None, False)
+        return curve.x, curve.y
+
+    def _known_for(self, curve: int, curves: int) -> dict[str, Any]:
+        for name, values in self.known.items():
+            if len(values) not in (1, curves):
+                raise InputError(
+                    f"--set {name} has {len(values)} values for {count(curves, 'curve')}. Give "
+                    "one, or one for each, with a decimal point."
+                )
+        return {name: values[curve % len(values)] for name, values in self.known.items()}
+
+
+def _numbers(options: list[str] | None, option: str, example: str) -> dict[str, list[float]]:
+    found = {}
+    for text in options or ():
+        name, _, values = text.partition("=")
+        if not (name.strip() and values):
+            raise InputError(
+                f"{option} {text!r} needs a name and a value, as in {option} {example}."
+            )
+        found[name.strip().replace("-", "_")] = [constant(parse(v)) for v in values.split(",")]
+    return found
+
+
+def _check_settings(kind: Any, known: dict[str, Any], operator: str) -> None:
+    settings = {n: p for n, p in inspect.signature(kind).parameters.items() if n != "domain"}
+    if wrong := [name for name in known if name not in settings]:
+        others = f"It has {listing(list(settings))}." if settings else "Leave it out."
+        raise InputError(f"--operator {operator} has no setting {wrong[0]!r}. {others}")
+    for name, setting in settings.items():
+        if setting.default is setting.empty and name not in known:
+            raise InputError(
+                f"--operator {operator} needs --set {name}=…. See riesz invert --help."
+            )
 
 
 def is_upside_down(operator: Any, x: Array, y: Array, baseline: str) -> bool:
@@ -72,7 +200,7 @@ def _broadcasting(text: str, variables: list[str]) -> Callable[..., Array]:
         cause = str(error).partition(" Declare it")[0]
         raise InputError(f"--response is a formula in {' and '.join(variables)}. {cause}") from None
 
-    def function(*arguments: Array) -> Array:
+    def function(*arguments: Any) -> Array:
         points = np.stack(np.broadcast_arrays(*arguments), axis=-1)
         values = f(points.reshape(-1, len(variables)))
         if values.ndim > 1:

@@ -1,6 +1,6 @@
 """The function that `invert` recovers, and what can be read from it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -213,15 +213,27 @@ class Reconstruction:
         """What the checks found, with the remedy for each fault."""
         return report.message(self._data, self._solved, self._faults)
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes."""
-        from riesz.inversion.figure import draw
+    def plot(
+        self, ax: Any = None, *, labels: Mapping[str, str] | None = None, names: Sequence[str] = ()
+    ) -> Any:
+        """Draw f with its band, beside the data and the fit. Returns Matplotlib's axes.
+
+        `labels` renames any of the axes "x", "y", "t" and "f", or on a plane "t1" and "t2".
+        `names` are those of the curves of a stack.
+        """
+        from riesz.inversion.figure import Measured, draw
 
         data = self._data
-        x = np.concatenate([each.x for each in data.sets])
-        units = np.repeat(data.forward.units, [len(each.x) for each in data.sets])[:, None]
-        y, fitted = (data.unscaled(each) * units for each in (data.problem.y, self._fitted))
-        return draw(self, x, y, fitted, ax)
+        sets = np.repeat(np.arange(len(data.sets)), [len(each.x) for each in data.sets])
+        units = data.forward.units[sets, None]
+        measured = Measured(
+            np.concatenate([each.x for each in data.sets]),
+            *(data.unscaled(each) * units for each in (data.problem.y, self._fitted)),
+            np.transpose([np.hstack([own.deviations for own in c]) for c in self._solved.accounts]),
+            sets,
+            counts=data.stated.kind == "poisson" or self.operator.labels.y == "counts",
+        )
+        return draw(self, measured, labels or {}, names, ax)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The fit is repeatable, and far larger than the data that it comes from.

@@ -1,8 +1,10 @@
 """Brownian motion, as light scattering and NMR measure it."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
 
+import numpy as np
 from scipy.constants import Boltzmann, milli, nano, physical_constants
 from scipy.special import spherical_jn
 
@@ -14,6 +16,7 @@ from riesz.operators.relaxation import Relaxation, decayed
 PROTON = physical_constants["proton gyromag. ratio"][0]
 # Any liquid is far warmer than this many kelvin, and any laser's wavelength more nm than this.
 LEAST_KELVIN, LEAST_NM = 150, 100
+RADII = (0.1, 1e4)  # nm: from an atom, to what settles before it diffuses
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,15 @@ class Scattering(Relaxation):
                 f"Give the angle ({self.angle:g}) in degrees up to 180, the temperature "
                 f"({self.temperature:g}) in kelvin, and the wavelength ({self.wavelength:g}) in nm."
             )
+
+    @classmethod
+    def around(cls, x: Any, **options: Any) -> Self:
+        """Return it on the radii that these lags can show, and that particles can have."""
+        seen = super().around(x, **options)
+        low, high = np.clip(seen.domain, *RADII)
+        if low == high:
+            raise InputError("No particle diffuses on the scale of these lags. Give x in seconds.")
+        return replace(seen, domain=(low, high))
 
     @property
     def wavenumber(self) -> float:

@@ -52,6 +52,12 @@ class Account:
         return float(self.unit * np.sqrt(self.residuals.assumed.mean(where=~self.law.outliers)))
 
     @property
+    def deviations(self) -> Array:
+        """The standard deviation at each x that was kept, for one part of a complex y."""
+        variances = np.broadcast_to(self.law.variances, self.residuals.assumed.shape)
+        return self.unit * np.sqrt(variances.reshape(len(self.data.x), -1).mean(axis=1))
+
+    @property
     def outliers(self) -> Array:
         """The user's rows, copies included."""
         return np.flatnonzero(self._wild[self.data.families.positions])
