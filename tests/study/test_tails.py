@@ -150,6 +150,24 @@ def test_a_model_that_fails_far_out_does_not_end_the_run(vectorized, tmp_path):
     assert not calls
 
 
+@pytest.mark.parametrize("dim", [1, 3, 12])
+def test_a_model_that_fails_at_every_corner_gives_its_mean(dim):
+    def f(x):
+        return np.where(np.abs(x).max(1) > 3.9, np.nan, 100 + x.sum(1))
+
+    result = riesz.integrate(f, normal(dim), rng=0)
+    assert (result.converged, result.estimate) == (True, pytest.approx(100))
+
+
+def test_a_model_that_fails_within_its_loss_is_flagged():
+    def f(x):
+        return np.where(x[:, 1] > 3.9, np.nan, 100 + x[:, 0] + 1e4 * (x[:, 1] - 3).clip(0))
+
+    result = riesz.integrate(f, normal(2), rng=0)
+    assert (result.converged, result.status) == (False, "failed")
+    assert abs(result.estimate - 100 - 1e4 * mean_excess(3)) <= result.error
+
+
 @pytest.mark.parametrize("method", ["net", "lattice", "monte_carlo"])
 def test_the_plain_rules_add_no_points(method):
     result = riesz.integrate(lambda x: 100 + x[:, 0], normal(1), rtol=0.1, method=method, rng=0)

@@ -51,6 +51,7 @@ class Interim(NamedTuple):
     swing: Array  # how far the values reach on both sides of zero; 0 if they keep one sign
     rounding: Array  # the error that float64 leaves whatever the budget
     unseen: Unseen | None = None  # None for a plain sample, which says no more than its size
+    lost: Array | float = 0.0  # the part of the error that allows for failed runs
 
 
 class Step(NamedTuple):
@@ -78,7 +79,8 @@ class IntegrationResult:
     converged : bool
         Whether the tolerance was met or, without a tolerance, whether the interval can be trusted.
     status : str
-        "converged", "max_evals", "flat", "heavy_tailed", "zero", "rounding" or "mismatch".
+        "converged", "max_evals", "flat", "heavy_tailed", "zero", "rounding", "failed" or
+        "mismatch".
     message : str
         The status in words, with the remedy.
     n_evals : int

@@ -45,6 +45,10 @@ MESSAGES = {
         "The error{where} is down to the rounding of float64, above the tolerance. "
         "Raise rtol or atol."
     ),
+    "failed": (
+        "f fails in a tail where it is large, and the bar{where} that allows for that is "
+        "{excess:.3g} times the tolerance. Make f give a value there, or narrow the inputs."
+    ),
     "max_evals": (
         "The error{where} is {excess:.3g} times the tolerance after {n:,} evaluations. "
         "Raise max_evals, rtol or atol."
@@ -72,6 +76,7 @@ def reason_to_stop(interim: Interim, goal: Goal) -> tuple[str, Array] | None:
         "heavy_tailed": unbounded & spent,
         "zero": _lost_in_zero(interim, goal),
         "rounding": np.isfinite(error) & (error <= 4 * interim.rounding),
+        "failed": np.isfinite(error) & (error <= 2 * interim.lost),
     }
     if not spent and not (met | np.any(list(hopeless.values()), axis=0)).all():
         return None

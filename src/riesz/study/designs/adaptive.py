@@ -102,6 +102,7 @@ class AdaptiveDesign:
             estimate=picked("estimate"),
             error=np.asarray(np.min(errors, axis=0)),
             rounding=picked("rounding"),
+            lost=picked("lost"),
             method="+".join(sorted(methods)),
             flat=np.asarray(flat),
         )

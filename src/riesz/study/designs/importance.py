@@ -23,7 +23,7 @@ from riesz.study.designs.modes import Peak, Search, stage_cost
 from riesz.study.designs.proposal import COPIES, DEFENSIVE, INSURANCE, Component, Mixture, clipped
 from riesz.study.designs.provenance import quantiles
 from riesz.study.designs.residual import Residual
-from riesz.study.designs.sampling import LOST, RATE, Sampling
+from riesz.study.designs.sampling import LOST, MOST_WAITED, RATE, Sampling, extrapolated
 from riesz.study.designs.stream import chunk_size
 from riesz.study.designs.subdivision import subdivides_at_once
 from riesz.study.moments.running import RunningMoments
@@ -31,7 +31,6 @@ from riesz.study.result import Interim
 from riesz.study.stopping import next_count
 
 MOST_DIM = 128
-UNEVEN = 1 / 8  # a mass that lies in less than this share of the measure is worth following
 # Points move once so many have touched a feature. One that is half as easy to touch has then been
 # touched too, in 98% of runs.
 TOUCHED = 8
@@ -64,13 +63,16 @@ def open_importance(direct: Sampling) -> "Importance | None":
     survey, count, excess = direct.survey, direct.stream.count, direct.excess.ravel()
     error, hidden = direct.interims[-1].error.ravel(), direct.hidden.ravel()
     varies = ~direct.interims[-1].flat.ravel()
-    if direct.look.leads and ((excess > 1) & ((hidden > error) | np.isinf(error) | ~varies)).any():
+    # A slight lead may be one that the next few fits will explain.
+    ripe = goal.fixed_budget or count >= MOST_WAITED // 2 or (hidden > LOST * survey.spread).any()
+    blocked = (excess > 1) & ((hidden > error) | np.isinf(error) | ~varies)
+    if direct.look.leads and ripe and blocked.any():
         return Importance(direct)
     if not direct.settled:
         return None
     # Following the mass leaves weights of about even size, whose net does this well.
     prospect = 2 * survey.spread / count**RATE
-    uneven = varies & (survey.evenness < UNEVEN) & (error + hidden > prospect)
+    uneven = varies & survey.uneven & (error + hidden > prospect)
     cost = 2 * max(round_size(dim), stage_cost(dim))
     least = min(SURVEYED, goal.max_evals // 4) if goal.log else 0
     if goal.fixed_budget:
@@ -101,7 +103,7 @@ class Importance:
             # Its bar will be far narrower than the one beside which the surprises were negligible.
             tolerance = self.goal.tolerance(direct.interims[-1].estimate).ravel()
             direct.look.pursue(survey, np.maximum(tolerance, LOST**2 * survey.spread))
-        self._peaked = self.goal.log or bool((survey.evenness < UNEVEN).any())
+        self._peaked = self.goal.log or bool(survey.uneven.any())
         hidden = sum(looks.masses(survey, lead).sum(0) for lead in direct.look.leads)
         self._residual = Residual(direct.integrand, survey, hidden, modelled=not self._peaked)
         self._round: Round | None = None
@@ -114,7 +116,10 @@ class Importance:
         if not self._round:
             return 0.0
         error = self.interims[-1].error
-        return self.direct.turn(error, self._spent, error / (1 + room / self._round.count) ** RATE)
+        expected, direct = error / (1 + room / self._round.count) ** RATE, self.direct
+        # A surrogate's bar may well be falling faster than a net's.
+        rival = extrapolated(direct.interims, room) + direct.hidden
+        return np.where(rival < expected, np.inf, direct.turn(error, self._spent, expected))
 
     def step(self, room: int) -> None:
         """See `Scheme`."""
@@ -140,7 +145,7 @@ class Importance:
         direct, residual, survey = self.direct, self._residual, self._residual.survey
         leads = [lead for lead in direct.look.leads if looks.masses(survey, lead).any()]
         peaks = [self._of_lead(lead) for lead in leads]
-        Z, sizes = survey.scores, residual.log_sizes_from_level(survey.values)
+        Z, sizes = survey.scores, residual.log_sizes_from_level(survey.values) + survey.log_strata
         typical = np.median(sizes) if self._peaked else residual.log_sizes(residual.error[None])[0]
         if self._peaked or not peaks:
             starts = np.where(self.goal.log | (sizes > typical + 1), sizes, -np.inf)
@@ -248,9 +253,12 @@ class Importance:
             part.reshape(direct.estimate.shape)
             for part in (estimate, error, found.rounding, found.flat)
         )
-        rounding, flat = np.maximum(direct.rounding, rounding), flat & direct.flat
-        error = np.where(flat, direct.error, error + direct.rounding)
-        return Interim(current.count, estimate, error, found.method, flat, direct.swing, rounding)
+        rounding, flat = rounding + (0 if residual.log else direct.rounding), flat & direct.flat
+        lost = current.lost.reshape(error.shape) / current.count
+        error = np.where(flat, direct.error, error + rounding + lost)
+        return Interim(
+            current.count, estimate, error, found.method, flat, direct.swing, rounding, lost=lost
+        )
 
 
 class Drawn(NamedTuple):
@@ -272,6 +280,8 @@ class Round:
     ----------
     kept : list of Drawn
         Its first points.
+    lost : array
+        See `Residual.lost`.
     log_total, log_held_back, log_largest : float
         Of the weighted sizes: their sum, that of the points held back at a limit, and the largest.
     """
@@ -284,7 +294,7 @@ class Round:
         self.moments = RunningMoments(log=residual.log, weighted=True)
         self.kept: list[Drawn] = []
         self.log_total = self.log_held_back = self._log_squares = self._log_foreseen = -np.inf
-        self.log_largest = -np.inf
+        self.log_largest, self.lost = -np.inf, np.zeros(len(residual.integral))
         self._earlier_count = sum(len(part.scores) for part in earlier)
         if earlier:
             Z, log_weights, log_sizes = _joined(earlier)
@@ -324,4 +334,5 @@ class Round:
             self._log_squares = np.logaddexp(self._log_squares, logsumexp(2 * sizes))
             self.log_held_back = np.logaddexp.reduce(np.r_[self.log_held_back, held])
             self.log_largest = max(self.log_largest, sizes.max())
+            self.lost = self.lost + residual.lost(probes, log_weights)
             self.moments.add(values)

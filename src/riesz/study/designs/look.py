@@ -14,13 +14,16 @@ from riesz.measures.box import is_infinite
 from riesz.measures.scores import normal_cdf, normal_quantile
 from riesz.points.stock import stock_lattice
 from riesz.study.designs.corners import REACH, Corners
-from riesz.study.designs.integrand import Integrand, Probes
+from riesz.study.designs.integrand import RARE_SCORE, Integrand, Probes
 from riesz.study.designs.leads import DISTANCES, STEP, Lead, Pursuit
 from riesz.study.designs.survey import Survey
 from riesz.study.goal import FIRST_COUNT, Goal
 from riesz.study.result import RARE, RULE_OF_THREE
 
 BUDGET_SHARE = 1 / 4  # of the evaluations beyond the first batch, that the corners may take
+# A corner at which f fails is tried again at this share of its distance, which leaves a loss at the
+# end of an input a quarter of its way out.
+RETREAT = 1 - 3 / 4 * (1 - RARE_SCORE / REACH)
 SURPRISE = 4.0  # see `surprises`
 # A coarse line along an inexact normal finds no less than about this part of a region's mass.
 FOUND_SHARE = 1 / 4
@@ -70,7 +73,7 @@ class Look:
         self._corners: Probes | None = None
         self._swept: Probes | None = None
         self._pending = np.empty(0, bool)
-        self._has_room = integrand.dim <= MOST_FOLLOWED_DIM
+        self._can_follow = integrand.dim <= MOST_FOLLOWED_DIM
 
     @property
     def taken(self) -> bool:
@@ -90,16 +93,23 @@ class Look:
             self._pending = np.ones(len(self._corners.X), bool)
             self.complete = len(scores) == len(self._pending) and not self.integrand.failures
             room -= len(self._pending)
+            failed = np.flatnonzero(np.isnan(self._corners.values).any(1))[:room]
+            if len(failed):
+                nearer = self.integrand(scores[failed] * RETREAT)
+                self._corners = Probes(
+                    *map(np.concatenate, zip(self._corners, nearer, strict=True))
+                )
+                self._pending, room = np.ones(len(self._corners.X), bool), room - len(failed)
         if is_infinite(runs.measure) and self.integrand.dim <= len(SWEEPS) and room > 0:
             self._swept = self.integrand(self._sweep()[:room])
 
     def unexplained(self, survey: Survey) -> Array:
-        """The size of each surprise that has not been followed, times what the sample may miss."""
+        """The size of each surprise that has not been followed, times the share of one point."""
         assert self._corners
         sizes = surprises(survey, self._corners) * self._pending[:, None]
         if self.foresight:
             sizes[np.abs(self._corners.values - self.foresight(self._corners)) < sizes / 2] = 0
-        return sizes * RULE_OF_THREE / survey.count
+        return sizes / survey.count
 
     def beyond(self, survey: Survey) -> Array:
         """A bound on the mass that leads and sweep show beyond the sample's last few points."""
@@ -116,7 +126,7 @@ class Look:
     def pursue(self, survey: Survey, negligible: Array) -> None:
         """Follow the surprises that are not negligible, the greatest first, while there is room."""
         runs = self.integrand.runs
-        while self._corners and self._has_room and len(self.leads) < MOST_LEADS:
+        while self._corners and self._can_follow and len(self.leads) < MOST_LEADS:
             doubts, room = self.unexplained(survey), (self.goal.max_evals - runs.count) // 2
             with np.errstate(all="ignore"):
                 ratios = np.where(doubts > negligible, doubts / negligible, 0)
@@ -127,18 +137,20 @@ class Look:
             miss = survey.miss_like(self._corners, int(row), int(output))
             signs, size = np.sign(self._corners.scores), miss(self._corners)
             # The corners on one side of an input may be just those that hold a surprise.
-            suspects = np.flatnonzero(((signs != signs[row]).T | (size > size[row] / 2)).all(1))
+            alike = (size > size[row] / 2) | np.isnan(self._corners.values).any(1)
+            suspects = np.flatnonzero(((signs != signs[row]).T | alike).all(1))
             pursuit = Pursuit(self._corners.scores[row], size[row], miss, self.integrand, self._rng)
             found = pursuit.follow(suspects, room)
-            self._has_room = bool(found)
             if borne_out := [lead for lead in found if masses(survey, lead).any()]:
                 self.leads += borne_out
                 self._pending[row] = False
                 for lead in borne_out:
                     self._pending &= ~is_beyond(survey, lead, self._corners.scores)
-            elif found:
+            elif found and not any(np.isnan(lead.line.values).any() for lead in found):
                 # The greatest surprise lay too far out to matter, so the lesser ones do too.
                 self._pending &= ~doubts[:, output].astype(bool)
+            else:
+                self._can_follow = False
 
     def _sweep(self) -> Array:
         dim = self.integrand.dim

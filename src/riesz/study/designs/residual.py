@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import logsumexp
 
 from riesz.checks import Array
 from riesz.study.designs.integrand import Integrand, Probes
 from riesz.study.designs.survey import Survey
+from riesz.study.result import RULE_OF_THREE
 
 LARGEST_LOG = 1e150  # logarithms are cut off here, so that their differences and squares are finite
 
@@ -31,9 +33,11 @@ class Residual:
         self.integral, self.error = survey.level, survey.spread
         if modelled:
             self._background, self.integral, self.error = survey.background()
-        with np.errstate(divide="ignore"):
-            scales = survey.shift if self.log else np.log(self.error + hidden)
-        self.log_scales = np.where(scales > -np.finfo(float).max, scales, np.inf)
+        if self.log:
+            self.log_scales = np.where(survey.shift > -np.finfo(float).max, survey.shift, 0)
+        else:
+            sizes = self.error + hidden
+            self.log_scales = np.log(np.where(sizes > 0, sizes, np.inf))
 
     def values(self, probes: Probes, log_weights: Array) -> Array:
         """The residuals times these weights, or the logarithms of that. A failure adds nothing."""
@@ -42,6 +46,19 @@ class Residual:
             return probes.values + log_weights
         residuals = probes.values - self._background(probes)
         return np.where(np.isfinite(residuals), residuals, 0) * np.exp(log_weights)
+
+    def lost(self, probes: Probes, log_weights: Array) -> Array | float:
+        """What the failed runs may have added to the sum of the `values`, in size.
+
+        Each is taken to reach three times the largest residual among its nearest neighbours.
+        """
+        failed = np.isnan(probes.values).any(1)
+        if failed.all() or not failed.any():
+            return np.inf if failed.any() else 0.0
+        sizes = np.abs(self.values(probes, np.zeros(len(failed)))[~failed])
+        ranks = np.arange(min(RULE_OF_THREE, len(sizes))) + 1
+        nearest = KDTree(probes.scores[~failed]).query(probes.scores[failed], ranks)[1]
+        return 3 * (np.exp(log_weights[failed, None]) * sizes[nearest].max(1)).sum(0)
 
     def log_sizes(self, values: Array) -> Array:
         """The logarithm of the sum over the outputs of their sizes, each on its own scale."""

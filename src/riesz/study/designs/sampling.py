@@ -10,7 +10,7 @@ from riesz.study.designs.look import Look
 from riesz.study.designs.stream import Stream
 from riesz.study.designs.survey import NOISE, Survey
 from riesz.study.goal import FIRST_COUNT
-from riesz.study.result import RULE_OF_THREE, Interim, Unseen
+from riesz.study.result import Interim, Unseen
 from riesz.study.runs.recall import Recall
 from riesz.study.stopping import RATES, next_count
 
@@ -172,7 +172,7 @@ class Sampling:
             self.look.pursue(survey, np.maximum(error, tolerance - error))
         doubts = self.look.unexplained(survey).max(0)
         # The bar already allows for what the sample has met several times.
-        novel = doubts * survey.count / RULE_OF_THREE > 2 * survey.familiar
+        novel = doubts * survey.count > 2 * survey.familiar
         hidden = novel * doubts + self.look.beyond(survey)
         self.hidden = hidden.reshape(best.error.shape)
 

@@ -87,10 +87,10 @@ class Stream:
         tolerance, last = goal.tolerance if hurried else None, self.spent >= goal.max_evals
         self.interims.append(self.estimator.interim(goal.confidence, tolerance, last=last))
 
-    def sample(self) -> tuple[Array, Array, Array]:
+    def sample(self, *, stratified: bool = True) -> tuple[Array, Array, Array]:
         """The quantiles, values and logarithmic weights of the points that are kept."""
         indices, values = map(np.concatenate, zip(*self._kept, strict=True))
-        U, log_weights = self._stratified(indices)
+        U, log_weights = (self._stratified if stratified else self._quantiles)(indices)
         if self._focus:
             log_weights = log_weights - np.log(self._focus.depths[: len(U)])
         return U, values, log_weights

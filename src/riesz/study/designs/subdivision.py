@@ -73,11 +73,12 @@ def _known(direct: Sampling) -> tuple[Array, Array]:
 def _finds_second_peak(direct: Sampling, depth: float = 0.0) -> bool:
     """Climb from the summits that are too sharp to judge, and this many nats below the highest.
 
-    True if a new peak turns up. It is looked for early, on a line or in an infinite box.
+    True if a new peak turns up. It is looked for early, in an infinite box or a peaked line.
     """
     runs = direct.stream.runs
     young = runs.count <= direct.ahead + MOST_COMPARED
-    if not (young and (runs.measure.dim == 1 or is_infinite(runs.measure))):
+    peaked = runs.measure.dim == 1 and direct.survey.uneven.any()
+    if not (young and (peaked or is_infinite(runs.measure))):
         return False
     U, values = (part[-MOST_COMPARED:] for part in _known(direct))
     residual = Residual(direct.integrand, direct.survey, 0.0, modelled=False)

@@ -18,6 +18,7 @@ from riesz.study.result import RULE_OF_THREE
 from riesz.surrogates.design import Design
 
 LARGEST_EXPONENT = 600  # sums and products of such exponentials stay within float64
+UNEVEN = 1 / 8  # a mass that lies in less than this share of the measure is worth following
 STANDS_OUT = 10  # times the median distance from the level: 6.7 deviations, if f is normal
 NOISE = 64 * np.finfo(float).eps  # what rounding may leave of a constant, after a few operations
 
@@ -28,7 +29,8 @@ class Survey:
     Attributes
     ----------
     scores, values, log_weights : array
-        The weights are those of the design, and add up to 1.
+        The weights are those of the design, and add up to 1. Scores are those that `Integrand`
+        takes, so the weights of the strata, `log_strata`, count as part of every size of f.
     level : array
         The value that f has away from its peaks: the median, or the end of the range if the
         median is close to it. On an infinite box it is 0.
@@ -40,18 +42,20 @@ class Survey:
     def __init__(self, stream: Stream) -> None:
         self.log, self._estimator = stream.goal.log, stream.estimator
         self._outputs = stream.estimator.moments.outputs
-        self._U, values, log_weights = stream.sample()
+        self._U, values, log_weights = stream.sample(stratified=False)
         self.values, self.count = values.reshape(len(values), -1), stream.count
         self.log_weights = log_weights - np.logaddexp.reduce(log_weights)
+        self.log_strata = stream.strata.of_quantiles(self._U)[1] + np.zeros(len(values))
         self.shift = np.nan_to_num(stream.interims[-1].estimate.real.ravel()) if self.log else 0
-        linear, weights = self.linear(self.values), np.exp(self.log_weights)
-        level = np.sort(linear, axis=0)[len(linear) // 2]
+        linear, weights = self.linear(self.values), np.exp(self.log_weights + self.log_strata)
+        level = _median(linear, weights)
         spread = np.einsum("i,ij->j", weights, np.abs(linear - level))
         for end in (linear.min(0), linear.max(0)):
             level = np.where(np.abs(end - level) < spread / 2, end, level)
         level = 0 * level if is_infinite(stream.runs.measure) else level
         self.level, self._distances = level, self.beyond_noise(linear - level, level)
-        self.spread = np.einsum("i,ij->j", weights, self._distances)
+        self._distances *= np.exp(self.log_strata)[:, None]
+        self.spread = np.einsum("i,ij->j", np.exp(self.log_weights), self._distances)
 
     @cached_property
     def scores(self) -> Array:
@@ -59,10 +63,10 @@ class Survey:
         return normal_quantile(inside_cube(self._U))
 
     @property
-    def evenness(self) -> Array:
-        """(E|f − level|)² / E|f − level|²: about the share of the measure that holds the mass."""
+    def uneven(self) -> Array:
+        """Whether the mass has a small share of the measure: (E|f − level|)² / E|f − level|²."""
         relative = self._distances / np.where(self.spread > 0, self.spread, 1)
-        return 1 / np.einsum("i,ij->j", np.exp(self.log_weights), relative**2).clip(1)
+        return np.einsum("i,ij->j", np.exp(self.log_weights), relative**2) > 1 / UNEVEN
 
     @property
     def touched(self) -> Array:
@@ -82,7 +86,7 @@ class Survey:
 
     @cached_property
     def _typical(self) -> Array:
-        return np.median(self._distances, axis=0)
+        return _median(self._distances, np.exp(self.log_weights))
 
     def linear(self, values: Array) -> Array:
         """Values of f in the units of `level`."""
@@ -109,7 +113,8 @@ class Survey:
             found = np.abs(values - predicted)
             excursions = np.where(found < errors, np.abs(predicted - self.level), excursions)
             errors = np.fmin(found, errors)
-        return errors, excursions
+        strata = np.exp(probes.log_weights)[:, None]
+        return errors * strata, excursions * strata
 
     def miss_like(self, probes: Probes, row: int, output: int) -> Callable[[Probes], Array]:
         """How to measure, at other points, the surprise that this row holds for this output.
@@ -120,7 +125,9 @@ class Survey:
 
         def from_level(others: Probes) -> Array:
             differences = self.linear(others.values) - self.level
-            return self.beyond_noise(differences, self.level)[:, output]
+            return self.beyond_noise(differences, self.level)[:, output] * np.exp(
+                others.log_weights
+            )
 
         if from_level(probes)[row] > STANDS_OUT**2 * self._typical[output]:
             return from_level
@@ -160,3 +167,10 @@ class Survey:
                     rows[candidate.rows] = units[candidate.rows, None] * candidate.predict(design)
         parts = rows.reshape(1 + outputs.is_complex, -1, rows.shape[1])
         return (parts[0] + 1j * parts[1] if outputs.is_complex else parts[0]).T
+
+
+def _median(columns: Array, weights: Array) -> Array:
+    """The weighted median of each column. Complex values are ranked by their real parts."""
+    order = np.argsort(columns.real, axis=0)
+    middle = (np.cumsum(weights[order], axis=0) < weights.sum() / 2).sum(0, keepdims=True)
+    return np.take_along_axis(columns, np.take_along_axis(order, middle, 0), 0)[0]
