@@ -82,7 +82,6 @@ GUARDS = tuple(
         "lone_value_flag": setting(f"{STUDY}.tails.LONE", np.inf),
         "spike_flag": wrapping(f"{STUDY}.estimator.Estimator.best", _never_spiked),
         "close_fits_explain_tails": setting(f"{STUDY}.estimator.EXPLAINED", 0),
-        "noise_floor": returning(f"{STUDY}.bars.of_noise", 0.0),
     }.items()
 )
 ADAPTIVE = f"{DESIGNS}.adaptive"
@@ -90,6 +89,10 @@ METHOD = (
     *map(_without, selection.FAMILIES),
     Switch("trailing_fits_wait", setting(f"{SELECTION}.BEHIND", np.inf), _asked("tolerance")),
     Switch("part_doublings", wrapping(f"{DESIGNS}.sampling.next_count", _whole_doublings), _moves),
+    Switch(
+        "borrowed_edges", returning(f"{STUDY}.estimator.Estimator._share_edges", None), _modelled
+    ),
+    Switch("ridge_step", returning("riesz.surrogates.ridge._step", 0.0), _modelled),
     Switch("stretch", setting(f"{DESIGNS}.stretch.STRENGTH", 0), _asked("budget", "tolerance")),
     Switch("focus", returning(f"{STUDY}.estimator.Estimator.misfit", None), _modelled),
     Switch("strata", setting(f"{DESIGNS}.strata.RARE", 0), _discrete),

@@ -22,16 +22,18 @@ TAIL_MARGIN = 0.6
 
 # Integrals: any surrogate. `study/bars.py` has the formulas.
 # Multiplies the jackknife's standard error.
-SURROGATE_JACKKNIFE = 1.2
+SURROGATE_JACKKNIFE = 1.0
+# Adds to that, times the share of the values' spread that the fit leaves.
+SURROGATE_NOISE = 1.15
 # The power of 1/(1 − ξ) by which a tail of index ξ widens that.
-SURROGATE_TAIL = 1.35
+SURROGATE_TAIL = 1.5
 # Multiplies the parameters learned for each point, by which left-out residuals flatter a fit.
-SURROGATE_OPTIMISM = 1.5
+SURROGATE_OPTIMISM = 0.9
 # Multiplies 1/dim, for the share of the error that lies in the gaps beyond random points.
-SURROGATE_GAPS = 1.4
+SURROGATE_GAPS = 4.0
 # These multiply the two parts of its `Bias`.
-SURROGATE_TRUNCATION = 0.85
-SURROGATE_EDGES = 1.85
+SURROGATE_TRUNCATION = 0.8
+SURROGATE_EDGES = 0.32
 # Multiplies the spread of the estimates about their blend.
 SURROGATE_DISAGREEMENT = 2.9
 # The power of 1/bar by which an estimate is weighed. It is 2 for independent errors.

@@ -14,7 +14,7 @@ A factor that no theory gives is in `riesz.factors`, and `make calibrate` fits i
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from riesz import factors
 from riesz.checks import Array
@@ -37,6 +37,8 @@ class Evidence(NamedTuple):
     jackknife
         √Σ (uᵢeᵢ)², for the weights u of the integral and the leave-one-out residuals e. Leaving out
         point i changes a linear fit's integral by uᵢeᵢ (MacKinnon and White, 1985).
+    unexplained
+        The spread of those residuals over that of the values, both weighted, and at most 1.
     truncation, edges
         Those of its `Bias`.
     learned_share
@@ -46,16 +48,24 @@ class Evidence(NamedTuple):
     """
 
     jackknife: Array
+    unexplained: Array
     truncation: Array | float
     edges: Array | float
     learned_share: float
     gap_share: float
 
     @staticmethod
-    def of(surrogate: "Surrogate", design: "Design", *, random: bool) -> "Evidence":
-        jackknife = np.linalg.norm(surrogate.influence * surrogate.left_out_residuals, axis=-1)
-        learned_share = surrogate.learned_parameters / design.count
-        return Evidence(jackknife, *surrogate.bias, learned_share, random / design.dim)
+    def of(surrogate: "Surrogate", design: "Design", rows: Array, *, random: bool) -> "Evidence":
+        left_out, weights = surrogate.left_out_residuals, design.weights
+        spread = (rows.T - rows @ weights / design.count).T
+        misfit, spread = np.linalg.norm(weights * np.array([left_out, spread]), axis=2)
+        return Evidence(
+            np.linalg.norm(surrogate.influence * left_out, axis=1),
+            np.fmin(misfit / spread, 1),
+            *surrogate.bias,
+            learned_share=surrogate.learned_parameters / design.count,
+            gap_share=random / design.dim,
+        )
 
 
 def widening(confidence: float) -> float:
@@ -78,21 +88,24 @@ def of_independent(deviation: Array, jump: Array, tail: Tail, count: int) -> Arr
 def of_surrogate(evidence: Evidence, index: Array) -> Array:
     """The bar for the integral of a surrogate, where the values have this tail index ξ.
 
-    The sampling term is the jackknife's standard error, widened for what it cannot see:
+    The sampling term is the jackknife's standard error. That overstates the error of a close fit on
+    an even design, whose residuals cancel, and is right for noise, so its factor grows with the
+    share that the fit leaves unexplained. It is widened for three things that it cannot see:
 
     - The tail. The values beyond the last one average 1/(1 − ξ) times as much (Coles, chapter 4).
-      A series converges more slowly there too, so this also widens the truncation.
+      A series converges more slowly there too, and a singular edge is what makes a tail.
     - A kernel's p parameters were learned from the points that are left out, which flatters it by a
       share in proportion to p/n (Efron, 2004).
     - Random points leave gaps at the ends of an axis, which matter most where the axes are few.
     """
     tail = (1 - index.clip(0, DIVERGENT)) ** -factors.SURROGATE_TAIL
+    factor = factors.SURROGATE_JACKKNIFE * tail + factors.SURROGATE_NOISE * evidence.unexplained
     optimism = 1 + factors.SURROGATE_OPTIMISM * evidence.learned_share
     gaps = 1 + factors.SURROGATE_GAPS * evidence.gap_share
     return np.sqrt(
-        (factors.SURROGATE_JACKKNIFE * evidence.jackknife * tail * optimism * gaps) ** 2
-        + (factors.SURROGATE_TRUNCATION * evidence.truncation * tail) ** 2
-        + (factors.SURROGATE_EDGES * evidence.edges) ** 2
+        (factor * optimism * gaps * evidence.jackknife) ** 2
+        + (factors.SURROGATE_TRUNCATION * tail * evidence.truncation) ** 2
+        + (factors.SURROGATE_EDGES * tail**2 * evidence.edges) ** 2
     )
 
 
@@ -111,11 +124,6 @@ def blended(values: Array, bars: Array) -> Estimate:
     disagreement = np.hypot.reduce(np.sqrt(shares) * (values - value), axis=0)
     mean_bar = (shares * np.where(shares > 0, bars, 0)).sum(0)
     return Estimate(value, np.hypot(mean_bar, factors.SURROGATE_DISAGREEMENT * disagreement))
-
-
-def of_noise(standard_error: Array) -> Array:
-    """The least bar where the values are noisy. No evenness of a design cancels noise."""
-    return ndtri(0.975) * standard_error
 
 
 def of_constant(value: Array, count: int) -> Array:

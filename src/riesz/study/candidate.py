@@ -25,8 +25,8 @@ class Candidate:
     ----------
     estimate : Estimate or None
         From all the values so far, or None if it was not fitted to them.
-    explained : array
-        The spread of the weighted values over that of the residuals, after a fit.
+    evidence : Evidence
+        Of the last fit.
     count : int
         The points of the last fit.
     next_fit : int
@@ -56,13 +56,8 @@ class Candidate:
     @property
     def bar_of_fit(self) -> Array:
         """The fit's bar, times its points' share of the sequence: they show it no error."""
-        bar = bars.of_surrogate(self._evidence, self._index) + self._floor
+        bar = bars.of_surrogate(self.evidence, self._index) + self._floor
         return self.unit * bar * min(self.count / self.moments.count, 1)
-
-    @property
-    def jackknife(self) -> Array:
-        """The standard error of the fit's integral."""
-        return self.unit * self._evidence.jackknife
 
     @property
     def largest_miss(self) -> Array:
@@ -103,17 +98,18 @@ class Candidate:
         self._unit, self._shift = np.where(radius > 0, radius, 1), self.moments.shift[self.rows]
         # Zero keeps its place where it can, since a product is a product only from there.
         self._offset = np.where(np.abs(centre) > FAR_FROM_ZERO * radius, centre - 2 * radius, 0)
-        scaled = self._scaled(rows)
-        self.surrogate = surrogate = self._fitted(design, scaled)
+        self.surrogate = surrogate = self._fitted(design, self._scaled(rows))
+        self.estimate = self.remainder = None
         if surrogate:
-            self.remainder = None
-            misses = surrogate.left_out_residuals * design.weights
-            spread = (scaled.T - scaled @ design.weights / design.count).T * design.weights
-            sizes = np.linalg.norm([spread, misses], axis=2) + SOLVED
-            self._largest_miss, self.explained = np.abs(misses).max(1), sizes[0] / sizes[1]
+            self._largest_miss = np.abs(surrogate.left_out_residuals * design.weights).max(1)
             self._index, self.count = index[self.rows], design.count
             self._floor = np.where(enough, SOLVED + _unseen_atoms(surrogate, design), np.inf)
             self.update()
+
+    def borrow_edges(self, other: "Candidate") -> None:
+        """Take what another fit to the same points says that a singular edge may hide."""
+        self.evidence = self.evidence._replace(edges=other.evidence.edges)
+        self.update()
 
     def subtract(
         self, polynomials: Polynomials, coordinates: Array, rows: Array, weights: Array | None
@@ -144,8 +140,8 @@ class Candidate:
                 return None
             if not found:
                 return None
-            self._evidence = bars.Evidence.of(found, design, random=not self.moments.ordered)
-            bar = bars.of_surrogate(self._evidence, np.zeros(1))
+            self.evidence = bars.Evidence.of(found, design, rows, random=not self.moments.ordered)
+            bar = bars.of_surrogate(self.evidence, np.zeros(1))
         return found if np.isfinite([found.integral, bar]).all() else None
 
     def _scaled(self, rows: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The mean of f from a stream of runs: by the plain mean or a surrogate, whichever is surer."""
+"""The mean of f from a stream of runs: a blend of the plain mean and the surrogates."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from riesz.study.moments.running import RunningMoments
 from riesz.study.moments.weighted import WeightedMean
 from riesz.study.result import Estimate, Interim
 from riesz.study.training import Training
-from riesz.surrogates import selection
+from riesz.surrogates import kernel, selection
 from riesz.surrogates.design import Design
 
 MOST_VALUES = 2**24  # over all outputs, that are held for the surrogates: 128 MB
@@ -114,7 +114,7 @@ class Estimator:
         None unless every output that varies has a surrogate, which was fitted to all the points.
         """
         varies, factor = self.moments.radius > 0, None
-        widths, explained = np.where(varies, np.inf, 0), np.where(varies, 0, np.inf)
+        widths, unexplained = np.where(varies, np.inf, 0), 1.0 * varies
         sizes = np.full((len(varies), min(self.count, self.most_points)), np.inf)
         for candidate in self.candidates:
             if not (candidate.surrogate and candidate.estimate) or candidate.count < self.count:
@@ -124,14 +124,14 @@ class Estimator:
             surer = candidate.estimate.bar < widths[rows]
             sizes[rows][surer] = found[surer]
             widths[rows] = np.minimum(widths[rows], candidate.estimate.bar)
-            explained[rows] = np.maximum(explained[rows], candidate.explained)
+            unexplained[rows] = np.minimum(unexplained[rows], candidate.evidence.unexplained)
             factor = factor if surrogate.metric is None else surrogate.metric
         if np.isinf(widths).any() or not sizes[varies].any():
             return None
         sizes = sizes[varies & sizes.any(1)]
         squares = (sizes.T / np.hypot.reduce(sizes, axis=1)).T ** 2
         with np.errstate(all="ignore"):
-            gain = np.fmin.reduce(np.fmin(self._plain_mean().bar / widths, explained))
+            gain = np.fmin.reduce(np.fmin(self._plain_mean().bar / widths, 1 / unexplained))
         return Misfit(np.sqrt(squares.sum(0)), factor, float(gain))
 
     @serial_blas()
@@ -161,10 +161,12 @@ class Estimator:
         if sample:
             index, self._diverges = tails.judge_weighted(sample[1], sample[0].weights)
         for candidate in self.candidates:
+            # Points out of turn are worth most to a fit, so the best one takes them at the end.
             larger = last and candidate in leaders and self.count > self.moments.count
             most = selection.most_points(candidate.family, last=larger)
             if sample and count <= most and (last or count >= candidate.next_fit):
                 candidate.refit(sample[0].first(most), sample[1][:, :most], index)
+                self._share_edges()
                 if candidate.estimate and is_ample():
                     break
         best, plain, names = self.best()
@@ -181,30 +183,23 @@ class Estimator:
         fitted = [candidate for candidate in self.candidates if candidate.estimate]
         values = np.tile(plain.value, (1 + len(fitted), 1))
         widths = np.vstack([plain.bar, np.full_like(values[1:], np.inf)])
-        spiked, noise, jackknife = np.full((3, len(plain.value)), np.inf)
+        spiked = np.full(len(plain.value), np.inf)  # the least bar of a fit with a spike
         extreme = (self.weighted or moments).radius / moments.count
         for place, candidate in enumerate(fitted, start=1):
             assert candidate.surrogate
             assert candidate.estimate
             rows, (value, bar) = candidate.rows, candidate.estimate
-            explains = (
-                np.maximum(bar, candidate.largest_miss / self.count) < EXPLAINED * extreme[rows]
-            )
+            left = np.maximum(bar, candidate.largest_miss / self.count)
+            explains = left < EXPLAINED * extreme[rows]
             # A mean beyond every value is extrapolation, which only such a surrogate has earned.
             usable = explains | candidate.within_range
             values[place, rows], widths[place, rows] = value, np.where(usable, bar, np.inf)
             heavy[rows] &= ~explains
             if not candidate.remainder:
-                spiked[rows] = np.fmin(
-                    spiked[rows], np.where(candidate.surrogate.spiked, bar, np.inf)
-                )
-                noise[rows] = np.fmin(noise[rows], candidate.unit * candidate.surrogate.noise)
-                jackknife[rows] = np.fmin(jackknife[rows], candidate.jackknife)
+                own = np.where(candidate.surrogate.spiked, bar, np.inf)
+                spiked[rows] = np.minimum(spiked[rows], own)
 
         value, bar = bars.blended(values, widths)
-        # What one model takes for noise is none if another, or the net itself, gets below it.
-        noise = np.where(np.isinf(noise), 0, np.minimum(noise, jackknife))
-        bar = np.maximum(bar, np.minimum(bars.of_noise(noise), plain.bar))
         # A spike means nothing if a far surer surrogate has accounted for it.
         unbounded = heavy | (spiked < selection.BEHIND * bar)
         names = np.array(["mean", *(candidate.family.name for candidate in fitted)])
@@ -215,7 +210,7 @@ class Estimator:
     @serial_blas()
     def smoothness(self) -> float:
         """The lowest order over the outputs, each from the surrogate that predicts it best."""
-        fitted = [c for c in self.candidates if c.family.shows_smoothness]
+        fitted = [c for c in self.candidates if c.family.expands]
         fits = [(c.mean_miss.sum(), c.rows.start, c.surrogate) for c in fitted if c.surrogate]
         closest = {row: fit for _, row, fit in sorted(fits, key=lambda found: -found[0])}
         orders = [surrogate.function.smoothness() for surrogate in closest.values()]
@@ -226,6 +221,13 @@ class Estimator:
         if self.training and self.candidates and FEWEST_POINTS <= self.count <= self.most_points:
             return self.training.design(), self.moments.rows(self.training.values())
         return None
+
+    def _share_edges(self) -> None:
+        fresh = [each for each in self.candidates if each.estimate and each.count >= self.count]
+        lenders = {each.rows.start: each for each in fresh if each.family is kernel.FAMILY}
+        for candidate in fresh:
+            if not candidate.family.expands and candidate.rows.start in lenders:
+                candidate.borrow_edges(lenders[candidate.rows.start])
 
     def _plain_mean(self) -> Estimate:
         """It has not seen the points out of turn, so it is no surer than the fits that have."""

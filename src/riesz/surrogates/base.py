@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from riesz.checks import Array
 from riesz.surrogates.design import Design
 
@@ -28,10 +26,9 @@ class Bias(NamedTuple):
     Attributes
     ----------
     truncation
-        What a richer function would change, as it does in the tails of an unbounded input.
+        What a richer function would change, as in the tails of an unbounded input or at a step.
     edges
-        What a singularity may hide between a face of the box and the outermost points, or a
-        step between two points.
+        What a singularity may hide between a face of the box and the outermost points.
     """
 
     truncation: Array | float = 0.0
@@ -55,8 +52,6 @@ class Surrogate:
         L, if it has learned that f varies with the distance |Lᵀ(t − t′)|.
     learned_parameters : int
         How many were learned once from all the points, and so flatter the left-out residuals.
-    noise : float or (rows,) array
-        The standard error that noise alone gives the integral, if it can tell noise from misfit.
     """
 
     function: Function
@@ -67,7 +62,6 @@ class Surrogate:
     spiked: Array | bool = False
     metric: Array | None = None
     learned_parameters: int = 0
-    noise: Array | float = np.inf
 
     def __call__(self, design: Design) -> Array:
         return self.function(design)
@@ -90,8 +84,9 @@ class Family:
         The factor by which it must narrow the bar of the plain mean to be worth its time.
     many_rows : bool
         Whether one fit takes any number of rows. Otherwise it gets one.
-    shows_smoothness : bool
-        Whether its functions can tell the order of smoothness of f.
+    expands : bool
+        Whether its functions are expanded in polynomials, whose decay shows the smoothness of f and
+        any singular edge. The others borrow the `edges` of the series kernel.
     """
 
     name: str
@@ -100,4 +95,4 @@ class Family:
     most_dim: int
     least_gain: float = 1.3
     many_rows: bool = False
-    shows_smoothness: bool = True
+    expands: bool = True

@@ -57,11 +57,11 @@ def fit(design: Design, rows: Array, previous: Planes | None) -> Surrogate | Non
         for index, share in zip(np.split(nearest, 2), np.split(shares, 2), strict=True)
     ]
     influence = np.mean(halves, axis=0) + of_correction
-    bias = Bias(truncation=np.abs(rows @ (halves[0] - halves[1])) / 2)
+    # The correction is a plain mean, in which nothing cancels, so it errs by two standard errors.
+    of_net = rows @ (halves[0] - halves[1]) / 2
+    bias = Bias(truncation=np.hypot(of_net, 2 * np.linalg.norm(weights * left_out, axis=1)))
     planes = Planes(tree, rows, left_out @ weights)
-    # The correction is a plain mean, in which nothing cancels.
-    noise = np.linalg.norm(influence * left_out, axis=1)
-    return Surrogate(planes, rows @ influence, influence, left_out, bias, noise=noise)
+    return Surrogate(planes, rows @ influence, influence, left_out, bias)
 
 
 def _net(polynomials: Polynomials, count: int) -> Array:
@@ -92,4 +92,4 @@ def _shares(tree: Any, points: Array, skip: int = 0) -> tuple[Array, Array]:
     return np.concatenate(nearest), np.concatenate(shares)
 
 
-FAMILY = Family("local", fit, most_points=4096, most_dim=3, many_rows=True, shows_smoothness=False)
+FAMILY = Family("local", fit, most_points=4096, most_dim=3, many_rows=True, expands=False)

@@ -170,5 +170,5 @@ FAMILY = Family(
     most_dim=32,
     least_gain=2,
     many_rows=True,
-    shows_smoothness=False,
+    expands=False,
 )

@@ -74,7 +74,6 @@ class Conditioned:
             influence,
             self.left_out,
             spiked=diagnostics.is_spiked(squares, leverage, total),
-            noise=np.sqrt(squares / self.errors.weights @ influence**2),
             **more,
         )
 

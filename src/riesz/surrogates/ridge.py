@@ -93,7 +93,8 @@ def _surrogate(trial: _Trial, design: Design, y: Array) -> Surrogate:
     others.append(heights[::2] @ _law(ridge.direction, normal, len(grid) // 2)[1])
     bias = _bias(np.abs(np.subtract(others, integral)).max(), ridge.direction, design)
     if len(knots):
-        bias = bias._replace(edges=np.hypot(bias.edges, _step(along, y, grid, weights, design.dim)))
+        step = _step(along, y, grid, weights, design.dim)
+        bias = bias._replace(truncation=np.hypot(bias.truncation, step))
     # Knots crowd about a kink until a few points hold all the misfit, which is no spike.
     spiked &= len(knots) == 0
     return Surrogate(ridge, np.array([integral]), influence, left_out, bias, spiked)
@@ -103,13 +104,13 @@ def _step(along: Array, y: Array, grid: Array, weights: Array, dim: int) -> floa
     """The error from a step between neighbours, which knots can follow without any residual.
 
     A plane through it is free to move by about `dim` points either way, so its place is uniform
-    over their measure m. A step of height h then errs by hm/√12. The factor h/(range of y) fades
-    out the small differences of a smooth profile.
+    over their measure m. A step of height h then errs by up to hm/2. The factor h/(range of y)
+    fades out the small differences of a smooth profile.
     """
     order = np.argsort(along)
     below = np.pad(np.interp(along[order], grid, np.cumsum(weights)), dim, mode="edge")
     measures = below[2 * dim + 1 :] - below[: -2 * dim - 1]
-    return float((np.diff(y[order]) ** 2 * measures).max() / np.ptp(y) / np.sqrt(12))
+    return float((np.diff(y[order]) ** 2 * measures).max() / np.ptp(y) / 2)
 
 
 def _bias(change: float, direction: Array, design: Design) -> Bias:

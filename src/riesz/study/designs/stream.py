@@ -25,8 +25,8 @@ MOST_KEPT = 2**21  # numbers, that are kept for the other schemes to start from
 class Stream:
     """The points of one sequence, as the measure places them.
 
-    The first ones are stretched into the tails, and some are taken out of
-    turn. A checkpoint of the plain sequence is resumed as it began, so that all its runs count.
+    The first ones are stretched into the tails, and some are taken out of turn. A checkpoint of
+    the plain sequence is resumed as it began, so that all its runs count.
     """
 
     def __init__(self, runs: Runs, goal: Goal) -> None:
