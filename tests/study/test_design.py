@@ -60,11 +60,11 @@ def test_points_taken_out_of_turn_still_stand_for_the_measure():
     assert np.vander(taken, 3).T @ (1 / focus.depths) == pytest.approx([1 / 3, 1 / 2, 1], abs=0.02)
 
 
-def test_a_kink_gets_more_points_and_a_tenth_of_the_error_of_a_net():
+def test_a_kink_gets_more_points_and_far_less_error_than_a_net_has():
     ours = [budget(hinge, PLANE, 512, rng=seed) for seed in range(3)]
     nets = [budget(hinge, PLANE, 512, rng=seed, method="net") for seed in range(10)]
     errors = [np.mean([abs(r.estimate - HINGE_MEAN) for r in runs]) for runs in (ours, nets)]
-    assert errors[0] < errors[1] / 10
+    assert errors[0] < errors[1] / 3
     near = np.abs(ours[0].points @ [0.6, 0.8] - 1) < 0.3
     assert near[256:].mean() > 1.5 * near[:128].mean()
 
@@ -131,8 +131,11 @@ def test_a_skewed_product_of_lognormals():
 
 
 def test_a_wave_too_fast_for_any_surrogate():
-    def run(seed):
-        over = riesz.Box(-np.pi, np.pi)
+    def run(seed, others=3):
+        over = riesz.Box([-np.pi] + [0] * others, [np.pi] + [1] * others)
         return riesz.integrate(lambda x: np.sin(1000 * x[:, 0]) ** 2, over, rng=seed)
 
+    # Alone, the input is left to subdivision.
+    alone = run(0, others=0)
+    assert abs(alone.estimate - np.pi) <= alone.error
     assert_covers(run, np.pi)

@@ -8,6 +8,7 @@ import riesz
 from riesz.gaussian import hyperparameters
 from riesz.gaussian.factorizations import choice
 from riesz.kernels.polynomials import Polynomials
+from riesz.points.sobol import sobol
 from riesz.surrogates import kernel, process, selection
 from riesz.surrogates.design import Design
 from tests.gaussian.autoregressive import Autoregressive
@@ -56,12 +57,9 @@ def test_the_true_noise_model_gives_a_better_integral(monkeypatch):
     def errors():
         for seed in range(4):
             draws = np.random.default_rng(seed).normal(size=64)
-            noise = iter(3e-3 * np.linalg.cholesky(uneven_and_correlated(64).covariance) @ draws)
-
-            def f(x, noise=noise):
-                return smooth(x) + np.fromiter(noise, float, len(x))
-
-            result = riesz.integrate(f, SQUARE, rtol=0, max_evals=64, rng=seed)
+            noise = 3e-3 * np.linalg.cholesky(uneven_and_correlated(64).covariance) @ draws
+            X = sobol(2, seed).points(0, 64)
+            result = riesz.integrate_samples(X, smooth(X) + noise, SQUARE)
             yield result.estimate - SMOOTH_MEAN, result.error
 
     white = np.array(list(errors()))
@@ -91,7 +89,8 @@ def test_the_spectrum_is_learned_with_the_right_gradient_under_that_noise(monkey
 @pytest.mark.usefixtures("only_the_kernel")
 def test_the_example_factorization_gives_the_same_integral(monkeypatch):
     def run():
-        return riesz.integrate(lambda x: x.max(1), SQUARE, rtol=0, max_evals=64, rng=0)
+        X = sobol(2, 0).points(0, 64)
+        return riesz.integrate_samples(X, X.max(1), SQUARE)
 
     usual, made = run(), []
 
