@@ -74,6 +74,7 @@ class Estimator:
         if moments.outputs != layout:
             able = selection.families_for(self.polynomials.dim, moments.outputs.count)
             self.candidates = [Candidate(*each, moments) for each in able] if has_room else []
+            self._diverges = None
         frozen = [candidate for candidate in self.candidates if candidate.remainder]
         if frozen or (self.candidates and has_room):
             coordinates = self.polynomials.coordinates(X, U)
@@ -157,9 +158,9 @@ class Estimator:
             if candidate.remainder:
                 candidate.update()
         count, sample = self.count, self._sample()
-        self._diverges = None
+        before, self._diverges = False if self._diverges is None else self._diverges, None
         if sample:
-            index, self._diverges = tails.judge_weighted(sample[1], sample[0].weights)
+            index, self._diverges = tails.judge_weighted(sample[1], sample[0].weights, before)
         for candidate in self.candidates:
             # Points out of turn are worth most to a fit, so the best one takes them at the end.
             larger = last and candidate in leaders and self.count > self.moments.count

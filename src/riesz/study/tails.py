@@ -9,9 +9,9 @@ from riesz.checks import Array
 
 HEAVY = 0.75  # the tail index from which a mean converges too slowly for any bar to hold
 # The same for `weighted_index`, whose estimate has no margin and comes from deeper in the tail.
-DIVERGENT = 0.85
+DIVERGENT, STILL_DIVERGENT = 0.85, 2 / 3
 MOST_USED = 64  # extremes: enough to tell a tail index of 1 from HEAVY
-FARTHEST, LEVELLED = 8, 0.6  # the tail levels off if so few extremes show an index below this
+FARTHEST = 16  # extremes: the tail levels off if so many show a finite variance
 KEPT = MOST_USED + 1  # at each end
 FOLD = 256  # columns into which a long batch is folded
 LONE = 10  # a deviation this many times the ninth largest belongs to an unexplored feature
@@ -85,14 +85,16 @@ def estimate(deviations: Array, count: int) -> Tail:
     return Tail(sizes[:, 0], (sizes[:, 0] - 1.5 * nearer).clip(0), np.where(unseen, np.inf, index))
 
 
-def judge_weighted(rows: Array, weights: Array) -> tuple[Array, Array]:
+def judge_weighted(rows: Array, weights: Array, before: Array | bool) -> tuple[Array, Array]:
     """The tail index of weighted values, and whether their mean may not exist.
 
-    A power law is as heavy at every depth. A loss beyond a limit, or a peak, levels off.
+    A power law is as heavy at every depth. A loss beyond a limit, or a peak, levels off. The
+    estimate is noisy and a run may stop at any count, so what was heavy `before` is slow to clear.
     """
     rows, weights = rows[:, weights > 0], weights[weights > 0]
     index = weighted_index(rows, weights)
-    return index, (index > DIVERGENT) & (weighted_index(rows, weights, FARTHEST) > LEVELLED)
+    heavy = index > np.where(before, STILL_DIVERGENT, DIVERGENT)
+    return index, heavy & (weighted_index(rows, weights, FARTHEST) > 1 / 2)
 
 
 def weighted_index(rows: Array, weights: Array, most: int = MOST_USED) -> Array:
