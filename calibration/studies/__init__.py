@@ -28,5 +28,5 @@ JOB = Job(
     ),
     switches=SWITCHES,
     factors=FACTORS,
-    seeds={"report": 8, "calibrate": 4, "ablate": 2},
+    seeds={"report": 8, "calibrate": 3, "ablate": 2},
 )

@@ -38,7 +38,7 @@ def take_apart(value: Any) -> tuple[str, dict[str, Any]] | None:
     for name, (kind, fields) in MEASURES.items():
         if type(value) is kind:
             return name, {field: getattr(value, own) for field, own in fields.items()}
-    family = getattr(value, "dist", None)
+    family: Any = getattr(value, "dist", None)
     if hasattr(family, "xk"):
         shift = (*value.args, value.kwds.get("loc", 0))[0]
         return "listed_law", {"values": family.xk, "masses": family.pk, "shift": shift}

@@ -19,7 +19,7 @@ ALLOWED_FOR = "The interval allows for what they might have given."
 
 def among(values: Array) -> Array:
     """Which of these values, of shape (n, ...), are those of failed runs."""
-    return ~np.isfinite(values).reshape(len(values), -1).all(1)
+    return np.asarray(~np.isfinite(values).reshape(len(values), -1).all(1))
 
 
 def allowed_for(

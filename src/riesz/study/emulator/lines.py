@@ -6,6 +6,7 @@ suits a net. It is exact only if no line crosses twice, so one random point t on
 1[f > level] − 1[t > t̂], which makes the estimate unbiased for any function.
 """
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -37,22 +38,15 @@ def refined(
     masses = nets.by_replicate((values > level) * net.weights)
     if len(target.weights) < nets.REPLICATES:
         return masses
-    lines = _on_lines(function, target, level, PILOT_LINES, rng)
-    per_line = SECANT_STEPS + 2
-    # The points that each would take, if its error fell no faster than Monte Carlo's.
-    costs = [
-        count
-        * min(nets.half_width(found) / max(enough, np.finfo(float).tiny ** 0.25), MOST_POINTS) ** 2
-        for found, count in ((lines, per_line * PILOT_LINES), (masses, len(values)))
-    ]
-    by_lines = nets.half_width(lines) ** 2 * per_line * PILOT_LINES < nets.half_width(
-        masses
-    ) ** 2 * len(values)
-    if by_lines:
-        count = 1 << int(min(costs[0], MOST_POINTS) / per_line).bit_length() >> 1
+    lines, per_line = _on_lines(function, target, level, PILOT_LINES, rng), SECANT_STEPS + 2
+    # Each one's variance times its points: a constant, if its error falls as Monte Carlo's does.
+    of_lines = float(nets.half_width(lines)) ** 2 * per_line * PILOT_LINES
+    of_net = float(nets.half_width(masses)) ** 2 * len(values)
+    points = min(min(of_lines, of_net) / max(float(enough) ** 2, sys.float_info.min), MOST_POINTS)
+    if of_lines < of_net:
+        count = 1 << int(points / per_line).bit_length() >> 1
         return _on_lines(function, target, level, count, rng) if count > PILOT_LINES else lines
-    count = 1 << int(np.clip(costs[1], 2 * len(values), MOST_POINTS) - 1).bit_length()
-    U, weights = nets.focused(target, count, rng)
+    U, weights = nets.focused(target, 1 << int(max(points, 2 * len(values)) - 1).bit_length(), rng)
     return nets.by_replicate((function(U) > level) * weights)
 
 

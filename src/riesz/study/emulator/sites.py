@@ -37,8 +37,10 @@ class Sites:
         self._designs: dict[str, Design] = {}
 
     @classmethod
-    def of_points(cls, space: Space, X: Array, *more: bool | Array) -> "Sites":
-        return cls(space, lambda: X, space.at_points(X).coordinates, *more)
+    def of_points(
+        cls, space: Space, X: Array, ordered: bool = False, weights: Array | None = None
+    ) -> "Sites":
+        return cls(space, lambda: X, space.at_points(X).coordinates, ordered, weights)
 
     @classmethod
     def of_quantiles(cls, space: Space, U: Array) -> "Sites":

@@ -92,7 +92,7 @@ def level_of(
         shift = shrunk(shift, second / unit, standard_error / unit) * emulator.is_checked
 
         rivals = _rivals(analysis, output, net, np.abs(values - at))
-        spread = nets.half_width(nets.by_replicate((values > at) * net.weights))
+        spread = float(nets.half_width(nets.by_replicate((values > at) * net.weights)))
         steps = law.level(beyond - spread) - at, at - law.level(beyond + spread)
         integration = max(steps) if 0 < beyond < 1 else 0.0
         # Where the law has atoms or gaps, λ does not say how far a change of mass moves the level.
