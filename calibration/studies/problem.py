@@ -58,8 +58,9 @@ class Problem:
             ends = predicted - margin, predicted + margin
             found["prediction"] = Answer(truth, predicted, *ends, scale)
             if self.model.finite_variance:
-                indices = study.sobol()
                 found["deviation"] = judged("deviation", study.std(), scale)
+            if self.model.finite_variance and len(self.model.inputs) > 1:
+                indices = study.sobol()
                 found["first"] = judged("first", indices.first, 1.0)
                 found["total"] = judged("total", indices.total, 1.0)
             return found

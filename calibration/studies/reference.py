@@ -90,9 +90,10 @@ def _computed(model: Integrand):
         found = moments.Moments(exact, 1, np.random.default_rng(0))
         involved, variances = found.expansion.degrees.T > 0, found.variances
         masks = involved & (involved.sum(0) == 1), involved
-        for name, mask, rest in zip(("first", "total"), masks, found.frozen, strict=True):
+        *rests, missed = found.frozen
+        for name, mask, rest in zip(("first", "total"), masks, rests, strict=True):
             shares = ((found.part(mask) + rest) / variances[:, None])[..., 0]
-            yield name, (shares.mean(0), nets.half_width(shares))
+            yield name, (shares.mean(0), nets.half_width(shares) + missed / variances.mean())
     deviation = np.sqrt(variances.mean())
     doubt = nets.half_width(variances[:, 0]) / (2 * deviation)
     yield "deviation", (model.scale * deviation, model.scale * doubt)

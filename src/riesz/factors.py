@@ -41,15 +41,21 @@ SURROGATE_PRECEDENCE = 3.0
 
 # Studies. `study/questions/errors.py` has the formula of each term.
 # Multiplies the first-order effect of the left-out residuals.
-STUDY_LEFT_OUT = 1.0
+STUDY_LEFT_OUT = 0.9
 # Multiplies the effect of the surrogates' disagreement.
-STUDY_RIVALS = 1.0
+STUDY_RIVALS = 1.5
 # Multiplies the second-order effect of what the surrogate does not explain.
 STUDY_UNEXPLAINED = 0.5
+# Multiplies the three together, for a standard deviation.
+STUDY_DEVIATION = 1.3
+# The same, for a quantile or the limit of a probability.
+STUDY_LEVEL = 0.6
+# Widens those two by this share where the runs are not of the study's own design.
+STUDY_GAPS = 1.5
 # Multiplies that unexplained variance, where it may belong to any input.
-STUDY_UNSHARED = 1.5
+STUDY_UNSHARED = 1.3
 # Multiplies the size of the surrogates' disagreement at a point, in a prediction.
-STUDY_PREDICTION = 1.3
+STUDY_PREDICTION = 1.0
 
 # Integrals: a sparse grid. `study/designs/gridding.py` has the formula of each term.
 # Multiplies the share of the residuals that the forecasts put in the integral.

@@ -137,6 +137,11 @@ class Analysis:
                 weights[group] *= weights[group].sum() / (weights[group] ** 2).sum()
         return weights / weights.sum()
 
+    @property
+    def added_share(self) -> float:
+        """The weight of the runs that are not of the design."""
+        return float(self.weights[self.table.places < 0].sum())
+
     @cached_property
     def plain(self) -> Sample | None:
         """The runs whose weights are exact, so that they speak without a surrogate, if any do."""

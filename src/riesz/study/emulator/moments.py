@@ -108,11 +108,12 @@ class Moments:
 
     @cached_property
     @serial_blas()
-    def frozen(self) -> tuple[Array, Array]:
+    def frozen(self) -> tuple[Array, Array, Array]:
         """The first-order and total variances of r for each axis: (replicates, axes, outputs).
 
         These are the estimators of Saltelli and of Jansen (Saltelli and others, 2010). Their errors
-        are about Var r/√N, and N makes that negligible if it can.
+        are about Var r/√N, and N makes that negligible if it can. Their points are not stretched,
+        so the third array is the variance of r that they may have missed in the tails.
         """
         dim, unit = self.emulator.space.latent.dim, np.finfo(float).tiny
         tolerance = np.abs(self._loadings) ** 2 @ self._tolerance
@@ -125,7 +126,8 @@ class Moments:
             change = self._remainder(np.where(np.arange(dim) == axis, B, A)) - at_a
             first.append(nets.by_replicate(at_b * change) / len(A))
             total.append(nets.by_replicate(change**2 / 2) / len(A))
-        return np.stack(first, axis=1), np.stack(total, axis=1)
+        missed = (self.remainders.mean(0) - np.hstack([at_a, at_b]).var(1)).clip(0)
+        return np.stack(first, axis=1), np.stack(total, axis=1), missed
 
     def _remainder(self, U: Array) -> Array:
         designs = (self.emulator.space.in_cube(U[part]) for part in slices(len(U), CHUNK))

@@ -40,8 +40,9 @@ def balancing(X: Array, space: Space) -> Array:
 def unexplored(X: Array, space: Space) -> Array:
     """For each input, the probability beyond its runs, if that is more than chance would leave.
 
-    With n draws, the probability beyond one end exceeds g with a chance of at most exp(−ng).
+    With n draws, the probability beyond one end exceeds g with a chance of at most exp(−ng). An
+    input that never varied, as a rare fault may not, is unexplored however likely that was.
     """
     beyond = np.array([space.reference < X.min(0), space.reference > X.max(0)]).mean(1)
     by_chance = np.log(beyond.size / provenance.FALSE_ALARM) / len(np.unique(X, axis=0))
-    return (beyond * (beyond > by_chance)).sum(0)
+    return (beyond * ((beyond > by_chance) | (np.ptp(X, axis=0) == 0))).sum(0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.study import bars, tails
 from riesz.study.analysis import Analysis
@@ -48,7 +49,7 @@ class Deviation(Question):
 
     def estimate(self, analysis: Analysis) -> Interval:
         moments, (value, terms, _, seen) = analysis.moments, variance(analysis)
-        relative = terms.half_width(analysis.confidence) / value.clip(TINY)
+        relative = terms.half_width(analysis.confidence, factors.STUDY_DEVIATION) / value.clip(TINY)
         found = _lopsided(value, relative, seen, analysis.emulator.method)
         if analysis.plain:
             plain = analysis.cached("plain variance", lambda: _plain(analysis))
@@ -100,7 +101,8 @@ def variance(analysis: Analysis) -> Variance:
         # Noise is the same in a residual whether or not its run is left out, and is no doubt.
         doubtful = (unexplained - residuals**2 @ weights).clip(0)
         integration = nets.half_width(moments.variances) + len(weights) * np.spacing(value)
-        terms = Terms(standard_error, np.linalg.norm(rivals, axis=0), doubtful, integration)
+        rivals = np.linalg.norm(rivals, axis=0)
+        terms = Terms(standard_error, rivals, doubtful, integration, analysis.added_share)
 
         beyond = moments.net.weights @ (
             spread**2 - spread.clip(centred.min(1), centred.max(1)) ** 2

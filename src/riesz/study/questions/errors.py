@@ -11,6 +11,7 @@ function (Hampel, 1974). An interval is the root sum of squares of these terms:
 The first three have a factor in `riesz.factors`.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -26,20 +27,27 @@ TINY = np.finfo(float).tiny
 
 
 class Terms(NamedTuple):
-    """Those terms, before their factors."""
+    """Those terms, before their factors.
+
+    For a question about the tails, `added` is the weight of the runs that came from other designs.
+    They need not reach into the tails as a study's own do, so their residuals say less.
+    """
 
     left_out: Array
     rivals: Array
     unexplained: Array
     integration: Array
+    added: float = 0.0
 
-    def half_width(self, confidence: float) -> Array:
-        return bars.widening(confidence) * np.sqrt(
-            (factors.STUDY_LEFT_OUT * self.left_out) ** 2
-            + (factors.STUDY_RIVALS * self.rivals) ** 2
-            + (factors.STUDY_UNEXPLAINED * self.unexplained) ** 2
-            + self.integration**2
+    def half_width(self, confidence: float, factor: float = 1.0) -> Array:
+        """`factor` is the question's own, on the surrogate's part."""
+        parts = (
+            factors.STUDY_LEFT_OUT * self.left_out,
+            factors.STUDY_RIVALS * self.rivals,
+            factors.STUDY_UNEXPLAINED * self.unexplained,
         )
+        surrogate = factor * (1 + factors.STUDY_GAPS * self.added) * reduce(np.hypot, parts)
+        return bars.widening(confidence) * np.hypot(surrogate, self.integration)
 
 
 def shrunk(correction: Array, size: Array, standard_error: Array) -> Array:

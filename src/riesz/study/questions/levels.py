@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
@@ -102,11 +103,13 @@ def level_of(
             evaluate = partial(_values, emulator, output, sign)
             masses = refined(evaluate, net, values, at, spread * enough / integration, rng)
             if 0 < (finer := nets.half_width(masses)) < spread:
-                # The net's own errors leave λ uncertain too.
                 step = scale * np.log(masses.mean() / beyond)
-                integration = np.hypot(scale * finer, step * spread / BAND) / beyond
+                # The net's own step to that mass is noisier, but needs no smooth law.
+                check = law.level(beyond**2 / masses.mean()) - law.level(beyond)
+                integration = np.hypot(scale * finer / beyond, step - check)
                 shift += step
-        terms = Terms(standard_error, rivals, second, integration + 2 * np.spacing(abs(at)))
+        integration += 2 * np.spacing(abs(at))
+        terms = Terms(standard_error, rivals, second, integration, analysis.added_share)
         return Level(law, at, beyond, float(shift), terms)
 
     return analysis.cached(("level", output, sign, repr(mass), repr(value)), computed)
@@ -114,8 +117,7 @@ def level_of(
 
 def half_width(level: Level, confidence: float) -> float:
     """How far off the emulator may be at the level."""
-    unit = max(*level.terms, TINY)
-    return float(unit * Terms(*(np.array(level.terms) / unit)).half_width(confidence))
+    return float(level.terms.half_width(confidence, factors.STUDY_LEVEL))
 
 
 def of_runs(analysis: Analysis, output: int, sign: int, level: float) -> tuple[Tally, float]:

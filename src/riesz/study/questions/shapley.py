@@ -56,11 +56,11 @@ def _independent(analysis: Analysis) -> shares.Shares:
     An input's part of the remainder's interactions lies between 1/d and 1/2 of those that it is in.
     """
     moments = analysis.moments
-    involved, (first, total) = moments.expansion.degrees.T > 0, moments.frozen
+    involved, (first, total, missed) = moments.expansion.degrees.T > 0, moments.frozen
     joint = total - first
     whole = (moments.remainders - first.sum(1)).mean(0) / joint.mean(0).sum(0).clip(TINY)
     part = whole.clip(1 / max(len(involved), 2), 1 / 2)
-    slack = joint.mean(0).clip(0) * (1 / 2 - part)
+    slack = joint.mean(0).clip(0) * (1 / 2 - part) + missed
     return shares.of_terms(
         analysis,
         involved / involved.sum(0).clip(1),

@@ -35,6 +35,9 @@ class Sobol(Question):
             np.vstack([part, np.zeros_like(part[:1])])[rows]
             for part in (*found[:3], found.failures + 0 * found.value)
         )
+        if dim == 1:
+            value[:2] = low[:2] = np.where(analysis.flat, 0, 1)
+            high[:2] = 1
         # An input's own share is part of its total.
         first, total = slice(dim), slice(dim, 2 * dim)
         value[total] = np.maximum(value[total], value[first])
@@ -65,12 +68,12 @@ def _shares(analysis: Analysis) -> shares.Shares:
     rows = np.vstack(
         [involved & (order == 1), involved, involved[left] & involved[right] & (order == 2)]
     )
-    first, total = moments.frozen
+    first, total, missed = moments.frozen
     # A pair has at most the interactions of either input. The middle of that is taken.
     joint = (total - first).mean(0).clip(0)
     half = np.minimum(joint[left], joint[right]) / 2
     remainders = np.concatenate([first, total, np.broadcast_to(half, (len(first), *half.shape))], 1)
-    slack = np.vstack([0 * joint, 0 * joint, half])
+    slack = np.vstack([0 * joint, 0 * joint, half]) + missed
     # The effect of one input is learned from all n runs, so what is unexplained is mostly joint.
     alone, dim = len(analysis.sample.points) ** -0.5, len(involved)
     reach = np.repeat([alone, 1, max(alone, 2 / dim)], [dim, dim, len(left)])[:, None]
