@@ -43,13 +43,13 @@ SURROGATE_PRECEDENCE = 3.0
 # Multiplies the first-order effect of the left-out residuals.
 STUDY_LEFT_OUT = 0.9
 # Multiplies the effect of the surrogates' disagreement.
-STUDY_RIVALS = 1.5
+STUDY_RIVALS = 1.3
 # Multiplies the second-order effect of what the surrogate does not explain.
 STUDY_UNEXPLAINED = 0.5
 # Multiplies the three together, for a standard deviation.
-STUDY_DEVIATION = 1.3
+STUDY_DEVIATION = 1.5
 # The same, for a quantile or the limit of a probability.
-STUDY_LEVEL = 0.6
+STUDY_LEVEL = 0.65
 # Widens those two by this share where the runs are not of the study's own design.
 STUDY_GAPS = 1.5
 # Multiplies that unexplained variance, where it may belong to any input.
