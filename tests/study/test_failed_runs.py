@@ -102,3 +102,11 @@ def test_failures_at_random_are_given_no_place():
     rng = np.random.default_rng(0)
     notes = [described(rng.random((200, 3)), rng.random(200) < 0.1, "abc") for _ in range(100)]
     assert sum("lie where" in note for note in notes) <= 3
+
+
+def test_a_failure_at_a_point_that_a_question_chose_is_allowed_for():
+    study = riesz.Study(whole, INPUTS, rng=0).run(32)
+    before = study.std().error
+    study.model = lambda x: np.full(len(x), np.nan)
+    study.experiment.evaluate(np.array([[1.0, 0.5]]))
+    assert study.std().error > 100 * before

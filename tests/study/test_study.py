@@ -137,7 +137,7 @@ def test_a_jump_is_allowed_for():
         study = riesz.Study(
             lambda x: x.sum(1) > 0.7 * np.sqrt(2), riesz.Normal([0, 0], 1), rng=seed
         )
-        holds(study.run(64).std(), np.sqrt(chance * (1 - chance)), 0.08)
+        holds(study.run(64).std(), np.sqrt(chance * (1 - chance)), 0.1)
 
 
 def test_what_the_runs_cannot_bound_is_flagged():

@@ -196,16 +196,16 @@ class Analysis:
     @cached_property
     def unknown(self) -> Unknown | None:
         failed, X = self.table.failed, self.table.points
-        unexplored = float(1 - np.prod(1 - self.unexplored))
-        share = self.weights[failed].sum() + unexplored
+        reference, axes = self.space.reference, self.unexplored > 0
+        outside = ((reference < X.min(0)) | (reference > X.max(0)))[:, axes].any(1)
+        # A failed run without a weight stands for the points to which it is the nearest run.
+        if (weightless := failed & (self.weights == 0)).any():
+            outside |= weightless[weighting.nearest(X, self.space)]
+        share = self.weights[failed].sum() + outside.mean()
         if not share:
             return None
-        at_most = failures.share_at_most(failed, self.weights, self.confidence) + unexplored
-        reference = self.space.reference[:, self.unexplored > 0]
-        ends = X[:, self.unexplored > 0]
-        outside = ((reference < ends.min(0)) | (reference > ends.max(0))).any(1)
-        points = np.vstack([X[failed & (self.weights > 0)], self.space.reference[outside]])
-        points = points[:MOST_RUNS]
+        at_most = failures.share_at_most(failed, self.weights, self.confidence) + outside.mean()
+        points = np.vstack([X[failed & ~weightless], reference[outside]])[:MOST_RUNS]
         guesses, margin = self.emulator(points), self.margin(points)
         seen = self.sample.rows
         low = np.minimum(seen.min(1), (guesses - margin).min(1).clip(self.emulator.limits[0]))

@@ -110,8 +110,9 @@ def from_draws(
     # Beyond the head of its own design, `integrate` chose the rows, so only surrogates use them.
     own = np.arange(len(X)) < (len(X) if head is None else len(head))
     # Failed runs have shown where the rows lie. From here on they only widen the bar.
-    every = X[own], measure.weigh(X, np.nan_to_num(y, posinf=0, neginf=0))[own], failed[own]
-    weights = np.ones(len(y)) if log_weights is None else np.exp(log_weights)
+    every = X, measure.weigh(X, np.nan_to_num(y, posinf=0, neginf=0)), failed
+    weights = np.zeros(len(y))
+    weights[own] = 1 if log_weights is None else np.exp(log_weights)
     log_weights = None if log_weights is None else log_weights[~failed[own]]
     X, y, U, count = (
         X[~failed],

@@ -50,7 +50,7 @@ def load(path: PathLike) -> tuple[Experiment, dict[str, Any], Any]:
     experiment.table = _table(fields, experiment)
     if cheap := fields.get("cheap"):
         experiment.add_coarse(None, cheap["cost"]).table = _table(cheap, experiment)
-    return experiment, fields["notes"], fields["outputs"]
+    return experiment, fields["notes"], fields.get("outputs")
 
 
 def _of_table(table: RunTable) -> dict[str, Any]:

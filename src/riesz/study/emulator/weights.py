@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial import KDTree
 from scipy.special import logsumexp, softmax
 
 from riesz.checks import Array
@@ -35,6 +36,12 @@ def balancing(X: Array, space: Space) -> Array:
         return value, moments @ softmax(logs) + slopes / len(X)
 
     return softmax(minimize(dual, np.zeros(len(moments)), jac=True, method="L-BFGS-B").x @ moments)
+
+
+def nearest(X: Array, space: Space) -> Array:
+    """For each of the space's reference points, the number of the nearest of these runs."""
+    runs, reference = (space.at_points(rows).coordinates.T for rows in (X, space.reference))
+    return KDTree(runs).query(reference)[1]
 
 
 def unexplored(X: Array, space: Space) -> Array:

@@ -12,7 +12,7 @@ from riesz.study.experiment import Experiment
 from riesz.study.failures import ALLOWED_FOR
 from riesz.study.goal import FIRST_COUNT, Goal
 from riesz.study.result import Interim
-from riesz.study.stopping import next_count, reason_to_stop
+from riesz.study.stopping import TRUSTED, next_count, reason_to_stop
 
 # A batch has a multiple of this many points. It cannot follow the number of workers, since the
 # result must not.
@@ -143,10 +143,7 @@ class Question(ABC):
         spent = len(analysis.table) >= goal.max_evals
         if analysis.unexplored.any():
             return "mismatch" if spent else None
-        if ending := reason_to_stop(self._interim(analysis, found), goal):
-            reason = ending[0]
-        else:
-            reason = None
+        reason = (reason_to_stop(self._interim(analysis, found), goal) or [None])[0]
         if reason not in (None, "max_evals") or not analysis.unknown:
             return reason
         # More runs bring the bound on the failures' probability down to that probability.
@@ -167,7 +164,7 @@ class Question(ABC):
         value, low, high = (
             plain(part.reshape((*part.shape[:-1], *analysis.shape))) for part in found[:3]
         )
-        converged = reason in ("converged", "spent", "constant")
+        converged = reason in TRUSTED
         status = "converged" if converged else reason
         confidence, method = analysis.confidence, found.method
         return Answer(

@@ -69,7 +69,8 @@ class Mean(Question):
                 return self.answer(analysis, found, reason, goal)
         room = goal.max_evals - int((table.places < 0).sum())
         fresh = not table.failed.any() and (table.places == ADDED).sum() < FIRST_COUNT <= room
-        if not (fresh and (result := _integral(experiment, replace(goal, max_evals=room), goal))):
+        result = _integral(experiment, replace(goal, max_evals=room), goal) if fresh else None
+        if not result or (experiment.table.failed.any() and experiment.analysis.unknown):
             return super().pursue(experiment, goal)
         count, message = len(experiment.table), result.message
         parts = (np.ravel(part) for part in (result.estimate, *result.interval))
@@ -86,7 +87,8 @@ def _integral(experiment: Experiment, goal: Goal, whole: Goal) -> IntegrationRes
     faults: list[EvaluationError] = []
 
     def model(X: Array) -> Array:
-        if faults or len(experiment.table) + len(X) > whole.max_evals:
+        held = experiment.table
+        if faults or len(held) + len(X) > whole.max_evals or held.failed[held.places >= 0].any():
             return np.full(len(X), np.nan)
         try:
             return experiment.evaluate(X)
@@ -122,10 +124,8 @@ def _by_estimator(analysis: Analysis) -> tuple[list[Interval], int]:
     _, U, log_weights = Filling(measure, analysis.seed).at(np.arange(len(order)))
     estimator = Estimator(RunningMoments(), analysis.space.latent)
     estimator.add(analysis.rows.T[order], table.points[order], U, log_weights)
-    if (
-        len(others := np.setdiff1d(np.flatnonzero(~table.failed), order))
-        and analysis.space.is_direct
-    ):
+    others = np.setdiff1d(np.flatnonzero(~table.failed), order)
+    if len(others) and analysis.space.is_direct:
         estimator.lend(analysis.rows.T[others], table.points[others])
     found = estimator.interim(confidence, last=True)
     ends = found.estimate - found.error, found.estimate + found.error
