@@ -158,7 +158,7 @@ def test_a_region_where_runs_fail_may_lie_on_either_side():
 
 
 def test_a_noisy_model_is_sampled_and_its_draws_are_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr("riesz.study.rare.search.FEWEST_FOR_SURFACE", 48)
+    monkeypatch.setattr("riesz.study.search.pursuit.FEWEST_FOR_SURFACE", 48)
     noise = np.random.default_rng(0)
     study = riesz.Study(lambda X: plane(X) + noise.normal(0, 0.5, len(X)), normal(2), rng=0)
     answer = study.probability(above=4, rtol=0.25)

@@ -48,8 +48,12 @@ def paired_rows(fine: RunTable, coarse: RunTable) -> tuple[Array, Array, Array] 
     ours, theirs = (rows[: metric.LEARNING_POINTS] for rows in pairs(fine, coarse))
     if len(ours) < FEWEST_PAIRS:
         return None
-    values = fine.values[ours], coarse.values[theirs]
-    return fine.points[ours], *(part.reshape(len(ours), -1).T for part in values)
+    shape = len(ours), -1
+    return (
+        fine.points[ours],
+        fine.values[ours].reshape(shape).T,
+        coarse.values[theirs].reshape(shape).T,
+    )
 
 
 def grow(

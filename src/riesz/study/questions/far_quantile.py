@@ -13,10 +13,10 @@ from riesz.study.experiment import Experiment
 from riesz.study.goal import Goal
 from riesz.study.questions.base import Interval
 from riesz.study.questions.quantile import Quantile
-from riesz.study.rare import search
-from riesz.study.rare.assessment import Assessment, assessed, has_surface
 from riesz.study.rare.event import LEAST, Event
 from riesz.study.runs.table import CHOSEN
+from riesz.study.search import pursuit
+from riesz.study.search.assessment import Assessment, assessed, has_surface
 from riesz.surrogates.selection import SEPARATE_ROWS
 
 FAR = 0.005  # the greatest probability beyond such a quantile: one run in a design of 200
@@ -48,16 +48,16 @@ class FarQuantile(Quantile):
         """Only for runs that are made elsewhere: `pursue` has had its turn with the surface."""
         for entry in self._entries(analysis) if self._goal is not goal else ():
             found, allowed = self._aim(*entry, analysis)
-            if not search.ending(found, allowed):
+            if not pursuit.ending(found, allowed):
                 return found.next_points(count, allowed(found.rough))
         return None
 
     def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
         self._goal = goal
         if self._is_far:
-            search.start(experiment, goal.max_evals)
+            pursuit.start(experiment, goal.max_evals)
             for entry in self._entries(experiment.analysis):
-                search.fit_surface(experiment, partial(self._aim, *entry), goal.max_evals)
+                pursuit.fit_surface(experiment, partial(self._aim, *entry), goal.max_evals)
         return super().pursue(experiment, goal)
 
     @property
@@ -74,7 +74,7 @@ class FarQuantile(Quantile):
     @serial_blas()
     def _aim(
         self, level: float, output: int, analysis: Analysis
-    ) -> tuple[Assessment, search.Tolerance]:
+    ) -> tuple[Assessment, pursuit.Tolerance]:
         """The event beyond the surface's quantile, and what the goal allows its probability."""
         sign, mass = (1, 1 - level) if level > 1 / 2 else (-1, level)
         limit, share = float(np.nanquantile(sign * analysis.rows[output], 3 / 4)), LOOSEST

@@ -14,10 +14,10 @@ from riesz.study.experiment import Experiment
 from riesz.study.goal import Goal
 from riesz.study.questions import levels
 from riesz.study.questions.base import Interval, Question
-from riesz.study.rare import search
-from riesz.study.rare.assessment import Assessment, assessed, has_surface
 from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.runs.table import CHOSEN
+from riesz.study.search import pursuit
+from riesz.study.search.assessment import Assessment, assessed, has_surface
 from riesz.surrogates.selection import SEPARATE_ROWS
 
 # The worst of the outputs' reasons is that of the answer.
@@ -67,7 +67,7 @@ class Probability(Question):
 
     def pursue(self, experiment: Experiment, goal: Goal) -> Answer:
         """Search for one output at a time. Its runs may put one that was settled in doubt again."""
-        search.start(experiment, goal.max_evals)
+        pursuit.start(experiment, goal.max_evals)
         given_up: dict[int, str] = {}
         while len(experiment.table) < goal.max_evals:
             outputs = self._outputs(experiment.analysis, goal)
@@ -142,15 +142,15 @@ class _Output:
         plain = self._plain()
         if plain and plain.error <= self.allowed(plain.value):
             return "converged"
-        return search.ending(assessed(self.analysis, self.event), self.allowed)
+        return pursuit.ending(assessed(self.analysis, self.event), self.allowed)
 
     def searched(self, experiment: Experiment, most: int) -> str:
         """Run the model for this event, and say why that ended."""
         reason = None
         if has_surface(self.analysis):
-            search.scout(experiment, self.event, self.allowed)
-            reason = search.fit_surface(experiment, partial(_aim, self.event, self.allowed), most)
-        return reason or search.sample(experiment, self.event, self.allowed, most)
+            pursuit.scout(experiment, self.event, self.allowed)
+            reason = pursuit.fit_surface(experiment, partial(_aim, self.event, self.allowed), most)
+        return reason or pursuit.sample(experiment, self.event, self.allowed, most)
 
     def _bounds(self) -> Bounds:
         found, plain = assessed(self.analysis, self.event), self._plain()
@@ -177,8 +177,8 @@ class _Output:
 
 
 def _aim(
-    event: Event, allowed: search.Tolerance, analysis: Analysis
-) -> tuple[Assessment, search.Tolerance]:
+    event: Event, allowed: pursuit.Tolerance, analysis: Analysis
+) -> tuple[Assessment, pursuit.Tolerance]:
     return assessed(analysis, event), allowed
 
 
@@ -196,25 +196,18 @@ def _from_design(analysis: Analysis, event: Event, *, common: bool) -> Bounds:
     output, sign, limit = event
     level = levels.level_of(analysis, output, sign, value=limit)
     error = levels.half_width(level, analysis.confidence)
-    ends = [level.law.beyond(limit - level.shift + move) for move in (0, error, -error)]
-    found = Interval(*np.array(ends), analysis.emulator.method)
+    value, low, high = (level.law.beyond(limit - level.shift + move) for move in (0, error, -error))
+    method = analysis.emulator.method
     if analysis.plain:
         law, count = levels.of_runs(analysis, output, sign, limit)
         share = law.beyond(limit)
     else:
-        runs = analysis.sample
-        share, count = (
-            runs.weights @ (sign * runs.rows[output] > limit),
-            1 / (runs.weights**2).sum(),
-        )
-    counted = Interval(
-        *np.array([share, *levels.binomial(share, count, analysis.confidence)]), "runs"
-    )
-    if not common or not found.high > found.low:
-        low, high = min(counted.low, found.value), max(counted.high, found.value)
-        found = found._replace(low=low, high=high)
-    elif analysis.plain:
-        found = found.or_narrower(counted)
+        _, rows, weights = analysis.sample
+        share, count = float(weights @ (sign * rows[output] > limit)), 1 / (weights @ weights)
+    fewest, most = levels.binomial(share, count, analysis.confidence)
+    if not common or not high > low:
+        low, high = min(fewest, value), max(most, value)
+    elif analysis.plain and most - fewest < high - low:
+        value, low, high, method = share, fewest, most, "runs"
     unknown = analysis.unknown.share_at_most if analysis.unknown else 0.0
-    low, high = float(found.low) - unknown, float(found.high) + unknown
-    return Bounds(float(found.value), low, high, found.method, unknown)
+    return Bounds(value, low - unknown, high + unknown, method, unknown)

@@ -67,7 +67,7 @@ class LimitState:
         self._own = shifts.guarded(self._located(1))
         first = self._cloud(self._own, POINTS // 2)
         bold = self._located(
-            first.scale_for(DOUBT * max(first.weights @ (first.excess > 0), LEAST))
+            first.scale_for(DOUBT * max(float(first.weights @ (first.excess > 0)), LEAST))
         )
         parts = [(2, self._own), (2, shifts.guarded(bold)), (1, self._located_rival())]
         if len(fit.gaps):
@@ -157,7 +157,7 @@ class LimitState:
         """The limit that the surface passes with this probability, which should be near its own."""
         weights, excess = self._sampled(max(len(self._parts), 2) * POINTS)
         order = np.argsort(-excess, kind="stable")
-        index = np.searchsorted(weights[order].cumsum() / len(order), probability)
+        index = int(np.searchsorted(weights[order].cumsum() / len(order), probability))
         warped = self.sign * (excess[order[min(index, len(order) - 1)]] + self._level)
         return float(self.sign * self.surface.warp.inverse(warped))
 

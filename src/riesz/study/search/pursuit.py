@@ -9,14 +9,14 @@ from riesz.runtime.threads import serial_blas
 from riesz.study.analysis import Analysis
 from riesz.study.experiment import Experiment
 from riesz.study.rare import shifts
-from riesz.study.rare.assessment import Assessment, assessed, has_surface
 from riesz.study.rare.draws import ENOUGH_HITS
 from riesz.study.rare.event import LEAST, Event
-from riesz.study.rare.guide import coarse_event
 from riesz.study.rare.importance import Importance
 from riesz.study.rare.ladder import BATCH
 from riesz.study.rare.limit_state import CHECKS
 from riesz.study.rare.splitting import Splitting
+from riesz.study.search.assessment import Assessment, assessed, has_surface
+from riesz.study.search.guide import coarse_event
 
 # Importance sampling takes about this many runs over rtol²: 1.96² times a relative variance of 8.
 SAMPLING_RUNS = 32

@@ -11,9 +11,9 @@ from riesz.study.rare import ladder
 from riesz.study.rare.draws import ENOUGH_HITS
 from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.rare.gaps import Gaps
-from riesz.study.rare.guide import Guide, coarse_event
 from riesz.study.rare.limit_state import Fit, LimitState
 from riesz.study.rare.probes import Reach
+from riesz.study.search.guide import Guide, coarse_event
 from riesz.surrogates import metric
 
 # A surface takes the latest runs, of which there are one to two times this many, and of the
