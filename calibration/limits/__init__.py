@@ -3,7 +3,7 @@
 from functools import partial
 
 from calibration.contract import Job, Kind
-from calibration.limits import forms, problem
+from calibration.limits import forms, problem, published
 from calibration.limits.switches import FACTORS, SWITCHES
 
 OPEN = (
@@ -18,11 +18,18 @@ SEALED = (
 # No surrogate need fit these, and the model itself may be sampled.
 ROUGH = (*OPEN[-5:], *SEALED[-3:])
 
+
+def _kind(name: str) -> Kind:
+    draw = partial(problem.posed, getattr(forms, name))
+    return Kind(name, draw, sealed=name in SEALED, modelled=name not in ROUGH)
+
+
 JOB = Job(
     name="limits",
-    kinds=tuple(
-        Kind(name, partial(problem.posed, getattr(forms, name)), name in SEALED, name not in ROUGH)
-        for name in OPEN + SEALED
+    kinds=(
+        *map(_kind, OPEN + SEALED),
+        Kind("uqtestfuns_open", partial(published.posed, published.OPEN)),
+        Kind("uqtestfuns_sealed", partial(published.posed, published.SEALED), sealed=True),
     ),
     switches=SWITCHES,
     factors=FACTORS,

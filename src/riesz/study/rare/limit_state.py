@@ -22,7 +22,7 @@ from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.tolerances import ACCURACY
 from riesz.study.rare import ladder, planes, shifts
-from riesz.study.rare.event import LEAST, Bounds
+from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.rare.gaps import TWIN, Gaps
 from riesz.study.rare.margin import Cloud, Margin, by_priority
 from riesz.study.rare.shifts import Shifts
@@ -34,6 +34,7 @@ DOUBT = 3.0
 MOST_VARIANCE = (
     64  # of a point, relative to the probability's square: beyond it the mixture is wrong
 )
+RESOLVED = 24  # deviations. Between the runs on both sides of a jump, a surface errs by up to 20.
 POINTS, MOST_POINTS, DRAWS = 2**12, 2**22, 2**9
 
 
@@ -49,7 +50,7 @@ class Fit(NamedTuple):
 
 
 class LimitState:
-    """The event that sign · y > limit.
+    """An event, whose true limit may lie as far from the given one as `moved`.
 
     Attributes
     ----------
@@ -58,11 +59,13 @@ class LimitState:
     """
 
     def __init__(
-        self, fit: Fit, sign: int, limit: float, risk: float, rng: np.random.Generator
+        self, fit: Fit, event: Event, moved: float, risk: float, rng: np.random.Generator
     ) -> None:
-        self.fit, self.sign, self.limit, self._risk, self._rng = fit, sign, limit, risk, rng
+        self.fit, self.sign, self._risk, self._rng = fit, event.sign, risk, rng
+        _, sign, limit = event
         self.surface = fit.rung.surface
         self._level = sign * self.surface.warp(sign * limit)
+        self._slack = abs(self._excess(self.surface.warp(sign * (limit + moved))))
         self._rival = planes.rival(fit.T, fit.y, sign, limit, self.surface.warp)
         self._own = shifts.guarded(self._located(1))
         first = self._cloud(self._own, POINTS // 2)
@@ -100,15 +103,19 @@ class LimitState:
     def spread(self) -> Array:
         """How far the surface's error may take the probability down, and up."""
         rng, errors, cloud = np.random.default_rng(self._seeds[0]), self.checks, self._known
-        # The size of the errors has a scaled inverse χ² law. The posterior counts as one check.
-        squares, freedom = errors @ errors + 1, len(errors) + 1
+        # The size of the errors has a scaled inverse χ² law. Checks can only raise it, since the
+        # posterior may be right about places that they have missed.
+        freedom = len(errors) + 1
+        squares = max(errors @ errors + 1, freedom)
         sizes = factors.LIMIT_SURFACE * np.sqrt(squares / rng.chisquare(freedom, DRAWS))
-        changes = Margin(self.surface, cloud, np.quantile(sizes, 1 - self._risk), rng).changes(
-            sizes
-        )
+        # Errors of one sign do not cancel. Their mean is known only to a standard error.
+        shared = np.sqrt((errors.sum() ** 2 / squares + 1) / freedom)
+        margin = Margin(self.surface, cloud, np.quantile(sizes, 1 - self._risk), rng)
+        changes = margin.changes(sizes, shared)
         drawn = (np.quantile(changes, [self._risk, 1 - self._risk]) * [-1, 1]).clip(0)
         noise = abs(cloud.weights @ (self._chances(cloud.excess) - (cloud.excess > 0)))
-        return np.hypot(drawn, np.hypot(noise, self._unresolved())) + self._disputed
+        slack = cloud.weights @ (np.abs(cloud.excess) < self._slack)
+        return np.hypot(drawn, np.linalg.norm([noise, self._unresolved(), slack])) + self._disputed
 
     @cached_property
     def unknown(self) -> Array:
@@ -120,12 +127,12 @@ class LimitState:
     def bounds(self, tolerance: float = np.inf) -> Bounds:
         """The interval, with a sampling error of at most half the tolerance, if time allows."""
         wanted = max(min(tolerance, ACCURACY * self.rough) / 2, np.finfo(float).tiny)
-        count = POINTS
-        most = min(MOST_VARIANCE * (ndtri(self._risk) * self.rough / wanted) ** 2, MOST_POINTS)
+        count, deviations = POINTS, -ndtri(self._risk) * factors.LIMIT_SAMPLING
+        most = min(MOST_VARIANCE * (deviations * self.rough / wanted) ** 2, MOST_POINTS)
         while True:
             weights, excess = self._sampled(count)
             terms = weights * self._chances(excess)
-            value, sampling = terms.mean(), -ndtri(self._risk) * terms.std() / np.sqrt(count)
+            value, sampling = terms.mean(), deviations * terms.std() / np.sqrt(count)
             if sampling <= wanted or count >= most or self.rough < LEAST:
                 break
             count *= 2
@@ -226,5 +233,6 @@ class LimitState:
         cloud, rival = self.cloud, self._rival
         coarse = cloud.excess - self.sign * self.surface.finest(cloud.T)
         unsure = np.abs(rival(cloud.T)) < ladder.SURPRISE * rival.error
+        unsure &= np.abs(cloud.excess) < RESOLVED * cloud.deviation
         hinging = ((coarse > 0) != (cloud.excess > 0)) & unsure
         return self.surface.roughness * float(cloud.weights @ hinging)

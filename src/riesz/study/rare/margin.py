@@ -63,10 +63,15 @@ class Margin:
     def _covariance(self) -> Array:
         return self._surface.covariance(self._T)
 
-    def changes(self, sizes: Array) -> Array:
-        """How the probability changes under joint draws of the error, times each of these sizes."""
+    def changes(self, sizes: Array, shared: float) -> Array:
+        """How the probability changes under joint draws of the error, times each of these sizes.
+
+        Each draw also has a part that is the same everywhere, of about `shared` deviations.
+        """
         factor, order, rank, _ = dpstrf(self._covariance, lower=True)
-        errors = np.tril(factor)[:, :rank] @ self._rng.standard_normal((rank, len(sizes))) * sizes
+        deviations = np.sqrt(self._covariance.diagonal().clip(0))[order - 1]
+        factor = np.column_stack([np.tril(factor)[:, :rank], shared * deviations])
+        errors = factor @ self._rng.standard_normal((rank + 1, len(sizes))) * sizes
         excess, noise = self._excess[order - 1, None], self._surface.noise
         return self._weights[order - 1] @ (ndtr((excess + errors) / noise) - ndtr(excess / noise))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.factorizations.dual_posterior import DualPosterior
+from riesz.gaussian.tolerances import ACCURACY
 from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Normal
 from riesz.runtime.threads import slices
@@ -123,7 +124,9 @@ class Surface:
 def learn(T: Array, y: Array, previous: Surface | None, *, afresh: bool) -> Surface:
     """Choose the warp under the previous kernel, and improve that. Also start `afresh` if asked."""
     choices = warps(y)
-    found = [Surface(T, y, choices[0], None)] if afresh or not previous else []
+    # Noise may be standing in for detail that the kernel has not found.
+    afresh = afresh or not previous or previous.noise > ACCURACY**2 * previous.warp(y).std()
+    found = [Surface(T, y, choices[0], None)] if afresh else []
     last = previous or found[0]
     warp, values = last.likeliest([*choices, last.warp], T, y), last.process.learned.values
     starts = [values]

@@ -70,9 +70,9 @@ class Assessment:
         T = guide(T)
         rung = ladder.climbed(T[:, good], y[good], self.analysis.memory.rungs)
         fit = Fit(lambda Z: guide(axes.at_scores(Z)), T[:, good], Z[good], y[good], rung, gaps)
-        limit = _between_atoms(self.event.sign * y[good], self.event.limit)
+        limit, moved = _between_atoms(self.event.sign * y[good], self.event.limit)
         rng = self.analysis.rng(f"limit state {len(self._values)}")
-        return LimitState(fit, self.event.sign, limit, self.risk, rng)
+        return LimitState(fit, self.event._replace(limit=limit), moved, self.risk, rng)
 
     @property
     def rough(self) -> float:
@@ -159,14 +159,16 @@ class Assessment:
         return np.r_[np.unique(kept), np.arange(cut, count)]
 
 
-def _between_atoms(values: Array, limit: float) -> float:
-    """The limit, moved into the gap beside any value that many runs share, as with pass or fail."""
+def _between_atoms(values: Array, limit: float) -> tuple[float, float]:
+    """The limit, moved off any value that runs share, and how far if that may change the event.
+
+    Between two shared values, as with pass or fail, it does not. Beside a plateau it does.
+    """
     under, over = values[values <= limit], values[values > limit]
-    if not len(under) or not len(over):
-        nearest = values[np.abs(values - limit).argmin()]
-        on_atom = abs(nearest - limit) <= np.spacing(abs(nearest))
-        step = np.diff(np.unique(values)).min() / 2
-        return limit + on_atom * (step if len(under) else -step)
-    low, high = under.max(), over.min()
-    shared = (under == low).sum() > 1 and (over == high).sum() > 1
-    return (low + high) / 2 if shared or limit in (low, np.nextafter(high, low)) else limit
+    low, high = under.max(initial=-np.inf), over.min(initial=np.inf)
+    if (under == low).sum() > 1 and (over == high).sum() > 1:
+        return (low + high) / 2, 0.0
+    if limit not in (low, np.nextafter(high, low)):
+        return limit, 0.0
+    step = (high - low if np.isfinite(high - low) else np.diff(np.unique(values)).min()) / 2
+    return limit + (step if limit == low else -step), step

@@ -72,7 +72,8 @@ def fit_surface(
 ) -> str | None:
     """Run where a surface is in doubt, up to `most` runs in all. None means that it gave way.
 
-    It may take a tenth of the runs that sampling would, and goes on if sampling cannot be afforded.
+    It may take a tenth of the runs that sampling would, or twice that if it is nearly fitted. It
+    goes on if sampling cannot be afforded.
     """
     first = len(experiment.table)
     while True:
@@ -85,6 +86,7 @@ def fit_surface(
         tolerance, dim = allowed(found.rough), experiment.measure.dim
         sampling = SAMPLING_RUNS * (max(found.rough, LEAST) / max(tolerance, LEAST / 10)) ** 2
         enough = max(FEWEST_FOR_SURFACE, BATCH * dim, sampling / 10)
+        enough *= 2 if found.is_fitted(2 * tolerance) else 1
         affordable = left >= max(sampling / 2, Importance.first)
         if found.is_drawn or spent >= MOST_FOR_SURFACE or (spent >= enough and affordable):
             return None
