@@ -5,7 +5,7 @@ import numpy as np
 from calibration.contract import Switch
 from calibration.patches import setting
 
-FACTORS = ("LIMIT_SURFACE", "LIMIT_SAMPLING")
+FACTORS = ("LIMIT_SURFACE", "LIMIT_SHARED", "LIMIT_SAMPLING")
 
 RARE = "riesz.study.rare"
 STATE = f"{RARE}.limit_state.LimitState"

@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri, softmax
 
 from riesz import factors
 from riesz.checks import Array
@@ -81,15 +81,15 @@ class LimitState:
         self._known = cloud._replace(weights=cloud.weights * ~self._in_gap)
         self.rough = float(cloud.weights @ self._chances(cloud.excess))
         self._bold = self._known.scale_for(DOUBT * max(self.rough, LEAST))
+        self._doubts = softmax(self._known.log_doubts(self._bold))
+        self._unsure = np.abs(self._rival(cloud.T)) < ladder.SURPRISE * self._rival.error
         self._seeds = rng.integers(2**63, size=3)
         self._parts: list[Array] = []
 
     @cached_property
     def checks(self) -> Array:
         """Errors at the latest runs near the limit, or else at the nearest, in deviations."""
-        doubts = self._known.log_doubts(self._bold)
-        shares = np.exp(doubts - doubts.max())
-        band = np.quantile(np.abs(self.cloud.excess), 0.95, weights=shares, method="inverted_cdf")
+        band = np.quantile(np.abs(self.cloud.excess), 0.95, weights=self._doubts, method="inverted_cdf")
         _, predicted, errors, _ = self.fit.rung
         seen, expected = (
             np.abs(self._excess(self.surface.warp(y))) for y in (self.fit.y, predicted)
@@ -103,13 +103,14 @@ class LimitState:
     def spread(self) -> Array:
         """How far the surface's error may take the probability down, and up."""
         rng, errors, cloud = np.random.default_rng(self._seeds[0]), self.checks, self._known
-        # The size of the errors has a scaled inverse χ² law. Checks can only raise it, since the
-        # posterior may be right about places that they have missed.
+        # Where the rival gives no second opinion, the checks may have missed the worst places.
+        alone = self._doubts @ self._unsure
+        # The size of the errors has a scaled inverse χ² law. The posterior counts as one check.
         freedom = len(errors) + 1
-        squares = max(errors @ errors + 1, freedom)
+        squares = max(errors @ errors + 1, alone * freedom)
         sizes = factors.LIMIT_SURFACE * np.sqrt(squares / rng.chisquare(freedom, DRAWS))
-        # Errors of one sign do not cancel. Their mean is known only to a standard error.
-        shared = np.sqrt((errors.sum() ** 2 / squares + 1) / freedom)
+        # Errors of one sign do not cancel. A surface that rounds off a peak has them.
+        shared = np.hypot(errors.sum() / np.sqrt(squares * freedom), alone * factors.LIMIT_SHARED)
         margin = Margin(self.surface, cloud, np.quantile(sizes, 1 - self._risk), rng)
         changes = margin.changes(sizes, shared)
         drawn = (np.quantile(changes, [self._risk, 1 - self._risk]) * [-1, 1]).clip(0)
@@ -230,9 +231,8 @@ class LimitState:
         At a jump they hold most of it, and the limit may lie anywhere between two runs. Where the
         rival is sure of the sign, it has resolved the place as a kink.
         """
-        cloud, rival = self.cloud, self._rival
+        cloud = self.cloud
         coarse = cloud.excess - self.sign * self.surface.finest(cloud.T)
-        unsure = np.abs(rival(cloud.T)) < ladder.SURPRISE * rival.error
-        unsure &= np.abs(cloud.excess) < RESOLVED * cloud.deviation
+        unsure = self._unsure & (np.abs(cloud.excess) < RESOLVED * cloud.deviation)
         hinging = ((coarse > 0) != (cloud.excess > 0)) & unsure
         return self.surface.roughness * float(cloud.weights @ hinging)
