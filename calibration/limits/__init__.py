@@ -8,8 +8,8 @@ from calibration.limits.switches import FACTORS, SWITCHES
 
 OPEN = (
     *("plane", "curved", "wavy", "skewed", "series", "hidden", "parallel", "islands"),
-    *("discrete", "correlated", "crashing", "many_inputs", "many_modes"),
-    *("jump", "pass_or_fail", "noisy"),
+    *("curved_series", "discrete", "correlated", "crashing"),
+    *("many_inputs", "many_modes", "jump", "pass_or_fail", "noisy"),
 )
 SEALED = (
     *("ratio", "ellipsoid", "shared_load", "two_of_three"),

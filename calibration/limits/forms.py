@@ -109,6 +109,20 @@ def hidden(rng: Generator, probability: float) -> Form:
     return series(rng, probability, steepest=12)
 
 
+def curved_series(rng: Generator, probability: float) -> Form:
+    """Two or three paraboloids in inputs of their own, of which any may fail."""
+    count, each = rng.integers(2, 4, 2)
+    turn, gains = _turn(rng, count * each), log_uniform(rng, 1, 4, count)
+    members = [_sum_of(_bent(rng, each), turn[:, each * k :]) for k in range(count)]
+    shares = probability * rng.dirichlet(np.full(count, 3))
+    parts = [(m, m.limit(share), g) for m, share, g in zip(members, shares, gains, strict=True)]
+    return Form(
+        lambda X: np.max([gain * (m.model(X) - limit) for m, limit, gain in parts], axis=0),
+        [NORMAL] * len(turn),
+        lambda t: 1 - np.prod([1 - m.beyond(limit + t / gain) for m, limit, gain in parts]),
+    )
+
+
 def parallel(rng: Generator, probability: float) -> Form:
     """Two or three planes, of which all must fail."""
     dim = dimension(rng, 2, 10)

@@ -4,12 +4,14 @@ The batches follow from the number of runs alone. So the fit and its checks depe
 and their order, whether they came from a search, a file or a checkpoint.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.study.rare.planes import Facets, rival
 from riesz.study.rare.surface import Surface, learn
 
 BATCH = 8  # every batch is a multiple of this, so as to keep that many workers busy
@@ -17,17 +19,24 @@ SURPRISE = 3.0  # errors of this many deviations show that the kernel was wrong
 MOST_KEPT = 128  # rungs, which is enough for several outputs
 
 
-class Rung(NamedTuple):
-    """A surface, and for each of its runs what was predicted, and the error in deviations.
+@dataclass(frozen=True)
+class Rung:
+    """Two fits, and for each of their runs what was predicted, and the error in deviations.
 
     Both are NaN for the first runs, which nothing predicted. `before` counts the runs up to the
     last batch.
     """
 
-    surface: Surface
+    smooth: Surface
+    rival: Facets
     predicted: Array
     errors: Array
     before: int
+
+    @cached_property
+    def surface(self) -> Surface | Facets:
+        """The one that predicts."""
+        return self.rival if self.rival.is_exact() else self.smooth
 
 
 def next_count(count: int) -> int:
@@ -53,12 +62,15 @@ def climbed(T: Array, y: Array, kept: dict[bytes, Rung]) -> Rung:
 
 def _above(rung: Rung | None, T: Array, y: Array) -> Rung:
     if not rung:
-        return Rung(learn(T, y, None, afresh=True), *np.full((2, len(y)), np.nan), 0)
+        smooth, unchecked = learn(T, y, None, afresh=True), np.full(len(y), np.nan)
+        return Rung(smooth, rival(T, y, smooth.warp), unchecked, unchecked, 0)
     surface, before = rung.surface, len(rung.errors)
     mean, deviation = surface.predict(T[:, before:])
     errors = (surface.warp(y[before:]) - mean) / np.hypot(deviation, surface.noise)
+    smooth = learn(T, y, rung.smooth, afresh=np.mean(errors**2) > SURPRISE**2)
     return Rung(
-        learn(T, y, surface, afresh=np.mean(errors**2) > SURPRISE**2),
+        smooth,
+        rival(T, y, smooth.warp),
         np.r_[rung.predicted, surface.warp.inverse(mean)],
         np.r_[rung.errors, errors],
         before,

@@ -21,7 +21,7 @@ from scipy.special import log_ndtr, ndtr, ndtri, softmax
 from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.tolerances import ACCURACY
-from riesz.study.rare import ladder, planes, shifts
+from riesz.study.rare import ladder, shifts
 from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.rare.gaps import TWIN, Gaps
 from riesz.study.rare.margin import Cloud, Margin, by_priority
@@ -66,7 +66,8 @@ class LimitState:
         self.surface = fit.rung.surface
         self._level = sign * self.surface.warp(sign * limit)
         self._slack = abs(self._excess(self.surface.warp(sign * (limit + moved))))
-        self._rival = planes.rival(fit.T, fit.y, sign, limit, self.surface.warp)
+        self._rival = fit.rung.rival
+        self._rival_level = sign * self._rival.warp(sign * limit)
         self._own = shifts.guarded(self._located(1))
         first = self._cloud(self._own, POINTS // 2)
         bold = self._located(
@@ -82,15 +83,17 @@ class LimitState:
         self.rough = float(cloud.weights @ self._chances(cloud.excess))
         self._bold = self._known.scale_for(DOUBT * max(self.rough, LEAST))
         self._doubts = softmax(self._known.log_doubts(self._bold))
-        self._unsure = np.abs(self._rival(cloud.T)) < ladder.SURPRISE * self._rival.error
+        self._unsure = np.abs(self._rival_excess(cloud.T)) < ladder.SURPRISE * self._rival.error
         self._seeds = rng.integers(2**63, size=3)
         self._parts: list[Array] = []
 
     @cached_property
     def checks(self) -> Array:
         """Errors at the latest runs near the limit, or else at the nearest, in deviations."""
-        band = np.quantile(np.abs(self.cloud.excess), 0.95, weights=self._doubts, method="inverted_cdf")
-        _, predicted, errors, _ = self.fit.rung
+        band = np.quantile(
+            np.abs(self.cloud.excess), 0.95, weights=self._doubts, method="inverted_cdf"
+        )
+        predicted, errors = self.fit.rung.predicted, self.fit.rung.errors
         seen, expected = (
             np.abs(self._excess(self.surface.warp(y))) for y in (self.fit.y, predicted)
         )
@@ -181,6 +184,9 @@ class LimitState:
     def _excess(self, warped: Array) -> Array:
         return self.sign * warped - self._level
 
+    def _rival_excess(self, T: Array) -> Array:
+        return self.sign * self._rival.mean(T) - self._rival_level
+
     def _chances(self, excess: Array) -> Array:
         return ndtr(excess / self.surface.noise)
 
@@ -205,7 +211,7 @@ class LimitState:
 
     def _located_rival(self) -> Shifts:
         def log_chance(Z: Array) -> Array:
-            return log_ndtr(self._rival(self.fit.at_scores(Z)) / self._rival.error)
+            return log_ndtr(self._rival_excess(self.fit.at_scores(Z)) / self._rival.error)
 
         return shifts.located(log_chance, self.fit.Z, self._rng)
 
@@ -217,7 +223,8 @@ class LimitState:
         """
         rival, cloud = self._rival, self.cloud
         values = self.surface.warp.inverse(self.sign * (cloud.excess + self._level))
-        ours, theirs = rival.excess(values), rival(cloud.T)
+        ours = self.sign * rival.warp(values) - self._rival_level
+        theirs = self._rival_excess(cloud.T)
         apart = np.abs(theirs - ours) > ladder.SURPRISE * rival.error
         return apart * ((theirs > 0).astype(int) - (ours > 0))
 

@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpstrf
 from scipy.special import log_ndtr, ndtr
 
 from riesz.checks import Array
+from riesz.study.rare.planes import Facets
 from riesz.study.rare.surface import Surface
 
 KNOTS = 320
@@ -52,7 +53,7 @@ class Margin:
     """Points of the cloud that stand for all its doubt, if errors are `scale` deviations."""
 
     def __init__(
-        self, surface: Surface, cloud: Cloud, scale: float, rng: np.random.Generator
+        self, surface: Surface | Facets, cloud: Cloud, scale: float, rng: np.random.Generator
     ) -> None:
         self._surface, self._scale, self._rng = surface, scale, rng
         rows, factors = by_priority(cloud.log_doubts(scale), KNOTS, rng)

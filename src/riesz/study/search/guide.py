@@ -7,6 +7,7 @@ from riesz.study import fidelity
 from riesz.study.analysis import Analysis
 from riesz.study.emulator.fused import LEAST_GAIN
 from riesz.study.rare.event import Event
+from riesz.study.rare.planes import Facets
 from riesz.study.rare.surface import Surface
 
 
@@ -29,7 +30,7 @@ def coarse_event(analysis: Analysis, event: Event) -> Event | None:
 class Guide:
     """Adds the surface's mean to coordinates, with as much variance as all of them together."""
 
-    def __init__(self, surface: Surface | None) -> None:
+    def __init__(self, surface: Surface | Facets | None) -> None:
         self._surface = surface
         if surface:
             first = surface.mean(surface.T[:, : fidelity.FEWEST_PAIRS])
