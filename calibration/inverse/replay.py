@@ -8,22 +8,12 @@ from riesz.inversion.parameters.profile import ParameterProfile
 
 MIXTURE = ("BAND_TEMPERATURE",)
 ATOMS = ("BAND_GROUND", "BAND_DISTORTION")
-POSITION = ("PEAK_POSITION",)
 CLEAN_DATA = ("BAND_FLOOR", "BAND_EXACT_DATA")
 SMOOTHING = ("BAND_SMOOTHING",)
 UNSEEN = ("BAND_UNSEEN",)
 PLANE_DRAWS = ("PLANE_ROUGHNESS_WINDOW", "PLANE_ROUGHNESS")
 PLANE_PROFILES = ("PLANE_PROFILE_VARIANCE", "PLANE_PROFILE_FREEDOM")
-FACTORS = (
-    *MIXTURE,
-    *ATOMS,
-    *POSITION,
-    *CLEAN_DATA,
-    *SMOOTHING,
-    *UNSEEN,
-    *PLANE_DRAWS,
-    *PLANE_PROFILES,
-)
+FACTORS = (*MIXTURE, *ATOMS, *CLEAN_DATA, *SMOOTHING, *UNSEEN, *PLANE_DRAWS, *PLANE_PROFILES)
 
 # Above this share of the data, noise makes a band far wider than its floor.
 CLEAN = 1e-5
@@ -74,12 +64,7 @@ class Replay:
             own = PLANE_PROFILES
         else:
             own = PLANE_DRAWS
-        return (
-            own
-            + ATOMS * self.atoms
-            + POSITION * (quantity == "peak position")
-            + UNSEEN * self.blind
-        )
+        return own + ATOMS * self.atoms + UNSEEN * self.blind
 
     def _forget_what_is_stale(self):
         for parts, names in KEPT.items():

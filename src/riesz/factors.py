@@ -78,10 +78,6 @@ BAND_GROUND = 1.0
 # Multiplies that of a distortion of their shapes.
 BAND_DISTORTION = 1.0
 
-# Inversion: a peak
-# Multiplies the deviation of its position. One peak may hide two that the data do not resolve.
-PEAK_POSITION = 1.3
-
 # Inversion: a non-negative curve
 # Multiplies the spacing of the nodes, for the window over which a band's reach is smoothed.
 BAND_SMOOTHING = 0.707

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from riesz import factors
 from riesz.checks import Array
 from riesz.inversion.peaks.basins import LEAST_RISE, summits_of
 from riesz.inversion.peaks.peak import Interval, Peak, Summit
@@ -100,7 +99,8 @@ class PeakReader:
     def _shift(self, hill: Hill, along: int) -> float:
         """Return the deviation of the position.
 
-        The top of a draw cannot move further than the peak is wide, as the centroid can.
+        The top of a draw cannot move further than the peak is wide, as the centroid can. And a
+        peak whose height is in doubt by some share may hide two, that share of a half-width away.
         """
         axis, index = self.fit.grid.axes[along], self._indices[along]
         cell, knots = np.gradient(axis.knots)[index[hill.top]], axis.knots[index]
@@ -112,7 +112,9 @@ class PeakReader:
         if hill.concave:
             return max(of_centroid, cell * hill.concave / (2 * CLEAR))
         of_top = _root_mean_square(offsets[(f[:, None] + errors).argmax(axis=0)])
-        return np.hypot(factors.PEAK_POSITION * max(of_centroid, of_top), VERTEX * cell)
+        doubt = min(_root_mean_square(self._errors[hill.top]) / self.values[hill.top], 1)
+        hidden = doubt * self._width(hill, along) / 2
+        return float(np.linalg.norm([max(of_centroid, of_top), hidden, VERTEX * cell]))
 
     def _overlap(self, hill: Hill) -> float:
         """Return the deviation of the area that the neighbours' tails cause."""

@@ -24,23 +24,39 @@ WIDEST, SPACING = 0.25, 2 / 3
 class Ground:
     """A Gaussian process a·root @ c, for standard normal c and an amplitude a.
 
-    Attributes
-    ----------
-    rotation, strengths : array
-        The combinations of the data in which it is independent, and its deviations there over a.
-    source : int or None
-        If its size follows a fit to the same data, the number of atoms and grounds in that fit.
+    If its `envelope` follows a fit to the same data, `source` counts the atoms and grounds of that.
     """
 
     dictionary: "Dictionary"
-    root: Array
-    rotation: Array
-    strengths: Array
-    source: int | None
+    order: int
+    knee: int
+    envelope: Array | float = 1.0
+    source: int | None = None
+
+    @property
+    def root(self) -> Array:
+        sizes = (1 + (np.arange(self.dictionary.modes) / self.knee) ** 2) ** (-self.order / 2)
+        return np.c_[self.envelope] * self.dictionary.cosines * (sizes / np.linalg.norm(sizes))
+
+    @property
+    def rotation(self) -> Array:
+        """It turns the data into combinations in which the ground is independent."""
+        return self._decomposed[0]
+
+    @property
+    def strengths(self) -> Array:
+        """The ground's deviations in those, over a."""
+        return self._decomposed[1]
+
+    @cached_property
+    def _decomposed(self) -> tuple[Array, Array]:
+        images = self.dictionary.matrix @ self.root
+        left, singular, _ = np.linalg.svd(images, full_matrices=len(images) > images.shape[1])
+        return left.T, np.pad(singular, (0, len(left) - len(singular)))
 
     @cached_property
     def matrix(self) -> Array:
-        """The operator's, in those combinations."""
+        """The operator's, after the rotation."""
         return self.rotation @ self.dictionary.matrix
 
     @cached_property
@@ -83,19 +99,13 @@ class Dictionary:
 
     @cached_property
     def stationary(self) -> list[Ground]:
-        return [self._ground(order, knee, 1.0, None) for order, knee in STATIONARY]
+        return [Ground(self, order, knee) for order, knee in STATIONARY]
 
     def enveloped(self, envelope: Array, source: int) -> list[Ground]:
         """Return grounds whose deviation follows an envelope."""
-        return [self._ground(order, knee, envelope[:, None], source) for order, knee in ENVELOPED]
+        return [Ground(self, order, knee, envelope, source) for order, knee in ENVELOPED]
 
     @cached_property
-    def _cosines(self) -> Array:
+    def cosines(self) -> Array:
         angles = np.pi * (self.shapes.places + MARGIN) / (1 + 2 * MARGIN)
         return np.cos(np.outer(angles, np.arange(self.modes)))
-
-    def _ground(self, order: int, knee: int, envelope: Array | float, source: int | None) -> Ground:
-        sizes = (1 + (np.arange(self.modes) / knee) ** 2) ** (-order / 2)
-        root = envelope * self._cosines * (sizes / np.linalg.norm(sizes))
-        left, singular, _ = np.linalg.svd(self.matrix @ root, len(self.matrix) > self.modes)
-        return Ground(self, root, left.T, np.pad(singular, (0, len(left) - len(singular))), source)

@@ -46,8 +46,14 @@ class Fit(NamedTuple):
     def ground(self) -> Array:
         """The posterior mean of the ground, at the nodes."""
         ground, amplitude, _ = self.level
-        pull = ground.root.T @ (ground.matrix.T @ (self.residual * self.weights))
-        return amplitude**2 * (ground.root @ pull)
+        root = amplitude * ground.root
+        return root @ (root.T @ (ground.matrix.T @ (self.residual * self.weights)))
+
+    @property
+    def dimension(self) -> float:
+        """The number of the parameters, and of the ground's values, that the data determine."""
+        of_ground = np.sum(1 - (self.weights * self.level.sigma) ** 2)
+        return len(self.spread) - np.sum(self.spread**2) + of_ground
 
     def deviations(self, weights: Array) -> Array:
         """Return the posterior deviation of each row of weights on the parameters."""

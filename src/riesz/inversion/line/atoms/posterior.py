@@ -1,7 +1,6 @@
 """One curve's posterior: the average over the fits that a search tried."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +10,8 @@ from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.nonnegative import NonNegative
 from riesz.inversion.line.atoms.atoms import PIECE, START, Atoms
-from riesz.inversion.line.atoms.curve import Curve
+from riesz.inversion.line.atoms.curve import Curve, Level
+from riesz.inversion.line.atoms.dictionary import Ground
 from riesz.inversion.line.atoms.fit import Fit
 from riesz.inversion.line.atoms.levels import scan
 from riesz.inversion.line.atoms.search import search
@@ -48,80 +48,96 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class AtomsPosterior:
-    """The members are in order of cost."""
+    """It keeps little of the search, since a stack has many.
 
-    curve: Curve
-    members: list[Member]
+    Attributes
+    ----------
+    cost, least : float
+        That of all the fits together at the temperature of their weights, and that of the best.
+    offsets : (nodes, fits) array
+        Each fit less `values`, times the root of its weight.
+    atoms, dimension, of_atoms, level
+        Those of the best fit, with the root of the prior of its linearised atoms.
+    doubts : two levels
+        A rough ground and a distortion, each as large as the data allow beside those atoms.
+    """
+
+    values: Array
+    jumps: Jumps
+    sigma: float
+    cost: float
+    least: float
+    offsets: Array
+    atoms: Atoms
+    dimension: float
+    of_atoms: Array
+    level: Level
+    doubts: tuple[Level, Level]
 
     @classmethod
     def of(cls, curve: Curve, rival: float) -> Self:
         curve, tried = search(curve, rival)
-        distinct = {
-            (fit.atoms.counts, fit.atoms.soft.sum(), fit.level.ground.source): fit
-            for fit in sorted(tried, key=lambda fit: -fit.cost)
-        }
-        members: list[Member] = []
-        for fit in sorted(distinct.values(), key=lambda fit: fit.cost):
-            least = min((each.cost for each in members), default=np.inf)
-            if fit.cost < least - 2 * TEMPERATURE * np.log(SLIGHT):
-                members.append(_member(curve, fit))
-        return cls(curve, sorted(members, key=lambda each: each.cost))
-
-    @cached_property
-    def cost(self) -> float:
-        return -2 * TEMPERATURE * logsumexp(self._logs)
-
-    @cached_property
-    def shares(self) -> Array:
-        return softmax(self._logs)
-
-    @cached_property
-    def values(self) -> Array:
-        return self.shares @ [each.values for each in self.members]
-
-    @property
-    def sigma(self) -> float:
-        return float(self.shares @ [each.fit.level.sigma for each in self.members])
-
-    @property
-    def dimension(self) -> float:
-        """The number of the best fit's parameters, and of its ground's, that the data determine."""
-        fit = self.members[0].fit
-        of_ground = np.sum(1 - (fit.weights * fit.level.sigma) ** 2)
-        return len(fit.spread) - np.sum(fit.spread**2) + of_ground
-
-    @cached_property
-    def jumps(self) -> Jumps:
-        weighed = [
+        members = _members(curve, tried)
+        logs = -np.array([each.cost for each in members]) / (2 * TEMPERATURE)
+        shares, values, best = (
+            softmax(logs),
+            np.array([each.values for each in members]),
+            members[0].fit,
+        )
+        jumps = [
             each.jumps._replace(heights=share * each.jumps.heights)
-            for each, share in zip(self.members, self.shares, strict=True)
+            for each, share in zip(members, shares, strict=True)
         ]
-        return Jumps(*map(np.concatenate, zip(*weighed, strict=True)))
+        return cls(
+            values=shares @ values,
+            jumps=Jumps(*map(np.concatenate, zip(*jumps, strict=True))),
+            sigma=float(shares @ [each.fit.level.sigma for each in members]),
+            cost=-2 * TEMPERATURE * logsumexp(logs),
+            least=members[0].cost,
+            offsets=(values - shares @ values).T * np.sqrt(shares),
+            atoms=best.atoms,
+            dimension=best.dimension,
+            of_atoms=best.slopes.T @ best.atoms.prior.root[:, best.atoms.free],
+            level=best.level._replace(ground=replace(best.level.ground)),  # without its caches
+            doubts=(_doubt(curve, best, curve.grounds[0]), _doubt(curve, best, curve.grounds[-1])),
+        )
 
     def root(self) -> Array:
         """Return that of the covariance of f at the nodes.
 
-        No real shape is exactly a sum of atoms. So beside its own ground the best fit gets a rough
-        one and a distortion, each as large as the data allow. The other fits add their offsets.
+        No real shape is exactly a sum of atoms, so the doubts join the best fit's prior.
         """
-        curve, fit = self.curve, self.members[0].fit
-        doubts = replace(curve, grounds=[curve.grounds[0], curve.grounds[-1]], known=True)
-        found, roots = scan(doubts, fit, fit.level.sigma), [_prior_root(fit, fit.slopes)]
-        amplitudes, costs = found.amplitudes[1], found.costs[1]
-        multipliers = factors.BAND_GROUND, factors.BAND_DISTORTION
-        for ground, factor in zip(doubts.grounds, multipliers, strict=True):
-            own = np.array([each is ground for each in found.grounds]) & (amplitudes > 0)
-            # The prior is flat in the amplitude, so it does not crowd at zero.
-            chances = softmax(np.log(amplitudes[own]) - costs[own] / 2)
-            roots.append(factor * (chances @ amplitudes[own]) * ground.root)
+        (ground, _, sigma), roots = self.level, [self.of_atoms]
+        multipliers = 1, factors.BAND_GROUND, factors.BAND_DISTORTION
+        for level, factor in zip([self.level, *self.doubts], multipliers, strict=True):
+            if level.amplitude:
+                roots.append(factor * level.amplitude * level.ground.root)
         prior = np.hstack(roots)
-        offsets = np.array([each.values for each in self.members]) - self.values
-        posterior = _conditioned(prior, curve.dictionary.matrix @ prior / fit.level.sigma)
-        return np.hstack([posterior, offsets.T * np.sqrt(self.shares)])
+        return np.hstack(
+            [_conditioned(prior, ground.dictionary.matrix @ prior / sigma), self.offsets]
+        )
 
-    @property
-    def _logs(self) -> Array:
-        return -np.array([each.cost for each in self.members]) / (2 * TEMPERATURE)
+
+def _doubt(curve: Curve, fit: Fit, ground: Ground) -> Level:
+    """Return a ground at its mean amplitude, under a flat prior that does not crowd at zero."""
+    found = scan(replace(curve, grounds=[ground], known=True), fit, fit.level.sigma)
+    amplitudes, costs = found.amplitudes[1, :-1], found.costs[1, :-1]
+    mean = softmax(np.log(amplitudes) - costs / 2) @ amplitudes
+    return Level(replace(ground), float(mean), fit.level.sigma)
+
+
+def _members(curve: Curve, tried: list[Fit]) -> list[Member]:
+    """Return the best fit of each form that has any weight, in order of cost."""
+    distinct = {
+        (fit.atoms.counts, fit.atoms.soft.sum(), fit.level.ground.source): fit
+        for fit in sorted(tried, key=lambda fit: -fit.cost)
+    }
+    members: list[Member] = []
+    for fit in sorted(distinct.values(), key=lambda fit: fit.cost):
+        least = min((each.cost for each in members), default=np.inf)
+        if fit.cost < least - 2 * TEMPERATURE * np.log(SLIGHT):
+            members.append(_member(curve, fit))
+    return sorted(members, key=lambda each: each.cost)
 
 
 def _member(curve: Curve, fit: Fit) -> Member:

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from riesz.checks import Array
 from riesz.inversion.line.atoms.atoms import NO_ATOMS, Atoms
 from riesz.inversion.line.atoms.curve import Curve, Level
 from riesz.inversion.line.atoms.fit import Fit, cheapest, fitted, simplified
@@ -101,7 +102,7 @@ def _descent(curve: Curve, fit: Fit, moves: Sequence[Move]) -> list[Fit]:
     return tried
 
 
-def _envelope(curve: Curve, fit: Fit) -> np.ndarray:
+def _envelope(curve: Curve, fit: Fit) -> Array:
     """Return the root of |f|, blurred to the resolution. A count's deviation follows it so."""
     f = fit.values + fit.ground
     size = abs(f) if curve.signed else np.maximum(f, 0)

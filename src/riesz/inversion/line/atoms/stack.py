@@ -70,11 +70,11 @@ class Stack:
             )
             posterior = AtomsPosterior.of(curve, rival.cost[at])
             share = expit((rival.cost[at] - posterior.cost) / (2 * TEMPERATURE))
-            gains[at] = np.logaddexp(0, (rival.cost[at] - posterior.members[0].cost) / 2)
+            gains[at] = np.logaddexp(0, (rival.cost[at] - posterior.least) / 2)
             if share > SLIGHT:
                 posteriors[at], shares[at] = posterior, share if share < 1 - SLIGHT else 1
             # Under f ≥ 0 an envelope is worth its time. A signed curve must have atoms to be so.
-            won = share > 1 / 2 and not (signed and posterior.members[0].fit.atoms.counts == (0, 0))
+            won = share > 1 / 2 and not (signed and posterior.atoms.counts == (0, 0))
             lead += -1 if won else 1
         return cls(shapes, posteriors, shares, gains)
 
