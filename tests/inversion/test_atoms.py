@@ -43,7 +43,7 @@ def covered(s, f):
 def test_derivatives_match_differences(seed):
     rng, curve = np.random.default_rng(seed), curve_of(X, 1)
     atoms = NO_ATOMS.with_peak(1, np.zeros(5)).with_peak(-1, np.zeros(5))
-    atoms = atoms.with_edge(0.3, 1).with_edge(0.7, 1).with_soft_edge(1, 0.03)
+    atoms = atoms.with_edge(0.3, 1).with_edge(0.7, 1).with_blur(1, 0.03)
     atoms = atoms._replace(parameters=atoms.prior.mean + 0.3 * rng.standard_normal(25))
     atoms.pieces[1:, 0] = rng.uniform([0.2, 0.6], [0.4, 0.8])
 

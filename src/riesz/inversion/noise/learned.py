@@ -165,6 +165,7 @@ def _finished(proposer: Proposer, law: Law, fit: Solution) -> Solution:
         fit,
         curves=np.where(fit.curves >= 0, proposer.curves[fit.curves], -1),
         uncertainty=Doubted(fit.uncertainty, fit.values, doubt, rounds.options.nonnegative),
+        errors=lambda curve: doubt[curve] * fit.errors(curve),
         limits={name: partial(_raised, each, doubt[0]) for name, each in fit.limits.items()},
     )
 

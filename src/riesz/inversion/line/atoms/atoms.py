@@ -114,14 +114,17 @@ class Atoms(NamedTuple):
         at, rows = self.first_piece + len(PIECE) * edge, self.pieces[edge : edge + 2]
         if self.counts[1] == 2 and self.counts[0]:
             return self._spliced(at, 2 * len(PIECE))
-        lengths = abs(np.diff(self.ends[edge : edge + 3])) + 1e-290
+        lengths = np.diff(self.ends[edge : edge + 3])
         row = np.array([*rows[0, :LEVEL], np.average(rows[:, LEVEL], weights=lengths), 0, 0])
         free = self.free[at : at + len(PIECE)] | self.prior.optional[at : at + len(PIECE)]
         return self._spliced(at, 2 * len(PIECE), row, free)
 
-    def with_soft_edge(self, edge: int, blur: float) -> Self:
+    def with_blur(self, edge: int, blur: float) -> Self:
+        """Make an edge soft, or with no blur sharp."""
         at = self.first_piece + len(PIECE) * (edge + 1) + BLUR
-        return self._spliced(at, 1, np.log([blur]), np.array([True]))
+        return self._spliced(
+            at, 1, np.array([np.log(blur) if blur else PIECE_PRIOR[BLUR, 0]]), np.array([blur > 0])
+        )
 
     @property
     def soft(self) -> Array:
@@ -130,9 +133,8 @@ class Atoms(NamedTuple):
 
     @property
     def ends(self) -> Array:
-        """Those of the pieces. The first starts at zero, and none before its left neighbour."""
-        ends = np.concatenate([[0], self.pieces[1:, START], [1]])
-        return np.minimum(np.maximum.accumulate(ends), 1)
+        """Those of the pieces. The first starts at zero, whatever its row says."""
+        return np.concatenate([[0], self.pieces[1:, START], [1]])
 
     @property
     def room(self) -> Array:

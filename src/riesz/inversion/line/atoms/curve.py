@@ -97,8 +97,6 @@ class Curve:
 
     def prior_cost(self, atoms: Atoms, ground: Ground, amplitudes: Array | float) -> Array:
         """Return that of everything but the values of the atoms' parameters."""
-        if atoms.room.min(initial=1) < self.dictionary.shapes.cell:  # That is a peak's work.
-            return np.full(np.shape(amplitudes), np.inf)
         # The data leave about one in ln a of the range, and there are four kinds of ground.
         chances = np.where(amplitudes, 1 / (4 * RANGE), 1) / 2
         cost = -2 * (np.log(chances) + atoms.log_probability(self.signed))

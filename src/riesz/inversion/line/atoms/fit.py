@@ -15,6 +15,8 @@ from riesz.inversion.thresholds import NEGLIGIBLE_ERROR
 SETTLED, MOST_STEPS = NEGLIGIBLE_ERROR**2, 30
 # The damping is divided by the first after a good step, and multiplied by the second after a bad.
 EASED, RAISED = 4, 10
+# A step leaves a piece this share of its length at least, so that edges do not cross.
+SHRINKING = 0.25
 
 
 class Fit(NamedTuple):
@@ -64,6 +66,7 @@ class Fit(NamedTuple):
 class _Point(NamedTuple):
     cost: float
     z: Array
+    room: Array
     residual: Array
     values: Array
     slopes: Array
@@ -85,15 +88,16 @@ def fitted(curve: Curve, atoms: Atoms, level: Level, steps: int = MOST_STEPS) ->
 
     Overlapping atoms make a curved valley. A step that falls short there is followed by a second
     from the same factorization, which bends it back to the floor (Transtrum and Sethna, 2012).
+    A piece that shrinks below a cell is dropped, since that is a peak's work.
     """
     ground, amplitude, sigma = level
     weights = 1 / np.hypot(sigma, amplitude * ground.strengths)
-    y, root = ground.rotation @ curve.y, atoms.prior.root
+    y, root, cell = ground.rotation @ curve.y, atoms.prior.root, curve.dictionary.shapes.cell
 
     def at(z: Array) -> _Point:
-        values, slopes = curve.linearised(atoms.at(z))
+        values, slopes = curve.linearised(moved := atoms.at(z))
         residual = weights * (y - ground.matrix @ values)
-        return _Point(residual @ residual + z @ z, z, residual, values, slopes)
+        return _Point(residual @ residual + z @ z, z, moved.room, residual, values, slopes)
 
     def jacobian_at(point: _Point) -> Array:
         return root.T @ (point.slopes @ ground.matrix.T) * weights
@@ -111,19 +115,22 @@ def fitted(curve: Curve, atoms: Atoms, level: Level, steps: int = MOST_STEPS) ->
             bend = lapack.dpotrs(factor, J @ trial.residual - trial.z - damping * step)[0]
             if bend @ bend < step @ step:
                 trial = min(trial, at(trial.z + bend), key=lambda each: each.cost)
-        if (gain := point.cost - trial.cost) > 0:
+        if (gain := point.cost - trial.cost) > 0 and (trial.room >= SHRINKING * point.room).all():
             point, jacobian, damping = trial, jacobian_at(trial), damping / EASED
-            if gain < SETTLED:
+            if gain < SETTLED or point.room.min(initial=1) < cell:
                 break
         else:
             damping = max(RAISED * damping, hoped / (step @ step))
 
-    atoms, factor = atoms.at(point.z), np.linalg.cholesky(precision(jacobian[atoms.free]))
+    atoms = atoms.at(point.z)
+    if point.room.min(initial=1) < cell:
+        return fitted(curve, atoms.without_edge(int(point.room.argmin())), level, steps)
+    factor = np.linalg.cholesky(precision(jacobian[atoms.free]))
     volume = np.log(factor.diagonal()).sum() - np.log(weights * sigma).sum()
     noise = curve.leftover / sigma**2 + 2 * curve.freedom * np.log(sigma)
     cost = point.cost + 2 * volume + noise + curve.prior_cost(atoms, ground, amplitude)
     spread = np.linalg.inv(factor)
-    return Fit(atoms, level, weights, *point[2:], jacobian, spread, float(cost))
+    return Fit(atoms, level, weights, *point[3:], jacobian, spread, float(cost))
 
 
 def simplified(curve: Curve, fit: Fit, steps: int = MOST_STEPS) -> Fit:

@@ -1,12 +1,23 @@
 """The changes that a search can make to a fit's atoms, each with a z-score for its promise."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.gaussian.tolerances import JITTER
-from riesz.inversion.line.atoms.atoms import AREA, CENTRE, PEAK, SKEW, TAIL, WIDTH, Atoms
+from riesz.inversion.line.atoms.atoms import (
+    AREA,
+    BLUR,
+    CENTRE,
+    PEAK,
+    PIECE,
+    SKEW,
+    TAIL,
+    WIDTH,
+    Atoms,
+)
 from riesz.inversion.line.atoms.curve import Curve
 from riesz.inversion.line.atoms.fit import Fit
 from riesz.inversion.thresholds import significant
@@ -57,6 +68,7 @@ def new_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
     places = (nodes[1:] + nodes[:-1]) / 2
     stops = np.searchsorted(places, ends[np.searchsorted(ends[1:-1], places) + 1])
     z, sizes = _score_tests(fit, curve.height * (steps[:, :-1] - steps[:, stops]), NEW_SIZE)
+    z *= abs(places - ends[:, None]).min(axis=0) > curve.dictionary.shapes.cell
     best = abs(z).argmax()
     return abs(z[best]), fit.atoms.with_edge(places[best], sizes[best])
 
@@ -74,23 +86,22 @@ def softer_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
     )
     if z[best := int(z.argmax())] <= 0:
         return 0, atoms
-    return np.sqrt(z[best] ** 2 + CHEAPER), atoms.with_soft_edge(best, reach * sizes[best] ** 0.5)
+    return np.sqrt(z[best] ** 2 + CHEAPER), atoms.with_blur(best, reach * sizes[best] ** 0.5)
 
 
 def fewer_atoms(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
-    """Drop the atom whose size is least sure. If it is weak, that comes before any other move."""
-    atoms, (peaks, pieces) = fit.atoms, fit.atoms.counts
-    areas = np.eye(len(atoms.free))[AREA : atoms.first_piece : len(PEAK)]
-    weights = np.vstack([areas, atoms.jumps]) if pieces > 1 else areas
-    if not len(weights):
-        return 0, atoms
-    # An area is held as its logarithm, whose deviation is the relative one.
-    sizes = np.where(np.arange(len(weights)) < peaks, 1, abs(weights @ atoms.parameters))
-    z = sizes / (fit.deviations(weights) + JITTER)
-    z[peaks:] *= atoms.room >= curve.dictionary.shapes.cell
-    at = int(z.argmin())
-    fewer = atoms.without_peak(at) if at < peaks else atoms.without_edge(at - peaks)
-    return np.inf if z[at] < WEAK else 0, fewer
+    """Drop the least sure peak, blur or edge. If it is weak, that comes before any other move."""
+    atoms, eye = fit.atoms, np.eye(len(fit.atoms.free))
+    # Areas and blurs are held as logarithms, whose deviations are the relative ones.
+    areas = fit.deviations(eye[AREA : atoms.first_piece : len(PEAK)])
+    blurs = fit.deviations(eye[atoms.first_piece + len(PIECE) + BLUR :: len(PIECE)])
+    doubts = [(doubt, partial(atoms.without_peak, at)) for at, doubt in enumerate(areas)]
+    doubts += [(doubt, partial(atoms.with_blur, at, 0)) for at, doubt in enumerate(blurs)]
+    if atoms.counts[1] > 1:
+        jumps = fit.deviations(atoms.jumps) / (abs(atoms.jumps @ atoms.parameters) + JITTER)
+        doubts += [(doubt, partial(atoms.without_edge, at)) for at, doubt in enumerate(jumps)]
+    doubt, drop = max(doubts, key=lambda each: each[0], default=(0, None))
+    return (np.inf, drop()) if drop and doubt > 1 / WEAK else (0, atoms)
 
 
 def _score_tests(fit: Fit, images: Array, size: float) -> tuple[Array, Array]:

@@ -68,7 +68,7 @@ def _pursuit(curve: Curve, atoms: Atoms, moves: Sequence[Move]) -> list[tuple[fl
     fit = fitted(curve, atoms, level, QUICK_STEPS)
     best: list[tuple[float, Atoms, Level]] = []
     misfit = fit.residual @ fit.residual
-    while strikes < STRIKES and sum(fit.atoms.counts) < MOST_ATOMS:
+    for _ in range(MOST_ATOMS):
         excess = max((misfit - len(curve.y)) / (TOLERATED * curve.dimension), 1)
         level = level._replace(sigma=curve.sigma * excess**0.5)
         fit = fitted(curve, fit.atoms, level, 0)
@@ -82,6 +82,8 @@ def _pursuit(curve: Curve, atoms: Atoms, moves: Sequence[Move]) -> list[tuple[fl
             best, strikes = [(cost, fit.atoms, suited)], 0
         else:
             strikes += int(misfit > before / 2) + int(excess == 1)
+        if strikes >= STRIKES:
+            break
     return best
 
 

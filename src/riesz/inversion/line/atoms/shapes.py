@@ -111,7 +111,6 @@ class Shapes:
         slopes = np.zeros((*atoms.pieces.shape, len(self.places)))
         jumps = heights[1:] - heights[:-1]
         slopes[1:, START] = shifts[1:-1] * jumps - moved[1:] - moved[:-1]
-        slopes[1:, START] *= (ends[1:-1] == atoms.pieces[1:, START])[:, None]
         slopes[1:, BLUR] = blurs[1:-1] * jumps
         slopes[:, LEVEL] = windows
         slopes[:, SLOPE] = windows * offsets
