@@ -119,6 +119,11 @@ class Atoms(NamedTuple):
         free = self.free[at : at + len(PIECE)] | self.prior.optional[at : at + len(PIECE)]
         return self._spliced(at, 2 * len(PIECE), row, free)
 
+    def without_piece(self, piece: int, place: float) -> Self:
+        """Let its two neighbours meet at a place."""
+        at = self.first_piece + len(PIECE) * piece
+        return self._spliced(at, len(PIECE) + 1, np.array([place]), np.array([True]))
+
     def with_blur(self, edge: int, blur: float) -> Self:
         """Make an edge soft, or with no blur sharp."""
         at = self.first_piece + len(PIECE) * (edge + 1) + BLUR

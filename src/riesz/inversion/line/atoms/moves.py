@@ -32,6 +32,8 @@ NEW_SIZE = 1 / 3
 WEAK = 5.0
 # Blurring an edge that is there already costs about this much less than a new one does.
 CHEAPER = 6.0
+# Blurs are tried at these multiples of the resolution.
+REACHES = (1, 3, 9)
 
 
 def new_peak(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
@@ -74,19 +76,32 @@ def new_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
 
 
 def softer_edge(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
-    """A blur of variance v adds v/2 times the second derivative, here taken over ± a resolution."""
+    """A blur of variance v adds v/2 times the second difference, over a reach, over its square."""
     atoms, shapes = fit.atoms, curve.dictionary.shapes
-    if atoms.soft.all():
+    if not len(sharp := np.flatnonzero(~atoms.soft)):
         return 0, atoms
-    reach, places = curve.resolution, atoms.ends[1:-1]
-    left, middle, right = (shapes.steps(places + side * reach)[0] for side in (-1, 0, 1))
-    jumps = curve.height * (atoms.jumps @ atoms.parameters) * ~atoms.soft
-    z, sizes = _score_tests(
-        fit, fit.level.ground.matrix @ ((left + right) / 2 - middle).T * jumps, 1
-    )
-    if z[best := int(z.argmax())] <= 0:
+    edges, reaches = sharp.repeat(len(REACHES)), curve.resolution * np.tile(REACHES, len(sharp))
+    places, jumps = atoms.ends[1 + edges], curve.height * (atoms.jumps @ atoms.parameters)[edges]
+    left, middle, right = (shapes.steps(places + side * reaches)[0] for side in (-1, 0, 1))
+    images = fit.level.ground.matrix @ ((left + right) / 2 - middle).T * jumps
+    z, sizes = _score_tests(fit, images, 1)
+    if z[best := z.argmax()] <= 0:
         return 0, atoms
-    return np.sqrt(z[best] ** 2 + CHEAPER), atoms.with_blur(best, reach * sizes[best] ** 0.5)
+    blur = reaches[best] * sizes[best] ** 0.5
+    return np.sqrt(z[best] ** 2 + CHEAPER), atoms.with_blur(edges[best], blur)
+
+
+def smoothed_stair(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
+    """Make one soft edge of the two nearest that go the same way. This too is always tried."""
+    atoms = fit.atoms
+    if atoms.counts[1] < 3:
+        return 0, atoms
+    jumps, places = atoms.jumps @ atoms.parameters, atoms.ends[1:-1]
+    lengths = np.where(jumps[:-1] * jumps[1:] > 0, np.diff(places), np.inf)
+    if lengths[at := int(lengths.argmin())] == np.inf:
+        return 0, atoms
+    middle = np.average(places[at : at + 2], weights=jumps[at : at + 2])
+    return PROMISING, atoms.without_piece(at + 1, middle).with_blur(at, lengths[at] / 2)
 
 
 def fewer_atoms(curve: Curve, fit: Fit) -> tuple[float, Atoms]:

@@ -23,6 +23,7 @@ from riesz.inversion.line.atoms.moves import (
     fewer_atoms,
     new_edge,
     new_peak,
+    smoothed_stair,
     softer_edge,
     split_peak,
 )
@@ -44,7 +45,7 @@ def search(curve: Curve, rival: float) -> tuple[Curve, list[Fit]]:
         *_pursuit(curve, NO_ATOMS, [new_peak]),
         *_pursuit(curve, NO_ATOMS.with_level(), [new_edge, softer_edge]),
     ]
-    moves = fewer_atoms, new_peak, new_edge, softer_edge, split_peak
+    moves = fewer_atoms, new_peak, new_edge, softer_edge, smoothed_stair, split_peak
     tried = [settled(curve, fitted(curve, NO_ATOMS, Level(curve.grounds[0], 0, curve.sigma)))]
     for cost, atoms, level in sorted(starts, key=lambda start: start[0]):
         if cost < min(rival, cheapest(*tried).cost) + HOPELESS:
