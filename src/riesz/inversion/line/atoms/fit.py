@@ -57,6 +57,15 @@ class Fit(NamedTuple):
         of_ground = np.sum(1 - (self.weights * self.level.sigma) ** 2)
         return len(self.spread) - np.sum(self.spread**2) + of_ground
 
+    def beside(self, images: Array) -> tuple[Array, Array, Array]:
+        """Return B, C and g for further columns, which add 2gᵀc − cᵀ(BᵀB − CᵀC)c to minus the cost.
+
+        B is the columns whitened, and C the part of them that the atoms can take up.
+        """
+        images, J = images * self.weights[:, None], self.spread @ self.jacobian[self.atoms.free]
+        along, step = J @ images, J @ self.residual - self.spread @ self.atoms.scores
+        return images, along, self.residual @ images - step @ along
+
     def deviations(self, weights: Array) -> Array:
         """Return the posterior deviation of each row of weights on the parameters."""
         root = self.atoms.prior.root[:, self.atoms.free]

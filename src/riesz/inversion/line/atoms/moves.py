@@ -124,9 +124,8 @@ def _score_tests(fit: Fit, images: Array, size: float) -> tuple[Array, Array]:
 
     Also return a coefficient to start from, which is small until the other atoms have made room.
     """
-    images, J = images * fit.weights[:, None], fit.spread @ fit.jacobian[fit.atoms.free]
-    along, lengths = J @ images, np.einsum("ij,ij->j", images, images)
+    images, along, pull = fit.beside(images)
+    lengths = np.einsum("ij,ij->j", images, images)
     new = np.maximum(lengths - np.einsum("ij,ij->j", along, along), JITTER * lengths)
-    step = J @ fit.residual - fit.spread @ fit.atoms.scores
-    z = (fit.residual @ images - step @ along) / np.sqrt(new + size**-2)
+    z = pull / np.sqrt(new + size**-2)
     return z, z / np.sqrt(lengths + size**-2)

@@ -9,11 +9,11 @@ from scipy.special import logsumexp, ndtr, softmax
 from riesz import factors
 from riesz.checks import Array
 from riesz.gaussian.nonnegative import NonNegative
+from riesz.gaussian.tolerances import JITTER
 from riesz.inversion.line.atoms.atoms import PIECE, START, Atoms
 from riesz.inversion.line.atoms.curve import Curve, Level
 from riesz.inversion.line.atoms.dictionary import Ground
 from riesz.inversion.line.atoms.fit import Fit
-from riesz.inversion.line.atoms.levels import scan
 from riesz.inversion.line.atoms.search import search
 from riesz.inversion.line.atoms.shapes import Shapes
 from riesz.inversion.thresholds import NEGLIGIBLE_ERROR
@@ -59,7 +59,7 @@ class AtomsPosterior:
     atoms, dimension, of_atoms, level
         Those of the best fit, with the root of the prior of its linearised atoms.
     doubts : two levels
-        A rough ground and a distortion, each as large as the data allow beside those atoms.
+        A rough ground and a distortion, each as large as the data allow beside that fit.
     """
 
     values: Array
@@ -119,10 +119,13 @@ class AtomsPosterior:
 
 
 def _doubt(curve: Curve, fit: Fit, ground: Ground) -> Level:
-    """Return a ground at its mean amplitude, under a flat prior that does not crowd at zero."""
-    found = scan(replace(curve, grounds=[ground], known=True), fit, fit.level.sigma)
-    amplitudes, costs = found.amplitudes[1, :-1], found.costs[1, :-1]
-    mean = softmax(np.log(amplitudes) - costs / 2) @ amplitudes
+    """Return a further ground at its mean amplitude. A flat prior keeps that away from zero."""
+    images, along, pull = fit.beside(fit.level.ground.matrix @ ground.root)
+    strengths, directions = np.linalg.eigh(images.T @ images - along.T @ along)
+    amplitudes = curve.amplitudes(ground)
+    precisions = amplitudes[:, None] ** -2 + np.maximum(strengths, JITTER * abs(strengths).max())
+    gains = (pull @ directions) ** 2 / precisions - np.log(precisions * amplitudes[:, None] ** 2)
+    mean = softmax(np.log(amplitudes) + gains.sum(axis=1) / 2) @ amplitudes
     return Level(replace(ground), float(mean), fit.level.sigma)
 
 
