@@ -73,9 +73,9 @@ BAND_FLOOR = 1e-06
 BAND_EXACT_DATA = 4.0
 
 # Inversion: a curve of peaks and edges
-# Multiplies the amplitude of a rough ground that the data cannot rule out beside them.
-BAND_GROUND = 1.0
-# Multiplies that of a distortion of their shapes.
+# Multiplies the amplitudes of their ground, and of a rough one that the data cannot rule out.
+BAND_GROUND = 2.0
+# Multiplies the amplitude of a distortion of their shapes, which the data cannot rule out either.
 BAND_DISTORTION = 1.0
 
 # Inversion: a non-negative curve

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from riesz.checks import Array
 from riesz.gaussian.evidence import binned_log_evidence, log_evidence
@@ -97,6 +97,11 @@ class Mixture(Generic[Prior]):
     @property
     def best(self) -> Candidate[Prior]:
         return max(self.candidates, key=lambda candidate: candidate.score.sum())
+
+    @property
+    def score(self) -> Array:
+        """The log evidence of them all, for each output."""
+        return logsumexp([candidate.score for candidate in self.candidates], axis=0)
 
     @cached_property
     def central(self) -> list[Component[Prior]]:

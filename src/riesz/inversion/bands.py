@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import sparse
 from scipy.ndimage import gaussian_filter
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from riesz import factors
 from riesz.checks import Array
@@ -60,6 +60,10 @@ class Allowances:
             return 0 * self.widen
         values = self.estimate.values if self.plain is None else self.plain
         return grid_misfit(self.estimate.design, values)
+
+    def narrowness(self, sigma: Array) -> Array:
+        """Return the factor on the noise level with which a 95% limit reaches that misfit."""
+        return self.unresolved / sigma / ndtri(0.975)
 
     def quantile(self, confidence: float) -> Array:
         """Return Student's, for each curve."""

@@ -4,33 +4,26 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
 
 from riesz.checks import Array
 from riesz.gaussian.grid_search import NEGLIGIBLE_EVIDENCE
-from riesz.gaussian.levels import LEVELS_PER_DECADE
 from riesz.gaussian.mixture import Candidate, Component, Mixture
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
-from riesz.gaussian.tolerances import JITTER
 from riesz.inversion.bands import Allowances, Bands, NonNegativeBands, SignedBands
 from riesz.inversion.design import Design, Estimate
 from riesz.inversion.line import averaging, nonnegative, priors
-from riesz.inversion.line.atoms.blend import AtomsSpread, Blend
-from riesz.inversion.line.atoms.stack import Rival, Stack
+from riesz.inversion.line.atoms.blend import Blend
+from riesz.inversion.line.atoms.rival import Rival
+from riesz.inversion.line.atoms.stack import Stack
 from riesz.inversion.line.candidates import Basis
 from riesz.inversion.line.design import LineDesign
-from riesz.inversion.line.noise_level import NoiseLevel, greatest_evidence, noise_level
+from riesz.inversion.line.noise_level import NoiseLevel, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, LineFit
 from riesz.inversion.line.smooth import smooth_fit
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.refinement import refined
 from riesz.inversion.solution import Solution
-
-# Atoms are fitted through normal equations, which lose noise below this share of the data.
-CLEANEST = JITTER**0.5
-# The range of ln λ over which the amplitude of a kernel is within a factor e of the size of f.
-KNOWN_SIZE = 4
 
 
 def solve_line(problem: Problem, options: Options) -> Solution:
@@ -74,7 +67,7 @@ def _solution(
 
     first = Allowances.of(Estimate(design, values), options, mixture.sigma, best.spectrum.freedom)
     stack = Stack.of(
-        design, _rival(first, mixture, dimension, move, known), not options.nonnegative
+        design, Rival.of(first, mixture, dimension, move, known), not options.nonnegative
     )
     if level:
         first = replace(first, freedom=level.freedom)
@@ -82,44 +75,18 @@ def _solution(
     stationary = _stationary(first, mixture, stack.shares < 1)
     estimated, values = design.problem.sigma is None, stationary.allowances.estimate.values
     sigma = mixture.sigma * (_misfit_ratio(design, mixture, options, values) if estimated else 1)
-    bands: Bands = _blend(stationary, stack, sigma, known) if stack.posteriors else stationary
+    bands: Bands = Blend.of(stationary, stack, sigma, known) if stack.posteriors else stationary
     found = Solution.of(
         bands,
         kernel=best.prior.kernel,
         regularization=filtered.regularization,
         sigma=sigma if known else stack.blended(sigma, "sigma"),
         effective_dimension=stack.blended(dimension, "dimension"),
-        score=_score(mixture) + np.maximum(stack.gains - move / 2, 0),  # of the best prior
+        score=mixture.score + np.maximum(stack.gains - move / 2, 0),  # of the best prior
         misfit_ratio=_misfit_ratio(design, mixture, options, bands.allowances.estimate.values),
         path=lambda: filtered.path,
     )
     return replace(found, proven_ratio=level.proven_ratio) if level and options.averaged else found
-
-
-def _rival(
-    first: Allowances, mixture: Mixture[Basis], dimension: Array, move: Array, known: bool
-) -> Rival:
-    """Return the stationary kernels' fit, and the cost that atoms must beat if they may compete.
-
-    Both are judged at a noise level that allows for correlated residuals, which atoms would chase.
-    """
-    model, options = first.estimate.design.model, first.options
-    sigma = np.maximum(mixture.sigma * first.widen, CLEANEST)
-    raised = sigma > mixture.sigma
-    # The scores are sums over a grid of ln λ. Like the atoms, the kernels may know the size of f.
-    score = _score(mixture) + np.log(np.log(10) / LEVELS_PER_DECADE / KNOWN_SIZE)
-    if raised.any():
-        score += greatest_evidence(mixture, sigma) - greatest_evidence(mixture, mixture.sigma)
-    cost = -2 * score - model.freedom * np.log(2 * np.pi) - model.log_determinant
-    cost += move * (mixture.sigma / sigma) ** 2
-    allowed = options.averaged and not options.kernel
-    allowed &= (dimension > 1) & (options.nonnegative | (mixture.sigma > CLEANEST))
-    cost = np.where(allowed, cost, -np.inf)
-    return Rival(first.estimate.values, sigma, known | raised, dimension, cost)
-
-
-def _score(mixture: Mixture[Basis]) -> Array:
-    return logsumexp([each.score for each in mixture.candidates], axis=0)
 
 
 def _stationary(
@@ -137,34 +104,8 @@ def _stationary(
     widen = allowances.widen
     if design.problem.sigma is None:  # Then what only a negative f could fit is noise too.
         widen = widen * _misfit_ratio(design, mixture, options, allowances.estimate.values)
-    widen = np.maximum(widen, _unresolved(allowances, mixture.sigma))
+    widen = np.maximum(widen, allowances.narrowness(mixture.sigma))
     return NonNegativeBands(allowances, nonnegative.Constrained(mixture, allowances, widen, wanted))
-
-
-def _blend(
-    stationary: SignedBands | NonNegativeBands, stack: Stack, sigma: Array, known: bool
-) -> Blend:
-    first, design = stationary.allowances, stationary.allowances.estimate.design
-    smooth = first.estimate.values
-    own, both = (
-        replace(
-            first, estimate=Estimate(design, values), plain=np.where(stack.jumping, smooth, values)
-        )
-        for values in (
-            stack.replacing(first.estimate.values, "values"),
-            stack.blended(first.estimate.values, "values"),
-        )
-    )
-    if not known:
-        freedom = design.model.freedom - stack.replacing(0 * sigma, "dimension")
-        own = replace(own, freedom=np.maximum(freedom, 1))
-    widen = np.maximum(_unresolved(own, stack.replacing(sigma, "sigma")), 1)
-    return Blend(both, stack, stationary, SignedBands(own, AtomsSpread(stack, widen)))
-
-
-def _unresolved(allowances: Allowances, sigma: Array) -> Array:
-    """Return the factor by which a 95% limit reaches the misfit of the grid's nearest f."""
-    return allowances.unresolved / sigma / ndtri(0.975)
 
 
 def _misfit_ratio(

@@ -1,13 +1,14 @@
 """Bands and intervals of the average of the atoms and the stationary kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.inversion.bands import Allowances, NonNegativeBands, SignedBands
+from riesz.inversion.design import Estimate
 from riesz.inversion.line.atoms.stack import Stack
 from riesz.inversion.uncertainty import CHEAP_DRAWS, Limits, possible
 
@@ -58,6 +59,26 @@ class Blend:
     stack: Stack
     stationary: SignedBands | NonNegativeBands
     atoms: SignedBands
+
+    @classmethod
+    def of(
+        cls, stationary: SignedBands | NonNegativeBands, stack: Stack, sigma: Array, known: bool
+    ) -> Self:
+        """`sigma` is the stationary kernels' noise level, which the user may have made `known`."""
+        first = stationary.allowances
+        design, smooth = first.estimate.design, first.estimate.values
+
+        def about(values: Array) -> Allowances:
+            plain = np.where(stack.jumping, smooth, values)
+            return replace(first, estimate=Estimate(design, values), plain=plain)
+
+        own = about(stack.replacing(smooth, "values"))
+        if not known:
+            freedom = design.model.freedom - stack.replacing(0 * sigma, "dimension")
+            own = replace(own, freedom=np.maximum(freedom, 1))
+        widen = np.maximum(own.narrowness(stack.replacing(sigma, "sigma")), 1)
+        atoms = SignedBands(own, AtomsSpread(stack, widen))
+        return cls(about(stack.blended(smooth, "values")), stack, stationary, atoms)
 
     def at(self, weights: Any) -> Array:
         """Return f at the points that these rows of weights read, with its jumps sharp."""

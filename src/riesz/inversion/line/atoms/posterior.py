@@ -108,7 +108,7 @@ class AtomsPosterior:
         No real shape is exactly a sum of atoms, so the doubts join the best fit's prior.
         """
         (ground, _, sigma), roots = self.level, [self.of_atoms]
-        multipliers = 1, factors.BAND_GROUND, factors.BAND_DISTORTION
+        multipliers = factors.BAND_GROUND, factors.BAND_GROUND, factors.BAND_DISTORTION
         for level, factor in zip([self.level, *self.doubts], multipliers, strict=True):
             if level.amplitude:
                 roots.append(factor * level.amplitude * level.ground.root)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -11,6 +11,7 @@ from riesz.checks import Array
 from riesz.inversion.line.atoms.curve import Curve
 from riesz.inversion.line.atoms.dictionary import Dictionary
 from riesz.inversion.line.atoms.posterior import SLIGHT, AtomsPosterior
+from riesz.inversion.line.atoms.rival import Rival
 from riesz.inversion.line.atoms.shapes import Shapes
 from riesz.inversion.line.design import LineDesign
 from riesz.inversion.uncertainty import TEMPERATURE
@@ -23,16 +24,6 @@ PATIENCE = 3
 # A signed stack is not searched if its curves times the entries of its reduced matrix exceed this.
 # The search would take a minute, where the stationary kernels take a second.
 MOST_WORK = 2**25
-
-
-class Rival(NamedTuple):
-    """What the stationary kernels found. Each array has a last axis of curves."""
-
-    values: Array
-    sigma: Array
-    known: Array  # whether that noise level must stay
-    dimension: Array
-    cost: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +76,13 @@ class Stack:
             found[..., at] = getattr(posterior, name)
         return found
 
+    @property
+    def probabilities(self) -> Array:
+        """The atoms' weights in the estimate. Their `shares` of the band are tempered."""
+        return np.where(self.shares % 1, -np.expm1(-self.gains), self.shares)
+
     def blended(self, others: Array, name: str) -> Array:
-        return others + self.shares * (self.replacing(others, name) - others)
+        return others + self.probabilities * (self.replacing(others, name) - others)
 
     @cached_property
     def jumping(self) -> Array:
@@ -100,7 +96,7 @@ class Stack:
         found = np.zeros((2, basis.shape[0], len(self.shares)))
         for at in np.flatnonzero(self.jumping).tolist():
             found[..., at] = self.posteriors[at].jumps.beyond_grid(self.shapes, basis)
-        return found * self.shares
+        return found * self.probabilities
 
 
 def _most_abrupt_first(values: Array) -> list[int]:
