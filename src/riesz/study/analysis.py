@@ -11,6 +11,7 @@ from riesz import factors
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.measures import Measure
+from riesz.runtime.threads import serial_blas
 from riesz.study import bars, failures, fidelity
 from riesz.study.answer import Answer
 from riesz.study.designs import provenance
@@ -102,6 +103,7 @@ class Analysis:
         """A generator that gives the same numbers, whichever questions came before."""
         return np.random.default_rng([*self.seed, zlib.crc32(purpose.encode())])
 
+    @serial_blas()
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """The result of `compute`, which is called only once for these runs."""
         if key not in self._cache:
@@ -119,6 +121,7 @@ class Analysis:
         return len(added) > 1 and weighting.follows(added, self.space)
 
     @cached_property
+    @serial_blas()
     def weights(self) -> Array:
         """The probability that each run stands for. Those that a question chose stand for none.
 
@@ -200,7 +203,8 @@ class Analysis:
         outside = ((reference < X.min(0)) | (reference > X.max(0)))[:, axes].any(1)
         # A failed run without a weight stands for the points to which it is the nearest run.
         if (weightless := failed & (self.weights == 0)).any():
-            outside |= weightless[weighting.nearest(X, self.space)]
+            some = slice(None, None, 1 + len(X) // MOST_RUNS)
+            outside |= weightless[some][weighting.nearest(X[some], self.space)]
         share = self.weights[failed].sum() + outside.mean()
         if not share:
             return None
@@ -234,6 +238,7 @@ class Analysis:
             return ""
         return failures.described(table.points, table.failed, self.names, table.reasons.tolist())
 
+    @serial_blas()
     def margin(self, X: Array) -> Array:
         """The half-width of a prediction at each point, with shape (outputs, n).
 

@@ -73,6 +73,7 @@ class Emulator:
         values = self.outputs(self.components_at(X))
         return values.clip(*self.limits[..., None])
 
+    @serial_blas()
     def outputs(self, components: Array) -> Array:
         """The outputs that have these components."""
         return self.centre[:, None] + self.loadings @ components

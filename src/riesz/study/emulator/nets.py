@@ -13,6 +13,9 @@ from riesz.points.sobol import sobol
 REPLICATES = 8
 # This share of a focused net follows the law itself, which bounds every weight by its inverse.
 DEFENSIVE = 1 / 4
+# k normal axes are widened by this over √k, which gives the weights a mean square of 1.4 to 3.6.
+# Unlike a design's stretch it does not fade out, since a surrogate is defined everywhere.
+STRETCH = 0.8
 
 
 class Net(NamedTuple):
@@ -41,7 +44,7 @@ def stretched(U: Array, normal: Array) -> Net:
     """Spread the normal scores of these axes, to reach where the square of f is large."""
     if not normal.any():
         return Net(U, np.ones(len(U)))
-    factor = 1 + 0.8 / np.sqrt(normal.sum())
+    factor = 1 + STRETCH / np.sqrt(normal.sum())
     U, Z = U.copy(), normal_quantile(U[:, normal])
     U[:, normal] = normal_cdf(factor * Z)
     return Net(U, np.exp((np.log(factor) - (factor**2 - 1) * Z**2 / 2).sum(1)))

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from riesz.checks import Array
+from riesz.runtime.threads import serial_blas
 from riesz.study import failures, fidelity
 from riesz.study.analysis import Analysis
 from riesz.study.answer import Answer
@@ -34,6 +35,7 @@ class Mean(Question):
     name = "mean"
     most_evals = 2**20
 
+    @serial_blas()
     def estimate(self, analysis: Analysis) -> Interval:
         found, used = analysis.cached(self.name, lambda: _by_estimator(analysis))
         if self.name in analysis.settled and not analysis.unknown:
