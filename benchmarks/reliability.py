@@ -14,8 +14,8 @@ from calibration.limits.problem import RTOL
 from riesz.measures import as_measure
 
 VARIATION = RTOL / 1.96
-PER_LEVEL, MOST_RUNS = 2000, 200_000
-SEEDS = 10
+PER_LEVEL, MOST_RUNS = 2000, 50_000
+SEEDS, ROUGH_SEEDS = 10, 4  # sampling takes far longer
 
 
 class Event:
@@ -103,8 +103,9 @@ def show(title, rows):
 def generated(sealed, modelled):
     kinds = [k for k in JOB.kinds if (k.sealed, k.modelled) == (sealed, modelled)]
     kinds = [kind for kind in kinds if not kind.name.startswith("uqtestfuns")]
-    title = f"{'Sealed' if sealed else 'Open'} kinds that a surrogate {'can' if modelled else 'may not'} fit"
-    show(title, [compared(kind.name, map(kind.problem, range(SEEDS))) for kind in kinds])
+    seeds = range(SEEDS if modelled else ROUGH_SEEDS)
+    title = f"{'Sealed' if sealed else 'Open'} kinds{'' if modelled else ' that may need sampling'}"
+    show(title, [compared(kind.name, map(kind.problem, seeds)) for kind in kinds])
 
 
 def from_the_literature():

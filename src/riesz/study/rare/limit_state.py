@@ -84,6 +84,7 @@ class LimitState:
         self._bold = self._known.scale_for(DOUBT * max(self.rough, LEAST))
         self._doubts = softmax(self._known.log_doubts(self._bold))
         self._unsure = np.abs(self._rival_excess(cloud.T)) < ladder.SURPRISE * self._rival.error
+        self._alone = float(self._doubts @ self._unsure)
         self._seeds = rng.integers(2**63, size=3)
         self._parts: list[Array] = []
 
@@ -107,7 +108,7 @@ class LimitState:
         """How far the surface's error may take the probability down, and up."""
         rng, errors, cloud = np.random.default_rng(self._seeds[0]), self.checks, self._known
         # Where the rival gives no second opinion, the checks may have missed the worst places.
-        alone = self._doubts @ self._unsure
+        alone = self._alone**2
         # The size of the errors has a scaled inverse χ² law. The posterior counts as one check.
         freedom = len(errors) + 1
         squares = max(errors @ errors + 1, alone * freedom)
@@ -142,8 +143,8 @@ class LimitState:
             count *= 2
         own = np.hypot(self.spread, sampling)
         down, up = own + self.unknown
-        # Where the two disagree, neither is known to be right.
-        estimate = max(value + (self._disputed[1] - self._disputed[0]) / 2, 0)
+        # Where the two disagree, a rival that is sure of itself is as likely to be right.
+        estimate = max(value + (1 - self._alone) * np.diff(self._disputed)[0] / 2, 0)
         failures = max(down, up) - own.max()
         return Bounds(estimate, max(value - down, 0), value + up, "surface", failures)
 
