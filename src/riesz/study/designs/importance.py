@@ -91,7 +91,13 @@ def open_importance(direct: Sampling) -> "Importance | None":
 
 
 class Importance:
-    """Finds the first components, and then draws rounds from a mixture that it refits."""
+    """Finds the first components, and then draws rounds from a mixture that it refits.
+
+    Attributes
+    ----------
+    overrules : bool
+        Whether so much mass lies beyond the reach of any point that no scheme's bar can hold.
+    """
 
     informed = True
 
@@ -108,7 +114,7 @@ class Importance:
         self._residual = Residual(direct.integrand, survey, hidden, modelled=not self._peaked)
         self._round: Round | None = None
         self._earlier: list[Drawn] = []
-        self._log_beyond = -np.inf
+        self._log_beyond, self.overrules = -np.inf, False
         self._cut_short = False  # then the bar allows for as much mass again
 
     def outlook(self, room: int) -> Array | float:
@@ -247,6 +253,7 @@ class Importance:
             beyond = max(held, BEYOND * np.exp(self._log_beyond - log_mass))
             mass = 1 if residual.log else np.exp(log_mass + residual.log_scales)
             error = found.error + mass * (held + current.doubt + self._cut_short)
+        self.overrules = bool(MOST_BEYOND < beyond < np.inf)
         error = np.where(found.flat | (not beyond < MOST_BEYOND), np.inf, error)
         estimate = found.estimate if residual.log else found.estimate + residual.integral
         estimate, error, rounding, flat = (
