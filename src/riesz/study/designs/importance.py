@@ -44,7 +44,12 @@ MOST_LEARNED = 2**16  # points, after which a round is only extended
 # hold. It is 1/(1 − a) for a singularity x^−a.
 BEYOND = 10
 MOST_BEYOND = 0.02  # of the mass; with more, the tail is too heavy to judge
-LIGHT_SHARE = 1 / 32  # of a sum, the most that one point may hold and leave it bounded
+# One point may hold 4/√n of a sum of n, or 1/32 of any, and leave it bounded. At a pole whose
+# integral diverges it holds about 1/log n, which so few points cannot tell from a poor fit.
+LIGHT_SHARES = (4, 1 / 32)
+# A bar from n points is widened by this over n: a small round that has missed its heaviest weights
+# looks both low and sure.
+SMALL_ROUND = 48
 FAR_SCORE = 6.0  # where a tail is checked: its probability is 1e-9
 
 
@@ -245,14 +250,16 @@ class Importance:
     def _interim(self, current: "Round") -> Interim:
         direct, residual, moments = self.direct.interims[-1], self._residual, current.moments
         # However heavy its tail looks, a mean that no point can sway is not in doubt.
-        bounded = current.log_largest < current.log_total + np.log(LIGHT_SHARE)
+        light = max(LIGHT_SHARES[0] / np.sqrt(current.count), LIGHT_SHARES[1])
+        bounded = current.log_largest < current.log_total + np.log(light)
         found = moments.interim(self.goal.confidence, "mean (moved)", moments.mean(bounded=bounded))
         log_mass = current.log_total - np.log(current.count)
         with np.errstate(all="ignore"):
             held = BEYOND * np.exp(current.log_held_back - current.log_total)
             beyond = max(held, BEYOND * np.exp(self._log_beyond - log_mass))
             mass = 1 if residual.log else np.exp(log_mass + residual.log_scales)
-            error = found.error + mass * (held + current.doubt + self._cut_short)
+            error = found.error * (1 + SMALL_ROUND / current.count)
+            error += mass * (held + current.doubt + self._cut_short)
         self.overrules = bool(MOST_BEYOND < beyond < np.inf)
         error = np.where(found.flat | (not beyond < MOST_BEYOND), np.inf, error)
         estimate = found.estimate if residual.log else found.estimate + residual.integral
