@@ -94,6 +94,17 @@ def test_a_curved_ridge_of_likelihood():
     assert_covers(lambda seed: riesz.integrate(f, prior, log=True, rtol=0.03, rng=seed), exact)
 
 
+@pytest.mark.usefixtures("quick_fits")
+@pytest.mark.parametrize("dim", [1, 2])
+def test_following_a_pole_does_not_make_its_integral_exist(dim):
+    def f(x):
+        return np.linalg.norm(x - 0.3, axis=1) ** -dim
+
+    box = riesz.Box(np.zeros(dim), 1)
+    for seed in range(3):
+        assert not riesz.integrate(f, box, rtol=0.1, max_evals=4096, rng=seed).converged
+
+
 @pytest.mark.parametrize("dim", [1, 3])
 def test_the_weights_of_a_mixture_give_normal_moments(dim):
     rng = np.random.default_rng(dim)

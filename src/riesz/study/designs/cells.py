@@ -23,6 +23,8 @@ SLOW = 0.4
 TRUSTED_PAIRS = 3
 # At x^−a, halving a cell leaves 2^(a − 1) of its mass. From here on, no bar holds.
 PERSISTENT = 2 ** (HEAVY - 1)
+GENERATIONS = 4  # over which the growth of a cell's median value is measured
+UNRESOLVED = 0.01  # of a cell's mass: an error that a pole within it exceeds
 NEGLIGIBLE = np.finfo(float).eps ** 0.5  # of a cell's largest value
 LEAST_PART = 1 / 8  # of a cell, that a cut leaves on either side
 
@@ -71,6 +73,7 @@ class Cell:
         self.low, self.high, self.count = low, high, count
         self.volume = float(np.prod(high - low))
         self.mass: Any = None
+        self._lineage: list[tuple[float, Array]] = []
         self.witnesses: list[Witnesses] = []
 
     @property
@@ -113,6 +116,7 @@ class Cell:
         self._missed, self._missed_at = np.zeros(values.shape[1]), (self.low + self.high) / 2
         self._parent = None if parent.mass is None else (parent.mass, parent._own_error)
         self.persistence = np.where(discount.max(0) < 1, 0.0, 1.0)
+        self._lineage = [*parent._lineage[-GENERATIONS:], (self.volume, np.median(abs(values), 0))]
         for witnesses in parent.witnesses:
             self.witness(witnesses)
         self.witnesses.append(Witnesses(self.nodes, values, self.high - self.low))
@@ -141,7 +145,12 @@ class Cell:
         if self._parent:
             with np.errstate(divide="ignore", invalid="ignore"):
                 kept = np.fmin(self.mass / self._parent[0], self._own_error / self._parent[1])
-            self.persistence = np.nan_to_num(kept)
+                # A pole inside a cell makes its mass and error erratic, but not its median.
+                (volume, median), (_, own) = self._lineage[0], self._lineage[-1]
+                steady = (own / median) ** (1 / np.log2(volume / self.volume)) / 2
+            singular = (self._own_error > UNRESOLVED * self.mass) & (median > 0)
+            singular &= len(self._lineage) > GENERATIONS
+            self.persistence = np.nan_to_num(np.where(singular, np.fmax(steady, kept), kept))
 
     def halves(self, output: int, jitter: float) -> list["Cell"]:
         """Cut across the axis that errs most for this output, a little off the middle.

@@ -29,6 +29,7 @@ from riesz.study.designs.subdivision import subdivides_at_once
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
 from riesz.study.stopping import next_count
+from riesz.study.tails import HEAVY, MOST_USED
 
 MOST_DIM = 128
 # Points move once so many have touched a feature. One that is half as easy to touch has then been
@@ -44,8 +45,7 @@ MOST_LEARNED = 2**16  # points, after which a round is only extended
 # hold. It is 1/(1 − a) for a singularity x^−a.
 BEYOND = 10
 MOST_BEYOND = 0.02  # of the mass; with more, the tail is too heavy to judge
-# One point may hold 4/√n of a sum of n, or 1/32 of any, and leave it bounded. At a pole whose
-# integral diverges it holds about 1/log n, which so few points cannot tell from a poor fit.
+# One point may hold 4/√n of a sum of n, or 1/32 of any, and leave it bounded.
 LIGHT_SHARES = (4, 1 / 32)
 # A bar from n points is widened by this over n: a small round that has missed its heaviest weights
 # looks both low and sure.
@@ -226,7 +226,7 @@ class Importance:
         last, goal = self.interims[-1], self.goal
         bounded = np.isfinite(last.error).all()
         ending = room < max(current.count, bounded * LAST_SHARE * goal.max_evals)
-        if ending or current.count > MOST_LEARNED or not current.kept:
+        if ending or current.count > MOST_LEARNED:
             return None
         if (last.error <= 2 * goal.tolerance(last.estimate)).all():
             return None
@@ -261,7 +261,8 @@ class Importance:
             error = found.error * (1 + SMALL_ROUND / current.count)
             error += mass * (held + current.doubt + self._cut_short)
         self.overrules = bool(MOST_BEYOND < beyond < np.inf)
-        error = np.where(found.flat | (not beyond < MOST_BEYOND), np.inf, error)
+        heavy = not beyond < MOST_BEYOND or (not residual.log and current.tail_index > HEAVY)
+        error = np.where(found.flat | heavy, np.inf, error)
         estimate = found.estimate if residual.log else found.estimate + residual.integral
         estimate, error, rounding, flat = (
             part.reshape(direct.estimate.shape)
@@ -328,6 +329,16 @@ class Round:
         return 2 * float(np.sqrt(np.fmax(excess, 0)))
 
     @property
+    def tail_index(self) -> float:
+        """Hill's estimate for the residual under the measure, which the weights would disguise."""
+        _, log_weights, log_sizes = _joined(self.kept)
+        logs = log_sizes - log_weights
+        top = np.argsort(-logs)[: min(MOST_USED, np.isfinite(logs).sum() // 4) + 1]
+        if len(top) < 2:
+            return np.inf
+        return float(softmax(log_weights[top[:-1]]) @ (logs[top[:-1]] - logs[top[-1]]))
+
+    @property
     def count(self) -> int:
         """The number of points so far."""
         return self.moments.count
@@ -342,7 +353,7 @@ class Round:
             log_weights = self.mixture.log_weights(Z)
             values = residual.values(probes, log_weights)
             sizes = residual.log_sizes(values)
-            self.kept += [Drawn(Z, log_weights, sizes)] if stop <= MOST_LEARNED else []
+            self.kept += [Drawn(Z, log_weights, sizes)] if self.count < MOST_LEARNED else []
             held = sizes[(probes.scores != Z).any(1)]
             self.log_total = np.logaddexp(self.log_total, logsumexp(sizes))
             self._log_squares = np.logaddexp(self._log_squares, logsumexp(2 * sizes))

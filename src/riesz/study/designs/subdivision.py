@@ -221,8 +221,8 @@ class Subdivision:
         persistence = np.array([cell.persistence for cell in cells])
         mass = np.sum([cell.mass for cell in cells], axis=0)
         rounding = ROUNDING * (np.abs(self._level) + mass) * NODES[0] + np.finfo(float).tiny
-        worst = np.take_along_axis(persistence, errors.argmax(0)[None], 0)[0]
-        unbounded = (worst >= PERSISTENT) & (errors.max(0) > rounding)
+        matters = errors > np.maximum(LOST * errors.max(0), rounding)
+        unbounded = (matters & (persistence >= PERSISTENT)).any(0)
         # Without a digit, the nodes may have seen no more than the foot of a peak.
         unbounded |= errors.sum(0) + rounding > LOST * mass
         error = np.where(unbounded, np.inf, errors.sum(0) + rounding)
