@@ -1,5 +1,6 @@
 """The "auto" method: give each batch to the scheme that promises the narrowest bar."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -35,7 +36,7 @@ class AdaptiveDesign:
         self.runs, self.goal = runs, goal
         self.direct = Sampling(Stream(runs, goal))
         self.schemes: list[Scheme] = [self.direct]
-        self._unopened = list(OPENERS)
+        self._unopened, self._spent = list(OPENERS), Counter[Scheme]()
 
     def interims(self) -> Iterator[Interim]:
         """Yield the best estimate after each batch of evaluations."""
@@ -45,6 +46,7 @@ class AdaptiveDesign:
             scheme = self._chosen()
             spent = direct.stream.spent if scheme is direct else self.runs.count
             scheme.step(goal.max_evals - spent)
+            self._spent[scheme] += self.runs.count - spent
             if direct.interims:
                 informed = any(map(_is_informed, self.schemes))
                 direct.review(self._best(hidden=0.0), may_follow=not informed)
@@ -76,9 +78,10 @@ class AdaptiveDesign:
                 outlook = outlook + direct.hidden
             outlook = np.broadcast_to(outlook, direct.excess.shape).flat[output]
             outlooks.append(np.inf if self._is_overruled(scheme) else outlook)
-        # Of equal outlooks, the latest scheme's counts if they insist, and else the first's.
-        insisting = np.flatnonzero(np.equal(outlooks, 0))
-        return self.schemes[insisting[-1] if len(insisting) else np.nanargmin(outlooks)]
+        # Those that insist take turns, the latest first. Of other equal outlooks, the first counts.
+        insisting = [s for s, outlook in zip(self.schemes, outlooks, strict=True) if outlook == 0]
+        best = self.schemes[np.nanargmin(outlooks)]
+        return min(reversed(insisting), key=self._spent.__getitem__, default=best)
 
     def _best(self, hidden: Array | float) -> Interim:
         """For each output, the estimate with the narrowest bar, or else the latest scheme's."""

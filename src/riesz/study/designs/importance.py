@@ -130,7 +130,11 @@ class Importance:
         expected, direct = error / (1 + room / self._round.count) ** RATE, self.direct
         # A surrogate's bar may well be falling faster than a net's.
         rival = extrapolated(direct.interims, room) + direct.hidden
-        return np.where(rival < expected, np.inf, direct.turn(error, self._spent, expected))
+        return np.where(
+            (rival < expected) & np.isfinite(error),
+            np.inf,
+            direct.turn(error, self._spent, expected),
+        )
 
     def step(self, room: int) -> None:
         """See `Scheme`."""

@@ -57,7 +57,9 @@ def open_subdivision(direct: Sampling) -> "Subdivision | None":
         return Subdivision(direct, overrules=True)
     nothing_seen = direct.interims[-1].flat.all() and not direct.hidden.any()
     due = runs.count >= cost or (dim == 1 and direct.is_lost)
-    wanted = (direct.excess > 2).any() and not nothing_seen
+    # Along the edge of a region, product rules do worse than a net.
+    regions = dim > 1 and direct.stream.estimator.moments.has_levels.all()
+    wanted = (direct.excess > 2).any() and not (nothing_seen or regions)
     return Subdivision(direct, overrules=False) if due and wanted else None
 
 
