@@ -107,7 +107,7 @@ class Cell:
             np.moveaxis(sizes, axis, 0)[(slice(None), *[0] * (dim - 1))] for axis in range(dim)
         ]
         pairs = np.array([np.hypot(line[-1:-7:-2], line[-2:-7:-2]) for line in lines])
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             fall = np.nan_to_num(pairs[:, :2] / pairs[:, 1:], nan=0).max(1)
         discount = (fall / SLOW).clip(max=1) ** TRUSTED_PAIRS
         self._errors = NULL_FACTOR * self.volume * pairs[:, 0] * discount
@@ -143,7 +143,7 @@ class Cell:
                 self._missed_at = points[misses[:, worse.argmax()].argmax()]
             self._missed = self._missed + misses.sum(0)
         if self._parent:
-            with np.errstate(divide="ignore", invalid="ignore"):
+            with np.errstate(all="ignore"):
                 kept = np.fmin(self.mass / self._parent[0], self._own_error / self._parent[1])
                 # A pole inside a cell makes its mass and error erratic, but not its median.
                 (volume, median), (_, own) = self._lineage[0], self._lineage[-1]
