@@ -51,12 +51,11 @@ class Probability(Question):
         return _gathered([output.bounds() for output in self._outputs(analysis, None)])
 
     def judge(self, analysis: Analysis, goal: Goal) -> Answer:
-        if goal.fixed_budget:
-            found = self.estimate(analysis)
-            return self.answer(
-                analysis, found, "constant" if analysis.flat.all() else "spent", goal
-            )
-        return self._answered(analysis, goal, {})
+        if not goal.fixed_budget:
+            return self._answered(analysis, goal, {})
+        reason = "constant" if analysis.flat.all() else "spent"
+        reason = "mismatch" if analysis.unexplored.any() else reason
+        return self.answer(analysis, self.estimate(analysis), reason, goal)
 
     def next_points(self, analysis: Analysis, count: int, goal: Goal) -> Array | None:
         waiting = [output for output in self._outputs(analysis, goal) if not output.ending()]

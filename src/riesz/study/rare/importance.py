@@ -11,7 +11,7 @@ from riesz.study.rare.draws import ENOUGH_HITS, Draws
 from riesz.study.rare.event import Event
 from riesz.study.rare.shifts import Shifts
 
-MOST_PILOTS = 6
+MOST_PILOTS = 6  # batches that only adapt the mixture
 
 # Runs the model at rows of scores. It returns their rows in the table, and sign · output.
 Run = Callable[[Array], tuple[Array, Array]]

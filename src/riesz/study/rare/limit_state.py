@@ -27,14 +27,14 @@ from riesz.study.rare.gaps import TWIN, Gaps
 from riesz.study.rare.margin import Cloud, Margin, by_priority
 from riesz.study.rare.shifts import Shifts
 
-CHECKS = 24
+CHECKS = 24  # so many errors give their size to 1/√48, or 14%
 # Runs go where the surface would be wrong if it were so much worse than it claims that this many
 # times the probability were in doubt. So they test it where it is weakest, however sure it is.
 DOUBT = 3.0
-MOST_VARIANCE = (
-    64  # of a point, relative to the probability's square: beyond it the mixture is wrong
-)
+# Of one point, over the probability's square. With more, the mixture does not suit the surface.
+MOST_VARIANCE = 64
 RESOLVED = 24  # deviations. Between the runs on both sides of a jump, a surface errs by up to 20.
+# Points of the surface at a time and in all, and draws of its error.
 POINTS, MOST_POINTS, DRAWS = 2**12, 2**22, 2**9
 
 

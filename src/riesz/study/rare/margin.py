@@ -11,7 +11,7 @@ from riesz.checks import Array
 from riesz.study.rare.planes import Facets
 from riesz.study.rare.surface import Surface
 
-KNOTS = 320
+KNOTS = 320  # points with a joint covariance, whose cost is their cube
 
 
 class Cloud(NamedTuple):

@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 from riesz.checks import Array
 from riesz.study.rare.axes import FARTHEST, Axes
 
-DIRECTIONS, CANDIDATES = 2**11, 2**8
+DIRECTIONS, CANDIDATES = 2**11, 2**8  # in which the reach is measured; and points to choose from
 
 
 class Reach:

@@ -14,10 +14,10 @@ from scipy.spatial.distance import cdist
 from riesz.checks import Array
 from riesz.surrogates.blend import LEAST_EXPONENT
 
-COMPONENTS, SWEEPS = 16, 4
+COMPONENTS, SWEEPS = 16, 4  # before merging; and steps of expectation-maximisation
 CHAINS, KEPT_STEPS = 96, 8
 ACCEPTED = 0.3  # the share of its moves that a chain aims to take, near the best for a random walk
-TRIALS, MOST_ROUNDS = 2**11, 3
+TRIALS, MOST_ROUNDS = 2**11, 3  # of importance sampling, to weigh the regions
 
 
 class Shifts(NamedTuple):

@@ -15,7 +15,7 @@ from riesz.study.rare.event import LEAST, Event
 from riesz.study.rare.importance import Run
 
 LENGTH = 10  # of each chain, and so one state in this many passes the next level
-PILOT_CHAINS = 96
+PILOT_CHAINS = 96  # they set each level's probability to about 10%
 
 
 class Splitting:

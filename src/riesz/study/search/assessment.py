@@ -38,6 +38,7 @@ class Assessment:
         self._values, self._points = analysis.rows[event.output], analysis.table.points
 
     @cached_property
+    @serial_blas()
     def drawn(self) -> tuple[Bounds, float] | None:
         """The narrowest interval from random draws, and their effective number beyond the limit."""
         found = [
