@@ -85,12 +85,40 @@ def uneven_noise(rng: Generator) -> Table:
     return Table.split(draw.in_any_units(rng, X), y, by_noise(deviations))
 
 
-def weights(rng: Generator) -> Table:
-    """Each row has its own known noise, and the inverse of its variance as its weight."""
+def known_noise(rng: Generator) -> Table:
+    """Each row has its own noise, which is stated for the old rows and for the new."""
     X = draw.columns(rng, draw.size(rng))
     deviations = draw.between(rng, 0.05, 0.3) * rng.lognormal(0, rng.uniform(0.4, 1), len(X))
     table = Table.split(X, rng.normal(draw.smooth(rng, X), deviations), by_noise(deviations))
-    return replace(table, weights=deviations[:-NEW_ROWS] ** -2)
+    old, new = np.split(deviations, [-NEW_ROWS])
+    return replace(table, facts={"noise": old}, new_noise=new)
+
+
+def weights(rng: Generator) -> Table:
+    """The inverse variances are given as weights. Nothing says which new rows are noisy."""
+    table = known_noise(rng)
+    return replace(table, weights=table.facts["noise"] ** -2, facts={}, new_noise=None, subsets={})
+
+
+def batches(rng: Generator) -> Table:
+    """Rows of a batch share some columns and an error. Only `groups` tells which they are."""
+    X = draw.columns(rng, draw.size(rng, 80, 300), 2, 4)
+    batch = (np.arange(len(X)) + NEW_ROWS - len(X)) // rng.integers(4, 13)
+    batch -= batch.min()
+    X[:, 1:] = X[batch, 1:]
+    shared = draw.noise(rng, batch.max() + 1, 0.3, 1)[batch]
+    table = Table.split(X, draw.smooth(rng, X) + shared + draw.noise(rng, len(X), most=0.2))
+    return replace(table, facts={"groups": batch[:-NEW_ROWS]}, whole="new groups")
+
+
+def periodic(rng: Generator) -> Table:
+    """A wave of 4 to 20 turns in a numeric column, beside a trend, predicted a quarter further."""
+    X = draw.columns(rng, draw.size(rng, 80), 1, 2)
+    X[:, 0] = rng.random(len(X)) * np.where(np.arange(len(X)) < len(X) - NEW_ROWS, 1, 1.25)
+    angles = 2 * np.pi * (draw.between(rng, 4, 20) * X[:, 0] + rng.random())
+    wave = np.sin(angles) + rng.uniform(0, 0.5) * np.cos(2 * angles)
+    y = wave + X @ rng.normal(0, 0.5, X.shape[1]) + draw.noise(rng, len(X), most=0.3)
+    return Table.split(draw.in_any_units(rng, X), y)
 
 
 def groups(rng: Generator) -> Table:
@@ -171,14 +199,8 @@ def given_kernel(rng: Generator) -> Table:
 
 KINDS = (
     *(Kind(make.__name__, make) for make in (smooth, large, rough, labels, numbered, repeats)),
-    # New rows are not exchangeable with the training rows.
-    *(
-        Kind(make.__name__, make, modelled=False)
-        for make in (few_clean, groups, drift, outliers, far_out)
-    ),
-    # One factor cannot widen some rows' intervals alone, and none acts on a kernel that is given.
-    *(
-        Kind(make.__name__, make, modelled=False)
-        for make in (uneven_noise, weights, counts, limits, given_kernel)
-    ),
+    *(Kind(make.__name__, make) for make in (few_clean, periodic, outliers, far_out)),
+    *(Kind(make.__name__, make) for make in (groups, batches, drift)),
+    *(Kind(make.__name__, make) for make in (uneven_noise, known_noise, weights, counts, limits)),
+    Kind(given_kernel.__name__, given_kernel),
 )

@@ -85,5 +85,5 @@ def panel(rng: Generator) -> Table:
 
 KINDS = (
     *(Kind(make.__name__, make, sealed=True) for make in (irrelevant, outputs, survey)),
-    *(Kind(make.__name__, make, sealed=True, modelled=False) for make in (prices, sensors, panel)),
+    *(Kind(make.__name__, make, sealed=True) for make in (prices, sensors, panel)),
 )

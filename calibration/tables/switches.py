@@ -38,8 +38,9 @@ def pinning(*names: str) -> Off:
     """Leave these groups of the kernel's parameters as they start."""
 
     def pinned(prior: Callable, groups: Mapping[str, Group], tails: float) -> Any:
-        # A small table has only the coarser bumps, and may have none.
-        present = set(names) - (set(resolve_name(f"{LEARNING}.warp.BUMPS")) - set(groups))
+        # A small table has only the coarser bumps, and known noise has no parameters.
+        optional = {*resolve_name(f"{LEARNING}.warp.BUMPS"), "weighting", "noise_slopes"}
+        present = set(names) - (optional - set(groups))
         held = {name: replace(groups[name], width=PINNED, adaptive=False) for name in present}
         return prior({**groups, **held}, tails)
 
@@ -101,6 +102,10 @@ def _one_target(table: Table) -> bool:
     return _small(table) and table.y.ndim == 1
 
 
+def _steered(table: Table) -> bool:
+    return bool({"groups", "time"} & set(table.facts))
+
+
 def _tied(table: Table) -> bool:
     y = table.y
     return _one_target(table) and max(np.sum(y == y.min()), np.sum(y == y.max())) > 1
@@ -131,10 +136,7 @@ ROWS_AND_COLUMNS = (
     ),
     Switch(
         "blank_marks",
-        wrapping(
-            f"{REGRESSION}.frames.numbers.Numbers.complete",
-            lambda complete, *arguments: complete(*arguments)[:, :1],
-        ),
+        setting(f"{REGRESSION}.frames.numbers.Numbers.marked", False),
         _with_column(lambda column: column.hasnans),
     ),
     Switch(
@@ -149,11 +151,10 @@ TARGET = (
     Switch("warp_start", returning(f"{LEARNING}.ascent.Ascent._start_skew", None), _one_target),
     Switch("warp_trial", returning(f"{LEARNING}.ascent.Ascent._warp_pays", True), _one_target),
     Switch("mean_shift", returning(f"{LEARNING}.target.TargetWarp.shift_to_mean", 0), _one_target),
-    Switch("limits", setting(f"{REGRESSION}.readout.LEAST_TIED", 2), _tied),
+    Switch("limits", setting(f"{REGRESSION}.support.LEAST_TIED", 2), _tied),
     Switch("trees", returning(f"{REGRESSION}.readout._helpful_trees", None), _learned),
     Switch("trial_trees", setting(f"{REGRESSION}.readout.STAGES", readout.STAGES[1:]), _one_target),
-    Switch("trend", returning(f"{REGRESSION}.trend.Trend.of", None), _one_target),
-    Switch("exact_fit", setting(f"{REGRESSION}.readout.EXACT", 1e-100), _one_target),
+    Switch("exact_fit", setting(f"{REGRESSION}.support.EXACT", 1e-100), _one_target),
 )
 KERNEL = (
     Switch("radial_term", _no_radial_term, _small),
@@ -193,22 +194,39 @@ INTERVALS = (
     ),
     Switch(
         "conformal_quantile",
-        setting(f"{REGRESSION}.regressor.half_widths", _normal_quantile),
+        setting(f"{REGRESSION}.intervals.half_widths", _normal_quantile),
         _learned,
         rehearsed=True,
     ),
     Switch(
         "student_extension",
-        wrapping(f"{REGRESSION}.regressor.half_widths", _largest_at_most),
+        wrapping(f"{REGRESSION}.intervals.half_widths", _largest_at_most),
         _learned,
         rehearsed=True,
     ),
     Switch(
-        "rounding_floor", setting(f"{REGRESSION}.regressor.ROUNDING", 0), _learned, rehearsed=True
+        "rounding_floor", setting(f"{REGRESSION}.predictive.ROUNDING", 0), _learned, rehearsed=True
     ),
     Switch("local_variance", returning(f"{FITTING}.entry.variance_terms", ()), _learned),
     Switch("variance_share", setting(f"{FITTING}.expansion.SHARES", np.ones(1)), _learned),
     Switch("variance_share_proof", setting(f"{FITTING}.expansion.FALSE_ALARMS", 1), _small),
     Switch("neighbour_variance", setting("riesz.gaussian.variances.EXACT_ROWS", 10**6), _large),
 )
-SWITCHES = ROWS_AND_COLUMNS + TARGET + KERNEL + SEARCH + INTERVALS
+KINDS_OF_ROW = (
+    Switch("plain_kernels", setting(f"{LEARNING}.search.MOST_PLAIN_COLUMNS", 0), _learned),
+    Switch("periods", returning(f"{LEARNING}.periods.Cycles.find", None), _one_target),
+    Switch("outliers", setting(f"{REGRESSION}.outliers.MOST_SHARE", 0), _small),
+    Switch("outlier_places", returning(f"{REGRESSION}.outliers._clustered", False), _small),
+    Switch("noise_slopes", pinning("noise_slopes"), _one_target),
+    Switch("noise_weights", setting(f"{REGRESSION}.survey.WEAKEST", np.inf), _one_target),
+    Switch("noise_scale", setting(f"{REGRESSION}.intervals.MOST_OUTPUTS", 0), _learned),
+    Switch("noise_lines", setting("riesz.gaussian.noise.by_inputs.MOST_LINES", 0), _small),
+    Switch("noise_doubt", returning(f"{REGRESSION}.intervals._doubt", 1.0), _small),
+    Switch("zero_limit", setting(f"{REGRESSION}.support.EXPECTED_BELOW", np.inf), _small),
+    Switch("continuation", returning(f"{REGRESSION}.extrapolation.Continuation.fit", None), _small),
+    Switch("cases", returning(f"{REGRESSION}.novelty.cases", ()), _learned),
+    Switch("extremes", returning(f"{REGRESSION}.novelty._extremes", ()), _small),
+    Switch("steering", returning(f"{REGRESSION}.training.steered", None), _steered),
+    Switch("group_levels", returning(f"{LEARNING}.family.Family._level_variance", 0.0), _steered),
+)
+SWITCHES = ROWS_AND_COLUMNS + TARGET + KERNEL + SEARCH + INTERVALS + KINDS_OF_ROW

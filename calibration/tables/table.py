@@ -1,7 +1,7 @@
 """Rows to fit, rows to predict, and the intervals that the regressor gives for those."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 from unittest.mock import patch
 
@@ -33,6 +33,8 @@ class Table:
         For the regressor. Only a kind about a path that the defaults never take has any.
     weights : array, optional
         Of the rows to fit.
+    facts, new_noise
+        What `fit` is told of groups, time or noise, and the known noise of the new rows.
     whole : str
         The name under which all the new rows are reported together.
     """
@@ -45,6 +47,8 @@ class Table:
     options: Mapping[str, Any] = field(default_factory=dict)
     weights: np.ndarray | None = None
     whole: str = ALL_ROWS
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    new_noise: np.ndarray | None = None
 
     @classmethod
     def split(cls, X: Rows, y: np.ndarray, subsets: Mapping[str, np.ndarray] = {}) -> Self:
@@ -58,7 +62,8 @@ class Table:
         """The factors also nudge the share of the trees, which stays here as it was fitted."""
         with patch.object(training, "optimism", wraps=optimism) as asked:
             model = self.fit()
-        determined = asked.call_args.args[0] if asked.called else 0.0
+        shares = (call.args[0] for call in asked.call_args_list)
+        determined = next((share for share in shares if optimism(share) == model.optimism_), 0.0)
         _remember_rows(model, self.X_new)
 
         def again() -> Answers:
@@ -68,11 +73,13 @@ class Table:
         return again
 
     def fit(self) -> SpectralRegressor:
-        return SpectralRegressor(progress=False, **self.options).fit(self.X, self.y, self.weights)
+        model = SpectralRegressor(progress=False, **self.options)
+        return model.fit(self.X, self.y, self.weights, **self.facts)
 
     def _answers(self, model: SpectralRegressor) -> Answers:
         """In standard deviations of the new targets, so that several outputs count alike."""
-        found = (self.y_new, model.predict(self.X_new), *model.predict_interval(self.X_new))
+        ends = model.predict_interval(self.X_new, noise=self.new_noise)
+        found = (self.y_new, model.predict(self.X_new), *ends)
         columns = np.array(found) / self.y_new.std(axis=0)
         subsets = {self.whole: slice(None), **self.subsets}
         return {name: Answer(*columns[:, rows], scale=1.0) for name, rows in subsets.items()}
@@ -80,10 +87,12 @@ class Table:
 
 def _remember_rows(model: SpectralRegressor, X: Rows) -> None:
     """Make the model answer for these rows alone, without evaluating its kernel again."""
-    points = model._points(X)
-    outputs, deviations = model._outputs(points), model.expansion_.deviation(points)
-    vars(model).update(_points=lambda X: points, _outputs=lambda points: outputs)
-    vars(model.expansion_).update(deviation=lambda points: deviations)
+    law = model._predictive(X)
+    vars(model).update(
+        _points=lambda X: law.points,
+        _outputs=lambda points: law.means,
+        _predictive=lambda X: replace(law, optimism=model.optimism_),
+    )
 
 
 def by_noise(deviations: np.ndarray) -> dict[str, np.ndarray]:

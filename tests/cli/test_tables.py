@@ -225,3 +225,16 @@ def test_row_numbers_are_no_feature_of_a_model_fitted_on_an_array(riesz):
     pd.DataFrame(X, columns=["a", "b"]).to_csv("new.csv")
     predicted = riesz("predict model.riesz new.csv --json").data["y_predicted"]
     np.testing.assert_allclose(predicted, X @ [1, 2], atol=1e-3)
+
+
+def test_groups_and_time_choose_the_rows_that_are_scored_and_outliers_are_named(riesz):
+    levels = [(7 * ward) % 5 for ward in range(10)]
+    rows = [f"{i % 10},{i},{levels[i % 10] + i * i % 7 / 50}" for i in range(60)]
+    Path("t.csv").write_text("\n".join(["ward,day,y", *rows, "3,60,-999"]))
+    plain = riesz("fit t.csv -t y --categories ward --json").data
+    wards = riesz("fit t.csv -t y --groups ward --json").data
+    assert plain["outlier_lines"] == wards["outlier_lines"] == [62]
+    assert wards["held_out"]["model"]["rmse"][0] > 5 * plain["held_out"]["model"]["rmse"][0]
+    later = riesz("fit t.csv -t y --time day --ignore day").out
+    assert "11 rows that are the last in 'day'" in later
+    assert "is the target" in riesz("fit t.csv -t y --groups y").err

@@ -35,3 +35,13 @@ def shop(count, seed=0, noise=NOISE):
 
 def rms(errors):
     return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def visits(patients, seed=0):
+    """Five visits of each patient, who has a weight and a level that no column explains."""
+    rng = np.random.default_rng(seed)
+    patient, dose = np.arange(patients).repeat(5), rng.random(5 * patients)
+    weight, level = rng.standard_normal((2, patients))[:, patient]
+    names = [f"P{number}" for number in patient]
+    frame = pd.DataFrame({"patient": names, "weight": weight, "dose": dose})
+    return frame, 2 * dose + weight + level + 0.1 * rng.standard_normal(len(dose))

@@ -87,12 +87,13 @@ def test_a_linear_table_on_a_grid_is_extrapolated(noise):
     assert SpectralRegressor().fit(grid, y).predict([[9, 9, 9]]) == pytest.approx(54, rel=0.03)
 
 
-def test_a_target_that_bends_gets_no_trend_though_a_line_explains_most_of_it():
+def test_a_target_that_bends_is_not_carried_on_though_a_line_explains_most_of_it():
     rng = np.random.default_rng(0)
     x = rng.lognormal(0, 0.6, 200)
     y = rng.normal(np.log1p(x), 0.05)
     assert np.corrcoef(x, y)[0, 1] ** 2 > 0.9
-    assert SpectralRegressor().fit(x[:, None], y).readout_.trend is None
+    far = SpectralRegressor().fit(x[:, None], y).predict([[10 * x.max()]])
+    assert y.max() - 0.3 < far < np.log1p(10 * x.max())
 
 
 def test_trees_join_where_they_beat_the_kernel_and_not_elsewhere(blended):

@@ -43,6 +43,12 @@ def fit(
     categories: Annotated[
         list[str] | None, Column(help="Take these cells as labels, not numbers.")
     ] = None,
+    groups: Annotated[
+        str | None, Column(help="The patient, site or batch, if the model is for new ones.")
+    ] = None,
+    time: Annotated[
+        str | None, Column(help="The date or the order, if the model is for later rows.")
+    ] = None,
     holdout: Annotated[
         float,
         Option(
@@ -75,6 +81,13 @@ def fit(
     )
     y, filled = _targets(table, targets, labelled)
     rows = rows_with_values(table, filled, " or ".join(map(repr, targets)))
+    asked = {key: table.find(name) for key, name in (("groups", groups), ("time", time)) if name}
+    for key, name in asked.items():
+        if name in targets:
+            raise InputError(f"{name!r} is the target. Give another column for --{key}.")
+        if len(blank := table.lines[rows & (table.text(name) == "").to_numpy()]):
+            raise InputError(f"{path}, line {blank[0]}: {name!r} is blank. Fill it in for --{key}.")
+    labelled += [asked["groups"]] if groups and table.kind(asked["groups"]) != "dates" else []
     names = [name for name in table.variables if name not in targets + ignored]
     if not names:
         raise InputError(f"{path} has no column to predict from, besides the target.")
@@ -84,8 +97,10 @@ def fit(
     model = (riesz.SpectralClassifier if classify else riesz.SpectralRegressor)(
         filter=filter, regularization=number_or_name(regularization), random_state=seed
     )
-    model.fit(X, y)
-    scores = held_out_scores(model, X, y, holdout, seed)
+    # They may be columns that the fit is told to ignore.
+    facts = {key: for_fit(table, [name], labelled)[0][name][rows] for key, name in asked.items()}
+    model.fit(X, y, **({} if classify else facts))
+    scores = held_out_scores(model, X, y, holdout, seed, facts)
     remember(model, written)
     _mention_twins(model)
 
@@ -96,8 +111,10 @@ def fit(
     done = dict.fromkeys(table.names, "left out: it has no name, and holds row numbers or notes")
     done |= dict.fromkeys(ignored, "left out, as asked") | model.columns_
     _add_columns(report, {name: text for name, text in done.items() if name not in targets})
+    if not classify:
+        _add_outliers(report, table.lines[rows][model.outliers_].tolist())
     if scores:
-        _add_scores(report, scores, targets)
+        _add_scores(report, scores, targets, asked)
     elif holdout:
         report.add("Held out", "too few rows for a score")
     if output:
@@ -154,8 +171,21 @@ def _add_columns(report: Report, done: dict[str, str]) -> None:
             report.lines += [(f"  {name}", text) for name in names]
 
 
-def _add_scores(report: Report, scores: dict[str, Any], targets: list[str]) -> None:
-    report.add("Held out", count(scores["n_rows"], "row") + ", unseen by the fits that are scored")
+def _add_outliers(report: Report, lines: list[int]) -> None:
+    report.data["outlier_lines"] = lines
+    if lines:
+        where = f"line{'s' * (len(lines) > 1)} {listing(list(map(str, lines)), MOST_LISTED)}"
+        report.add(
+            "Outliers", f"{count(len(lines), 'row')} left out of the fit and the score: {where}"
+        )
+
+
+def _add_scores(
+    report: Report, scores: dict[str, Any], targets: list[str], asked: dict[str, str]
+) -> None:
+    kinds = {"groups": " of other values of {!r}", "time": " that are the last in {!r}"}
+    held = count(scores["n_rows"], "row") + "".join(kinds[k].format(v) for k, v in asked.items())
+    report.add("Held out", f"{held}, unseen by the fits that are scored")
     for index, name in enumerate(targets):
         which = f" ({name})" if len(targets) > 1 else ""
         for label, key in (("riesz", "model"), ("linear baseline", "linear")):

@@ -15,6 +15,7 @@ from riesz.checks import Array
 from riesz.engines import linalg
 from riesz.filters import Tikhonov
 from riesz.gaussian.cross_validation import residuals_and_complements
+from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.gram import Dense
 from riesz.gaussian.kernel_gram import KernelGram
 from riesz.gaussian.model import LinearModel
@@ -66,6 +67,28 @@ class GivenRows(_Cached):
             variance[inside] = left_out[own_rows[inside]]
         return variance
 
+    def root(self, sites: Sites) -> Array:
+        """Return a matrix A for which AAᵀ is the posterior covariance at these sites.
+
+        It maps a draw of the prior and the noise to the error of their fit (Matheron's rule).
+        """
+        own, size = self.sites, len(self.sites)
+        cross = sites.matrix(own)
+        joint = np.vstack(
+            [np.hstack([own.matrix(own), cross.T]), np.hstack([cross, sites.matrix(sites)])]
+        )
+        joint, free = to_host(joint), to_host(np.vstack([own.free, sites.free]))
+        # An error is blind to the free columns, and a spline's kernel is positive only beside them.
+        FreeColumns.of(free).deflate(joint, 0.0)
+        eigenvalues, vectors = linalg.eigh(joint)
+        prior, weights = vectors * np.sqrt(np.maximum(eigenvalues, 0)), to_host(self.weights)
+        y = np.hstack([prior[:size], np.diag(np.sqrt(self.ridge / weights))])
+        model = LinearModel(Dense(joint[:size, :size]), y, free[:size], Independent(weights))
+        fit = SpectralPosterior(dual_spectrum(model), Request(), self.ridge / model.count)
+        return np.pad(prior[size:], ((0, 0), (0, size))) - fit.mean(
+            joint[size:, :size], free[size:]
+        )
+
     @cached_property
     def _posterior(self) -> SpectralPosterior:
         sites, zeros = self.sites, np.zeros_like(self.weights)[:, None]
@@ -107,6 +130,19 @@ class GivenNeighbours(_Cached):
 
         return np.concatenate([np.zeros(0), *parallel_map(variance, slices(len(sites), 128))])
 
+    def root(self, sites: Sites) -> Array:
+        """As for `GivenRows`, given the first rows with the weight of all."""
+        weights = len(self.noise) / EXACT_ROWS / self.noise[:EXACT_ROWS]
+
+        def alone(points: list[Array]) -> Sites:
+            terms = (
+                replace(term, points=each) for term, each in zip(self.terms, points, strict=True)
+            )
+            return Sites(tuple(terms), *np.zeros((2, len(points[0]), 0)))
+
+        first = alone([term.points[:EXACT_ROWS] for term in self.terms])
+        return GivenRows(first, weights, 1.0).root(alone(_points(sites)))
+
     @cached_property
     def _tree(self) -> tuple[Any, Array]:
         from scipy.spatial import KDTree
@@ -133,7 +169,10 @@ class OfFeatures:
         return cls(linalg.solve_triangular(factor, np.eye(len(factor))).T)
 
     def __call__(self, sites: Sites, own_rows: Array | None = None) -> Array:
-        return (linalg.matmul(_linear_columns(sites), self.factor) ** 2).sum(axis=1)
+        return (self.root(sites) ** 2).sum(axis=1)
+
+    def root(self, sites: Sites) -> Array:
+        return linalg.matmul(_linear_columns(sites), self.factor)
 
 
 Variance = GivenRows | GivenNeighbours | OfFeatures

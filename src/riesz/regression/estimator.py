@@ -10,12 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from riesz.checks import Array
 from riesz.files.atomic import PathLike
 from riesz.filters import Filter
-from riesz.kernels import Kernel, Linear
+from riesz.kernels import Kernel, Linear, Warped
 from riesz.regression import distributed, storage
 from riesz.regression.layouts import with_layout
 from riesz.regression.readout import Readout
 from riesz.regression.training import FittedTable
-from riesz.runtime.devices import to_device, to_host
+from riesz.runtime.devices import to_device
 
 
 class SpectralEstimator(BaseEstimator):
@@ -91,6 +91,8 @@ class SpectralEstimator(BaseEstimator):
         self.kernel_, self.optimism_ = fit.prior.kernel, fit.prior.optimism
         if self.kernel == "auto" and inputs.width:
             self.kernel_ = with_layout(self.kernel_, inputs.encoding, inputs.width)
+        if inputs.cycles and isinstance(self.kernel_, Kernel):
+            self.kernel_ = Warped(self.kernel_, inputs.cycles)
         self.regularization_, self.solver_ = expansion.regularization, expansion.solver
         self.effective_dimension_ = expansion.effective_dimension
         self.columns_, self.device_, self.rows_used_ = inputs.describe(), fit.device, fit.size
@@ -125,4 +127,4 @@ class SpectralEstimator(BaseEstimator):
 
     def _outputs(self, points: Any) -> Array:
         """The fitted functions at new points, on the host."""
-        return self.readout_(points, to_host(self.expansion_.predict(points)))
+        return self.readout_(self.expansion_, points)

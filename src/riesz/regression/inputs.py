@@ -15,8 +15,12 @@ from riesz.checks import Array, as_finite, as_points, on_device, require_finite
 from riesz.errors import InputError
 from riesz.gaussian.sites import dense
 from riesz.kernels import Kernel, Linear
+from riesz.regression.frames.categories import Categories
+from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.encoding import Column, Encoding
+from riesz.regression.frames.numbers import Numbers
 from riesz.regression.layouts import arrange_for, require_width
+from riesz.regression.learning.periods import Cycles
 from riesz.runtime.devices import to_host
 
 
@@ -30,12 +34,14 @@ class Inputs:
     width : the number of columns, or None for inputs that are not vectors.
     encoding : what is done to the columns, if they came in a data frame.
     kept : with a precomputed kernel, the training rows in use, unless all are.
+    cycles : the periods that were found in numeric columns, whose features come last.
     """
 
     kernel: Kernel | str
     width: int | None
     encoding: Encoding | None = None
     kept: Array | None = None
+    cycles: Cycles | None = None
 
     @classmethod
     def learn(cls, X: Any, y: Array, weights: Array, kernel: Kernel | str) -> tuple[Self, Any]:
@@ -63,6 +69,10 @@ class Inputs:
 
     def convert(self, X: Any, owner: str) -> Any:
         """New rows as a solver takes them."""
+        points = self._encoded(X, owner)
+        return self.cycles(points) if self.cycles else points
+
+    def _encoded(self, X: Any, owner: str) -> Any:
         frame = as_frame(X)
         if self.encoding is not None and frame is not None:
             return self.encoding.encode(frame)
@@ -77,6 +87,42 @@ class Inputs:
             return self.encoding.encode_in_order(dense(to_host(points)))
         return points if self.kept is None else points[:, self.kept]
 
+    @property
+    def has_columns(self) -> bool:
+        """Whether points are dense rows of numbers. A linear model may be given sparse ones."""
+        vectors = self.kernel != "precomputed" and not takes_objects(self.kernel)
+        return vectors and (self.encoding is not None or not isinstance(self.kernel, Linear))
+
+    @property
+    def number_features(self) -> Array:
+        """The features that are the values of numeric columns."""
+        if self.encoding is None:
+            return np.arange(self.width or 0)
+        return np.array([place.start for place in self.encoding.places(Numbers).values()], int)
+
+    @property
+    def date_features(self) -> list[int]:
+        """The features that are the elapsed time of dates."""
+        places = self.encoding.places(Dates) if self.encoding else {}
+        return [place.start for place in places.values()]
+
+    def labels_of(self, X: Any) -> dict[str, Array]:
+        """Each row's place among the labels, or −1, in each column of labels."""
+        if self.encoding is None or not self.encoding.places(Categories):
+            return {}
+        if (frame := as_frame(X)) is None:
+            table = np.array(X, dtype=object, ndmin=2) if _holds_labels(X) else dense(to_host(X))
+            frame = pd.DataFrame(table, columns=list(self.encoding.columns))
+        return self.encoding.codes(frame)
+
+    def without_label(self, points: Array, name: str) -> Array:
+        """These points, had they an unknown label in this column."""
+        assert self.encoding is not None
+        column, points = self.encoding.columns[name], points.copy()
+        assert isinstance(column, Categories)
+        points[:, self.encoding.places(Categories)[name]] = column.features(np.array([-1]))
+        return points
+
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         """The same form, with these columns read in another way."""
         return replace(self, encoding=self.encoding and self.encoding.with_columns(columns))
@@ -88,7 +134,14 @@ class Inputs:
 
     def describe(self) -> dict[str, str]:
         """What is done to each column of a data frame, in plain words."""
-        return self.encoding.describe() if self.encoding else {}
+        if self.encoding is None:
+            return {}
+        done = self.encoding.describe()
+        names = {place.start: name for name, place in self.encoding.places(Numbers).items()}
+        if self.cycles:
+            for feature, period in zip(self.cycles.columns, self.cycles.periods, strict=True):
+                done[names[feature]] += f"; a period of {period:.4g}"
+        return done
 
 
 def takes_objects(kernel: Kernel | str) -> bool:

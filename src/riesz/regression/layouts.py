@@ -69,19 +69,15 @@ def _entry(name: str, column: Feature) -> dict[str, Any]:
     match column:
         case Numbers():
             entry = {"kind": "numbers", "blanks": column.marked, "unit": column.unit or ""}
-            width = 1 + column.marked
         case Dates():
             entry = {"kind": "dates", "blanks": column.days.marked, "cycles": column.cycles}
-            width = column.width
         case Grades():
             entry = {"kind": "grades", "blanks": column.places.marked, "labels": column.labels}
-            width = 1 + column.places.marked
         case Categories():
             means = column.means.shape[1]
             labels = column.labels[: column.marked] if means else column.labels
             entry = {"kind": "labels", "labels": labels, "marked": column.marked, "means": means}
-            width = column.marked + means
-    return {"name": name, "width": width, **entry}
+    return {"name": name, "width": column.width, **entry}
 
 
 def _arranged(column: Feature, entry: dict[str, Any]) -> Feature:

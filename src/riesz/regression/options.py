@@ -64,12 +64,20 @@ class Options:
     @property
     def chooses(self) -> bool:
         """Where nothing is chosen, near copies mislead nothing, and the fit is the textbook's."""
-        return self.kernel == "auto" or not isinstance(self.regularization, float | Steps)
+        return self.kernel == "auto" or not self.regularization_is_given
+
+    @property
+    def regularization_is_given(self) -> bool:
+        return isinstance(self.regularization, float | Steps)
+
+    @property
+    def automatic(self) -> bool:
+        """Whether this is a fit of real targets that is left wholly to choose."""
+        return self.kernel == self.regularization == "auto" and not self.indicators
 
     def has_readout(self, y: Array) -> bool:
-        """Whether this is a fit of one real target that is left wholly to choose."""
-        automatic = self.kernel == self.regularization == "auto"
-        return automatic and self.intercept and y.shape[1] == 1 and not self.indicators
+        """Whether it is also a fit of one target, with an intercept."""
+        return self.automatic and self.intercept and y.shape[1] == 1
 
     def regularization_for(self, y: Array) -> Regularization:
         """The option as the solver gets it for these targets."""

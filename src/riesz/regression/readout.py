@@ -6,23 +6,21 @@ which for most tables is none.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any
 
 import numpy as np
 
 from riesz.checks import Array
+from riesz.regression.extrapolation import Continuation, Continued
 from riesz.regression.forest import FOLDS, Forest
 from riesz.regression.learning.target import TargetWarp
-from riesz.regression.solving.expansion import HeldOut
+from riesz.regression.rows import Rows
+from riesz.regression.solving.expansion import Expansion, HeldOut
+from riesz.regression.support import EXACT, tied_ends
 from riesz.regression.trend import Trend
 from riesz.runtime.devices import namespace, to_host
 
-# A target that equals its least or greatest value on this share of the rows cannot pass it.
-LEAST_TIED = 0.05
-# A fit to within this share of the targets' range is left alone. It is a formula on a grid, which
-# limits and trees would only keep from extrapolating.
-EXACT = 1e-4
-# Trees and trends need this many rows.
+# Trees need this many rows.
 FEWEST_ROWS = 32
 # The forest sees at most this many rows and entries of the table, and has this many rounds.
 MOST_ROWS, MOST_ENTRIES, ROUNDS = 2**15, 2**21, 16
@@ -37,8 +35,9 @@ BYTES_PER_ROW = 48 * FOLDS * ROUNDS
 class Readout:
     """The prediction `(1 − share) · clip(warp.inverse(output + shift), *limits) + share · forest`.
 
-    The `shift` turns a median of the targets into their mean, and far outside the training rows
-    the `trend` takes over. The defaults change nothing.
+    The `shift` turns a median of the targets into their mean, and outside the training rows the
+    `continuation` takes over. Only models of release 0.2.0 have a `trend`. The defaults change
+    nothing.
     """
 
     warp: TargetWarp = field(default_factory=TargetWarp)
@@ -47,15 +46,26 @@ class Readout:
     forest: Forest | None = None
     share: float = 0.0
     trend: Trend | None = None
+    continuation: Continuation | None = None
 
-    def __call__(self, points: Array, outputs: Array) -> Array:
-        """The prediction at some points, given the kernel's outputs there on the host."""
-        means = self.of_kernel(outputs)
+    def __call__(self, expansion: Expansion, points: Any) -> Array:
+        """The prediction at some points, on the host."""
+        continued = self.continued(points)
+        means = self.of_kernel(
+            to_host(expansion.predict(continued.points if continued else points))
+        )
         if self.forest:
             means = self.blend(means, self.forest(to_host(points)))
         if self.trend:
             means = np.clip(self.trend.blend(to_host(points), means), *self.limits)
+        if continued:
+            moved = np.clip(self.warp.inverse(self.warp(means) + continued.shift), *self.limits)
+            means = np.where(continued.shift != 0, moved, means)
         return means
+
+    def continued(self, points: Any) -> Continued | None:
+        """What the continuation makes of these points, if any is outside the training rows."""
+        return self.continuation(to_host(points)) if self.continuation else None
 
     def of_kernel(self, outputs: Array) -> Array:
         """The kernel's own prediction."""
@@ -75,32 +85,24 @@ class Readout:
             return residuals
         return y - self.warp.inverse(self.warp(y) - residuals + self.shift)
 
-    @classmethod
-    def matching(
-        cls, warp: TargetWarp, y: Array, held_y: Array, outputs: Array, weights: Array
-    ) -> Self:
-        """With the limits of the targets y, and the shift that gives held-out rows their mean."""
-        shift = warp.shift_to_mean(held_y[:, 0], outputs[:, 0], weights)
-        means, limits = warp.inverse(outputs + shift), []
-        for side, end in ((-1, float(y.min())), (1, float(y.max()))):
-            overshoots = (side * (means - end)).max() > EXACT * np.ptp(y)
-            tied = np.count_nonzero(y == end) >= LEAST_TIED * max(len(y), 100)
-            limits.append(end if tied and overshoots else side * np.inf)
-        return cls(warp, shift, (limits[0], limits[1]))
-
 
 def fit_readout(
-    table: tuple[Array, Array, Array],
+    table: Rows,
     held: HeldOut,
     warp: TargetWarp,
     optimism: float,
     budget: int,
     rng: np.random.Generator,
 ) -> tuple[Readout, HeldOut]:
-    """The readout for rows, targets (n, 1) and weights, and its own residuals on the held rows."""
-    (X, y, weights), rows = table, to_host(held.rows)
+    """The readout for one target, and its own residuals on the held rows.
+
+    Trees are grown only within the `budget` of memory.
+    """
+    (X, y, weights), rows = table[:3], to_host(held.rows)
     outputs = warp(y[rows]) - to_host(held.residuals)
-    readout = Readout.matching(warp, y, y[rows], outputs, weights[rows])
+    shift = warp.shift_to_mean(y[rows, 0], outputs[:, 0], weights[rows])
+    low, high = tied_ends(y, to_host(held.residuals))
+    readout = Readout(warp, shift, (float(low[0]), float(high[0])))
     means = readout.of_kernel(outputs)
     # The kernel was learned on these rows, which flatters it beside the trees.
     errors = optimism * (y[rows] - means)[:, 0]
@@ -108,10 +110,6 @@ def fit_readout(
         forest, share, guesses = trees
         readout = replace(readout, forest=forest, share=share)
         means = readout.blend(means, guesses)
-    if len(y) >= FEWEST_ROWS:
-        shares = np.sqrt(weights[rows] / weights[rows].sum())
-        error = max(np.hypot.reduce(shares * errors), EXACT * np.ptp(y))
-        readout = replace(readout, trend=Trend.of(X, y[:, 0], weights, error, rng))
     return readout, replace(held, residuals=warp(y[rows]) - readout.output_for(means))
 
 

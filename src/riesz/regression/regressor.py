@@ -1,24 +1,23 @@
 """Kernel regression with any spectral filter."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from riesz.checks import Array, as_confidence, as_finite
+from riesz.checks import Array, as_choice, as_confidence, as_count, as_finite, as_flag, as_rng
 from riesz.errors import InputError
 from riesz.kernels import Linear
 from riesz.regression import distributed
-from riesz.regression.calibration import half_widths
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_targets
+from riesz.regression.intervals import Intervals
 from riesz.regression.options import Options
+from riesz.regression.predictive import Predictive
+from riesz.regression.structure import Structure, as_deviations
 from riesz.regression.training import FittedTable, fit_table, like
 from riesz.runtime.devices import to_host
-
-# No interval is narrower than the rounding of a solve, as a share of the range of the targets.
-ROUNDING = 1e-8
 
 
 class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
@@ -65,9 +64,12 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         How the kernel's fit becomes a prediction. With `kernel` and `regularization` both "auto",
         one target is fitted through a learned `warp`, kept within the `limits` at which it
         saturates, and blended with a `share` of trees where held-out rows gain by that.
-        Far outside the training rows, a linear `trend` that fits them as well takes over.
+        Far outside the training rows, a `continuation` of each column's slope takes over.
     held_out_error_ : float or array
-        An estimate of the root mean square error on new rows, for each output.
+        An estimate of the root mean square error on new rows, for each output. With `groups` or
+        `time`, those are rows of new groups or of later times.
+    outliers_ : array
+        The numbers of the rows whose targets were left out as gross errors, counting from 0.
     solver_ : str
         The solver that ran.
     rows_used_ : int
@@ -89,7 +91,21 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    # A model of release 0.2.0 has none of its own.
+    intervals_ = Intervals()
+    # With metadata routing on, these reach `fit` without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True, "noise": True}
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        noise: Any = None,
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -100,45 +116,90 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         y : (n,) or (n, outputs) array
         sample_weight : (n,) array, optional
             A weight of k counts as k copies of the row.
+        groups : (n,) array or the name of a column, optional
+            The patient, site or batch of each row, if the model is meant for new ones.
+        time : (n,) array or the name of a column, optional
+            The date or the number that orders the rows, if the model is meant for later ones.
+        noise : float or (n,) array, optional
+            The known standard deviation of each target.
         """
-        options = Options.of(self)
-        if y is not None and distributed.is_shared(options, X, y, sample_weight):
+        options, facts = Options.of(self), {"groups": groups, "time": time, "noise": noise}
+        given = [name for name, value in facts.items() if value is not None]
+        if given and any(map(distributed.is_lazy, (X, y, sample_weight, *facts.values()))):
+            raise InputError(
+                f"A Dask table cannot be fitted with {given[0]}=. Call .compute() first."
+            )
+        if y is not None and not given and distributed.is_shared(options, X, y, sample_weight):
             fit = distributed.fit_in_parts(options, X, y, sample_weight, _as_columns)
         else:
             y = as_targets(y, self)
-            fit = fit_table(options, X, _as_columns(y), sample_weight)
+            targets = _as_columns(y)
+            structure, X = Structure.read(X, targets, groups, time, noise)
+            fit = fit_table(options, X, targets, sample_weight, structure)
         self._keep(fit)
-        self.output_shape_ = np.shape(y)[1:]
-        self.held_out_error_ = self._shaped(_held_out_error(fit))
+        self.output_shape_, self.intervals_ = np.shape(y)[1:], fit.intervals
+        self.held_out_error_, self.outliers_ = self._shaped(_held_out_error(fit)), fit.outliers
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The expected target of each row, shaped like the y that was fitted."""
-        if self._is_lazy(X):
-            return distributed.lazily(self, X, type(self).predict, self.output_shape_)[0]
-        return like(X, self._shaped(self._outputs(self._points(X))))
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The expected target of each row, shaped like the y that was fitted.
 
-    def predict_interval(self, X: Any, confidence: float = 0.95) -> tuple[Array, Array]:
-        """The ends (low, high) of an interval that holds a new target with this probability.
-
-        Its width follows the model's own variance, scaled to the errors on held-out rows.
+        With `return_std`, also the standard deviation of that estimate, which leaves out the noise.
         """
-        confidence = as_confidence(confidence)
+        return_std = as_flag(return_std, "return_std")
         if self._is_lazy(X):
-            ends = partial(type(self).predict_interval, confidence=confidence)
+            predict = partial(type(self).predict, return_std=return_std)
+            found = distributed.lazily(self, X, predict, self.output_shape_, count=1 + return_std)
+            return tuple(found) if return_std else found[0]
+        if not return_std:
+            return like(X, self._shaped(self._outputs(self._points(X))))
+        law = self._predictive(X)
+        return like(X, self._shaped(law.means)), like(X, self._shaped(law.deviations()))
+
+    def predict_interval(
+        self, X: Any, confidence: float = 0.95, *, of: str = "observation", noise: Any = None
+    ) -> tuple[Array, Array]:
+        """The ends (low, high) of an interval that holds the truth with this probability.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`
+        confidence : float
+        of : {"observation", "mean"}
+            Whether the truth is a new target, noise included, or the expected target.
+        noise : float or (n,) array, optional
+            The standard deviation of each new target, if it is known.
+        """
+        confidence, of = as_confidence(confidence), as_choice(of, "of", ("observation", "mean"))
+        if noise is not None and of == "mean":
+            raise InputError("noise has no part in an interval of='mean'. Leave one of them out.")
+        if self._is_lazy(X):
+            if np.ndim(noise):
+                raise InputError("With a Dask table, noise must be one number for all rows.")
+            ends = partial(type(self).predict_interval, confidence=confidence, of=of, noise=noise)
             low, high = distributed.lazily(self, X, ends, self.output_shape_, count=2)
             return low, high
-        points = self._points(X)
-        held = self.expansion_.held_out
-        deviations = to_host(held.deviations)
-        scores = to_host(held.residuals) / np.where(deviations > 0, deviations, 1)
-        factors = self.optimism_ * half_widths(scores, confidence)
-        centre = self.readout_.output_for(self._outputs(points))
-        half = factors * to_host(self.expansion_.deviation(points))
-        half = np.maximum(half, ROUNDING * to_host(self.expansion_.scale))
-        low, high = (self.readout_.warp.inverse(centre + side * half) for side in (-1, 1))
-        low, high = np.clip([low, high], *self.readout_.limits)
+        law = self._predictive(X)
+        if of == "mean":
+            low, high = law.around_mean(confidence)
+        elif noise is not None:
+            low, high = law.around_mean(confidence, as_deviations(noise, len(law.means))[:, None])
+        else:
+            low, high = law.around_observation(confidence)
         return like(X, self._shaped(low)), like(X, self._shaped(high))
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
+        """Draws of the function at the rows of X, without noise, along a new last axis."""
+        count, rng = as_count(n_samples, "n_samples"), as_rng(random_state, "random_state")
+        if self._is_lazy(X):
+            raise InputError("sample_y draws all rows together. Call .compute() on X first.")
+        draws = self._predictive(X).draws(count, rng)
+        return like(X, draws.reshape(len(draws), *self.output_shape_, count))
+
+    def _predictive(self, X: Any) -> Predictive:
+        points = self._points(X)
+        parts = self.expansion_, self.readout_, self.intervals_, self.optimism_
+        return Predictive.at(points, self.inputs_.labels_of(X), *parts)
 
     @property
     def coef_(self) -> Array:
@@ -158,12 +219,17 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
 
 
 def _held_out_error(fit: FittedTable) -> Array:
-    """The weighted root mean square of each output's leave-one-out errors, times the optimism."""
-    errors = fit.readout.errors(fit.held_targets, fit.expansion.held_out.residuals)
-    shares = np.sqrt(fit.held_weights / fit.held_weights.sum())[:, None]
-    # One row leaves nothing to hold out, and hypot cannot overflow.
-    unknown = 0 if len(shares) else np.inf
-    return fit.prior.optimism * np.hypot.reduce(shares * errors, initial=unknown)
+    """The weighted root mean square of each output's held-out errors, times the optimism.
+
+    With both groups and times it is the larger of the two.
+    """
+
+    def root_mean_square(errors: Array, weights: Array) -> Array:
+        shares = np.sqrt(weights / weights.sum())[:, None]
+        # One row leaves nothing to hold out, and hypot cannot overflow.
+        return np.hypot.reduce(shares * errors, initial=0 if len(shares) else np.inf)
+
+    return fit.prior.optimism * np.max([root_mean_square(*pair) for pair in fit.errors], axis=0)
 
 
 def _as_columns(y: Any) -> Array:

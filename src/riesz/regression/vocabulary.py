@@ -8,21 +8,27 @@ Pickles of release 0.2.0 find their classes here too, and those do hold class an
 from typing import Any, NamedTuple
 
 from riesz import filters, kernels, measures
+from riesz.gaussian.noise.by_inputs import NoiseByInputs
 from riesz.gaussian.path import Path
 from riesz.gaussian.sites import Sites, Term
 from riesz.gaussian.variances import GivenNeighbours, GivenRows, OfFeatures
 from riesz.kernels.warps import AdditiveFeatures, AxisWarp, Embedding
 from riesz.regression.calibration import Probabilities
+from riesz.regression.extrapolation import Continuation
 from riesz.regression.forest import Forest
 from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.dates import Dates
 from riesz.regression.frames.encoding import Encoding, Unused
 from riesz.regression.frames.numbers import Numbers
 from riesz.regression.inputs import Inputs
+from riesz.regression.intervals import Intervals
+from riesz.regression.learning.periods import Cycles
 from riesz.regression.learning.target import TargetWarp
+from riesz.regression.novelty import Beyond, NewGroup
 from riesz.regression.readout import Readout
 from riesz.regression.solving.expansion import Expansion, HeldOut, Spread
 from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
+from riesz.regression.support import Support
 from riesz.regression.trend import Trend
 
 
@@ -44,6 +50,7 @@ ATTRIBUTES = {
     "input_space": "inputs_",
     "posterior": "expansion_",
     "target_map": "readout_",
+    "error_model": "intervals_",
     "interval_scale": "optimism_",
     "class_calibration": "probabilities_",
     "output_shape": "output_shape_",
@@ -51,7 +58,7 @@ ATTRIBUTES = {
 }
 PARTS = {
     # How rows become points
-    "input_space": _part(Inputs, "kernel encoding", dimension="width", kept_rows="kept"),
+    "input_space": _part(Inputs, "kernel encoding cycles", dimension="width", kept_rows="kept"),
     "column_encoding": _part(Encoding, "columns"),
     "numeric_column": _part(
         Numbers, "fill blanks markers notation unit marks fractions largest always_marked"
@@ -60,6 +67,7 @@ PARTS = {
     "nominal_column": _part(Categories, "labels marked means overlooked"),
     "ordinal_column": _part(Grades, "labels places overlooked"),
     "ignored_column": _part(Unused, "reason"),
+    "periodic_features": _part(Cycles, "columns origins periods"),
     "piecewise_linear_map": _part(AxisWarp, "columns knots values"),
     "warped_linear_map": _part(Embedding, "warp metric layout"),
     "additive_basis": _part(AdditiveFeatures, "columns centres slopes warp amplitudes"),
@@ -90,12 +98,22 @@ PARTS = {
     "nearest_neighbour_variance": _part(GivenNeighbours, "terms noise"),
     "linear_variance": _part(OfFeatures, "factor"),
     # From the posterior to a prediction
-    "target_map": _part(Readout, "warp shift limits trend", trees="forest", trees_weight="share"),
+    "target_map": _part(
+        Readout, "warp shift limits trend continuation", trees="forest", trees_weight="share"
+    ),
     "shifted_logarithm": _part(TargetWarp, "rate low high"),
     "tree_ensemble": _part(
         Forest, "centres spans offset scale roots right columns", node_values="numbers"
     ),
     "linear_trend": _part(Trend, "lows spans slopes level height"),
+    "damped_trend": _part(
+        Continuation, "columns lows highs slopes doubts bends reaches hand_overs timed"
+    ),
+    "error_model": _part(Intervals, "scores noise level scales typical cases support"),
+    "additive_log_deviation": _part(NoiseByInputs, "terms level"),
+    "new_group_variance": _part(NewGroup, "column variance freedom shape"),
+    "extrapolation_variance": _part(Beyond, "columns lows highs scales coefficients freedom"),
+    "target_support": _part(Support, "lows highs counts"),
     "softmax_calibration": _part(Probabilities, "slopes offsets"),
     # Kernels
     "gaussian_kernel": _part(kernels.Gaussian, "lengthscale"),

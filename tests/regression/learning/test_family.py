@@ -19,7 +19,7 @@ def problem(request, monkeypatch):
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.lognormal(size=60), rng.integers(0, [2, 5], (60, 2)), rng.random(60)])
     weights = rng.uniform(0.5, 2, 60)
-    family = Family(X, weights, np)
+    family = Family(X, weights, np, groups=np.arange(60) % 7, uneven=True)
     values = StochasticAscent(Prior(family.groups)).values
     for value in values.values():
         value += 0.3 * rng.standard_normal(value.shape)
@@ -55,7 +55,8 @@ def test_every_group_has_the_gradient_of_the_evidence(problem):
 
 
 def test_the_returned_kernel_is_the_one_that_was_scored(problem):
-    X, _, weights, family, values = problem
+    X, _, weights, _, values = problem
+    family = Family(X, weights, np)
     values["weighting"][()] = 0.5  # The weights are then precisions.
     kernel, noise = family.kernel(values, np.arange(4))
     expected = covariance_of(family, values) / np.exp(values["radial"])

@@ -11,7 +11,6 @@ from riesz.gaussian.regularization.rules import RULES
 from riesz.regression.solving import fit
 from tests.gaussian.autoregressive import Autoregressive
 from tests.gaussian.implicit_qr import ImplicitQR
-from tests.regression.tables import rms
 
 SIZE, RHO, KERNEL = 80, 0.9, kernels.Matern(2.5, 0.5)
 TIMES = np.arange(SIZE)
@@ -48,7 +47,9 @@ def test_every_filter_and_rule_gains_by_the_true_noise_model(filter, rule):
     # Slow noise hides the mean level from any method, so only the shapes are compared.
     errors = [np.std(model.predict(NEW) - np.sin(3 * NEW[:, :1])) for model in (true, white)]
     assert errors[0] < errors[1]
-    assert 0.15 < rms(true.deviation(NEW)) < 0.6
+    assert (
+        0.15 < true.scale * np.sqrt(true.noise_variance + true.function_variance(NEW).mean()) < 0.6
+    )
 
 
 @pytest.mark.parametrize("solver", ["iterative", "local"])

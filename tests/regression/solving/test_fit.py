@@ -19,6 +19,11 @@ from riesz.regression.solving import fit, local
 MATERN = kernels.Matern(1.5, 0.7)
 
 
+def deviation(model, X):
+    """That of a new y of mean weight."""
+    return model.scale * np.sqrt(model.noise_variance + model.function_variance(X))
+
+
 def table(n, d=3, noise=0.1, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.uniform(-1, 1, (n, d))
@@ -87,7 +92,7 @@ def test_the_linear_kernel_is_ridge(solver, form, n, d):
     peer = Ridge(alpha=0.01 * n).fit(X, y[:, 0])
     np.testing.assert_allclose(ours.coefficients[:, 0], peer.coef_, atol=1e-8)
     np.testing.assert_allclose(ours.intercept, peer.intercept_, atol=1e-8)
-    assert (ours.deviation(form(X[:3])) > 0).all()
+    assert (deviation(ours, form(X[:3])) > 0).all()
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -224,7 +229,7 @@ def test_accuracy_and_coverage_hold_across_every_hand_over(noise, monkeypatch):
     for solver in ("dense", "iterative", "local"):
         model = fit(MATERN, X, y, solver=solver)
         errors.append(rms(model.predict(new) - truth))
-        assert 0.85 < rms((model.predict(new) - new_y) / model.deviation(new)) < 1.15
+        assert 0.85 < rms((model.predict(new) - new_y) / deviation(model, new)) < 1.15
     assert max(errors) < 1.05 * errors[0]
 
 
@@ -234,7 +239,7 @@ def test_small_tables_get_the_exact_posterior_variance():
     ridge, cross = 100 * model.regularization, MATERN(X, new)
     exact = ridge + 1 - (cross * np.linalg.solve(MATERN(X) + ridge * np.eye(100), cross)).sum(0)
     noise = model.spread.amplitude * model.spread.ridge * model.scale**2
-    np.testing.assert_allclose(model.deviation(new)[:, 0] ** 2, exact * noise / ridge)
+    np.testing.assert_allclose(deviation(model, new)[:, 0] ** 2, exact * noise / ridge)
 
 
 @pytest.mark.parametrize("solver", ["dense", "iterative", "local"])
@@ -244,7 +249,7 @@ def test_tiny_tables_and_constant_outputs(n, solver):
     model = fit(MATERN, X, np.hstack([y, np.full((n, 1), 0.1)]), solver=solver)
     assert np.isfinite(model.predict(X + 0.1)).all()
     np.testing.assert_allclose(model.predict(X + 0.1)[:, 1], 0.1)
-    assert (model.deviation(X + 0.1) > 0).all()
+    assert (deviation(model, X + 0.1) > 0).all()
 
 
 @pytest.mark.parametrize("kernel", [MATERN, kernels.Linear()])
@@ -266,7 +271,7 @@ def test_objects_fit_and_pickle():
     kernel = kernels.FromFunction(_shared_counts)
     model = pickle.loads(pickle.dumps(fit(kernel, words, [[len(word)] for word in words])))
     assert model.predict(["abab"])[0, 0] == pytest.approx(4)
-    assert model.deviation(["abab"]) < 1e-3
+    assert deviation(model, ["abab"]) < 1e-3
 
 
 def _shared_counts(a, b):

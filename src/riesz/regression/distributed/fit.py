@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from riesz.checks import Array, as_rng, on_device
@@ -30,7 +31,8 @@ from riesz.regression.solving.entry import expansion_of
 from riesz.regression.solving.expansion import Expansion
 from riesz.regression.solving.kernel_fit import KernelFit
 from riesz.regression.solving.partitioned import Partitioned
-from riesz.regression.training import FittedTable, fit_table, learn, read_out, without_copies
+from riesz.regression.structure import Structure
+from riesz.regression.training import FittedTable, fit_table, learn, prepare, read_out
 from riesz.runtime.progress import track
 from riesz.runtime.threads import serial_blas
 
@@ -62,14 +64,19 @@ def fit_in_parts(
     rng = as_rng(options.random_state, "random_state")
     random, rare = draw(table, _sample_size(table.size, shape[1], options.kernel == "auto"), rng)
     if len(random.y) == table.size:
-        return replace(fit_table(options, *random.rows), size=table.length)
+        fit = fit_table(options, *random.rows[:3])
+        return replace(fit, size=table.length, outliers=random.numbers[fit.outliers])
     with track("Fitting", options.progress) as bar:
-        encoder, sample, distinct = _without_copies(options, table, random, rare, rng)
-        prior = learn(options, sample.rows, rng, bar)
+        encoder, sample, distinct, labels = _without_copies(options, table, random, rare, rng)
+        prior = learn(options, sample.rows, rng, bar)[0]
         pilot = Pilot.of(options, prior, encoder, table, sample, distinct, rng, bar)
         bar.note, bar.total = "reading every row", None
         expansion, known = _solve(table, pilot, sample, rng)
-        return read_out(options, encoder.inputs, prior, expansion, known.rows, table.length, rng)
+        # Rows that only a patch has held out come without their labels, and enter no trial.
+        codes = labels.reindex(known.numbers, fill_value=-1)
+        structure = Structure(labels={str(name): codes[name].to_numpy() for name in codes})
+        rows = known.rows._replace(structure=structure, has_columns=encoder.inputs.has_columns)
+        return read_out(options, encoder.inputs, prior, expansion, rows, table.length, rng)
 
 
 def _obstacle(options: Options) -> str | None:
@@ -88,10 +95,11 @@ def _sample_size(rows: int, width: int, learning: bool) -> int:
 
 def _without_copies(
     options: Options, table: Table, random: Part, rare: Part, rng: np.random.Generator
-) -> tuple[Encoder, Part, float]:
-    """Return the encoder, the encoded and shuffled sample, and the table's distinct rows."""
+) -> tuple[Encoder, Part, float, pd.DataFrame]:
+    """Return the encoder, the shuffled sample, the table's distinct rows and the labels."""
     sample = Part.stacked(random, rare)
-    inputs, merged, kept = without_copies(options, *sample.rows)
+    inputs, merged, kept, _ = prepare(options, *sample.rows[:3])
+    labels = pd.DataFrame(merged.structure.labels, index=sample.numbers[kept])
     encoder, distinct = Encoder.of(inputs, table), float(table.size)
     sample = encoder(sample)
     if len(kept) < len(sample.y):
@@ -99,7 +107,7 @@ def _without_copies(
         copies = merge_repeats(random.X, random.y, np.ones(len(random.y)), near=options.chooses)[1]
         distinct = distinct_rows(copies, table.size)
     sample = sample.take(kept)._replace(weights=merged.weights)
-    return encoder, sample.take(rng.permutation(len(kept))), distinct
+    return encoder, sample.take(rng.permutation(len(kept))), distinct, labels
 
 
 @serial_blas()

@@ -17,9 +17,10 @@ from riesz.regression.distributed.schedule import budget_on
 from riesz.regression.distributed.table import Part, Table
 from riesz.regression.learning.target import TargetWarp
 from riesz.regression.options import Options
+from riesz.regression.rows import Prior
 from riesz.regression.solving.entry import Units
 from riesz.regression.solving.kernel_fit import TableModel, table_model
-from riesz.regression.training import Prior, solve
+from riesz.regression.training import solve
 from riesz.runtime.progress import Bar
 
 

@@ -12,7 +12,7 @@ from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.regression.distributed.schedule import InMemory, OnDask
 from riesz.regression.inputs import as_frame, as_table, as_weights
-from riesz.regression.training import Rows
+from riesz.regression.rows import Rows
 
 # The rows in one part of a table that is in memory: seconds of work for the megabytes sent.
 ROWS_IN_PART = 2**15

@@ -54,13 +54,21 @@ class Categories:
         means = _means(places_among(labels, text, ()), len(labels), y, weights)
         return replace(self, labels=labels, means=means)
 
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return self.marked + self.means.shape[1]
+
     def codes(self, column: pd.Series) -> Array:
         """Each row's place among the labels, or −1."""
         return places_among(self.labels, column, self.overlooked)
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        codes = self.codes(column)
+        return self.features(self.codes(column))
+
+    def features(self, codes: Array) -> Array:
+        """Those of the labels in these places."""
         return np.column_stack([codes[:, None] == np.arange(self.marked), self.means[codes]])
 
     def encode_training(self, column: pd.Series, y: Array, weights: Array, keys: Array) -> Array:
@@ -95,6 +103,11 @@ class Grades:
         """From an ordered categorical column."""
         labels = tuple(as_text(column.cat.categories.to_series()).drop_duplicates().dropna())
         return cls(labels, Numbers.learn(_numbered(places_among(labels, column, ()))), NOW)
+
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return self.places.width
 
     def codes(self, column: pd.Series) -> Array:
         """Each row's place among the labels, or −1."""

@@ -79,6 +79,21 @@ class Encoding:
         """The columns that give features."""
         return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
 
+    def places(self, kind: type) -> dict[str, slice]:
+        """Where the features of each column of this kind are."""
+        ends = np.cumsum([column.width for column in self.used.values()]).tolist()
+        return {
+            name: slice(end - column.width, end)
+            for (name, column), end in zip(self.used.items(), ends, strict=True)
+            if isinstance(column, kind)
+        }
+
+    def codes(self, frame: pd.DataFrame) -> dict[str, Array]:
+        """For each column of labels, each row's place among them, or −1."""
+        frame = tidied(frame)
+        found, kinds = self.find(list(frame)), self.used.items()
+        return {n: k.codes(frame[found[n]]) for n, k in kinds if isinstance(k, Categories)}
+
     def with_columns(self, columns: Mapping[str, Column]) -> Self:
         """The same encoding, but for these columns."""
         return type(self)({**self.columns, **columns})

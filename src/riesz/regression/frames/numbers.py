@@ -83,6 +83,11 @@ class Numbers:
         """Whether a feature marks the blanks."""
         return bool(self.blanks) or self.always_marked
 
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return 1 + self.marked
+
     def read(self, column: pd.Series) -> Array:
         """The value of each row, with NaN for blanks."""
         if holds_numbers(column):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.neighbours import grouped_order
 
 # Rows in a block. A step costs its cube, and larger blocks learned little more.
 BLOCK = 384
@@ -37,3 +38,11 @@ def draw_blocks(
 def _nearest(points: Array, centre: Array, size: int) -> Array:
     offsets = points - centre
     return np.argpartition(np.einsum("ij,ij->i", offsets, offsets), size)[:size]
+
+
+def partition(points: Array) -> list[Array]:
+    """Every row, in blocks of neighbours that are of about one size."""
+    if len(points) <= MOST_WHOLE:
+        return [np.arange(len(points))]
+    size = -(-len(points) // -(-len(points) // BLOCK))
+    return np.split(grouped_order(points, size), range(size, len(points), size))

@@ -70,8 +70,11 @@ class Check:
 
 def climb(
     ascent: Ascent, order: Array, indicators: bool, progress: Callable[[int, int], None]
-) -> Check:
-    """Run the ascent, checking the first rows of this random order, and return the best values."""
+) -> tuple[Check, Check]:
+    """Run the ascent, checking the first rows of this random order.
+
+    Returns the best values, and those after its first steps, which are simpler.
+    """
     parameters, plan, rows = ascent.parameters, PLANS[ascent.whole, indicators], order[:MOST_WHOLE]
     if len(order) > MANY_ROWS and not indicators:
         plan = LONG_PLAN
@@ -98,7 +101,7 @@ def climb(
 
     # A kernel that suits many rows may do badly on a few of them, so it gets more slack.
     margin = plan.margin * CLEARLY_BETTER ** max(0, np.log(len(order) / len(rows)) - 1)
-    return _best(check(parameters.values), checks, margin)
+    return _best(check(parameters.values), checks, margin), checks[1]
 
 
 def _error(y: Array, residuals: Array, indicators: bool) -> float:

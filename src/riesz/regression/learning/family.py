@@ -29,18 +29,40 @@ FEWEST_LABELS, ROWS_PER_LABEL, MOST_LEAPS = 8, 3, 8
 
 
 class Family:
-    """Gaussian processes on blocks of the rows of X, none of whose columns is constant."""
+    """Gaussian processes on blocks of the rows of X, none of whose columns is constant.
 
-    def __init__(self, X: Array, weights: Array, xp: Any) -> None:
-        self.xp, self._weights = xp, weights
+    `sigma` is the noise of each output at the weight 1, if it is known. The rows of each of the
+    `groups` share a random level. It is no part of the kernel, since new rows have other groups.
+    If `uneven`, the log variance of the noise is linear in the ranks of the columns. Without that
+    the kernel would bend to fit the noisiest rows.
+    """
+
+    def __init__(
+        self,
+        X: Array,
+        weights: Array,
+        xp: Any,
+        sigma: Array | None = None,
+        groups: Array | None = None,
+        uneven: bool = False,
+    ) -> None:
+        self.xp, self._weights, self._sigma, self._members = xp, weights, sigma, groups
         self._warp = ColumnWarp(X)
         self._index, self._shares = self._warp.locate(X)
         self._centres, self._units = centres_and_units(X)
         self._standard = (X - self._centres) / self._units
         self._radial, self._additive = RadialPart(X.shape[1]), AdditivePart(self._warp.levels)
         # Both amplitudes are free, although only their ratio counts, so either can fall quickly.
-        own = {"radial": Group((), 0.25, 4.0), "noise": Group((), 0.25, 4.0)}
-        own["weighting"] = Group((), 0.08, 1.0)
+        own = {"radial": Group((), 0.25, 4.0)}
+        if sigma is None:
+            own |= {"noise": Group((), 0.25, 4.0), "weighting": Group((), 0.08, 1.0)}
+        self._ranks = None
+        if uneven:
+            ranks = self._index + self._shares
+            self._ranks = (ranks - ranks.mean(axis=0)) / np.ptp(ranks, axis=0)
+            own["noise_slopes"] = Group((X.shape[1],), 0.25, 0.5, adaptive=True)
+        if groups is not None:
+            own["levels"] = own["radial"]
         self.groups = own | self._warp.groups | self._radial.groups | self._additive.groups
 
     def __len__(self) -> int:
@@ -62,12 +84,22 @@ class Family:
         gram, through_gram = self._gram(values, rows)
         ridge, precisions = self._ridge(values), self._precisions(values, rows)
         noise, y = Independent(self.xp.asarray(precisions)), self.xp.asarray(y)
-        model = LinearModel.of(Dense(gram), y, free=np.ones_like(y[:, :1]), noise=noise)
+        levels = None
+        if self._members is not None:
+            shared = self._members[rows, None] == self._members[rows]
+            levels = self.xp.asarray(self._level_variance(values) * shared)
+            gram += levels
+        model = LinearModel(Dense(gram), y, np.ones_like(y[:, :1]), noise, self._sigma)
 
         def pull_back(by_entry: Array) -> dict[str, Array]:
             by_log_noise = ridge / precisions * to_host(by_entry.diagonal())
             by_power = -by_log_noise @ np.log(self._weights[rows])
-            return through_gram(by_entry) | {"noise": by_log_noise.sum(), "weighting": by_power}
+            own = {"noise": by_log_noise.sum(), "weighting": by_power}
+            if self._ranks is not None:
+                own["noise_slopes"] = by_log_noise @ self._ranks[rows]
+            if levels is not None:
+                own["levels"] = to_host((by_entry * levels).sum())
+            return through_gram(by_entry) | own
 
         return CholeskyPosterior(model, ridge / model.count), pull_back
 
@@ -106,7 +138,12 @@ class Family:
 
     def _ridge(self, values: Values) -> float:
         """The noise variance of a row of weight 1."""
+        if self._sigma is not None:
+            return float(np.mean(self._sigma**2))
         return START_NOISE * float(np.exp(values["noise"]))
+
+    def _level_variance(self, values: Values) -> float:
+        return 0.0 if self._members is None else START_NOISE * float(np.exp(values["levels"]))
 
     def _precisions(self, values: Values, rows: Array | slice) -> Array:
         """The inverse noise variance of each row, relative to that.
@@ -114,7 +151,9 @@ class Family:
         A weight may say that a row is more precise, or only that it matters more. So the noise
         falls with a learned power of the weight, which is 1 in the first case and 0 in the second.
         """
-        return self._weights[rows] ** (START_WEIGHTING + values["weighting"])
+        power = START_WEIGHTING + values["weighting"] if self._sigma is None else 1
+        logs = 0 if self._ranks is None else self._ranks[rows] @ values["noise_slopes"]
+        return self._weights[rows] ** power * np.exp(-logs)
 
     def leaps(self, values: Values) -> Iterator[Values]:
         """Values that treat one column as labels, such as the numbers of patients or of shops.
@@ -126,14 +165,15 @@ class Family:
         for j in np.flatnonzero(shared & self._warp.every_value_a_knot)[:MOST_LEAPS]:
             relevance = values["relevance"].copy()
             relevance[j] += np.log(levels[j] / scales[j])
-            yield {**values, "relevance": relevance, "noise": values["noise"] - 1}
+            quieter = {"noise": values["noise"] - 1} if self._sigma is None else {}
+            yield {**values, "relevance": relevance, **quieter}
 
     def kernel(self, values: Values, columns: Array) -> tuple[Kernel, float]:
         """The kernel on these columns of a table, and the noise variance that goes with it."""
         amplitude, weights = float(np.exp(values["radial"])), self._weights
         # This gives a weighted mean of the rows its true variance.
         variances = self._ridge(values) / self._precisions(values, slice(None))
-        noise = weights**2 @ variances / weights.sum()
+        noise = weights**2 @ variances / weights.sum() + self._level_variance(values)
         rises = self._warp.rises(values)
         metric = (self._radial.metric(values).T / self._warp.spreads(rises)).T
         embedding = Embedding(self._warp.transform(rises, columns, extend=True), metric)

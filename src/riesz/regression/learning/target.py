@@ -93,7 +93,7 @@ class Targets:
         low, high = self._low - beyond * (rate < 0), self._high + beyond * (rate > 0)
         return TargetWarp(rate / unit, centre + unit * low, centre + unit * high)
 
-    def at(self, values: Values, rows: Array) -> tuple[Array, Array]:
+    def at(self, values: Values, rows: Array | slice) -> tuple[Array, Array]:
         """These rows' warped targets, and each one's term in minus the log of the Jacobian.
 
         The warp is scaled to a geometric mean slope of 1, so that errors under two warps compare.

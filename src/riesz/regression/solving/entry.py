@@ -42,6 +42,7 @@ def fit(
     *,
     weights: Any = None,
     noise: Callable[[Array, Array], Noise] = lambda weights, rows: Independent(weights),
+    sigma: float | None = None,
     filter: Filter | str = "tikhonov",
     regularization: Any = "auto",
     hint: float | None = None,
@@ -63,6 +64,8 @@ def fit(
         Counts: λ acts on G / sum(weights).
     noise : callable, optional
         Makes the noise of the table's rows with these weights and numbers.
+    sigma : float, optional
+        The standard deviation of a row of mean weight, if it is known.
     hint : float, optional
         A λ that "auto" trusts where a search would be dear.
     progress : callable, optional
@@ -89,6 +92,7 @@ def fit(
         lambda rows: Sites.of(kernel, X[order[rows]], intercept, origin),
         (y - offset) / scale,
         noise(weights, order),
+        None if sigma is None else sigma / to_host(scale),
     )
     request = Request(
         filter,
@@ -177,6 +181,8 @@ def _spread(model: TableModel, result: KernelFit, flat: bool) -> tuple[Spread, A
         function = sum((part(sites, rows) for part in parts), function)
     noise = ridge / to_host(model.noise.weights)[rows]
     spread = Spread.matching(parts, ridge, to_host(result.held_residuals), noise, function)
+    if model.sigma is not None:
+        spread = Spread(parts, ridge, np.ones(len(model.sigma)), model.sigma**2 / ridge)
     return spread, spread.of(noise, function)
 
 

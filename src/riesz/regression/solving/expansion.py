@@ -101,14 +101,28 @@ class Expansion:
         """Return the fitted function at the rows of X."""
         return self.offset + self.scale * self._over_rows(self.mean, X)
 
-    def deviation(self, X: Any) -> Array:
-        """Return the standard deviation of a new y of mean weight at each row of X."""
+    @property
+    def noise_variance(self) -> Array:
+        """That of a row of mean weight, for each output, over the square of its `scale`."""
+        return self.spread.amplitude * self.spread.ridge
+
+    def function_variance(self, X: Any) -> Array:
+        """Return that of the fitted function at the rows of X, in the same unit and on the host."""
 
         def of_function(sites: Sites) -> Array:
             return sum((part(sites) for part in self.spread.parts), np.zeros(len(sites)))
 
-        variance = self.spread.of(self.spread.ridge, self._over_rows(of_function, X))
-        return namespace(self.scale).asarray(np.sqrt(variance)) * self.scale
+        return self.spread.of(0.0, self._over_rows(of_function, X))
+
+    @serial_blas()
+    def errors(self, X: Any, count: int, rng: np.random.Generator) -> Array:
+        """Return draws (n, count) of unit variance, correlated as the function's errors are."""
+        X = checked(self.kernel, X)
+        X = X if sparse.issparse(X) else namespace(self.scale).asarray(X)
+        sites = Sites.of(self.kernel, X, self.has_intercept, self.origin)
+        parts = self.spread.parts
+        root = np.hstack([_unit_rows(p.root(sites)) * np.sqrt(p(sites))[:, None] for p in parts])
+        return _unit_rows(root) @ rng.standard_normal((root.shape[1], count))
 
     @property
     def coefficients(self) -> Array:
@@ -143,3 +157,7 @@ def checked(kernel: Kernel, X: Any) -> Array:
         return sparse.csr_array(X, dtype=float)
     X = kernel.checked(X, "X")
     return X.astype(float) if X.dtype == np.float32 else X
+
+
+def _unit_rows(matrix: Array) -> Array:
+    return matrix / (np.linalg.norm(matrix, axis=1, keepdims=True) + 1e-290)

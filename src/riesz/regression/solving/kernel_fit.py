@@ -19,9 +19,11 @@ from riesz.regression.solving.means import Mean
 TableModel: TypeAlias = LinearModel[KernelGram]
 
 
-def table_model(embed: Callable[[Any], Sites], y: Array, noise: Noise) -> TableModel:
+def table_model(
+    embed: Callable[[Any], Sites], y: Array, noise: Noise, sigma: Array | None = None
+) -> TableModel:
     gram = KernelGram(embed, len(y))
-    return LinearModel(gram, y, gram.free(), noise)
+    return LinearModel(gram, y, gram.free(), noise, sigma)
 
 
 @dataclass(frozen=True, eq=False)
