@@ -44,6 +44,7 @@ def search(curve: Curve, rival: float) -> tuple[Curve, list[Fit]]:
     starts = [
         *_pursuit(curve, NO_ATOMS, [new_peak]),
         *_pursuit(curve, NO_ATOMS.with_level(), [new_edge, softer_edge]),
+        *_pursuit(curve, NO_ATOMS.with_level(), [new_edge], flat=True),
     ]
     moves = fewer_atoms, new_peak, new_edge, softer_edge, smoothed_stair, split_peak
     tried = [settled(curve, fitted(curve, NO_ATOMS, Level(curve.grounds[0], 0, curve.sigma)))]
@@ -63,8 +64,13 @@ def search(curve: Curve, rival: float) -> tuple[Curve, list[Fit]]:
     return curve, tried
 
 
-def _pursuit(curve: Curve, atoms: Atoms, moves: Sequence[Move]) -> list[tuple[float, Atoms, Level]]:
-    """Add atoms one by one. Return the stage that is cheapest under any ground, if there is one."""
+def _pursuit(
+    curve: Curve, atoms: Atoms, moves: Sequence[Move], flat: bool = False
+) -> list[tuple[float, Atoms, Level]]:
+    """Add atoms one by one. Return the stage that is cheapest under any ground, if there is one.
+
+    An early slope can stand in for a stair and hide it, so one pursuit keeps its pieces `flat`.
+    """
     level, strikes = Level(curve.grounds[0], 0, curve.sigma), 0
     fit = fitted(curve, atoms, level, QUICK_STEPS)
     best: list[tuple[float, Atoms, Level]] = []
@@ -76,7 +82,9 @@ def _pursuit(curve: Curve, atoms: Atoms, moves: Sequence[Move]) -> list[tuple[fl
         z, atoms = max((move(curve, fit) for move in moves), key=lambda found: found[0])
         if not z > PROMISING * (excess == 1):
             break
-        fit = simplified(curve, fitted(curve, atoms, level, QUICK_STEPS), QUICK_STEPS)
+        fit = fitted(curve, atoms, level, QUICK_STEPS)
+        if not flat:
+            fit = simplified(curve, fit, QUICK_STEPS)
         before, misfit = misfit, excess * (fit.residual @ fit.residual)
         cost, suited = scan(curve, fit, curve.sigma).best(stepped=False)
         if not best or cost < best[0][0]:
