@@ -61,7 +61,7 @@ def compared(kind, runs, methods):
 
 def specimens():
     kinds = ["any peaks", "any rough", "any edges", "any short"]
-    kinds += ["any peaks+", "any rough+", "any edges+"]
+    kinds += ["any peaks+", "any rough+", "any slabs+"]
     results = {kind: measured(drawn(kind, 18), TIKHONOV) for kind in kinds}
     for label, group in [("all signed", kinds[:4]), ("all f ≥ 0", kinds[4:]), ("all", kinds)]:
         names = results[kinds[0]]
@@ -71,7 +71,8 @@ def specimens():
 
 def edges():
     method = {"total variation, best weight": peers.best_total_variation}
-    found = compared("any edges", 18, method) + compared("any edges+", 18, method)
+    kinds = "any edges", "any slabs+", "any edges+"
+    found = [row for kind in kinds for row in compared(kind, 18, method)]
     table("Pieces with edges", HEADER, found)
 
 

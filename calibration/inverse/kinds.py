@@ -18,6 +18,7 @@ from calibration.inverse.shapes import (
     peaks,
     plateau,
     rough,
+    slabs,
     spectrum,
     spikes,
     voigt_lines,
@@ -26,6 +27,7 @@ from calibration.inverse.shapes import (
 
 Positive = partial(Line, nonnegative=True)
 FOUR = [by.blur, by.heat, by.memory, by.gravity]
+SIX = [by.lorentzian_blur, by.slit, by.string, by.integration, by.abel, by.laplace]
 FEW, THOUSANDS = (8, 24), (1000, 4000)
 
 OPEN = {
@@ -48,6 +50,7 @@ OPEN = {
     "lines on a ground+": Positive([lines_on_ground], FOUR[:3]),
     "plateaus+": Positive([plateau], FOUR),
     "blurred peaks+": Positive([peaks, spectrum], [by.blur]),
+    "any edges+": Positive([edges], SIX),
     "blurred edges+": Positive([edges], [by.blur]),
     "decays+": Positive([peaks], [by.decay]),
     "short decays+": Positive([hills, spikes], [by.decay], FEW),
@@ -71,8 +74,6 @@ OPEN_REAL_INSTRUMENTS = {
     "several angles+": unknowns.angles,
 }
 
-# Four of these instruments appear in no open kind.
-SIX = [by.lorentzian_blur, by.slit, by.string, by.integration, by.abel, by.laplace]
 Circuit = partial(Positive, [arcs], [by.impedance], (50, 80))
 
 SEALED = {
@@ -82,7 +83,7 @@ SEALED = {
     "any short": Line([peaks, rough], SIX, FEW),
     "any peaks+": Positive([peaks], SIX),
     "any rough+": Positive([rough], SIX),
-    "any edges+": Positive([edges], SIX),
+    "any slabs+": Positive([slabs], SIX),
     "dipolar traces+": Positive([peaks], [by.dipolar], (100, 250)),
     "arcs+": Circuit(circuit=lines.resistor),
     "tomography": tomography,

@@ -146,6 +146,23 @@ def edges(rng):
     return f
 
 
+def slabs(rng):
+    """Two to four slabs that may overlap, each uniform or fading with depth."""
+    count = rng.integers(2, 5)
+    starts = rng.integers(CELLS // 20, 7 * CELLS // 10, count)
+    ends = np.minimum(starts + rng.integers(CELLS // 12, CELLS // 2, count), CELLS)
+    heights, rates = (
+        log_uniform(rng, 0.3, 1, count),
+        rng.uniform(1, 6, count) * (rng.random(count) < 0.4),
+    )
+
+    def f(u):
+        depth = u[..., None] - starts / CELLS
+        return ((depth > 0) & (u[..., None] <= ends / CELLS)) * np.exp(-rates * depth) @ heights
+
+    return f
+
+
 def arcs(rng):
     """The relaxation times of one or two ZARCs, R/(1 + (iωτ)ⁿ), over about eight decades.
 
