@@ -1,24 +1,20 @@
 """The integral of a function that can be evaluated anywhere."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from riesz.checks import Array, as_choice, as_count
 from riesz.errors import ConvergenceWarning, InputError
 from riesz.files.atomic import PathLike
 from riesz.measures import Unnormalized, as_measure
-from riesz.runtime.progress import Bar, track
+from riesz.runtime.progress import track
 from riesz.study.designs import plain
 from riesz.study.goal import Goal
-from riesz.study.result import IntegrationResult, Interim
-from riesz.study.runs import Runs, open_runs
-from riesz.study.stopping import run_until_stopped
-
-FEWEST_EVALS = 8  # below this, the scatter of the values says too little about the error
+from riesz.study.integral import FEWEST_EVALS, integral
+from riesz.study.result import IntegrationResult
+from riesz.study.runs import open_runs
 
 
 def integrate(
@@ -90,6 +86,7 @@ def integrate(
 
     Examples
     --------
+    >>> import numpy as np
     >>> import riesz
     >>> result = riesz.integrate(lambda x: np.exp(x[:, 0] * x[:, 1]), riesz.Box([0, 0], 1), rng=0)
     >>> round(result.estimate, 3), result.converged
@@ -117,20 +114,7 @@ def integrate(
             f, measure, vectorized=vectorized, log=log, on_progress=bar.advance, **options
         ) as runs,
     ):
-        if measure.log_mass == -np.inf:
-            result = _empty(runs, goal)
-        elif method == "auto":
-            # The surrogates need much of SciPy, which the plain rules should not wait for.
-            from riesz.study.designs.adaptive import AdaptiveDesign
-
-            design = AdaptiveDesign(runs, goal)
-            result = run_until_stopped(_shown(design.interims(), bar), goal)
-            result = replace(result, smoothness=design.smoothness())
-            if failures := design.direct.integrand.failures:
-                note = f"f failed at {failures:,} of the points that were added in the tails."
-                result = replace(result, message=f"{result.message} {note}")
-        else:
-            result = run_until_stopped(_shown(plain.interims(runs, method, goal), bar), goal)
+        result = integral(runs, goal, method, bar)
         result = replace(result, points=runs.points, values=runs.values)
     if runs.reused:
         reuse = f"{runs.reused:,} of the {runs.count:,} evaluations came from the checkpoint."
@@ -138,19 +122,3 @@ def integrate(
     if not result.converged:
         warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
     return result
-
-
-def _empty(runs: Runs, goal: Goal) -> IntegrationResult:
-    """Over a box of no width the integral is exactly zero; a few values only give its shape."""
-    goal = replace(goal, min_evals=0, max_evals=FEWEST_EVALS)
-    interim = next(plain.interims(runs, "net", goal))
-    return run_until_stopped(
-        [interim._replace(error=np.zeros_like(interim.error), flat=~interim.flat)], goal
-    )
-
-
-def _shown(interims: Iterator[Interim], bar: Bar) -> Iterator[Interim]:
-    for interim in interims:
-        worst = interim.error.argmax()
-        bar.note = f"{interim.estimate.flat[worst]:.8g} ± {interim.error.flat[worst]:.2g}"
-        yield interim

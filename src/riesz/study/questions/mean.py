@@ -6,16 +6,17 @@ from functools import reduce
 import numpy as np
 
 from riesz.checks import Array
+from riesz.runtime.progress import Bar
 from riesz.runtime.threads import serial_blas
 from riesz.study import failures, fidelity
 from riesz.study.analysis import Analysis
 from riesz.study.answer import Answer
-from riesz.study.designs.adaptive import AdaptiveDesign
 from riesz.study.designs.filling import Filling
 from riesz.study.emulator import fused, nets
 from riesz.study.estimator import Estimator
 from riesz.study.experiment import Experiment
 from riesz.study.goal import FIRST_COUNT, Goal
+from riesz.study.integral import integral
 from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval, Question
 from riesz.study.questions.errors import Terms, plain_mean
@@ -23,7 +24,6 @@ from riesz.study.result import IntegrationResult
 from riesz.study.runs import EvaluationError, open_runs
 from riesz.study.runs.table import ADDED
 from riesz.study.samples import from_draws
-from riesz.study.stopping import run_until_stopped
 
 
 class Mean(Question):
@@ -102,7 +102,7 @@ def _integral(experiment: Experiment, goal: Goal, whole: Goal) -> IntegrationRes
         if len(table):
             runs.remember(table.points, table.values)
         try:
-            result = run_until_stopped(AdaptiveDesign(runs, goal).interims(), goal)
+            result = integral(runs, goal, "auto", Bar())
         except EvaluationError:
             result = None
     if faults:
