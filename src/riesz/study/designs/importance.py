@@ -31,7 +31,6 @@ from riesz.study.result import Interim
 from riesz.study.stopping import next_count
 from riesz.study.tails import HEAVY, MOST_USED
 
-MOST_DIM = 128
 # Points move once so many have touched a feature. One that is half as easy to touch has then been
 # touched too, in 98% of runs.
 TOUCHED = 8
@@ -61,7 +60,7 @@ def round_size(dim: int, components: int = 1) -> int:
 def open_importance(direct: Sampling) -> "Importance | None":
     """Open once the direct stream has met a mass that it cannot afford to sample as it does."""
     runs, goal, dim = direct.stream.runs, direct.stream.goal, direct.integrand.dim
-    if not direct.caught_up or dim > MOST_DIM or isinstance(runs.measure, Empirical):
+    if not direct.caught_up or dim > looks.MOST_FOLLOWED_DIM or isinstance(runs.measure, Empirical):
         return None
     if subdivides_at_once(direct) or goal.max_evals - runs.count < round_size(0) // 2:
         return None

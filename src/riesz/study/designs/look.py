@@ -28,7 +28,7 @@ SURPRISE = 4.0  # see `surprises`
 # A coarse line along an inexact normal finds no less than about this part of a region's mass.
 FOUND_SHARE = 1 / 4
 MOST_LEADS = 8
-MOST_FOLLOWED_DIM = 128  # beyond this, a sample that reaches the region costs less than its normal
+MOST_FOLLOWED_DIM = 512  # beyond this, a fit of the mixture takes many seconds
 # An infinite box has no scale, so its axes are swept at distances that grow geometrically, to about
 # this one. The counts for 1, 2 and 3 axes show a unit normal density up to 150 away, or some 50.
 SWEPT_TO, SWEEPS = 1e3, (32, 128, 512)
