@@ -17,7 +17,7 @@ from riesz.study.designs.modes import SHARP, Search, sharp_summits
 from riesz.study.designs.residual import Residual
 from riesz.study.designs.sampling import LOST, Sampling, extrapolated
 from riesz.study.moments.running import ROUNDING
-from riesz.study.result import Interim
+from riesz.study.result import RULE_OF_THREE, Interim
 
 # Nodes on each axis in 1, 2 and 3 dimensions, at least and at most. In between, there are two for
 # each digit that is asked for, and four more. They are even, so that none is at the centre.
@@ -59,7 +59,7 @@ def open_subdivision(direct: Sampling) -> "Subdivision | None":
     due = runs.count >= cost or (dim == 1 and direct.is_lost)
     # Along the edge of a region, product rules do worse than a net.
     regions = dim > 1 and direct.stream.estimator.moments.has_levels.all()
-    wanted = (direct.excess > 2).any() and not (nothing_seen or regions)
+    wanted = (direct.excess > 2**dim).any() and not (nothing_seen or regions)
     return Subdivision(direct, overrules=False) if due and wanted else None
 
 
@@ -75,7 +75,8 @@ def _known(direct: Sampling) -> tuple[Array, Array]:
 def _finds_second_peak(direct: Sampling, depth: float = 0.0) -> bool:
     """Climb from the summits that are too sharp to judge, and this many nats below the highest.
 
-    True if a new peak turns up. It is looked for early, in an infinite box or a peaked line.
+    True if a peak turns up that the direct stream has hardly met. It is looked for early,
+    in an infinite box or a peaked line.
     """
     runs = direct.stream.runs
     young = runs.count <= direct.ahead + MOST_COMPARED
@@ -85,15 +86,21 @@ def _finds_second_peak(direct: Sampling, depth: float = 0.0) -> bool:
     U, values = (part[-MOST_COMPARED:] for part in _known(direct))
     residual = Residual(direct.integrand, direct.survey, 0.0, modelled=False)
     Z, sizes = normal_quantile(inside_cube(U)), residual.log_sizes_from_level(values)
-    starts = [row for row in sharp_summits(Z, sizes) if sizes[row] < sizes.max() - depth]
+    # The weight of an infinite box would give a single broad peak a summit on each side.
+    weights = runs.measure.log_weight(runs.measure.from_unit(inside_cube(U)))
+    own = sizes if weights is None else sizes - weights
+    starts = [row for row in sharp_summits(Z, own) if own[row] < own.max() - depth]
     if not starts:
         return False
     room = (direct.stream.goal.max_evals - runs.count) // 4
     search = Search(residual.log_sizes_at, direct.spawn(), room, [])
     for row in starts:
         search.climb(Z[row], sizes[row] - (Z[row] ** 2).sum() / 2)
-    least, top = np.log(np.finfo(float).eps), Z[sizes.argmax()]
-    return any(peak.log_mass > least and not peak.holds(top) for peak in search.peaks)
+    least, sample = np.log(np.finfo(float).eps), direct.survey.scores[:MOST_COMPARED]
+    return any(
+        peak.log_mass > least and sum(map(peak.holds, sample)) < RULE_OF_THREE
+        for peak in search.peaks
+    )
 
 
 class Subdivision:
@@ -153,8 +160,8 @@ class Subdivision:
         self._absorb(pairs, measure.weigh(X, attempt.values).reshape(len(X), -1) - self._level)
         interim = self._interim()
         # Its own nodes may have touched the foot of a peak, which then adds nothing to its bar.
-        if np.isfinite(interim.error).all() and _finds_second_peak(self.direct, SHARP):
-            self.overrules = True
+        if np.isfinite(interim.error).all():
+            self.overrules |= _finds_second_peak(self.direct, SHARP)
             self._hear_others()
             interim = self._interim()
         self.interims.append(interim)
