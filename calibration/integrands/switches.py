@@ -103,7 +103,9 @@ METHOD = (
     Switch("look_at_tails", returning(f"{DESIGNS}.look.Look.take", None), _chooses),
     Switch("following_surprises", setting(f"{DESIGNS}.look.MOST_LEADS", 0), _chooses),
     Switch("moved_points", _unopened(open_importance), _chooses),
-    Switch("refitted_mixture", setting(f"{DESIGNS}.importance.MOST_LEARNED", 0), _chooses),
+    Switch(
+        "refitted_mixture", returning(f"{DESIGNS}.importance.Importance._refitted", None), _chooses
+    ),
     Switch("quadratic_step", returning(f"{DESIGNS}.modes._quadratic", None), _chooses),
     Switch("subdivision", setting(f"{DESIGNS}.subdivision.NODES", ()), _chooses),
 )
