@@ -127,7 +127,9 @@ def test_correlated_noise_gets_the_intervals_of_the_true_covariance(even):
 
 
 @pytest.mark.parametrize("nonnegative", [False, True])
-@pytest.mark.parametrize(("row", "size"), [(0, 0.1), (57, 0.1), (119, 0.1), (30, -999)])
+@pytest.mark.parametrize(
+    ("row", "size"), [(0, 0.1), (57, 0.1), (119, 0.1), (30, -999), (70, 9.9e37)]
+)
 def test_an_outlier_is_named_and_discounted(row, size, nonnegative):
     y = noisy(ECHOES, 0.002)
     spoilt = y + size * (np.arange(len(TIMES)) == row)
@@ -138,7 +140,7 @@ def test_an_outlier_is_named_and_discounted(row, size, nonnegative):
     assert f"outlier: row {row} " in s.message
     assert error(s) < 2 * error(clean)
     assert s.noise == pytest.approx(clean.noise, rel=0.05)
-    assert s.residuals[row] == pytest.approx(size, abs=0.01)
+    assert s.residuals[row] == pytest.approx(size, rel=1e-9, abs=0.01)
 
 
 def test_a_line_as_narrow_as_a_channel_is_no_outlier():
@@ -172,11 +174,11 @@ def test_a_plane_learns_its_noise(flaw):
     y = {
         "proportional": noisy(table, 0.01 * table),
         "second coordinate": table + 1e-3 * drift((100, 8), 0.8).T,
-        "1 outlier": noisy(table, 1e-3) + (np.arange(800) == 203).reshape(8, 100),
+        "1 outlier": noisy(table, 1e-3) + 999 * (np.arange(800) == 100).reshape(8, 100),
     }[flaw]
     s = riesz.invert(op.Product(side, side), x, y, nodes=16)
     assert flaw in s.noise_model
-    assert s.outliers == [203] * (flaw == "1 outlier")
+    assert s.outliers == [100] * (flaw == "1 outlier")
     assert holds(s.integral(), 1)
     assert s.integral().estimate == pytest.approx(1, abs=0.03)
 

@@ -27,8 +27,10 @@ BYTES_PER_CURVE = 200_000
 FEWEST_POINTS = 3
 # What a baseline leaves of y is scaled up at most by the inverse of this, to keep rounding small.
 LEAST_SCALE = ROUNDING / EXACT
-# A single row, which may be an outlier, sets the scale up to this many times what two rows reach.
+# One or two rows, which may be outliers, set the scale up to this many times what three rows reach.
 ABOVE_NEIGHBOURS = 10
+# Beyond this many times they are cut, or the rest would be lost in rounding. An overload is 9.9e37.
+ABSURD = 1 / EXACT
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,9 @@ def prepare(
     memory.require(BYTES_PER_CURVE * curves, f"Inverting {curves:,} curves", "Pass them in parts.")
 
     # Until their noise is known, each set is weighed by its own size.
-    sizes = np.array([peak(each.y - each.y.mean(axis=0))[0] for each in sets])
+    sizes = np.array(
+        [peak(v - v.mean())[0] for v in (_drawn_in(each.y[:, :1], 1) for each in sets)]
+    )
     forward = Forward(sets, ranges, sizes / sizes[0], free_scales, 1 + squared)
     x = Joint.places([each.x for each in sets]) if len(sets) > 1 else sets[0].x
     y = np.vstack([each.y / unit for each, unit in zip(sets, forward.units, strict=True)])
@@ -102,11 +106,16 @@ def prepare(
         )
 
     # A large baseline would set the scale, and the signal would pass for rounding beside it.
-    offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(np.vstack([y.real, y.imag]))
+    tame = _drawn_in(y, ABOVE_NEIGHBOURS)
+    offset = FreeColumns.of(np.vstack([free.real, free.imag])).fit(
+        np.vstack([tame.real, tame.imag])
+    )
     offset *= not any(callable(each.baseline) for each in sets)
-    varying = y - free @ offset
-    steady = ABOVE_NEIGHBOURS * peak(median_filter(abs(varying), (3, 1), mode="mirror"))
-    scale = np.maximum(np.minimum(peak(varying), steady), LEAST_SCALE * peak(y))
+    scale = peak(_drawn_in(tame - free @ offset, ABOVE_NEIGHBOURS))
+    scale, varying = (
+        np.maximum(scale, LEAST_SCALE * peak(tame)),
+        _drawn_in(y, ABSURD) - free @ offset,
+    )
     stated = Stated.joined([each.noise for each in sets], forward.units)
     noises, sigma = stated.models(len(x), parts)
     if sigma is not None:
@@ -114,6 +123,14 @@ def prepare(
         sigma = np.maximum(sigma / scale, EPSILON)
     problem = Problem(forward.operator({}), x, varying / scale, free, noises[0], sigma)
     return Data(problem, forward, offset, scale, stated, noises if len(noises) > 1 else (), listed)
+
+
+def _drawn_in(y: Array, factor: float) -> Array:
+    """Cut each curve to this many times the size of its running median, unless that is zero."""
+    sizes = abs(y)
+    limit = median_filter(sizes, (5, 1), mode="mirror").max(axis=0)
+    far = (sizes / factor > limit) & (limit > 0)
+    return y * np.divide(limit, sizes / factor, where=far, out=np.ones(y.shape)) if far.any() else y
 
 
 def _lists_operators(operator: Any) -> bool:

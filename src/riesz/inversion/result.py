@@ -182,9 +182,9 @@ class Reconstruction:
     def residuals(self) -> Any:
         """y less the fit, after any fitted phase is removed from y."""
         data = self._data
-        residuals = (data.problem.y - self._fitted) * data.scale
+        fitted = data.unscaled(self._fitted)
         return self._of_sets(
-            unit * residuals[rows][each.families.positions].reshape(each.shape)
+            (each.y - unit * fitted[rows])[each.families.positions].reshape(each.shape)
             for each, rows, unit in zip(data.sets, data.rows, data.forward.units, strict=True)
         )
 

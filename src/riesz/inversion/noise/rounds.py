@@ -31,7 +31,7 @@ class Shown(NamedTuple):
     score: Array
     noisy: Array  # whether the residuals are noise, and not the error of the grid or of rounding
     forced: Array  # what f ≥ 0 has added to χ² for each dimension of a signed fit, if it is much
-    stray: Array  # whether an outlier has been drawn in to the wrong place
+    stray: Array  # whether an outlier still pulls at the fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Rounds:
             drawn_in = problem.split(self.problem.y[:, curves] - problem.y)
             left_out = rows / (1 - leverage) + drawn_in
             found = Residuals(left_out, leverage, assumed, dimension, law.outliers[:, curves])
-            stray = ((drawn_in != 0) & (rows**2 > significant() ** 2 * assumed)).any(axis=0)
+            stray = (found.discounted & (rows**2 > significant() ** 2 * assumed)).any(axis=0)
         least = np.maximum(size * EXACT**2, fit.unresolved**2 / LEAST_CORRELATION)
         noisy = np.linalg.norm(whitened, axis=0) ** 2 > least
         forced = size * (1 - fit.misfit_ratio**-2) * (fit.misfit_ratio > LEAST_RATIO)
@@ -91,14 +91,14 @@ class Rounds:
     def _under(self, law: Law, last: Shown | None, curves: Array, start: Start | None) -> Problem:
         """Return the problem of some curves, under the geometric mean of their laws.
 
-        An outlier has the variance that it shows. Where other curves or a table's quick route need
-        that row, it is also drawn in to one of the deviations that it gets, as in Huber's method.
+        An outlier has the variance that it shows. Where other curves need that row, it is also
+        drawn in to one of the deviations that it gets, as in Huber's method.
         """
         problem, outliers = self.problem.of_curves(curves), law.outliers[:, curves]
         variances = law.variances[:, curves]
         left_out = last.residuals.left_out[:, curves] if last else 0 * variances
         inflation = np.where(outliers, np.maximum(left_out**2 / variances, 1), 1)
-        logs = np.log(variances * inflation if problem.operator.dim == 1 else variances)
+        logs = np.log(variances * inflation)
         weights = len(logs) * softmax(-logs.mean(axis=1))
         sigma = np.exp((logs.mean(axis=0) + np.log(weights).mean()) / 2)
         if outliers.any():
