@@ -8,6 +8,8 @@ from scipy.signal import lfilter
 import riesz
 from riesz import InputError, kernels
 from riesz import operators as op
+from tests.inversion import test_plane as plane
+from tests.inversion.plane_problems import blobs
 from tests.inversion.test_invert import BLUR, DECAY, TIMES, T, hill, holds, noisy, spectrum
 
 X = np.linspace(0, 1, 300)
@@ -181,6 +183,14 @@ def test_a_plane_learns_its_noise(flaw):
     assert s.outliers == [100] * (flaw == "1 outlier")
     assert holds(s.integral(), 1)
     assert s.integral().estimate == pytest.approx(1, abs=0.03)
+
+
+def test_counts_on_an_empty_background_do_not_spoil_an_image():
+    x = plane.PLACES["table"]
+    y = np.random.default_rng(0).poisson(2e6 * plane.BLUR(blobs, x)) / 2e6
+    learned, white = (riesz.invert(plane.BLUR, x, y, nodes=32, noise=n) for n in (None, "white"))
+    assert "Poisson" in learned.noise_model
+    assert np.std(learned(x) - blobs(x)) < 1.1 * np.std(white(x) - blobs(x))
 
 
 def test_noise_that_is_not_to_be_learned_is_checked():

@@ -74,7 +74,9 @@ class Allowances:
         hidden = self.hidden[:, [curve]]
         if not hidden.any():
             return hidden[:, :0]
-        root = factors.BAND_UNSEEN * hidden * probe_peaks(self.estimate.design.grid)
+        # Half of its variance is a common level, without which its parts would cancel in an area.
+        shapes = np.hstack([probe_peaks(self.estimate.design.grid), np.ones(hidden.shape)])
+        root = factors.BAND_UNSEEN * hidden * shapes / np.sqrt(2)
         return root[:, root.any(axis=0)]
 
     def root(self, curve: int) -> Array:

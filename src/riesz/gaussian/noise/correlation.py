@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, spence
+from scipy.special import expit, logit, ndtr, ndtri, spence
 
 from riesz.checks import Array
 from riesz.gaussian.noise.autoregressive import Chain
@@ -25,6 +25,10 @@ CORRELATIONS = np.tanh(np.arange(-30, 54) / 20)
 # By Kantorovich's inequality, ignoring a correlation raises the error of least squares at most by
 # the factor (1 + ρ²)/(1 − ρ²). Up to this one that is under 1.1, and `doubt` mends intervals.
 WEAKEST = 0.2
+# Before the data, the chance that errors are correlated. Intervals allow for it at that rate, but
+# the fit changes only on the same evidence as for an uneven variance.
+CORRELATED = 0.3
+SURE = expit(logit(CORRELATED) - logit(UNUSUAL))
 # Gaps are binned to a tenth of their size.
 BINS_PER_FOLD = 10
 
@@ -42,7 +46,7 @@ def correlations(
 ) -> Correlations:
     """Weigh chains, whose usual gap is 1, for residuals that are scaled to one variance.
 
-    Only the outputs that are `allowed` can be correlated.
+    Only the outputs that are `allowed` get a correlation. The others keep their doubt.
     """
     size, rho = len(errors), CORRELATIONS[:, None]
     freedom = np.maximum(size - dimension, 1)
@@ -55,25 +59,27 @@ def correlations(
     energy, values = np.vstack(energies) + 1e-290, np.append(0, np.tile(CORRELATIONS, len(chains)))
     # The prior is uniform for ρ > 0, and falls to zero at ρ = −1: few instruments alternate.
     chances = (1 - values[1:] ** 2) * (1 + np.minimum(values[1:], 0)) ** 2
-    prior = np.append(1 - UNUSUAL, UNUSUAL * chances / chances.sum())
+    chances *= values[1:] <= strongest(size)
+    prior = np.append(1 - CORRELATED, CORRELATED * chances / chances.sum())
     log_likelihood = -(freedom * np.log(energy) + np.vstack(logs)) / 2
-    log_likelihood[1:] = np.where(allowed, log_likelihood[1:], -np.inf)
+    log_likelihood[prior == 0] = -np.inf
     posterior, _ = weigh(log_likelihood, prior)
 
     strong = (posterior * (abs(values) > WEAKEST)[:, None])[1:]
     strong = strong.reshape(len(chains), len(CORRELATIONS), -1)
     best, outputs = strong.sum(axis=1).argmax(axis=0), np.arange(errors.shape[1])
-    weights, correlated = strong[best, :, outputs], strong.sum(axis=(0, 1)) > 1 / 2
-    places = np.rint(weights @ np.arange(len(CORRELATIONS)) / weights.sum(axis=1)).astype(int)
-    places = np.minimum(places, np.searchsorted(CORRELATIONS, strongest(size)))
-    chosen = correlated * (1 + best * len(CORRELATIONS) + places)
+    weights, correlated = strong[best, :, outputs], strong.sum(axis=(0, 1)) > SURE
+    places = np.rint(
+        weights @ np.arange(len(CORRELATIONS)) / (weights.sum(axis=1) + 1e-290)
+    ).astype(int)
+    chosen = (correlated & allowed) * (1 + best * len(CORRELATIONS) + places)
     slowest = (1 - values**2) / abs(1 - values * np.exp(1j * np.pi / size)) ** 2
     of_mean = np.sqrt(energy * slowest[:, None])
     doubt = _quantile_ratio(of_mean / of_mean[chosen, outputs], posterior)
     return Correlations(values[chosen], np.where(values[chosen] != 0, best, -1), doubt)
 
 
-def strongest(size: int) -> float:
+def strongest(size: float) -> float:
     """Return the greatest correlation that is taken for noise, in so many rows.
 
     They are worth n(1 − ρ)/(1 + ρ) independent ones. Too few of those cannot be told from signal.

@@ -27,8 +27,8 @@ class Parts(NamedTuple):
     """Whether each output may have each part of a law. For outliers it may differ by row."""
 
     outliers: Array | bool = True
-    uneven: Array | bool = True
     correlated: Array | bool = True
+    uneven: Array | bool = True
 
 
 EVERY_PART = Parts()
@@ -61,8 +61,8 @@ class Law(NamedTuple):
 
     @property
     def parts(self) -> Array:
-        """The number of outliers, of uneven variances and of correlations: (3, outputs)."""
-        present = self.outliers, self.covariate >= 0, self.correlations.chain >= 0
+        """The number of outliers, of correlations and of uneven variances: (3, outputs)."""
+        present = self.outliers, self.correlations.chain >= 0, self.covariate >= 0
         return np.array([np.atleast_2d(each).sum(axis=0) for each in present])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from riesz.checks import Array
 
-# Before the data, the chance that noise is uneven, and the chance that it is correlated.
+# Before the data, the chance that noise is uneven.
 UNUSUAL = 0.1
 # Residuals with fewer degrees of freedom than this show no pattern.
 LEAST_FREEDOM = 5

@@ -13,7 +13,7 @@ from riesz.gaussian.noise.residuals import Residuals
 from riesz.gaussian.significance import FALSE_ALARMS
 from riesz.inversion.noise.layout import Layout
 from riesz.inversion.sets import DataSet
-from riesz.inversion.thresholds import significant
+from riesz.inversion.thresholds import LEAST_RATIO, significant
 
 # Outliers that a message lists.
 ROWS_NAMED = 5
@@ -80,7 +80,7 @@ class Account:
     def faults(self, curves: int) -> Iterator[str]:
         """Yield what the residuals show, and the fit does not allow for."""
         rho, size = self.law.correlations.values[0], len(self.law.variances)
-        if rho >= min(strongest(size), SLOWEST):
+        if rho > min(strongest(size / LEAST_RATIO), SLOWEST):
             yield (
                 f"The residuals are so strongly correlated ({rho:.2f}) that they may be a misfit "
                 "and no noise. Check whether the model lacks a baseline or a wider domain."
@@ -95,7 +95,7 @@ class Account:
         deviations, stated = np.sqrt(self.residuals.assumed), self.data.noise.deviations is not None
         left_out = self.residuals.left_out / deviations * ~self.law.outliers
         scaled = self.residuals._replace(left_out=left_out, assumed=np.ones(left_out.shape))
-        covariates, allowed = self.covariates(), Parts(*np.c_[[True, True, False]])
+        covariates, allowed = self.covariates(), Parts()
         step = self.resolution / deviations
         found = learn(
             scaled, list(covariates.values()), (), allowed, None, step, FALSE_ALARMS / curves

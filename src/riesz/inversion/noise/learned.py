@@ -105,7 +105,9 @@ def _learned(proposer: Proposer) -> State:
         )
         refused = moved & (added > 0).any(axis=0) & (trial.score - shown.score < price)
         kept = moved & ~refused
-        barred |= (refused & (added > 0)) | (kept & (added < 0))
+        # Of several parts that are refused together, the last may have been the one at fault.
+        last = (added > 0) & (np.cumsum(added[::-1] > 0, axis=0)[::-1] == 1)
+        barred |= (refused & last) | (kept & (added < 0))
         state = State(
             each_array(partial(np.where, kept), proposal, law),
             [*_only(fits, ~kept), *_only(trials, kept)],
@@ -160,7 +162,8 @@ def _finished(proposer: Proposer, law: Law, fit: Solution) -> Solution:
     Noise that the user has stated is taken to be independent until it has shown otherwise.
     """
     found, rounds = law.correlations, proposer.rounds
-    doubt = np.where(rounds.known & (found.chain < 0), 1, found.doubt)[:, fit.curves].max(axis=0)
+    stated = (rounds.known or not proposer.adaptive) & (found.chain < 0)
+    doubt = np.where(stated, 1, found.doubt)[:, fit.curves].max(axis=0)
     return replace(
         fit,
         curves=np.where(fit.curves >= 0, proposer.curves[fit.curves], -1),

@@ -57,8 +57,8 @@ class Proposer:
                 mean = step * self._signal(shown.fitted)[layout.rows]
                 known = np.maximum(mean, least_variance(residuals, step))
             enough = len(left_out) - dimension >= LEAST_FREEDOM
-            wild, uneven, linked = self.adaptive & shown.noisy & enough & ~barred
-            allowed = Parts(wild | residuals.discounted, uneven, linked)
+            wild, linked, uneven = self.adaptive & shown.noisy & enough & ~barred
+            allowed = Parts(wild | residuals.discounted, linked, uneven)
             covariates, chains = self.covariates(number, shown).values(), layout.chains.values()
             laws.append(learn(residuals, list(covariates), list(chains), allowed, known, step))
         proposal = _of_sets(laws)

@@ -18,6 +18,9 @@ from riesz.inversion.thresholds import EXACT, LEAST_CORRELATION, LEAST_RATIO, si
 
 # The leverage of an averaged or constrained fit is known only to about a tenth.
 MOST_LEVERAGE = 0.9
+# An image's variances are kept within this factor. Its prior is stationary, so a background that
+# is known far better than the rest would stiffen all of f, and stall the iterations.
+IMAGE_RANGE = 100
 
 
 class Shown(NamedTuple):
@@ -95,7 +98,12 @@ class Rounds:
         drawn in to one of the deviations that it gets, as in Huber's method.
         """
         problem, outliers = self.problem.of_curves(curves), law.outliers[:, curves]
-        variances = law.variances[:, curves]
+        variances, known = law.variances[:, curves], self.known
+        axes = problem.operator.grid(8, degree=1).axes
+        if len(axes) == 2 and not any(axis.log for axis in axes):
+            least = variances.max() / IMAGE_RANGE
+            # The residuals of the quiet rows would now understate the level.
+            variances, known = np.maximum(variances, least), known or variances.min() < least
         left_out = last.residuals.left_out[:, curves] if last else 0 * variances
         inflation = np.where(outliers, np.maximum(left_out**2 / variances, 1), 1)
         logs = np.log(variances * inflation)
@@ -106,7 +114,7 @@ class Rounds:
             excess = outliers * (left_out - left_out.clip(-deviations, deviations))
             problem = replace(problem, y=problem.y - problem.joined(excess))
         noise = self._noise(weights, law, curves)
-        return replace(problem, noise=noise, sigma=sigma if self.known else None, start=start)
+        return replace(problem, noise=noise, sigma=sigma if known else None, start=start)
 
     def _noise(self, weights: Array, law: Law, curves: Array) -> Noise:
         """An outlier is no link in a chain."""
