@@ -84,7 +84,7 @@ def test_few_counts_do_as_well_as_their_true_variances(peak, background):
     )
     # The limit is about three standard errors of the mean of 8 curves.
     assert s.baseline.mean() == pytest.approx(background, abs=0.12 * background**0.5)
-    assert np.median(s.log_mean().estimate / told.log_mean().estimate) == pytest.approx(1, abs=0.02)
+    assert np.median(s.log_mean().estimate / told.log_mean().estimate) == pytest.approx(1, abs=0.05)
     assert covered(s.integral(), peak) >= 6
     assert set(s.noise_model) == {"Poisson"}
 

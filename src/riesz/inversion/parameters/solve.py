@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from riesz.gaussian.grid_search import NEGLIGIBLE_EVIDENCE
 from riesz.inversion.parameters.beforehand import solve_beforehand
 from riesz.inversion.parameters.forward import Forward
 from riesz.inversion.parameters.functions import Values
@@ -70,6 +71,9 @@ def _by_evidence(jointly: Jointly, found: Joined, name: str, names: list[str]) -
         tried.append(jointly.fit(values, others, found.fit.start).fit)
         return -tried[-1].score[0]
 
+    inside = np.clip(unknown.share(found.fit.parameters[name]), 1 / PARTS, 1 - 1 / PARTS)
+    if name in found.held and cost(inside) > NEGLIGIBLE_EVIDENCE - found.fit.score[0]:
+        return found  # The data do press on that end.
     minimize_scalar(cost, bounds=(0, 1), options={"xatol": 2 * STEP})
     best = max(tried, key=lambda fit: fit.score[0])
     return found if best is found.fit else Joined(best, found.tangent)
