@@ -103,9 +103,7 @@ class Cell:
         self.mass = self.volume * (weights @ np.abs(values))
         sizes, heights = np.abs(series), np.abs(values).reshape(series.shape)
         self._profiles = [heights.max(tuple({*range(dim)} - {axis})) for axis in range(dim)]
-        lines = [
-            np.moveaxis(sizes, axis, 0)[(slice(None), *[0] * (dim - 1))] for axis in range(dim)
-        ]
+        lines = [np.moveaxis(sizes, axis, -2)[(0,) * (dim - 1)] for axis in range(dim)]
         pairs = np.array([np.hypot(line[-1:-7:-2], line[-2:-7:-2]) for line in lines])
         with np.errstate(all="ignore"):
             fall = np.nan_to_num(pairs[:, :2] / pairs[:, 1:], nan=0).max(1)

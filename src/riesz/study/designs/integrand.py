@@ -61,7 +61,7 @@ class Integrand:
 
     def following_mass(self, Z: Array) -> Probes:
         """Evaluate within `limits`. Only where some input is in a rare tail may f fail."""
-        far = (np.abs(Z) > RARE_SCORE).any(1) & (not self.log)
+        far: Array = (np.abs(Z).max(1) > RARE_SCORE) & (not self.log)
         return self(np.clip(Z, *self.limits), excused=far)
 
     @cached_property

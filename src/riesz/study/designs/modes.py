@@ -97,7 +97,8 @@ class Search:
         """
         order = np.argsort(-log_sizes, kind="stable")[: np.isfinite(log_sizes).sum()]
         Z, heights = Z[order], log_sizes[order] - (Z[order] ** 2).sum(1) / 2
-        visited, found, vain, enough = [], 0, 0, self.room - thorough
+        visited: list[Array] = []
+        found, vain, enough = 0, 0, self.room - thorough
         unexplained = np.ones(len(Z), bool)
         while len(self.peaks) < MOST_COMPONENTS // 2:
             for peak in self.peaks:

@@ -55,7 +55,7 @@ class Residual:
         failed = np.isnan(probes.values).any(1)
         if failed.all() or not failed.any():
             return np.inf if failed.any() else 0.0
-        sizes = np.abs(self.values(probes, np.zeros(len(failed)))[~failed])
+        sizes = np.abs(self.values(probes, np.zeros(len(probes.X)))[~failed])
         ranks = np.arange(min(RULE_OF_THREE, len(sizes))) + 1
         nearest = KDTree(probes.scores[~failed]).query(probes.scores[failed], ranks)[1]
         return 3 * (np.exp(log_weights[failed, None]) * sizes[nearest].max(1)).sum(0)
