@@ -12,7 +12,7 @@ ENOUGH_HITS = 32  # with fewer, the spread of the weights is itself in doubt
 
 
 class Draws(NamedTuple):
-    """Weighted runs, whose sum over each of `count` independent trials estimates a probability.
+    """Weighted runs, whose sum over each of the independent trials estimates a probability.
 
     A study stores them by the names of these fields.
 
@@ -31,7 +31,7 @@ class Draws(NamedTuple):
     sign: int
     limit: float
     floor: float
-    count: int
+    n_trials: int
     rows: Array
     weights: Array
     trials: Array
@@ -40,10 +40,10 @@ class Draws(NamedTuple):
         """These trials, and then the others."""
         return other._replace(
             floor=max(self.floor, other.floor),
-            count=self.count + other.count,
+            n_trials=self.n_trials + other.n_trials,
             rows=np.r_[self.rows, other.rows],
             weights=np.r_[self.weights, other.weights],
-            trials=np.r_[self.trials, self.count + other.trials],
+            trials=np.r_[self.trials, self.n_trials + other.trials],
         )
 
     def serves(self, event: Event) -> bool:
@@ -60,19 +60,19 @@ class Draws(NamedTuple):
         known, possible = self._terms(seen > event.limit), self._terms(~(seen <= event.limit))
         unknown = possible.sum() - known.sum()
         # One more trial might have been as large as the largest so far.
-        largest = possible.max() if possible.any() else self.weights.max(initial=1) / self.count
+        largest = possible.max() if possible.any() else self.weights.max(initial=1) / self.n_trials
         low, high = self._end(known, 0, risk), self._end(possible, largest, 1 - risk)
         value = known.sum() / (1 - unknown) if unknown < 1 else known.sum()
         own = self._end(known, known.max(initial=0), 1 - risk) if unknown else high
         return Bounds(min(max(value, low), high), low, high, self.method, high - own)
 
     def _terms(self, beyond: Array) -> Array:
-        return np.bincount(self.trials, self.weights * beyond, 1) / self.count
+        return np.bincount(self.trials, self.weights * beyond, 1) / self.n_trials
 
     def _end(self, terms: Array, extra: float, level: float) -> float:
         """A quantile of the gamma law with the sum's mean and variance (Fay and Feuer, 1997)."""
         mean = terms.sum() + extra
-        variance = terms @ terms - terms.sum() ** 2 / self.count + extra**2
+        variance = terms @ terms - terms.sum() ** 2 / self.n_trials + extra**2
         if variance <= 0:
             return float(mean)
         return float(gammaincinv(mean**2 / variance, level) * variance / mean)

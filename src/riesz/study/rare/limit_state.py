@@ -11,6 +11,7 @@ The probability is that of the surface, by importance sampling. Its interval has
 - The gaps where the model fails, which may lie on either side.
 """
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -120,7 +121,7 @@ class LimitState:
         drawn = (np.quantile(changes, [self._risk, 1 - self._risk]) * [-1, 1]).clip(0)
         noise = abs(cloud.weights @ (self._chances(cloud.excess) - (cloud.excess > 0)))
         slack = cloud.weights @ (np.abs(cloud.excess) < self._slack)
-        return np.hypot(drawn, np.linalg.norm([noise, self._unresolved(), slack])) + self._disputed
+        return np.hypot(drawn, math.hypot(noise, self._unresolved(), slack)) + self._disputed
 
     @cached_property
     def unknown(self) -> Array:

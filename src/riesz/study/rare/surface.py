@@ -30,7 +30,7 @@ class Warp(NamedTuple):
     centre: float
     width: float
 
-    def __call__(self, y: Array) -> Array:
+    def __call__(self, y: Array | float) -> Array:
         return np.arcsinh((y - self.centre) / self.width)
 
     def inverse(self, warped: Array) -> Array:

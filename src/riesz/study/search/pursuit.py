@@ -106,7 +106,7 @@ def sample(experiment: Experiment, event: Event, allowed: Tolerance, most: int) 
         count = min(count, int(left / sampler.cost))
         if count <= 0:
             return "max_evals"
-        made = experiment.memory.record(sampler.draw(count, left)).count
+        made = experiment.memory.record(sampler.draw(count, left)).n_trials
         found = Assessment(experiment.analysis, event)
         assert found.drawn
         bounds, hits = found.drawn
