@@ -146,6 +146,22 @@ def drift(rng: Generator) -> Table:
     return Table(frame[:count], y[:count], frame[count:], y[count:], whole="later dates")
 
 
+def panel(rng: Generator) -> Table:
+    """Daily sales of numbered shops that each drift. The next fortnight adds as many new shops."""
+    shops, days = rng.integers(4, 11), rng.integers(14, 25)
+    shop, day = np.indices((2 * shops, days + 14)).reshape(2, -1)
+    X = draw.columns(rng, len(day), 1, 2)
+    paths = draw.noise(rng, len(day), 0.02, 0.1).reshape(2 * shops, -1).cumsum(axis=1)
+    levels = rng.standard_normal(2 * shops)[shop] + paths.ravel()
+    y = draw.network(rng, X) / 2 + levels + rng.normal(0, 0.4, 7)[day % 7]
+    y += draw.noise(rng, len(y), most=0.3)
+    dates = np.datetime64("2020-03-02") + day
+    frame = pd.DataFrame(X).assign(shop=rng.permutation(2 * shops)[shop], date=dates)
+    known, later = shop < shops, day >= days
+    old, subsets = known & ~later, {"known groups": known[later], "new groups": ~known[later]}
+    return Table(frame[old], y[old], frame[later], y[later], subsets, whole="later dates")
+
+
 def outliers(rng: Generator) -> Table:
     """Up to 5% of the training targets are off by 5 to 1,000 deviations. The new ones are sound."""
     table = smooth(rng, 40)
@@ -200,7 +216,7 @@ def given_kernel(rng: Generator) -> Table:
 KINDS = (
     *(Kind(make.__name__, make) for make in (smooth, large, rough, labels, numbered, repeats)),
     *(Kind(make.__name__, make) for make in (few_clean, periodic, outliers, far_out)),
-    *(Kind(make.__name__, make) for make in (groups, batches, drift)),
+    *(Kind(make.__name__, make) for make in (groups, batches, drift, panel)),
     *(Kind(make.__name__, make) for make in (uneven_noise, known_noise, weights, counts, limits)),
     Kind(given_kernel.__name__, given_kernel),
 )

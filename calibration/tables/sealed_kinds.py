@@ -67,23 +67,21 @@ def sensors(rng: Generator) -> Table:
     return Table.split(pd.DataFrame(X).assign(sensor=draw.labels(sensor)), y, by_noise(deviations))
 
 
-def panel(rng: Generator) -> Table:
-    """Daily sales of numbered shops that each drift. The next fortnight adds as many new shops."""
-    shops, days = rng.integers(4, 11), rng.integers(14, 25)
-    shop, day = np.indices((2 * shops, days + 14)).reshape(2, -1)
-    X = draw.columns(rng, len(day), 1, 2)
-    paths = draw.noise(rng, len(day), 0.02, 0.1).reshape(2 * shops, -1).cumsum(axis=1)
-    levels = rng.standard_normal(2 * shops)[shop] + paths.ravel()
-    y = draw.network(rng, X) / 2 + levels + rng.normal(0, 0.4, 7)[day % 7]
-    y += draw.noise(rng, len(y), most=0.3)
-    dates = np.datetime64("2020-03-02") + day
-    frame = pd.DataFrame(X).assign(shop=rng.permutation(2 * shops)[shop], date=dates)
-    known, later = shop < shops, day >= days
+def cohorts(rng: Generator) -> Table:
+    """Yearly scores of named schools. The next three years add as many schools that are new."""
+    schools, years = rng.integers(8, 20), rng.integers(6, 12)
+    school, year = np.indices((2 * schools, years + 3)).reshape(2, -1)
+    X = draw.columns(rng, len(year), 1, 3)
+    levels, slopes = rng.standard_t(5, (2, 2 * schools))[:, school] * [[0.7], [0.05]]
+    y = draw.network(rng, X) + levels + slopes * year + draw.noise(rng, len(X), most=0.3)
+    frame = pd.DataFrame(X).assign(school=draw.labels(school), year=2005 + year)
+    known, later = school < schools, year >= years
     old, subsets = known & ~later, {"known groups": known[later], "new groups": ~known[later]}
-    return Table(frame[old], y[old], frame[later], y[later], subsets, whole="later dates")
+    rows = frame[old], y[old], frame[later], y[later]
+    return Table(*rows, subsets, whole="later dates", facts={"time": "year"})
 
 
 KINDS = (
     *(Kind(make.__name__, make, sealed=True) for make in (irrelevant, outputs, survey)),
-    *(Kind(make.__name__, make, sealed=True) for make in (prices, sensors, panel)),
+    *(Kind(make.__name__, make, sealed=True) for make in (prices, sensors, cohorts)),
 )

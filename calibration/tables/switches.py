@@ -225,6 +225,7 @@ KINDS_OF_ROW = (
     Switch("zero_limit", setting(f"{REGRESSION}.support.EXPECTED_BELOW", np.inf), _small),
     Switch("continuation", returning(f"{REGRESSION}.extrapolation.Continuation.fit", None), _small),
     Switch("cases", returning(f"{REGRESSION}.novelty.cases", ()), _learned),
+    Switch("new_numbers", returning(f"{REGRESSION}.trials._numberings", {}), _small),
     Switch("extremes", returning(f"{REGRESSION}.novelty._extremes", ()), _small),
     Switch("steering", returning(f"{REGRESSION}.training.steered", None), _steered),
     Switch("group_levels", returning(f"{LEARNING}.family.Family._level_variance", 0.0), _steered),

@@ -80,6 +80,12 @@ def test_a_new_label_is_covered_and_a_known_one_keeps_its_narrow_interval(patien
     np.testing.assert_array_equal(again, model.predict_interval(frame))
 
 
+def test_a_new_patient_is_covered_where_patients_are_only_numbered():
+    frame, y = visits(130, seed=1)
+    frame["patient"] = np.random.default_rng(0).permutation(130).repeat(5)
+    assert covered(fitted(frame, y, 150), frame[150:], y[150:]).mean() > 0.88
+
+
 def test_later_dates_are_covered_by_intervals_that_widen():
     inside, months = [], np.arange(120)
     frame = pd.DataFrame({"month": pd.date_range("1990", periods=120, freq="MS")})

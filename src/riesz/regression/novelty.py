@@ -54,6 +54,19 @@ class NewGroup:
 
 
 @dataclass(frozen=True, eq=False)
+class NewNumber:
+    """Rows whose number in this feature, which may only name a group, is none of the `values`."""
+
+    feature: int
+    values: Array
+    variance: Array
+    freedom: float
+
+    def __call__(self, points: Array, labels: dict[str, Array]) -> Array:
+        return np.outer(~np.isin(points[:, self.feature], self.values), self.variance)
+
+
+@dataclass(frozen=True, eq=False)
 class Beyond:
     """Rows outside a box, at the distance h = ‖scales · (x − the nearest point of the box)‖.
 
@@ -73,7 +86,7 @@ class Beyond:
         return _powers(np.hypot.reduce(abs(beyond), axis=1).clip(max=1e50)) @ self.coefficients
 
 
-Case = NewGroup | Beyond
+Case = NewGroup | NewNumber | Beyond
 
 
 def cases(
@@ -107,6 +120,12 @@ def cases(
             low, high, scale = np.array([[-np.inf], [ends[1, column]], [1 / span]])
             later = Beyond(np.array([column]), low, high, scale, growth, FORECAST_FREEDOM)
             yield later, errors if column == given else None
+    for feature, values in trial.numberings.items():
+        errors = trial.new_groups(fit, X[:, feature], None)._replace(points=None)
+        group = NewGroup.of(None, errors, usual, _effective_count(X[:, feature]))
+        # A true quantity is interpolated about as well as any row is.
+        if (group.variance > usual).any():
+            yield NewNumber(feature, values, group.variance, group.freedom), None
     yield from _extremes(trial, fit, ends, usual)
 
 

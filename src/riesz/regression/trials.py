@@ -13,10 +13,12 @@ from riesz.checks import Array
 from riesz.kernels import Kernel
 from riesz.regression.extrapolation import Continuation
 from riesz.regression.inputs import Inputs
+from riesz.regression.learning.family import MOST_LEAPS, ROWS_PER_LABEL
 from riesz.regression.options import Options
 from riesz.regression.rows import Prior, Rows
 from riesz.regression.solving.precomputed import Precomputed
 from riesz.regression.solving.small import SmallFit
+from riesz.runtime.devices import to_host
 
 # Groups are left out in this many folds. A trial on part of a table has at least so many of them.
 FOLDS, FEWEST_GROUPS = 10, 64
@@ -58,6 +60,7 @@ class Trial:
         self.rows = Rows(X, z, weights, table.structure[numbers], table.has_columns)
         self._kernel, self.given_time = kernel, given_time(table)
         self.times, self.optimism = time_features(table, inputs), prior.optimism
+        self.numberings = _numberings(table, X, inputs, self.times) if table.has_columns else {}
 
     def fit(self, ridge: float) -> SmallFit:
         X, z, weights = self.rows[:3]
@@ -139,6 +142,19 @@ def trial_rows(table: Rows, most: int, rng: np.random.Generator) -> Array:
     order, times = order[:most], table.structure.times
     # The first and the last time are always there, so that there is something to forecast.
     return np.union1d(order, order[:0] if times is None else [times.argmin(), times.argmax()])
+
+
+def _numberings(table: Rows, X: Array, inputs: Inputs, times: list[int]) -> dict[int, Array]:
+    """The values of the features that, in the rows X, could be the numbers of patients or shops."""
+    levels = {
+        int(j): len(np.unique(X[:, j]))
+        for j in np.setdiff1d(inputs.number_features, times)
+        if np.array_equal(X[:, j], X[:, j].round())
+    }
+    shared = [j for j, count in levels.items() if 2 < count <= len(table.y) / ROWS_PER_LABEL]
+    chosen = sorted(shared, key=lambda j: -levels[j])[:MOST_LEAPS]
+    found = {j: np.unique(to_host(table.X[:, j])) for j in chosen}
+    return {j: each for j, each in found.items() if ROWS_PER_LABEL * len(each) <= len(table.y)}
 
 
 def given_time(table: Rows) -> int | None:

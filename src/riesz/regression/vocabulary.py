@@ -24,7 +24,7 @@ from riesz.regression.inputs import Inputs
 from riesz.regression.intervals import Intervals
 from riesz.regression.learning.periods import Cycles
 from riesz.regression.learning.target import TargetWarp
-from riesz.regression.novelty import Beyond, NewGroup
+from riesz.regression.novelty import Beyond, NewGroup, NewNumber
 from riesz.regression.readout import Readout
 from riesz.regression.solving.expansion import Expansion, HeldOut, Spread
 from riesz.regression.solving.means import Blend, Cell, KernelSum, Patchwork
@@ -112,6 +112,7 @@ PARTS = {
     "error_model": _part(Intervals, "scores noise level scales typical cases support"),
     "additive_log_deviation": _part(NoiseByInputs, "terms level"),
     "new_group_variance": _part(NewGroup, "column variance freedom shape"),
+    "new_number_variance": _part(NewNumber, "feature values variance freedom"),
     "extrapolation_variance": _part(Beyond, "columns lows highs scales coefficients freedom"),
     "target_support": _part(Support, "lows highs counts"),
     "softmax_calibration": _part(Probabilities, "slopes offsets"),
