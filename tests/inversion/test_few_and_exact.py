@@ -108,3 +108,10 @@ def test_a_short_curve_that_no_positive_function_fits_is_not_taken_for_noise(cou
     assert (
         "No f ≥ 0" in riesz.invert(op.Decay.around(x), x, noisy(y, 0.002), nonnegative=True).message
     )
+
+
+def test_a_curve_that_can_be_interpolated_is_not_taken_to_have_no_noise():
+    operator, x = op.Volterra(lambda x, t: 1.0, (0, 1)), np.linspace(0.05, 1, 20)
+    y = noisy(np.tile(np.sin(9 * x)[:, None] / 9, 60), 0.01)
+    s = riesz.invert(operator, x, y, noise="white", nodes=65)
+    assert s.noise.min() > 0.002

@@ -64,6 +64,12 @@ class Candidate(Generic[Prior]):
             levels = np.geomspace(levels[0], levels[-1], finer * len(levels))
         long = len(spectrum.eigenvalues) > MOST_SPECTRAL
         evidence = (binned_log_evidence if long else log_evidence)(spectrum, levels)
+        if spectrum.sigma is None and len(spectrum.eigenvalues) == spectrum.freedom and not long:
+            # The evidence is flat where the fit passes through every point. A flat prior would put
+            # most of its mass there, on σ = 0. Like Jeffreys' prior, this one falls with the
+            # degrees of freedom that are left, once they are fewer than one.
+            left = (levels[:, None] / (spectrum.eigenvalues + levels[:, None])).sum(axis=1)
+            evidence = evidence + np.log(np.minimum(left, 1))[:, None]
         top, logs = evidence.max(axis=0), np.log(levels)[:, None]
         chances = np.exp(np.maximum(evidence - top, -100))  # subnormal numbers are slow
         total = chances.sum(axis=0)

@@ -37,6 +37,11 @@ def residual_faults(
     raised the residuals. `proven_ratio` is that factor if it is known to be no chance, and
     otherwise 1. A part of the residuals with a norm up to `unresolved` may be the grid's error.
     """
+    if freedom < 0 and not stated:
+        yield (
+            "The fit passes through every point, so nothing shows the noise, and the bands may be "
+            'far too narrow. Give noise=, or noise="poisson" for counts.'
+        )
     misfit = np.sum(abs(residuals) ** 2)
     level = np.sqrt(misfit / max(freedom, 1))
     if level < EXACT or unresolved**2 > LEAST_CORRELATION * misfit:
