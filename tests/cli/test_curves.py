@@ -163,3 +163,41 @@ def test_an_unknown_of_a_formula_is_fitted(riesz):
     pd.DataFrame({"x": x, "y": y}).to_csv("v.csv", index=False)
     line = 'invert v.csv --operator fredholm --domain 0 1 --response "x^p" --fit p=1,2 --json'
     assert riesz(line).data["parameters"]["p"]["estimate"] == pytest.approx(1.5, abs=0.01)
+
+
+def test_a_curve_is_inverted_alike_alone_and_among_others(riesz):
+    for name, scale in [("fast", 1e-5), ("slow", 1)]:
+        columns = {"no": COUNTER, "t (s)": scale * TIME, "y": np.exp(-TIME / 20) + NOISE}
+        pd.DataFrame(columns).to_csv(f"{name}.csv", index=False)
+    alone = riesz("invert slow.csv --operator decay --json").data
+    both = riesz("invert fast.csv slow.csv --all --operator decay --json --plot f.png").data
+    assert both["curves"][1:] == [{"curve": "slow.csv"} | alone]
+    Path("fast.csv").write_text(Path("fast.csv").read_text().replace("(s)", "(ms)"))
+    assert "ms (fast.csv)" in riesz("invert fast.csv slow.csv --operator decay --jointly").err
+
+
+@pytest.mark.parametrize(("unit", "factor", "tau"), [("rad/s", 2 * np.pi, 1e-3), ("kHz", 1e-3, 1)])
+def test_an_impedance_s_figure_has_the_unit_of_its_times(riesz, unit, factor, tau):
+    columns = {f"f ({unit})": factor * FREQUENCY, "re": IMPEDANCE.real, "im": IMPEDANCE.imag}
+    pd.DataFrame(columns).to_csv("z.csv", index=False)
+    found = riesz("invert z.csv --operator impedance --imag im --json --plot z.svg").data
+    assert found["log_mean"]["estimate"] == pytest.approx(tau, rel=0.05)
+    assert f"relaxation time ({'ms' if tau == 1 else 's'})" in Path("z.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("deer --domain 2 6", "Give the times in µs"),
+        ("deer --x-unit ns --set depth=30", "between 0 and 1"),
+        ("deer --fit dept=0,1", "It has depth"),
+        ("convolution --response gone.csv", "Cannot read gone.csv"),
+        ("convolution --response x/w --fit w=1", "needs a range"),
+        ("dls --x-unit ms --set angle=90 --set spheres=true --set viscosity=8.9e-4", "in mPa·s"),
+        ("diffusion --x-unit G/cm --set duration=2 --set separation=50", "in seconds"),
+    ],
+)
+def test_slips_of_units_and_names_are_refused(riesz, options, message):
+    np.savetxt("y.txt", np.column_stack([TIME, np.exp(-TIME / 20)]))
+    found = riesz(f"invert y.txt --operator {options}")
+    assert (found.status, message in found.err) == (2, True), found.err

@@ -31,9 +31,12 @@ class Curve(NamedTuple):
 
 
 def all_curves(table: "files.Table", x: str | None) -> tuple[str, list[str]]:
-    """The column of x, and every other column of numbers."""
+    """The column of x, and every other column of numbers but a counter before it."""
     x_name = table.find(x) if x else _default_x(table, None, set(), impedance=False)
-    return x_name, [n for n in table.variables if n != x_name and table.kind(n) == "numbers"]
+    names = [n for n in table.variables if n != x_name and table.kind(n) == "numbers"]
+    before = set(names) & set(table.names[: table.names.index(x_name)])
+    counters = {name for name in before if _counts_rows(table.numbers(name, blanks_ok=True))}
+    return x_name, [name for name in names if name not in counters]
 
 
 def find_curve(

@@ -5,6 +5,7 @@ import difflib
 import functools
 import keyword
 import math
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +19,7 @@ from riesz.phrases import count
 
 Term = Callable[[Array], Any]
 
+FILE_NAME = re.compile(r"-|.*\.[A-Za-z]+")  # No formula ends like that.
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf}
 _NUMPY = "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh exp expm1"
 _NUMPY += " log log2 log10 log1p sqrt cbrt abs sign floor ceil hypot minimum maximum"

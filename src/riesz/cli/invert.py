@@ -11,7 +11,7 @@ from riesz import files
 from riesz.cli.app import say
 from riesz.cli.curves import Curve, all_curves, find_curve
 from riesz.cli.messages import library_call, translate
-from riesz.cli.operators import DISTRIBUTIONS, Instrument, is_upside_down
+from riesz.cli.operators import DISTRIBUTIONS, UNITS, Instrument, is_upside_down
 from riesz.cli.options import (
     Column,
     Confidence,
@@ -25,7 +25,7 @@ from riesz.cli.options import (
 )
 from riesz.cli.outputs import check_outputs, draw
 from riesz.cli.reading import Reading, find_columns
-from riesz.cli.recovered import Recovered, figure, of_many, of_one, tabulated
+from riesz.cli.recovered import INVERSE_PREFIXES, Recovered, figure, of_many, of_one, tabulated
 from riesz.cli.report import Report
 from riesz.errors import InputError
 from riesz.files.names import listing
@@ -103,6 +103,8 @@ def invert(
     check_outputs(output, plot=plot, inputs=(*paths, instrument.response))
     if noise and noise_column:
         raise InputError("Give --noise or --noise-column, not both.")
+    if every and y:
+        raise InputError("Give --all or --y, not both.")
     operator, curves = instrument.operator, {}
     for path in dict.fromkeys(paths):
         found = _curves(reading, path, operator == "impedance", x, y, every, imag, noise_column)
@@ -110,11 +112,15 @@ def invert(
             parts = [path] * (len(paths) > 1) + [curve.y_name] * (len(found) > 1)
             where = instrument.in_own_units(curve.x, curve.x_name)
             curves[": ".join(parts)] = curve._replace(x=where)
+    _require_one_unit(instrument, curves)
     if nonnegative is None:
         nonnegative = operator in DISTRIBUTIONS and _can_constrain(filter)
     baseline = baseline or BASELINES.get(operator, "none")  # type: ignore[assignment]
     everywhere = np.concatenate([curve.x for curve in curves.values()])
-    made = {name: instrument.made(everywhere, i, len(curves)) for i, name in enumerate(curves)}
+    made = {
+        name: instrument.made(everywhere if jointly else curve.x, number, len(curves))
+        for number, (name, curve) in enumerate(curves.items())
+    }
     # Complex data have their phase fitted. Real ones from a receiver may have either sign.
     if nonnegative and operator in ("decay", "recovery", "laplace") and not imag:
         curves = {name: _upright(made[name], c, str(baseline)) for name, c in curves.items()}
@@ -168,6 +174,20 @@ def _curves(
     if impedance and np.median(curves[0].y.imag) > 0:
         say("warning: Im Z is mostly positive. If the column holds −Im Z, start its name with -.")
     return curves
+
+
+def _require_one_unit(instrument: Instrument, curves: dict[str, Curve]) -> None:
+    """Where the operator has no unit of its own, the results take that of x."""
+    units = {instrument.unit(curve.x_name): name for name, curve in curves.items()}
+    stated = [f"{unit} ({name})" for unit, name in units.items() if unit]
+    if len(stated) > 1 and instrument.kind[0] not in UNITS:
+        raise InputError(
+            f"x is in {' and in '.join(stated)}. Convert the tables to one unit or, if they have "
+            "one, name it with --x-unit."
+        )
+    if instrument.operator == "impedance" and (unit := max(units)) in INVERSE_PREFIXES:
+        prefix = INVERSE_PREFIXES[unit]
+        say(f"note: x is in {unit}, so tau is in {prefix}s, L in {prefix}H and C in {prefix}F.")
 
 
 def _can_constrain(filter: str) -> bool:

@@ -13,7 +13,7 @@ from typer import Option
 from riesz import operators
 from riesz.checks import Array
 from riesz.cli.curves import find_curve
-from riesz.cli.formula import constant, formula, parse
+from riesz.cli.formula import FILE_NAME, constant, formula, parse
 from riesz.cli.reading import Reading
 from riesz.errors import InputError
 from riesz.files.names import listing, unit_in
@@ -43,6 +43,13 @@ UNITS = {
     "Dipolar": {"us": 1, "ns": 1e-3, "ms": 1e3, "s": 1e6},
     "Diffusion": {"T/m": 1, "mT/m": 1e-3, "G/cm": 1e-2},
 }
+# What --fit may name, unless --response is a formula.
+FITTED = {
+    "recovery": ["factor"],
+    "deer": ["depth", "background", "zero_time"],
+    "lifetimes": ["shift"],
+    "convolution": ["shift"],
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Instrument:
         Option(metavar="NAME=LOW,HIGH", help="An unknown of --response, or a table's shift."),
     ] = None
     x_unit: Annotated[
-        str | None, Option(metavar="UNIT", help="For radii, deer and diffusion, if x does not say.")
+        str | None, Option(metavar="UNIT", help="The unit of x, if its name does not say.")
     ] = None
 
     def __post_init__(self) -> None:
@@ -82,6 +89,23 @@ class Instrument:
                 )
             if value is not None and self.operator not in users:
                 raise InputError(f"{option} goes only with --operator {' or '.join(users)}.")
+        if self.operator not in RESPONSES or self._has_table:
+            known = FITTED.get(self.operator, [])
+            if wrong := [name for name in self.ranges if name not in known]:
+                others = f"It has {listing(known)}." if known else "Leave it out."
+                raise InputError(
+                    f"--operator {self.operator} has no {wrong[0]!r} to --fit. {others}"
+                )
+        for name, ends in self.ranges.items():
+            if len(ends) != 2 or not ends[0] < ends[1]:
+                raise InputError(f"--fit {name} needs a range, as in --fit {name}=LOW,HIGH.")
+
+    @property
+    def _has_table(self) -> bool:
+        """Whether the response was measured."""
+        text = self.response or ""
+        is_file = os.path.isfile(text) or bool(FILE_NAME.fullmatch(text))
+        return self.operator == "lifetimes" or (self.operator == "convolution" and is_file)
 
     @cached_property
     def known(self) -> dict[str, list[float]]:
@@ -99,11 +123,15 @@ class Instrument:
         others = self.operator.title(), "r" if self.operator == "abel" else "t"
         return DISTRIBUTIONS.get(self.operator, others)
 
+    def unit(self, column: str) -> str:
+        """That of --x-unit or of the column's name, if any."""
+        return (self.x_unit or unit_in(column)).replace("μ", "µ")
+
     def in_own_units(self, x: Array, column: str) -> Array:
         """x in the operator's unit, from that of --x-unit or of the column's name."""
+        unit = self.unit(column).replace("µ", "u")
         if not (units := UNITS.get(self.kind[0])):
-            return x
-        unit = (self.x_unit or unit_in(column)).replace("µ", "u").replace("μ", "u")
+            return x / (2 * np.pi) if self.operator == "impedance" and unit == "rad/s" else x
         if not unit and self.operator == "deer":  # It refuses times that can only be in ns.
             return x
         if unit not in units:
@@ -129,7 +157,7 @@ class Instrument:
         domain = self.domain or (float(x.min()), float(x.max()))
         if self.time is not None:
             return kind(self.time, domain)
-        if self.operator == "convolution" and os.path.isfile(str(self.response)):
+        if self._has_table:
             offsets, values = self._measured
 
             def made(shift: float = 0) -> Any:
@@ -166,7 +194,8 @@ def _numbers(options: list[str] | None, option: str, example: str) -> dict[str, 
             raise InputError(
                 f"{option} {text!r} needs a name and a value, as in {option} {example}."
             )
-        found[name.strip().replace("-", "_")] = [constant(parse(v)) for v in values.split(",")]
+        numbers = ({"true": "1", "false": "0"}.get(v.lower(), v) for v in values.split(","))
+        found[name.strip().replace("-", "_")] = [constant(parse(number)) for number in numbers]
     return found
 
 

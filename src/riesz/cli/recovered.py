@@ -15,6 +15,9 @@ from riesz.cli.report import Report
 from riesz.files.names import unit_in
 from riesz.phrases import with_interval
 
+# By the unit of an impedance's frequencies, the prefix of its times, inductances and capacitances.
+INVERSE_PREFIXES = {"kHz": "m", "MHz": "µ", "GHz": "n"}
+
 
 class Recovered(NamedTuple):
     """One f: a reconstruction, and the curve's column in it if that is a stack."""
@@ -70,7 +73,9 @@ def of_one(recovered: Recovered, sources: list[str], symbol: str) -> Report:
         report.add("Data", source)
     report.add("Domain", "{} from {:.4g} to {:.4g}".format(symbol, *data["domain"]))
     for label, estimate, interval in _with_intervals(data):
-        report.add(label.capitalize(), with_interval(estimate, interval, s.confidence))
+        report.add(
+            label.capitalize().replace("_", " "), with_interval(estimate, interval, s.confidence)
+        )
     for number, peak in enumerate(s.peaks, 1):
         position = with_interval(peak.position, peak.position_interval)
         area = with_interval(peak.area, peak.area_interval)
@@ -101,8 +106,9 @@ def of_many(recovered: list[Recovered], symbol: str, like: "files.Table") -> Rep
             numbers.append((f"peak {k} area", peak.area, peak.area_interval))
         row = {"curve": data["curve"], "noise": np.mean(data["noise"])}
         if data["baseline"] is not None:
-            terms = enumerate(np.ravel(data["baseline"]), 1)
-            row |= {f"baseline {number}": term for number, term in terms}
+            terms = np.ravel(data["baseline"])
+            names = ["R", "L", "1/C"] if len(terms) == 3 else ["baseline", "baseline slope"]
+            row |= dict(zip(names, terms, strict=False))
         for label, estimate, (low, high) in numbers:
             row |= {label: estimate, f"{label} low": low, f"{label} high": high}
         rows.append({label: np.ravel(cell)[0] for label, cell in row.items()})
@@ -138,10 +144,16 @@ def figure(recovered: list[Recovered], curve: Curve, instrument: Instrument) -> 
     """The axes take the table's names and units, unless the operator has its own."""
     from riesz.inversion.figure import compared
 
-    s, labels = recovered[0].s, {}
-    if instrument.kind[0] not in (*UNITS, "Impedance") and curve.table.has_header:
-        labels = {"x": curve.x_name, "y": curve.y_name if len(recovered) == 1 else "data"}
-        if unit := unit_in(curve.x_name):
+    s, labels, unit = recovered[0].s, {}, instrument.unit(curve.x_name)
+    if instrument.kind[0] == "Impedance":
+        if prefix := INVERSE_PREFIXES.get(unit):
+            labels = {"x": f"frequency ({unit})", "t": f"relaxation time ({prefix}s)"}
+        if ohms := unit_in(curve.y_name):
+            labels["y"] = f"Z ({ohms})"
+    elif instrument.kind[0] not in UNITS:
+        if curve.table.has_header:
+            labels = {"x": curve.x_name, "y": curve.y_name if len(recovered) == 1 else "data"}
+        if unit:
             unit = f"1/{unit}" if instrument.kind[0] == "Laplace" else unit
             labels["t"] = f"{s.operator.labels.t or s.operator.symbol} ({unit})"
     names = [each.name for each in recovered]

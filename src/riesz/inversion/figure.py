@@ -61,14 +61,18 @@ def draw(f: Any, data: Measured, given: Mapping[str, str], names: Sequence[str],
 
 
 def compared(each: Sequence[Any], given: Mapping[str, str], names: Sequence[str]) -> Any:
-    """Draw single reconstructions together, where their domains overlap."""
-    t, log, labels = each[0].grid.nodes, each[0].operator.log, _labels(each[0].operator, given)
-    lows, highs = np.transpose([f.operator.domain for f in each])
-    t = t[(lows.max() <= t) & (t <= highs.min())]
+    """Draw single reconstructions together, each on its own domain."""
+    log, labels = each[0].operator.log, _labels(each[0].operator, given)
     if len(each) > MOST_WITH_BANDS:
-        return _series(t, np.transpose([f(t) for f in each]), log, labels, None)
-    curves = np.moveaxis([[f(t), *f.band(t)] for f in each], 0, -1)
-    return plots.curve(*_smooth(t, curves), log=log, xlabel=labels.t, ylabel=labels.f, names=names)
+        ends = np.array([f.operator.domain for f in each])
+        t = (np.geomspace if log else np.linspace)(ends.min(), ends.max(), each[0].grid.size)
+        values = [np.interp(t, f.grid.nodes, f(f.grid.nodes), np.nan, np.nan) for f in each]
+        return _series(t, np.transpose(values), log, labels, None)
+    ax, options = None, {"log": log, "xlabel": labels.t, "ylabel": labels.f}
+    for count, f in enumerate(each, 1):
+        t = f.grid.nodes
+        ax = plots.curve(*_smooth(t, [f(t), *f.band(t)]), names=names[:count], ax=ax, **options)
+    return ax
 
 
 def _labels(operator: Any, given: Mapping[str, str]) -> Labels:

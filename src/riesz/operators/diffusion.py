@@ -16,6 +16,10 @@ from riesz.operators.relaxation import Relaxation, decayed
 PROTON = physical_constants["proton gyromag. ratio"][0]
 # Any liquid is far warmer than this many kelvin, and any laser's wavelength more nm than this.
 LEAST_KELVIN, LEAST_NM = 150, 100
+# Even a gas has a viscosity above this many mPa·s. Water's in Pa·s is a tenth of it.
+LEAST_VISCOSITY = 0.008
+# No gradient pulse lasts this many seconds, and no nucleus precesses as slowly, in rad/(s·T).
+LONGEST_PULSE, LEAST_RATIO = 0.5, 1e6
 RADII = (0.1, 1e4)  # nm: from an atom, to what settles before it diffuses
 
 
@@ -30,7 +34,8 @@ class Scattering(Relaxation):
     Parameters
     ----------
     angle, wavelength, temperature, viscosity, refractive_index
-        In degrees, nm in vacuum, kelvin and mPa·s.
+        In degrees, nm in vacuum, kelvin and mPa·s. The viscosity is by default water's at that
+        temperature.
     spheres
         Whether to include a sphere's form factor (Rayleigh–Gans), so that f is the intensity in the
         forward direction. Several angles need it to share one f, if radii exceed about 30 nm.
@@ -38,14 +43,14 @@ class Scattering(Relaxation):
     Examples
     --------
     >>> [round(end) for end in Scattering.around([1e-5, 1e-2], angle=90).domain]
-    [1, 2575]
+    [1, 2574]
     """
 
     _: KW_ONLY
     angle: float
     wavelength: float = 632.8
     temperature: float = 298.15
-    viscosity: float = 0.89
+    viscosity: float | None = None
     refractive_index: float = 1.332
     spheres: bool = False
     symbol = "R"
@@ -53,8 +58,13 @@ class Scattering(Relaxation):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("angle", "wavelength", "temperature", "viscosity", "refractive_index"):
+        for name in ("angle", "wavelength", "temperature", "refractive_index"):
             as_positive(getattr(self, name), name)
+        if (
+            self.viscosity is not None
+            and as_positive(self.viscosity, "viscosity") < LEAST_VISCOSITY
+        ):
+            raise InputError(f"Give the viscosity ({self.viscosity:g}) in mPa·s: water has 0.89.")
         if self.angle > 180 or self.temperature < LEAST_KELVIN or self.wavelength < LEAST_NM:
             raise InputError(
                 f"Give the angle ({self.angle:g}) in degrees up to 180, the temperature "
@@ -77,12 +87,17 @@ class Scattering(Relaxation):
         return 4 * math.pi * self.refractive_index * sine / self.wavelength
 
     def probed(self, x: Array) -> Array:
-        mobility = 1 / (6 * math.pi * self.viscosity * milli)
+        mobility = 1 / (6 * math.pi * (self.viscosity or _water(self.temperature)) * milli)
         return self.wavenumber**2 * Boltzmann * self.temperature * mobility / nano**3 * x
 
     def response(self, x: Array, t: Array) -> Array:
         decay, phase = decayed(self.probed(x) * (1 / t)), self.wavenumber * t
         return decay * (3 * spherical_jn(1, phase) / phase) ** 2 if self.spheres else decay
+
+
+def _water(kelvin: float) -> float:
+    """Its viscosity in mPa·s by Vogel's equation, to about 2% from 0 to 100 °C."""
+    return 0.02414 * 10 ** (247.8 / (kelvin - 140))
 
 
 @dataclass(frozen=True)
@@ -118,6 +133,11 @@ class Diffusion(Relaxation):
         as_positive(abs(self.gyromagnetic_ratio), "gyromagnetic_ratio")
         if as_positive(self.duration, "duration") > as_positive(self.separation, "separation"):
             raise InputError("The pulses' duration δ exceeds their separation Δ. Swap the two.")
+        if self.duration >= LONGEST_PULSE or abs(self.gyromagnetic_ratio) < LEAST_RATIO:
+            raise InputError(
+                f"Give the duration ({self.duration:g}) and the separation in seconds, and the "
+                f"gyromagnetic ratio ({self.gyromagnetic_ratio:.4g}) in rad/(s·T)."
+            )
 
     def probed(self, x: Array) -> Array:
         return 1 / self._weighting(x)

@@ -21,9 +21,7 @@ NEAREST = 1.5
 # (Jeschke, Annual Review of Physical Chemistry, 2012).
 FARTHEST, FOR_TRACE = 6.0, 2.0
 LONGEST_TRACE = 200.0  # µs: spins lose their phase long before, so such times are in ns
-MOST_POINTS = (
-    6  # for the turns within a cell: where it turns faster, the kernel has all but died out
-)
+MOST_POINTS = 64  # in a cell: where it turns faster, the kernel has all but died out
 
 
 @dataclass(frozen=True)
@@ -67,10 +65,7 @@ class Dipolar(Operator):
     def around(cls, x: Any, **parameters: float) -> Self:
         """Return this operator on the distances that a trace at these times can show."""
         times = np.unique(as_finite(x, "x"))
-        if len(times) < 2 or np.ptp(times) > LONGEST_TRACE:
-            raise InputError(
-                f"A trace spans a few µs, but x runs over {np.ptp(times):g}. Give the times in µs."
-            )
+        _require_microseconds(times)
         # The horns of Pake's pattern, at 2ω, must stay below Nyquist's frequency.
         resolved = (2 * COUPLING * np.median(np.diff(times)) / math.pi) ** (1 / 3)
         farthest = FARTHEST * (np.ptp(times) / FOR_TRACE) ** (1 / 3)
@@ -78,6 +73,9 @@ class Dipolar(Operator):
 
     def unknowns(self, x: Array, y: Array) -> dict[str, Unknown]:
         """They start from the trace's maximum, and from an exponential through its second half."""
+        _require_microseconds(x)
+        if not 0 <= (self.depth or 0) <= 1:
+            raise InputError(f"depth is a share between 0 and 1, not {self.depth:g}.")
         order, span = np.argsort(x), float(np.ptp(x))
         x, smooth = x[order], uniform_filter1d(y[order], 1 + len(x) // 100 * 2, mode="nearest")
         top, late = smooth.argmax(), slice(len(x) // 2, None)
@@ -93,12 +91,24 @@ class Dipolar(Operator):
 
     def matrix(self, x: Array, grid: Grid) -> Array:
         (axis,), t = grid.axes, abs(x - (self.zero_time or 0))
-        # The phase turns fastest at the nearest distance, and a Gauss point follows two radians.
-        turn = 3 * COUPLING * t.max(initial=0) * axis.widths.max() / self.domain[0] ** 4
-        r, weights = axis.quadrature(2 + min(math.ceil(turn / 2), MOST_POINTS))
-        depth = 1 if self.depth is None else self.depth
-        response = 1 - depth + depth * _powder(COUPLING * t / r[:, None] ** 3)
-        return (weights.T @ response).T * np.exp(-(self.background or 0) * t)[:, None]
+        # The phase turns fastest at near distances, and a Gauss point follows two radians.
+        turns = 3 * COUPLING * t.max(initial=0) * axis.widths / axis.nodes[:-1] ** 4
+        orders = np.minimum(2 ** np.ceil(np.log2(3 + turns / 2)), MOST_POINTS).astype(int)
+        depth, total = 1 if self.depth is None else self.depth, np.zeros((grid.size, len(t)))
+        for order in np.unique(orders).tolist():
+            r, weights = axis.quadrature(order)
+            own = np.flatnonzero(np.repeat(orders == order, order))
+            total += weights[own].T @ (
+                1 - depth + depth * _powder(COUPLING * t / r[own, None] ** 3)
+            )
+        return total.T * np.exp(-(self.background or 0) * t)[:, None]
+
+
+def _require_microseconds(times: Array) -> None:
+    """The shortest trace holds one period of the nearest spins."""
+    span = np.ptp(times) if len(times) else 0
+    if not 2 * math.pi * NEAREST**3 / COUPLING < span <= LONGEST_TRACE:
+        raise InputError(f"A trace spans a few µs, but x runs over {span:g}. Give the times in µs.")
 
 
 def _powder(phase: Array) -> Array:

@@ -58,7 +58,7 @@ class Lifetimes(Relaxation):
     def unknowns(self, x: Array, y: Array) -> dict[str, Unknown]:
         """The shift is sought within the pulse's own width: its area over its height."""
         times, values = self.pulse.offsets, self.pulse.values
-        width = float(np.trapezoid(values, times) / values.max())
+        width = float(abs(np.trapezoid(values, times)) / abs(values).max())
         return {"shift": Unknown(-width, width, 0.0)} if self.shift is None else {}
 
     def low_rank(self, x: Array, grid: Grid) -> None:

@@ -24,14 +24,14 @@ def curve(
     names: Sequence[str] = (),
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a curve, or one for each column, with its band. `names` are for a legend."""
+    """Draw a curve, or one for each column, with its band. `names` are for the last lines."""
     ax = axes_or_new(ax)
     values, low, high = (real_columns(part) for part in (values, low, high))
     for value, below, above in zip(values.T, low.T, high.T, strict=True):
         (line,) = ax.plot(t, value)
         shade(ax, t, below, above, line.get_color())
     if len(names) > 1:
-        for text in ax.legend(ax.lines[-len(values.T) :], names, frameon=False).get_texts():
+        for text in ax.legend(ax.lines[-len(names) :], names, frameon=False).get_texts():
             text.set_parse_math(False)
     ax.set_xscale("log" if log else "linear")
     ax.margins(x=0)
@@ -151,6 +151,8 @@ def _residuals(
     scaled = real_columns(residuals if deviations is None else residuals / deviations)
     for rows in groups:
         _dots(ax, x[rows], scaled[rows])
+    if np.iscomplexobj(residuals) and len(ax.lines) == 2:
+        ax.legend(["real", "imaginary"], ncols=2, fontsize="small", edgecolor="none")
     ax.axhline(0, color="black", linewidth=1)
     # Evenly spaced data would crowd into the last decade.
     if log and x.min() > 0 and np.median(x) < x.max() / 4:
