@@ -137,10 +137,12 @@ def test_the_example_runs_from_another_folder(riesz):
         (f"study x {XY} --template a.in", "Name it with --run"),
         ("study late.toml", "move it above"),
         ("study bare.toml", "Put text in quotes"),
+        ("study list.toml", "takes one value"),
     ],
 )
 def test_mistakes_are_named(riesz, line, message):
     Path("late.toml").write_text('formula = "x"\n[inputs]\nx = "normal(0,1)"\nn = 64\n')
+    Path("list.toml").write_text('formula = "x"\nn = [8, 16]\n')
     Path("bare.toml").write_text("[inputs]\nx = normal(0,1)\n")
     found = riesz(line)
     assert (found.status, message in found.err) == (2, True), found.err
@@ -165,6 +167,13 @@ def test_a_template_keeps_every_other_byte(tmp_path):
         ("time,u\n0,5\n1,6\n2,8\n", ["u"], [5, 6, 8]),
         ("5\n6\n8\n", [], [5, 6, 8]),
         ("1 2\n", ["a", "b"], [1, 2]),
+        ("stress = 12\nyield stress = 250\n", ["stress"], 12),
+        ("INFO stress = 1\nINFO stress = 2\n", ["stress"], 2),
+        ("T = 300\nt = 2\n", ["T", "t"], [300, 2]),
+        ('\ufeff{"u": [1,\n 2,3]}', ["u"], [1, 2, 3]),
+        ("\ufeff1.5", [], 1.5),
+        ("max stress = 12\nmin stress = 2\n", ["stress"], "Name one in full"),
+        ("", [], "empty"),
         ("a = 1,5\n", ["a"], "ambiguous"),
         ("a = NaN\n", ["a"], "not finite"),
         ("time,u\n0,5\n1,6\n", [], "one column"),
@@ -175,6 +184,77 @@ def test_results_are_found_in_a_file(tmp_path, text, names, results):
     (path := tmp_path / "out.txt").write_text(text)
     if isinstance(results, str):
         with pytest.raises(RunFailed, match=results):
-            read_results(path, names, is_log=False)
+            read_results(path, names, set(), is_log=False)
     else:
-        assert read_results(path, names, is_log=False) == results
+        assert read_results(path, names, set(), is_log=False) == results
+
+
+def test_a_last_line_of_residuals_is_not_taken_for_a_missing_result(tmp_path):
+    def read(text, ways):
+        (path := tmp_path / "log").write_text(text)
+        return read_results(path, ["stress"], ways, is_log=True)
+
+    good, diverged = "1e-9\nstress = 12", "0.7"
+    ways = set()
+    assert read(good, ways) == 12
+    with pytest.raises(RunFailed, match="gave no stress"):
+        read(diverged, ways)
+    read(diverged, ways := set())
+    with pytest.raises(RunFailed, match="others gave only numbers") as raised:
+        read(good, ways)
+    assert raised.value.everywhere
+
+
+def test_options_after_a_toml_file_replace_its_lists_and_laws(riesz):
+    Path("s.toml").write_text(
+        'Formula = "x + 0*y"\nn = 32\nquantiles = [0.1, 0.9]\nbelow = 0.1\n'
+        '[inputs]\nx = "normal(0,1)"\ny = "normal(0,1)"\n'
+    )
+    line = 'study s.toml -i "x=uniform(0,4)" --quantile 0.25 --above 1 --above=3 --json'
+    found = riesz(line).data
+    assert found["inputs"] == ["x", "y"]
+    assert found["quantile"]["estimate"] == pytest.approx(1, abs=0.01)
+    assert found["probability"]["estimate"] == pytest.approx([0.75, 0.25], abs=0.01)
+
+
+def test_a_rerun_with_failures_replaces_no_finished_run(riesz):
+    riesz(program("print(x)") + " -n 8 -o runs.csv")
+    before = Path("runs.csv").read_text()
+    found = riesz(program("assert y < 2.2\nprint(x)") + " -n 8 -o runs.csv")
+    assert Path("runs.csv").read_text() == before
+    assert "runs-2.csv" in found.out
+
+
+def test_runs_are_kept_if_the_study_cannot_be_saved(riesz, monkeypatch):
+    def save(*_):
+        raise OSError("The disk has gone.")
+
+    monkeypatch.setattr(library.Study, "save", save)
+    assert riesz(program("print(x)") + " -n 8 --save s.riesz").status == 2
+    assert len(pd.read_csv("riesz-runs.csv")) == 8
+
+
+def test_a_named_series_goes_on_from_its_table_and_survives_an_interruption(riesz, monkeypatch):
+    line = program("print('u =', [x * k + y for k in range(8)])") + " -t u"
+    riesz(f"{line} -n 8 -o old.csv")
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(library.Study, "mean", interrupt)
+    assert riesz(f"{line} --runs old.csv -n 12").status == 130
+    table = pd.read_csv("riesz-runs.csv").drop_duplicates()
+    assert len(table) == 12
+    np.testing.assert_allclose(table["u_8"], 7 * table["x"] + table["y"])
+
+
+def test_a_table_can_grow_before_it_has_results_and_knows_words_for_failure(riesz):
+    riesz(f"study {XY} --suggest 8 -o runs.csv")
+    assert riesz(f"study runs.csv {XY} --suggest 8").status == 0
+    table = pd.read_csv("runs.csv").drop_duplicates().eval("result = x").astype(object)
+    table.loc[[2, 15], "result"] = "Error", "timed out"
+    table.to_csv("runs.csv", index=False)
+    found = riesz(f"study runs.csv {XY} --json").data
+    assert (found["n_evals"], found["failed"]) == (16, 2)
+    table.replace("Error", "oops").to_csv("runs.csv", index=False)
+    assert "or write failed" in riesz(f"study runs.csv {XY}").err

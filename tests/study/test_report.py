@@ -57,3 +57,21 @@ def test_a_series_is_drawn_as_a_band_of_its_quantiles():
 
 def test_a_study_without_runs_can_be_printed():
     assert "0 runs" in str(riesz.Study(None, stats.norm()))
+
+
+def test_the_histogram_is_as_wide_as_a_result_that_no_surrogate_fits():
+    study = riesz.Study(lambda x: np.sin(1e4 * x.sum(1)), [stats.norm()] * 2, rng=0).run(64)
+    figure = study.plot()
+    bars = figure.axes[0].patches
+    plt.close(figure)
+    assert sum(bar.get_height() * bar.get_center()[0] ** 2 for bar in bars) > 0.3  # of 0.5
+    assert "poor fit" in " ".join(str(study).split())
+    assert "No single input" in str(study)
+
+
+def test_a_count_is_drawn_only_at_whole_numbers():
+    study = riesz.Study(lambda x: np.floor(3 * x[:, 0]), stats.uniform(), rng=0).run(64)
+    figure = study.plot()
+    tops = [bar[1] for bar in figure.axes[0].collections[0].get_segments()]
+    plt.close(figure)
+    np.testing.assert_allclose(tops, [[0, 1 / 3], [1, 1 / 3], [2, 1 / 3]], atol=0.05)

@@ -60,6 +60,9 @@ class Program:
         #: What tells this model from another in a checkpoint.
         self.checkpoint_label = Label(described)
         self.finished: list[Run] = []
+        #: Those that the job started from. They are saved with the others, to go on from one table.
+        self.earlier: list[Run] = []
+        self._labelled: set[bool] = set()
         #: The runs that were taken out of `finished`, as they may have met another's files.
         self.withdrawn: list[Run] = []
         # Each folder's runs since its links were last found unchanged.
@@ -133,7 +136,7 @@ class Program:
                 if result_file and not result_file.is_file():
                     raise RunFailed(f"wrote no {self.result}")
                 source = result_file or folder.logs / STDOUT
-                result = read_results(source, self.targets, is_log=not result_file)
+                result = read_results(source, self.targets, self._labelled, is_log=not result_file)
                 self._note_sources(traces.read)
                 run = point.copy(), result
                 if traces.checked:

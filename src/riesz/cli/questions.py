@@ -1,7 +1,7 @@
 """What `riesz study` asks, and its answers as JSON holds them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,6 +12,7 @@ from riesz.checks import as_count, as_positive
 from riesz.cli.integrals import ANSWER_KEYS
 from riesz.cli.report import attributes
 from riesz.errors import InputError
+from riesz.study.goal import FIRST_COUNT
 
 Levels = list[float] | None
 
@@ -24,7 +25,7 @@ class Questions:
         Levels, Option(metavar="LEVEL", help="Such as 0.99. Repeat for several.")
     ] = None
     above: Annotated[
-        Levels, Option(metavar="X", help="The probability of passing this. One, or one per result.")
+        Levels, Option(metavar="X", help="The probability of passing this. Repeat for several.")
     ] = None
     below: Annotated[
         Levels, Option(metavar="X", help="The probability of falling short of this.")
@@ -64,7 +65,7 @@ class Questions:
             asked["quantile"] = partial(study.quantile, np.squeeze(self.quantile))
         if limits := self.above or self.below:
             side = "above" if self.above else "below"
-            asked["probability"] = partial(study.probability, **{side: np.squeeze(limits)})
+            asked["probability"] = partial(_probability, study, side, limits)
         most = self.max_evals and int(self.max_evals)
         goal = {"rtol": self.rtol, "atol": self.atol, "max_evals": most}
         pursued = {name: partial(ask, **goal) for name, ask in (asked or usual).items()}
@@ -73,6 +74,18 @@ class Questions:
             name: found[name] if name in found and found[name].n_evals == study.n_evals else ask()
             for name, ask in (usual | pursued).items()
         }
+
+
+def _probability(study: Any, side: str, limits: list[float], **goal: Any) -> Any:
+    """Several limits are one for each result or, for a single result, an axis of the answer."""
+    if len(limits) > 1 and not study.n_evals:
+        study.run(min(FIRST_COUNT, goal["max_evals"] or FIRST_COUNT))
+    if len(limits) == 1 or study.values.ndim > 1:
+        return study.probability(**{side: np.squeeze(limits)}, **goal)
+    answers = [study.probability(**{side: limit}, **goal) for limit in limits]
+    estimate, low, high = np.transpose([(each.estimate, *each.interval) for each in answers])
+    worst = min(answers, key=lambda each: each.converged)
+    return replace(worst, estimate=estimate, interval=(low, high), n_evals=answers[0].n_evals)
 
 
 def as_data(answer: Any) -> dict[str, Any]:

@@ -49,7 +49,9 @@ def drive(
         if checkpoint:  # A failure brings all the runs, with those that were recalled.
             points, values = getattr(error, "points", ()), getattr(error, "values", ())
         else:
-            points, values = ([run[part] for run in program.finished] for part in (0, 1))
+            shapes = {np.shape(value) for _, value in program.finished}
+            earlier = [run for run in program.earlier if np.shape(run[1]) in shapes]
+            points, values = ([run[part] for run in earlier + program.finished] for part in (0, 1))
         # A job that a failure did not end counts failed runs among its results.
         ended = isinstance(error, riesz.EvaluationError) or withdrawal
         failed = [] if ended else [point for point, _ in program.failures]
@@ -138,9 +140,8 @@ def write_runs(
 ) -> None:
     """Write a row for each run: its inputs, and then its results, or "failed"."""
     columns, rows = dict(zip(names, points.T, strict=True)), values.reshape(len(values), -1).T
-    numbered = (
-        [f"result_{index + 1}" for index in range(len(rows))] if values.ndim > 1 else ["result"]
-    )
+    stem = targets[0] if len(targets) == 1 else "result"
+    numbered = [f"{stem}_{index + 1}" for index in range(len(rows))] if values.ndim > 1 else [stem]
     for name, column in zip(targets if len(targets) == len(rows) else numbered, rows, strict=True):
         parts = {"": column} if np.isrealobj(column) else {"_re": column.real, "_im": column.imag}
         for suffix, part in parts.items():

@@ -1,6 +1,7 @@
 """A TOML file in place of a command's options."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,19 @@ from riesz.errors import InputError
 OWN_FILES = {"table", "runs", "output", "checkpoint", "save", "report", "plot", "folder"}
 # The tables of the file, and the option that each of their lines stands for.
 TABLES = {"inputs": "input", "correlation": "correlation"}
+# The options that may be repeated, and so take a list.
+LISTS = {"input", "target", "quantile", "above", "below", "template", "share", "copy"}
+SPELLINGS = {
+    "n": "size",
+    "j": "jobs",
+    "o": "output",
+    "i": "input",
+    "t": "target",
+    "targets": "target",
+    "templates": "template",
+    "quantiles": "quantile",
+    "correlations": "correlation",
+}
 
 
 def expanded(arguments: list[str]) -> list[str]:
@@ -25,18 +39,59 @@ def expanded(arguments: list[str]) -> list[str]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}. Put text in quotes.") from None
+        raise InputError(
+            f"{path} is not TOML in UTF-8: {error}. Put text in quotes, and in single quotes if it "
+            "has a backslash."
+        ) from None
+    settings = {_option(key): value for key, value in settings.items()}
     settings = {"folder": ".", **settings} if "run" in settings else settings
+    later = _override(settings, arguments[2:])
     words = [word for key, value in settings.items() for word in _words(key, value, path)]
-    return [arguments[0], *words, *arguments[2:]]
+    return [arguments[0], *words, *later]
+
+
+def _option(key: str) -> str:
+    key = key.lower().lstrip("-").replace("_", "-")
+    return SPELLINGS.get(key, key)
+
+
+def _override(settings: dict[str, Any], arguments: list[str]) -> list[str]:
+    """Change the settings that these options would otherwise add to. Return those that remain.
+
+    An input keeps its place, since the order of the inputs decides the points.
+    """
+    tables = {option: settings.get(table) for table, option in TABLES.items()}
+    remaining, words = [], iter(arguments)
+    for word in words:
+        flag, _, value = word.partition("=")
+        option, used = _option(flag) if flag.startswith("-") else "", [word]
+        if isinstance(table := tables.get(option), dict):
+            used += [] if value else [value := next(words, "")]
+            name, _, entry = value.partition("=")
+            if old := [key for key in table if _named(key) == _named(name)]:
+                table[old[0]] = entry
+                continue
+        elif option in LISTS - {"input"}:
+            for key in ("above", "below") if option in ("above", "below") else (option,):
+                settings.pop(key, None)
+        remaining += used
+    return remaining
+
+
+def _named(key: str) -> set[str]:
+    return {name.strip() for name in key.split(",")}
 
 
 def _words(key: str, value: Any, path: Path) -> Iterator[str]:
-    key = {"n": "size"}.get(key, key).replace("_", "-")
+    if key == "run" and isinstance(value, list):
+        value = shlex.join(map(str, value))
+    if isinstance(value, list) and key not in LISTS | TABLES.keys():
+        raise InputError(f"{path}: {key} takes one value, not a list.")
     if isinstance(value, dict) != (key in TABLES):
         wanted = f"a table [{key}]" if key in TABLES else "a value, not a table"
         raise InputError(
-            f'{path}: {key} must be {wanted}. Under [inputs], write x = "normal(0,1)".'
+            f"{path}: {key} must be {wanted}. Options come first, under no heading. Then, under "
+            '[inputs], write x = "normal(0,1)".'
         )
     if isinstance(value, dict):
         for name, entry in value.items():

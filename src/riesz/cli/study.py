@@ -1,7 +1,6 @@
 """riesz study"""
 
 import os
-import re
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ import riesz
 from riesz import files
 from riesz.checks import as_count
 from riesz.cli.app import say
+from riesz.cli.formula import FILE_NAME
 from riesz.cli.inputs import parse_inputs
 from riesz.cli.messages import library_call, translate
 from riesz.cli.options import Column, Confidence, Correlations, Inputs, Output, Plot, command
@@ -29,14 +29,14 @@ from riesz.cli.run_tables import (
     read_runs,
     require_rewritable,
 )
-from riesz.cli.runs import RESCUE_TABLE, write_runs
+from riesz.cli.runs import RESCUE_TABLE, keep, write_runs
 from riesz.cli.simulator import ResumedSeed, Simulator
 from riesz.errors import InputError
 from riesz.files.atomic import as_path
 from riesz.phrases import count
+from riesz.study.analysis import FEWEST_RUNS
 
 DEFAULT_RUNS = 128
-FILE_NAME = re.compile(r"-|.*\.[A-Za-z]+")  # No formula ends like that.
 
 
 @dataclass(frozen=True)
@@ -98,23 +98,28 @@ def study(
     """
     names, measure = parse_inputs(inputs, correlations)
     expression, path = _formula_or_table(source, names, runs)
-    old = None if path is None else read_runs(reading, path, names, target)
-    targets = old.targets if old else [n.strip() for item in target or () for n in item.split(",")]
+    old = read_runs(reading, path, names, target, need_results=not suggest) if path else None
+    named = [name.strip() for item in target or () for name in item.split(",")]
+    # A series has one name, and a column for each of its values.
+    targets = old.targets if old and not len(old.targets) > len(named) == 1 else named
     n = None if size is None else as_count(size, "-n", most=int(questions.max_evals or 2**31))
     rescue = RESCUE_TABLE
     if folder and not os.path.samefile(_existing(folder), "."):
+        say(f"note: The program runs in {folder}, and the paths of its files start there.")
         rescue = rescue.absolute()
         simulator = _anchored(simulator, "checkpoint")
         products = _anchored(products, "output", "report", "plot", "save")
         path = path and os.path.abspath(path)
 
     with chdir(as_path(folder or ".")):
-        model = simulator.model(expression, names, targets if target else ())
+        model = simulator.model(expression, names, named)
         _check_purpose(model, old, suggest, products.output, size is not None or retry_failed)
         outputs = products.output, products.report, products.save
         simulator.check_outputs(model, *outputs, plot=products.plot, inputs=(path,))
         if n is None and not (questions.rtol or questions.atol):
             n = DEFAULT_RUNS
+        if old and isinstance(model, Program):
+            model.earlier = list(zip(old.X[old.done], old.y, strict=True))
 
         @library_call()
         def solve(model: Any, **options: Any) -> tuple[Any, dict[str, Any]]:
@@ -122,15 +127,17 @@ def study(
             found = riesz.Study(model, measure, confidence=confidence, **options)
             if model:  # Each question opens the checkpoint again, which is no news.
                 model.checkpoint_label.on_resume = None
-            if old:
+            if old and old.done.any():
                 found.add(old.X[old.done], old.y)
             if model:
                 found.run(n or 0)
             if retry_failed:
                 found.retry_failed()
-            return found, questions.answers(found) if model or old else {}
+            too_soon = suggest and (~found.failed).sum() < FEWEST_RUNS
+            return found, {} if too_soon else questions.answers(found)
 
-        found, answers = simulator.drive(model, names, solve, *outputs, products.plot)
+        table = products.output or (None if simulator.checkpoint else rescue)
+        found, answers = simulator.drive(model, names, solve, table, *outputs[1:], products.plot)
         if len(targets) == found.values[:1].size and (target or len(targets) == 1):
             found.outputs = targets
         if isinstance(model, Program):
@@ -138,12 +145,14 @@ def study(
         report = _report(found, answers)
         if suggest:
             _suggest(found, suggest, old, products.output or Path(str(path)), targets, report)
-        elif products.output:
-            write_runs(names, found.points, found.values, products.output, targets)
-            report.add("Runs", str(products.output))
-        if products.save:
-            found.save(products.save)
-            report.add("Study", str(products.save))
+            products = replace(products, output=None)
+        try:
+            _store(found, targets, products, report)
+        except (InputError, OSError) as error:
+            if not isinstance(model, Program) or "Runs" in dict(report.lines):
+                raise
+            kept = keep(names, found.points, found.values, None, simulator.checkpoint, (), targets)
+            raise InputError(f"{error}{kept}") from None
         if answers:
             _show(found, products, report)
     return report
@@ -199,9 +208,24 @@ def _for_program(
     """Show a failed run in full, and see that runs which took hours are kept somewhere."""
     if program.failures:
         say(f"warning: {program.failures[0][1]}")
-    if simulator.checkpoint or products.output or products.save:
+    if simulator.checkpoint:
         return products
-    return replace(products, output=unused_name(rescue))
+    if not (products.output or products.save):
+        return replace(products, output=unused_name(rescue))
+    if not program.failures:
+        return products
+    # The files of an earlier study may hold the results that these runs failed to give.
+    output, save = (path and unused_name(path) for path in (products.output, products.save))
+    return replace(products, output=output, save=save)
+
+
+def _store(found: Any, targets: list[str], products: Products, report: Report) -> None:
+    if products.output:
+        write_runs(list(found.names), found.points, found.values, products.output, targets)
+        report.add("Runs", str(products.output))
+    if products.save:
+        found.save(products.save)
+        report.add("Study", str(products.save))
 
 
 def _report(found: Any, answers: dict[str, Any]) -> Report:

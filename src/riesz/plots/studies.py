@@ -20,13 +20,21 @@ MOST_BARS, MOST_EFFECTS = 12, 6  # inputs that fit a panel
 def distribution(
     figure: FigureBase, values: Array, weights: Array, marks: dict[str, float], name: str
 ) -> None:
-    """Draw a histogram of weighted values, with a named line at each mark."""
+    """Draw a histogram of weighted values, or a bar at each of a few, and name each mark."""
     ax = figure.subplots()
-    ends = np.quantile(values, [SHOWN_TAIL, 1 - SHOWN_TAIL], weights=weights, method="inverted_cdf")
-    ax.hist(values, BINS, range=tuple(ends), weights=weights, color="C0", alpha=0.6)
+    bins = min(BINS, round(2 * len(values) ** (1 / 3)))  # Rice's rule
+    levels, which = np.unique(values, return_inverse=True)
+    if len(levels) <= min(BINS, len(values) / 2):
+        heights = np.bincount(which, weights)
+        ax.vlines(levels, 0, heights, color="C0", alpha=0.6, linewidth=6)
+        ax.set_ylim(bottom=0)
+    else:
+        tails = [SHOWN_TAIL, 1 - SHOWN_TAIL]
+        ends = np.quantile(values, tails, weights=weights, method="inverted_cdf")
+        ax.hist(values, bins, range=tuple(ends), weights=weights, color="C0", alpha=0.6)
     for place, (text, value) in enumerate(marks.items(), start=1):
         ax.axvline(value, color=f"C{place}", linestyle="--", label=text)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_formatter("{x:.1%}")
     ax.xaxis.set_major_locator(MaxNLocator(6))
     ax.legend(edgecolor="none", framealpha=0.9)
     label(ax, name, "probability", "How the result varies")
@@ -48,7 +56,7 @@ def shares(figure: FigureBase, names: Sequence[str], kinds: dict[str, Array], na
     ax.set_yticks(rows, [names[row] for row in ranked], parse_math=False)
     ax.invert_yaxis()
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(frameon=False)
+    ax.legend(loc="lower right", edgecolor="none", framealpha=0.9)
     label(ax, f"share of the variance of {name}", "", "Which inputs matter")
 
 

@@ -25,39 +25,66 @@ _ONE_NUMBER = re.compile(
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD]|(?<=[\d.])(?=[-+]\d{3}$)")
 
 
-def read_results(path: Path, names: Sequence[str], *, is_log: bool) -> float | list[float]:
+class MixedOutput(RunFailed):
+    """Earlier runs were read in another way, and may have given a number that is no result."""
+
+    everywhere = True
+
+
+def read_results(
+    path: Path, names: Sequence[str], ways: set[bool], *, is_log: bool
+) -> float | list[float]:
     """Return the values that follow these names or else, of a log, its last line of numbers.
 
-    Any other file of several lines is a table, whose columns the names pick.
+    Any other file of several lines is a table, whose columns the names pick. `ways` records whether
+    runs had the names: one that lacks them may have ended on a line of residuals.
     """
     lines = last_lines(path)
-    if names and all(labelled := [_labelled(name, lines) for name in names]):
-        numbers = [read_result([text]) for text in labelled]
-        values = np.hstack(numbers).tolist()
+    if not (lines or is_log):
+        raise RunFailed(f"left {path.name} empty")
+    labelled = [_labelled(name, lines) for name in names]
+    missing = [name for name, text in zip(names, labelled, strict=True) if not text]
+    if has_names := bool(names) and not missing:
+        values = np.hstack([read_result([text]) for text in labelled]).tolist()
+    elif True in ways:
+        raise RunFailed(f"gave no {missing[0]} = …")
     elif is_log or len(lines) < 2:
         try:
             values = np.ravel(read_result(lines)).tolist()
         except RunFailed as failure:
-            missing = [name for name in names if not _labelled(name, lines)]
             raise RunFailed(f"{failure}, or {missing[0]} = …" if names else failure) from None
     else:
         values = _of_table(path, names)
     if len(names) not in (0, 1, len(values)):
         raise RunFailed(f"gave {count(len(values), 'number')} for {len(names)} named results")
+    ways.add(has_names)
+    if len(ways) > 1:
+        raise MixedOutput(
+            f"gave {names[0]} = …, but others gave only numbers, which may be no results. Do not "
+            "use those runs. Make the program end with a non-zero status if it has no result"
+        )
     return values[0] if len(values) == 1 else values
 
 
 def _labelled(name: str, lines: list[str]) -> str:
-    r"""The text of the last value with this name, if any.
+    r"""The text of the last value, or JSON list, with this name. It is empty if there is none.
+
+    A name that follows another word, or is in other letter case, counts only if none fits better.
 
     Examples
     --------
-    >>> _labelled("sag", ["sag = 1 mm", '{"max_sag": 3, "Sag": 2.5e-3, "steps": 7}'])
+    >>> _labelled("sag", ["sag = 1 mm", '{"max_sag": 3, "sag": 2.5e-3}', "allowed sag = 7"])
     '2.5e-3'
     """
-    label = rf"""(?<!\w){re.escape(name)}["']?\s*(?:[(\[][^)\]]*[)\]]\s*)?[=:]\s*"""
-    found = re.findall(label + r"((?:[^\s,;}]|,(?=\d))+)", "\n".join(lines), re.IGNORECASE)
-    return found[-1] if found else ""
+    label = rf"""(?<!\w)([^\W\d]\w*[ .-])?({re.escape(name)})["']?\s*(?:[(\[][^)\]]*[)\]]\s*)?"""
+    value = r"[=:]\s*(?:\[([^\]]*)\]|((?:[^\s,;}]|,(?=\d))+))"
+    found = re.findall(label + value, "\n".join(lines), re.IGNORECASE)
+    if not found:
+        return ""
+    before, _, several, one = max(found[::-1], key=lambda each: (not each[0], each[1] == name))
+    if before and len(rivals := sorted({f"{each[0]}{name}".lower() for each in found})) > 1:
+        raise RunFailed(f"gave {rivals[0]!r} and {rivals[1]!r}. Name one in full with --target")
+    return one or " ".join(several.replace(",", " ").split())
 
 
 def _of_table(path: Path, names: Sequence[str]) -> list[float]:
@@ -80,7 +107,7 @@ def last_lines(path: Path) -> list[str]:
     """Return the whole lines at the end of a file."""
     with path.open("rb") as file:
         start = file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-        lines = file.read().decode(errors="replace").rstrip().splitlines()
+        lines = file.read().decode("utf-8-sig", "replace").rstrip().splitlines()
     return lines[1:] if start else lines
 
 

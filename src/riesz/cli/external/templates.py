@@ -49,9 +49,12 @@ class Template:
         path.chmod(self.source.stat().st_mode | 0o200)
 
     def _check(self, slots: list[tuple[str, str]]) -> None:
+        names = {name.lower(): name for name in self._names}
         for word in set(re.findall(r"(?<!\$)\{\s*(\w+)\s*\}", self._slot.sub("", self._text))):
-            if close := difflib.get_close_matches(word.lower(), self._names, 1, 0.75):
-                raise InputError(f"{self.source} has {{{word}}}. Did you mean {{{close[0]}}}?")
+            if close := difflib.get_close_matches(word.lower(), names, 1, 0.75):
+                raise InputError(
+                    f"{self.source} has {{{word}}}. Did you mean {{{names[close[0]]}}}?"
+                )
         if not slots:
             raise InputError(
                 f"{self.source} has no slot such as {{{self._names[0]}}}. Put one where each input "

@@ -38,7 +38,7 @@ def arranged(panels: list[Panel], new: Callable[..., Figure]) -> Figure:
 
 
 def _distribution(findings: Findings, output: int, figure: FigureBase) -> None:
-    _, rows, weights = findings.analysis.predicted
+    _, rows, weights = findings.outcomes(output)
     mean, _, *asked = findings.statistics
     marks = {
         answer.question: findings.ends(answer)[0, output]
@@ -72,7 +72,7 @@ def _check(findings: Findings, output: int, figure: FigureBase) -> None:
 def _band(findings: Findings, figure: FigureBase) -> None:
     _, axis, places = findings.outputs
     assert places is not None
-    _, rows, weights = findings.analysis.predicted
+    _, rows, weights = findings.outcomes(findings.shown[0])
     levels = 0.5 + np.outer(BANDS, [-0.5, 0.5])
     ends = np.quantile(rows, levels, axis=1, weights=weights, method="inverted_cdf")
     bands = {f"{share:.0%} of outcomes": pair for share, pair in zip(BANDS, ends, strict=True)}

@@ -9,7 +9,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.files.names import listing
-from riesz.study.analysis import Analysis
+from riesz.study.analysis import Analysis, Sample
 from riesz.study.answer import Answer, Indices
 from riesz.study.goal import Goal
 from riesz.study.questions.base import Question
@@ -130,6 +130,23 @@ class Findings:
         if self.outputs.places is None:
             return list(range(len(self.outputs.names)))
         return [int(np.nanargmax(self.ends(self.statistics[1])[0]))]
+
+    def miss(self, output: int) -> float:
+        """The surrogate's error on runs that it has not seen, over the output's deviation."""
+        _, rows, weights = self.analysis.sample
+        spread = weights @ (rows[output] - weights @ rows[output]) ** 2
+        squared = weights @ self.analysis.emulator.left_out[output] ** 2
+        return float(np.sqrt(squared / spread)) if spread else 0.0
+
+    def fits_poorly(self, output: int) -> bool:
+        """Whether the surrogate misses more of the variance than the √(2/n) of n plain runs."""
+        return bool(self.miss(output) ** 2 > np.sqrt(2 / len(self.analysis.sample.weights)))
+
+    def outcomes(self, output: int) -> Sample:
+        """The surrogate's values, or the runs' if it would hide variation or fill in their gaps."""
+        runs = self.analysis.sample
+        mostly_repeats = 2 * len(np.unique(runs.rows[output])) <= len(runs.weights)
+        return runs if mostly_repeats or self.fits_poorly(output) else self.analysis.predicted
 
     def limits(self, output: int) -> dict[str, tuple[str, float]]:
         """By the name of each probability that was asked for, its side and this output's limit."""

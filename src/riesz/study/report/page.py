@@ -34,9 +34,17 @@ READING = (
     "intervals hold the true value. More runs narrow it. It does not allow for errors in the "
     "model itself, or in the laws of its inputs.",
     "An input's share of the variance says how much of the variation it causes. Those with large "
-    "shares are the ones worth measuring or controlling better.",
+    "shares are the ones worth measuring or controlling better. {shares}",
     "The surrogate is a quick stand-in that is fitted to the runs. It is checked by predicting "
     "each run from the others, and the intervals allow for its errors.",
+)
+SOBOL = (
+    '"Alone" is the share that would go if that input were known exactly. "With interactions" adds '
+    "what it causes together with other inputs, so that column can add up to more than 100%."
+)
+SHAPLEY = (
+    "These inputs depend on one another. Shapley effects divide what they cause together among "
+    "them, so an input can get a share merely by moving with one that matters."
 )
 
 
@@ -66,7 +74,8 @@ def _body(findings: Findings) -> Iterator[str]:
     yield _tag("h2", "The inputs") + _table(_inputs(findings))
     yield _tag("h2", "How to read this")
     confidence = percent(findings.analysis.confidence)
-    yield from (_tag("p", text.format(confidence=confidence)) for text in READING)
+    shares = SHAPLEY if findings.analysis.measure.marginals is None else SOBOL
+    yield from (_tag("p", text.format(confidence=confidence, shares=shares)) for text in READING)
 
 
 def _inputs(findings: Findings) -> list[list[str]]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
+from riesz.files.names import MOST_LISTED
 from riesz.phrases import count, percent, rounded
-from riesz.study.answer import Indices
+from riesz.study.answer import Answer, Indices
 from riesz.study.failures import ALLOWED_FOR
 from riesz.study.report.findings import FEW_OUTPUTS, Findings
 
@@ -61,7 +62,7 @@ def _of_output(findings: Findings, output: int) -> Section:
     limits = findings.limits(output).items()
     titles = {key: f"probability {side} {limit:.10g}" for key, (side, limit) in limits}
     statistics = [["", "Estimate", "Interval"]] + [
-        [_capitalised(titles.get(a.question, a.question)), *_cells(findings.ends(a)[:, output])]
+        [_capitalised(titles.get(a.question, a.question)), *_cells(findings, a, output)]
         for a in findings.statistics
     ]
     if findings.analysis.flat[output]:
@@ -82,7 +83,7 @@ def _of_series(findings: Findings) -> Section:
     assert places is not None
     table = [[axis, *(_capitalised(answer.question) for answer in findings.statistics)]]
     for output in np.unique(np.linspace(0, len(places) - 1, FEW_OUTPUTS).round().astype(int)):
-        cells = (_cells(findings.ends(answer)[:, output]) for answer in findings.statistics)
+        cells = (_cells(findings, answer, output) for answer in findings.statistics)
         table.append([f"{places[output]:.6g}", *(f"{value} ({ends})" for value, ends in cells)])
     widest = f"It varies most at {axis} {places[findings.shown[0]]:.6g}."
     return Section(f"A series of {len(places):,} results", widest, [table])
@@ -93,32 +94,33 @@ def _drivers(findings: Findings, output: int) -> str:
     ranked, names = findings.ranked(output), findings.analysis.names
     value, low, high = [*findings.shares.values()][-1][:, :, output]
     rivals = [names[row] for row in ranked if high[row] >= low[ranked[0]]]
-    if len(rivals) > 2:
-        return "These runs cannot tell which input matters most."
-    if len(rivals) == 2:
-        return f"The inputs that matter most are {rivals[0]} and {rivals[1]}."
+    if len(rivals) > 1:
+        some = f": it may be {', '.join(rivals[:-1])} or {rivals[-1]}"
+        return f"No single input clearly matters most{some * (len(rivals) <= MOST_LISTED)}."
     verb = "has a part in" if isinstance(findings.sensitivities, Indices) else "accounts for"
     share = f"{value[ranked[0]]:.0%} of the variance"
     return f"The input that matters most is {names[ranked[0]]}, which {verb} {share}."
 
 
 def _check(findings: Findings, output: int) -> str:
-    _, rows, weights = findings.analysis.sample
-    spread = weights @ (rows[output] - weights @ rows[output]) ** 2
-    miss = np.sqrt(weights @ findings.analysis.emulator.left_out[output] ** 2 / spread)
+    miss = findings.miss(output)
     size = "under 0.01%" if miss < 1e-4 else f"{float(f'{100 * miss:.2g}'):g}%"
-    return f"On runs that it has not seen, the surrogate errs by {size} of the standard deviation."
+    text = f"On runs that it has not seen, the surrogate errs by {size} of the standard deviation."
+    poor = " That is a poor fit, so the inputs' shares and effects are only a rough guide."
+    return text + poor * findings.fits_poorly(output)
 
 
-def _cells(found: Array) -> tuple[str, str]:
+def _cells(findings: Findings, answer: Answer, output: int) -> tuple[str, str]:
     """An estimate and its interval, to the second digit of the half-width."""
-    value, low, high = map(float, found)
+    value, low, high = map(float, findings.ends(answer)[:, output])
     least = abs(value) * 10 ** (2 - MOST_DIGITS)
     half = max((high - low) / 2, least)
     if not np.isfinite(half):
         return f"{value:.3g}", f"{low:.3g} to {high:.3g}"
-    if half == least:  # An interval that is too narrow for these digits shows as their last one.
+    # An interval that is too narrow for these digits shows as their last one.
+    if half == least and low < high:
         low, high = min(low, value - least / 10), max(high, value + least / 10)
+        high = min(high, 1) if answer.question.startswith("probability") else high
     # An estimate far below the upper end, as a small probability may be, keeps its own digits.
     own = min(half, abs(value)) if low >= 0 and value else half
     return rounded(value, own), f"{rounded(low, own)} to {rounded(high, half)}"
