@@ -11,12 +11,12 @@ from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.noise import Noise
 from riesz.gaussian.tolerances import EPSILON, ROUNDING
+from riesz.inversion.arguments import as_ranges
+from riesz.inversion.forward import Forward
 from riesz.inversion.joint import Joint
-from riesz.inversion.noise.stated import Stated
-from riesz.inversion.parameters.forward import Forward
-from riesz.inversion.parameters.functions import as_ranges
 from riesz.inversion.problem import Problem
 from riesz.inversion.sets import DataSet, peak
+from riesz.inversion.stated import Stated
 from riesz.inversion.thresholds import EXACT
 from riesz.operators import Operator
 from riesz.runtime import memory

@@ -11,11 +11,11 @@ from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.repeats.families import Families
 from riesz.gaussian.repeats.scatter import originals
+from riesz.inversion.arguments import Values, called
 from riesz.inversion.baseline import Baseline
-from riesz.inversion.noise.stated import Stated
-from riesz.inversion.parameters.functions import Values, called
 from riesz.inversion.problem import unit_of
 from riesz.inversion.series import Series
+from riesz.inversion.stated import Stated
 from riesz.operators import Operator
 from riesz.operators.grid import all_pairs
 

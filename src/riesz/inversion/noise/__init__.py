@@ -1,1 +1,1 @@
-"""The noise of an inversion: what the user states of it, and what is learned."""
+"""Learning the noise of an inversion, by fitting it again under what its residuals show."""

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from riesz.checks import Array
+from riesz.inversion.arguments import Values
 from riesz.inversion.data import prepare
 from riesz.inversion.functionals import integrating
 from riesz.inversion.line.solve import solve_line
-from riesz.inversion.parameters.functions import Values
 from riesz.inversion.parameters.jointly import Joined, Jointly, Tangent
 from riesz.inversion.plane.design import PlaneDesign, Table, as_table
 from riesz.inversion.plane.selection import candidate

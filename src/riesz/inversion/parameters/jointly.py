@@ -13,8 +13,8 @@ from scipy.special import ndtri
 from riesz.checks import Array
 from riesz.gaussian.free_columns import FreeColumns
 from riesz.gaussian.gauss_newton import gauss_newton
-from riesz.inversion.parameters.forward import Forward
-from riesz.inversion.parameters.functions import Values
+from riesz.inversion.arguments import Values
+from riesz.inversion.forward import Forward
 from riesz.inversion.problem import Options, Problem, Start
 from riesz.inversion.solution import MOST_STEPS, SHARES, UNSETTLED, Solution, Solver
 from riesz.inversion.thresholds import EXACT, LEAST_RATIO, NEGLIGIBLE_ERROR, QUADRATURE_ERROR

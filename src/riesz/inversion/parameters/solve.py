@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from riesz.gaussian.grid_search import NEGLIGIBLE_EVIDENCE
+from riesz.inversion.arguments import Values
+from riesz.inversion.forward import Forward
 from riesz.inversion.parameters.beforehand import solve_beforehand
-from riesz.inversion.parameters.forward import Forward
-from riesz.inversion.parameters.functions import Values
 from riesz.inversion.parameters.jointly import Joined, Jointly
 from riesz.inversion.parameters.profile import STEP, ParameterProfile
 from riesz.inversion.problem import Options, Problem

@@ -15,8 +15,8 @@ from scipy.linalg import block_diag
 from riesz.checks import Array
 from riesz.errors import InputError
 from riesz.gaussian.free_columns import FreeColumns
+from riesz.inversion.arguments import Values, taken
 from riesz.inversion.joint import Joint
-from riesz.inversion.parameters.functions import Values, taken
 from riesz.inversion.problem import Problem, Start
 from riesz.inversion.sets import SIGN_NODES, DataSet, as_operator
 from riesz.operators import Operator
