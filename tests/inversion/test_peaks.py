@@ -58,6 +58,12 @@ def test_noise_makes_no_false_peak_and_intervals_hold(nonnegative):
     )
 
 
+def test_a_broad_peak_beside_a_sharp_one_does_not_break_up():
+    exact = np.exp(-TIMES / 0.5) + 0.7 * DECAY(lambda t: spectrum(t / 3), TIMES)
+    s = riesz.invert(DECAY, TIMES, noisy(np.tile(exact[:, None], 20), 0.005), nonnegative=True)
+    assert sum(len(peaks) != 2 for peaks in s.peaks) <= 1
+
+
 def test_a_width_on_a_logarithmic_axis_is_in_ln_t_and_a_peak_keeps_its_three_fields():
     y = noisy(DECAY(spectrum, TIMES), 1e-4)
     (peak,), (surer,) = (

@@ -57,11 +57,24 @@ class PeakReader:
         owners = summits_of(self.fit.grid.shape, self._positive, self._margin)
         areas = np.bincount(owners, self._masses)
         least = LEAST_AREA * areas.clip(0).sum()
-        found: list[Peak] = []
+        found: list[Hill] = []
         strong = significant(self.fit.effective_dimension[self.curve])
         for top in np.flatnonzero(areas > least).tolist():
             if self.fit.strength(self.curve, self._positive * (owners == top)) > strong:
-                found += map(self._peak, self._divided(Hill(top, owners == top)))
+                found += self._divided(Hill(top, owners == top))
+        return [self._peak(hill) for hill in (self._joined(found) if self._on_line else found)]
+
+    def _joined(self, hills: list[Hill]) -> list[Hill]:
+        """Join neighbours whose sum the data fix, if one of them could hold all of it."""
+        found = hills[:1]
+        for hill in hills[1:]:
+            inside = np.array([found[-1].inside, hill.inside])
+            errors = (self.weights * inside) @ self._errors
+            each, both = _root_mean_square(errors), _root_mean_square(errors.sum(axis=0))
+            if both < each.min() and (inside @ self._masses < significant() * each).any():
+                taller = max(found.pop(), hill, key=lambda one: self.values[one.top])
+                hill = taller._replace(inside=inside.any(axis=0))
+            found.append(hill)
         return found
 
     def _divided(self, hill: Hill) -> list[Hill]:

@@ -18,8 +18,8 @@ START, BLUR, LEVEL, SLOPE, BEND = PIECE = range(5)
 
 # Each row is a parameter's mean, the deviation that all peaks share, and that of each one. Areas
 # and half-widths are logarithms, and the tail is a logit. The peaks of one curve tend to be alike
-# in their widths, and still more in their tails.
-PEAK_PRIOR = np.array([[-1, 1, 1], [0.5, 0, 0.4], [-3.5, 1, 0.6], [0, 2.5, 0.7], [0, 0, 0.5]])
+# in their tails. Widths that had to be alike would break a broad peak up beside a sharp one.
+PEAK_PRIOR = np.array([[-1, 1, 1], [0.5, 0, 0.4], [-3.5, 0.7, 1], [0, 2.5, 0.7], [0, 0, 0.5]])
 # A piece starts at an edge, whose blur is the logarithm of a deviation.
 PIECE_PRIOR = np.array([[0.5, 0, 0.4], [-4.5, 0, 1], [0, 0, 1], [0, 0, 2], [0, 0, 6]])
 
@@ -92,6 +92,16 @@ class Atoms(NamedTuple):
         return self._spliced(len(PEAK) * peak, len(PEAK))._replace(
             signs=np.delete(self.signs, peak)
         )
+
+    def with_merged_peaks(self, first: int, second: int) -> Self:
+        """Replace two by one of the same area, mean and variance, were they Gaussians."""
+        rows, row = self.peaks[[first, second]], self.peaks[second].copy()
+        areas, row[SKEW] = np.exp(rows[:, AREA]), 0
+        row[AREA], row[CENTRE] = np.log(areas.sum()), np.average(rows[:, CENTRE], weights=areas)
+        squares = np.exp(2 * rows[:, WIDTH]) + 2 * np.log(2) * (rows[:, CENTRE] - row[CENTRE]) ** 2
+        row[WIDTH] = np.log(np.average(squares, weights=areas)) / 2
+        rest = self.without_peak(max(first, second)).without_peak(min(first, second))
+        return rest.with_peak(self.signs[second], row)
 
     def with_level(self) -> Self:
         """Add the first piece, which is flat and covers the whole interval."""

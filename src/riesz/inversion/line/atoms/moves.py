@@ -110,13 +110,22 @@ def fewer_atoms(curve: Curve, fit: Fit) -> tuple[float, Atoms]:
     # Areas and blurs are held as logarithms, whose deviations are the relative ones.
     areas = fit.deviations(eye[AREA : atoms.first_piece : len(PEAK)])
     blurs = fit.deviations(eye[atoms.first_piece + len(PIECE) + BLUR :: len(PIECE)])
-    doubts = [(doubt, partial(atoms.without_peak, at)) for at, doubt in enumerate(areas)]
+    doubts = [(doubt, partial(_without_peak, atoms, at, areas)) for at, doubt in enumerate(areas)]
     doubts += [(doubt, partial(atoms.with_blur, at, 0)) for at, doubt in enumerate(blurs)]
     if atoms.counts[1] > 1:
         jumps = fit.deviations(atoms.jumps) / (abs(atoms.jumps @ atoms.parameters) + JITTER)
         doubts += [(doubt, partial(atoms.without_edge, at)) for at, doubt in enumerate(jumps)]
     doubt, drop = max(doubts, key=lambda each: each[0], default=(0, None))
     return (np.inf, drop()) if drop and doubt > 1 / WEAK else (0, atoms)
+
+
+def _without_peak(atoms: Atoms, at: int, doubts: Array) -> Atoms:
+    """A neighbour whose area is nearly as doubtful may be the rest of that peak."""
+    distances = abs(atoms.peaks[:, CENTRE] - atoms.peaks[at, CENTRE])
+    distances[at] = np.inf
+    other = int(distances.argmin())
+    shared = atoms.signs[other] == atoms.signs[at] and doubts[other] > 1 / (2 * WEAK)
+    return atoms.with_merged_peaks(at, other) if shared and other != at else atoms.without_peak(at)
 
 
 def _score_tests(fit: Fit, images: Array, size: float) -> tuple[Array, Array]:
