@@ -1,5 +1,7 @@
 """The numerical parts of a study, each against something independent."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -12,6 +14,7 @@ from riesz.study.emulator import lines, nets, warp
 from riesz.study.emulator.space import Space
 from riesz.study.emulator.stack import least_error
 from riesz.study.emulator.weights import balancing
+from riesz.surrogates import kernel, selection
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -74,3 +77,14 @@ def test_the_reference_values_of_a_function_with_kinks(tmp_path, monkeypatch):
         assert np.max(known[name].doubt) < 1e-4
     plain = np.quantile(g(np.random.default_rng(0).random((10**6, 3))), reference.LEVEL)
     assert known["quantile"].value == pytest.approx(plain, abs=0.01)
+
+
+def test_a_fit_that_explodes_is_left_out_of_the_blend(monkeypatch):
+    def exploding(design, rows, previous):
+        found = kernel.fit(design, rows, None)
+        return replace(found, left_out_residuals=found.left_out_residuals + 1e200)
+
+    family = replace(kernel.FAMILY, name="exploding", fit=exploding)
+    monkeypatch.setattr(selection, "FAMILIES", [*selection.FAMILIES, family])
+    study = riesz.Study(lambda x: x.sum(1), riesz.Normal([0, 0], 1), rng=0).run(32)
+    assert study.std().estimate == pytest.approx(np.sqrt(2))

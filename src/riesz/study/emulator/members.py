@@ -128,7 +128,7 @@ def fitted(
             member = replace(
                 member, left_out=np.hstack([left_out, rows[:, rest] - member(sites[rest])])
             )
-    return member if np.isfinite(member.left_out).all() else None
+    return member if _is_tame(member.left_out) else None
 
 
 def cross_validated(member: Member, sites: Sites, rows: Array) -> tuple[Array, list[Member]]:
@@ -153,6 +153,8 @@ def cross_validated(member: Member, sites: Sites, rows: Array) -> tuple[Array, l
             continue
         missed = np.zeros_like(left_out)
         missed[:, fold] = rows[:, fold] - part(sites[fold])
+        if not _is_tame(missed):
+            continue
         parts.append(replace(part, left_out=missed))
         # This base has not seen the fold, so its leverage there is nil.
         unseen = replace(base, left_out=0 * rows) if base else None
@@ -161,6 +163,11 @@ def cross_validated(member: Member, sites: Sites, rows: Array) -> tuple[Array, l
         elif learning and (whole := fitted(recipe, sites, rows, part, unseen)):
             left_out[:, fold] = whole.left_out[:, fold]
     return left_out, parts
+
+
+def _is_tame(residuals: Array) -> bool:
+    """Whether a fit to values of about unit range has kept any of their digits."""
+    return bool((np.abs(residuals) < 1 / np.finfo(float).eps).all())
 
 
 def _best_warp(member: Member, sites: Sites, rows: Array, zero: float) -> warps.Warp | None:
