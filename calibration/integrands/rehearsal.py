@@ -34,9 +34,20 @@ def rehearsed(run: Callable[[], riesz.IntegrationResult]) -> Replay:
         rest = result.error - bar().item()
         return lambda: (outcome[0], rest + bar().item())
     for calls, replay in ((of_estimator, _selected), (of_moments, _mean)):
-        if calls.called and (again := replay(calls.call_args.args[0]))() == outcome:
-            return again
+        if calls.called and (again := replay(calls.call_args.args[0]))()[0] == outcome[0]:
+            return _with_the_rest(again, result.error)
     return lambda: outcome
+
+
+def _with_the_rest(again: Replay, error: float) -> Replay:
+    """What the look at the tails added to the bar stays as it was."""
+    rest = error - bar if (bar := again()[1]) < error else 0.0
+
+    def with_it() -> tuple[float, float]:
+        value, bar = again()
+        return value, bar + rest
+
+    return with_it
 
 
 def _spy(kind: type):

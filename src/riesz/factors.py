@@ -28,7 +28,7 @@ SURROGATE_NOISE = 1.15
 # The power of 1/(1 − ξ) by which a tail of index ξ widens that.
 SURROGATE_TAIL = 1.5
 # Multiplies the parameters learned for each point, by which left-out residuals flatter a fit.
-SURROGATE_OPTIMISM = 0.9
+SURROGATE_OPTIMISM = 1.3
 # Multiplies 1/dim, for the share of the error that lies in the gaps beyond random points.
 SURROGATE_GAPS = 4.0
 # These multiply the two parts of its `Bias`.
