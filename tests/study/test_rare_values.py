@@ -101,3 +101,4 @@ def test_a_model_that_runs_wild_beyond_the_rows_is_not_believed():
 def test_a_probability_from_such_rows_is_a_probability():
     results = [without_the_far_end(seed, lambda t: 1.0 * (t > 1.5)) for seed in range(20)]
     assert all(0 < r.estimate < 0.15 for r in results)
+    assert sum(abs(r.estimate - stats.norm.sf(1.5)) > r.error for r in results) <= 2

@@ -35,6 +35,8 @@ class Candidate:
         Of f less the surrogate, once that is frozen.
     """
 
+    evidence: bars.Evidence
+
     def __init__(self, family: Family, rows: slice, moments: RunningMoments) -> None:
         self.family, self.rows, self.moments = family, rows, moments
         self.surrogate: Surrogate | None = None

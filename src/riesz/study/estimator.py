@@ -9,11 +9,10 @@ from riesz.kernels.polynomials import Polynomials
 from riesz.runtime.threads import serial_blas
 from riesz.study import bars, tails
 from riesz.study.candidate import FEWEST_POINTS, Candidate
-from riesz.study.designs.focus import Misfit
 from riesz.study.moments.running import RunningMoments
 from riesz.study.moments.weighted import WeightedMean
 from riesz.study.result import Estimate, Interim
-from riesz.study.training import Training
+from riesz.study.training import Misfit, Training
 from riesz.surrogates import kernel, selection
 from riesz.surrogates.design import Design
 
@@ -161,6 +160,7 @@ class Estimator:
         before, self._diverges = False if self._diverges is None else self._diverges, None
         if sample:
             index, self._diverges = tails.judge_weighted(sample[1], sample[0].weights, before)
+        sample = sample if count >= FEWEST_POINTS else None
         for candidate in self.candidates:
             # Points out of turn are worth most to a fit, so the best one takes them at the end.
             larger = last and candidate in leaders and self.count > self.moments.count
@@ -218,8 +218,8 @@ class Estimator:
         return float(np.fmin.reduce([np.nan, *orders]))
 
     def _sample(self) -> tuple[Design, Array] | None:
-        """All points and values, while they are enough and few enough to fit to."""
-        if self.training and self.candidates and FEWEST_POINTS <= self.count <= self.most_points:
+        """All points and values, while they are few enough to fit to."""
+        if self.training and self.candidates and self.count <= self.most_points:
             return self.training.design(), self.moments.rows(self.training.values())
         return None
 

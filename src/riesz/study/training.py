@@ -1,10 +1,30 @@
-"""The runs that surrogates are fitted to."""
+"""The runs that surrogates are fitted to, and what they leave of them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from riesz.checks import Array
 from riesz.kernels.polynomials import Polynomials
 from riesz.surrogates.design import Design
+
+
+class Misfit(NamedTuple):
+    """What a surrogate leaves.
+
+    Attributes
+    ----------
+    sizes : array
+        Those of its residuals, at each point.
+    factor : array or None
+        That of its metric, if it has one.
+    gain : float
+        The plain mean's error over its own, by their bars or their residuals, whichever is less.
+    """
+
+    sizes: Array
+    factor: Array | None
+    gain: float
 
 
 class Training:

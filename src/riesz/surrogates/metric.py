@@ -37,7 +37,7 @@ class Learned(NamedTuple):
     """The kernel's parameters, and the number of points that they were learned from."""
 
     values: Values
-    count: int
+    points: int
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Process:
 @serial_blas()
 def fit(design: Design, rows: Array, previous: Process | None) -> Surrogate:
     """Learn the kernel if there are enough new points to learn from, then interpolate."""
-    T, learned = design.coordinates, _learned(design, rows, previous and previous.learned)
+    T, learned = design.coordinates, _learned(design, rows, previous.learned if previous else None)
     blend, noise = _kernel(learned.values)
     kernel = blend if design.polynomials.normal.all() else _as_waves(blend, noise, design, rows)
     fitted = Conditioned(kernel.matrix(T, T), noise, rows)
@@ -112,7 +112,7 @@ def _spread(design: Design) -> Array | slice:
 
 def _learned(design: Design, rows: Array, previous: Learned | None) -> Learned:
     count = min(design.count, LEARNING_POINTS) if design.ordered else design.count
-    if previous and count < 1.5 * previous.count:
+    if previous and count < 1.5 * previous.points:
         return previous
     some = _spread(design)
     T, rows = design.coordinates[:, some], rows[:, some]

@@ -6,13 +6,12 @@ and Thompson, 1952). The variance is least where Λ follows the size of the weig
 (Neyman, 1934). A point that is taken early is not lost to the net, which gets it in its turn.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.spatial import KDTree
 
 from riesz.checks import Array
 from riesz.measures.scores import normal_quantile
+from riesz.study.training import Misfit
 from riesz.surrogates.design import EDGE
 
 FIRST_FOCUS = 128  # points: fewer say too little of where the residuals lie
@@ -22,24 +21,6 @@ DEEPEST, DEEPEST_IF_FEW, FEW_DIM = 8, 32, 3
 NEIGHBOURS = 8  # whose mean square residual stands for that at a new point
 EVEN_SHARE = 0.1  # of the depth, which is spread evenly lest a feature go unseen
 LEAD = 1.5  # what a surrogate must promise over the plain mean, which gets few of the next points
-
-
-class Misfit(NamedTuple):
-    """What a surrogate leaves.
-
-    Attributes
-    ----------
-    sizes : array
-        Those of its residuals, at each point.
-    factor : array or None
-        That of its metric, if it has one.
-    gain : float
-        The plain mean's error over its own, by their bars or their residuals, whichever is less.
-    """
-
-    sizes: Array
-    factor: Array | None
-    gain: float
 
 
 def pool_size(count: int, dim: int) -> int:

@@ -9,7 +9,7 @@ from riesz.errors import InputError
 from riesz.study import bars, tails
 from riesz.study.moments.blocks import Blocks
 from riesz.study.moments.outputs import Outputs
-from riesz.study.result import Estimate, Interim
+from riesz.study.result import RULE_OF_THREE, Estimate, Interim
 
 HEAD = 256  # the first values give the median
 LARGEST = 1e290  # 2^40 such values still add up to a float64
@@ -146,6 +146,8 @@ class RunningMoments:
             average, contrast = self._blocks.net_mean(unit)
             bar = bars.of_net(contrast, height, tail, count)
         else:
+            # Random points may all miss a region of measure 3/n, on which f takes the other level.
+            height = height * np.where(self.has_levels, RULE_OF_THREE, 1)
             bar = bars.of_independent(deviation, height, tail, count)
         light = (tail.index <= tails.HEAVY) | bounded | self.has_levels
         bar = np.where(light, bar * unit, np.inf)
