@@ -75,3 +75,11 @@ def test_a_count_is_drawn_only_at_whole_numbers():
     tops = [bar[1] for bar in figure.axes[0].collections[0].get_segments()]
     plt.close(figure)
     np.testing.assert_allclose(tops, [[0, 1 / 3], [1, 1 / 3], [2, 1 / 3]], atol=0.05)
+
+
+def test_a_surrogate_that_is_not_checked_is_not_said_to_err():
+    study = riesz.Study(lambda x: x.sum(1), [stats.norm()] * 2, rng=0).run(8)
+    figure = study.plot()
+    plt.close(figure)
+    assert "too few runs" in " ".join(str(study).split())
+    assert not any("predicts" in ax.get_title() for ax in figure.axes)

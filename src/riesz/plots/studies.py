@@ -6,6 +6,7 @@ Each draws on a figure, or on a part of one.
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -34,7 +35,7 @@ def distribution(
         ax.hist(values, bins, range=tuple(ends), weights=weights, color="C0", alpha=0.6)
     for place, (text, value) in enumerate(marks.items(), start=1):
         ax.axvline(value, color=f"C{place}", linestyle="--", label=text)
-    ax.yaxis.set_major_formatter("{x:.1%}")
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.xaxis.set_major_locator(MaxNLocator(6))
     ax.legend(edgecolor="none", framealpha=0.9)
     label(ax, name, "probability", "How the result varies")
@@ -94,8 +95,8 @@ def band(figure: FigureBase, t: Array, mean: Array, bands: dict[str, Array], nam
     """Draw the mean of a series, within named bands that are given from the widest."""
     ax = figure.subplots()
     for place, (text, (low, high)) in enumerate(bands.items()):
-        shade(ax, t, low, high, f"C{len(bands) - place - 1}")
-        ax.collections[-1].set_label(text)
+        colour = colormaps["Blues"]((place + 1) / (len(bands) + 2))
+        ax.fill_between(t, low, high, color=colour, linewidth=0, label=text)
     ax.plot(t, mean, color="black", label="mean")
     ax.legend(frameon=False)
     label(ax, name, "result", "How the result varies")

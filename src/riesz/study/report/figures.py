@@ -17,8 +17,11 @@ Panel = Callable[[FigureBase], None]
 
 
 def of_output(findings: Findings, output: int) -> list[Panel]:
-    """The panels of one output."""
-    return [partial(draw, findings, output) for draw in (_distribution, _shares, _effects, _check)]
+    """The panels of one output that have something to show."""
+    drawn = [_distribution]
+    if not findings.analysis.flat[output]:
+        drawn += [_shares, _effects, *[_check] * findings.analysis.emulator.is_checked]
+    return [partial(draw, findings, output) for draw in drawn]
 
 
 def of_series(findings: Findings) -> list[Panel]:

@@ -23,7 +23,7 @@ h2 { border-bottom: 1px solid #bbb; margin-top: 1.6em }
 .table { overflow-x: auto }
 table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
 th, td { text-align: left; padding: .25em 1.6em .25em 0; border-bottom: 1px solid #e4e4e4 }
-img { width: 100%; margin-top: 1em }
+img { max-width: 100%; margin-top: 1em }
 .warning { background: #fff4dc; border-left: 4px solid #d89400; padding: .6em 1em }
 """
 READING = (
@@ -84,7 +84,7 @@ def _inputs(findings: Findings) -> list[list[str]]:
     return [["Input", "Median", "9 of 10 values lie within"]] + [
         [name, near(median), f"{near(low)} to {near(high)}"]
         for name, (median, low, high) in zip(findings.analysis.names, ends, strict=True)
-        for near in [partial(rounded, error=high - low)]
+        for near in [partial(rounded, error=(high - low) / 4)]
     ]
 
 

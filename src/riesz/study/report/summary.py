@@ -66,7 +66,10 @@ def _of_output(findings: Findings, output: int) -> Section:
         for a in findings.statistics
     ]
     if findings.analysis.flat[output]:
-        return Section(f"Answers for {name}", "Every run gave the same value.", [statistics])
+        same = (
+            "Every run gave the same value. The intervals allow for a rare case that they missed."
+        )
+        return Section(f"Answers for {name}", same, [statistics])
     shares = [["Share of the variance", *map(_capitalised, findings.shares)]] + [
         [
             findings.analysis.names[row],
@@ -103,6 +106,10 @@ def _drivers(findings: Findings, output: int) -> str:
 
 
 def _check(findings: Findings, output: int) -> str:
+    if not findings.analysis.emulator.is_checked:
+        return (
+            "There are too few runs to check the surrogate, so the shares are only a rough guide."
+        )
     miss = findings.miss(output)
     size = "under 0.01%" if miss < 1e-4 else f"{float(f'{100 * miss:.2g}'):g}%"
     text = f"On runs that it has not seen, the surrogate errs by {size} of the standard deviation."
