@@ -9,14 +9,14 @@ from calibration.limits.switches import FACTORS, SWITCHES
 OPEN = (
     *("plane", "curved", "wavy", "skewed", "series", "hidden", "parallel", "islands"),
     *("curved_series", "discrete", "correlated", "crashing"),
-    *("many_inputs", "many_modes", "jump", "pass_or_fail", "noisy"),
+    *("many_inputs", "many_modes", "jump", "pass_or_fail", "noisy", "regimes", "scattered"),
 )
 SEALED = (
     *("ratio", "ellipsoid", "shared_load", "two_of_three"),
-    *("regimes", "scattered", "many_members"),
+    *("staircase", "glitches", "many_members"),
 )
 # No surrogate need fit these, and the model itself may be sampled.
-ROUGH = (*OPEN[-5:], *SEALED[-3:])
+ROUGH = (*OPEN[-7:], *SEALED[-3:])
 
 
 def _kind(name: str) -> Kind:

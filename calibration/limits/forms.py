@@ -224,6 +224,29 @@ def noisy(rng: Generator, probability: float) -> Form:
     )
 
 
+def regimes(rng: Generator, probability: float) -> Form:
+    """Past a threshold of one input, another formula holds."""
+    dim, place, gain = dimension(rng, 3, 8), rng.uniform(0.5, 2), rng.uniform(1.1, 1.6)
+    first, second, share = _slopes(rng, dim - 1), _slopes(rng, dim - 1), special.ndtr(-place)
+    return Form(
+        lambda X: np.where(X[:, 0] > place, gain * X[:, 1:] @ second, X[:, 1:] @ first),
+        [NORMAL] * dim,
+        lambda t: share * special.ndtr(-t / gain) + (1 - share) * special.ndtr(-t),
+    )
+
+
+def scattered(rng: Generator, probability: float) -> Form:
+    """Noise with a long tail multiplies the output."""
+    slopes, size = _slopes(rng, dimension(rng, 2, 8)), log_uniform(rng, 0.03, 0.3)
+    noise, draws = stats.laplace(0, size), rng.spawn(1)[0]
+    beyond = survival([SCORES, _values(noise)])
+    return Form(
+        lambda X: np.exp((X @ slopes + noise.rvs(len(X), random_state=draws)) / 3),
+        [NORMAL] * len(slopes),
+        lambda t: beyond(3 * np.log(max(t, 1e-99))),
+    )
+
+
 # The forms from here on are sealed.
 
 
@@ -280,26 +303,21 @@ def two_of_three(rng: Generator, probability: float) -> Form:
     return Form(lambda X: np.median([m.model(X) for m in members], axis=0), [NORMAL] * dim, beyond)
 
 
-def regimes(rng: Generator, probability: float) -> Form:
-    """Past a threshold of one input, another formula holds."""
-    dim, place, gain = dimension(rng, 3, 8), rng.uniform(0.5, 2), rng.uniform(1.1, 1.6)
-    first, second, share = _slopes(rng, dim - 1), _slopes(rng, dim - 1), special.ndtr(-place)
-    return Form(
-        lambda X: np.where(X[:, 0] > place, gain * X[:, 1:] @ second, X[:, 1:] @ first),
-        [NORMAL] * dim,
-        lambda t: share * special.ndtr(-t / gain) + (1 - share) * special.ndtr(-t),
-    )
+def staircase(rng: Generator, probability: float) -> Form:
+    """Two of the terms are rounded, as where a solver's mesh changes with its inputs."""
+    dim, step = dimension(rng, 3, 8), rng.uniform(0.2, 0.8)
+    terms = [lambda z: z, *[lambda z: step * np.round(z / step) / 2] * 2]
+    return _sum_of(terms, _turn(rng, dim))
 
 
-def scattered(rng: Generator, probability: float) -> Form:
-    """Noise with a long tail multiplies the output."""
-    slopes, size = _slopes(rng, dimension(rng, 2, 8)), log_uniform(rng, 0.03, 0.3)
-    noise, draws = stats.laplace(0, size), rng.spawn(1)[0]
-    beyond = survival([SCORES, _values(noise)])
+def glitches(rng: Generator, probability: float) -> Form:
+    """One run in some tens is off by a fixed amount."""
+    slopes, draws = _slopes(rng, dimension(rng, 2, 8)), rng.spawn(1)[0]
+    size, share = rng.uniform(0.3, 1), rng.uniform(0.03, 0.2)
     return Form(
-        lambda X: np.exp((X @ slopes + noise.rvs(len(X), random_state=draws)) / 3),
+        lambda X: X @ slopes + size * (draws.random(len(X)) < share),
         [NORMAL] * len(slopes),
-        lambda t: beyond(3 * np.log(max(t, 1e-99))),
+        lambda t: share * special.ndtr(size - t) + (1 - share) * special.ndtr(-t),
     )
 
 

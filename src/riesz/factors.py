@@ -110,6 +110,6 @@ MOST_OPTIMISM = 1.0
 # Multiplies the errors of a limit state's surface, as the latest runs near the limit showed them.
 LIMIT_SURFACE = 1.0
 # The part of those errors that may have one sign all along the limit, whatever the runs show.
-LIMIT_SHARED = 0.75
-# Multiplies the standard error of that surface's integral, whose weights are skewed.
+LIMIT_SHARED = 1.0
+# Multiplies the standard error of importance sampling, whose weights are skewed.
 LIMIT_SAMPLING = 1.15

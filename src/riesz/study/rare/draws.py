@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv
 
+from riesz import factors
 from riesz.checks import Array
 from riesz.study.rare.event import Bounds, Event
 
@@ -73,6 +74,7 @@ class Draws(NamedTuple):
         """A quantile of the gamma law with the sum's mean and variance (Fay and Feuer, 1997)."""
         mean = terms.sum() + extra
         variance = terms @ terms - terms.sum() ** 2 / self.n_trials + extra**2
+        variance *= factors.LIMIT_SAMPLING**2 if self.method == "importance" else 1
         if variance <= 0:
             return float(mean)
         return float(gammaincinv(mean**2 / variance, level) * variance / mean)
