@@ -35,15 +35,15 @@ class Recovered(NamedTuple):
 
     def data(self) -> dict[str, Any]:
         """Its findings, under the names of the reconstruction's attributes."""
-        s, found = self.s, {}
+        s = self.s
+        found: dict[str, Any] = {}
         for name, (estimate, interval) in _quantities(s).items():
             found[name] = {"estimate": self.own(estimate), "interval": [*map(self.own, interval)]}
         parameters = {name: found.pop(f"_{name}") for name in s.parameters}
         names = "peaks", "noise", "noise_model", "outliers", "regularization", "baseline", "phase"
         found |= {name: self.own(getattr(s, name)) for name in names}
-        if factor := parameters.get("factor", {}).get("estimate") or getattr(
-            s.operator, "factor", 0
-        ):
+        fitted = parameters.get("factor", {}).get("estimate")
+        if factor := fitted or getattr(s.operator, "factor", 0):
             found["factor"] = factor
         message = self.message.replace("leave out --nonnegative", "pass --signed")
         return {"domain": s.operator.domain, **found, "parameters": parameters, "message": message}
@@ -98,7 +98,8 @@ def of_one(recovered: Recovered, sources: list[str], symbol: str) -> Report:
 
 def of_many(recovered: list[Recovered], symbol: str, like: "files.Table") -> Report:
     """A table with a row for each curve."""
-    found, rows = [{"curve": each.name} | each.data() for each in recovered], []
+    found: list[dict[str, Any]] = [{"curve": each.name} | each.data() for each in recovered]
+    rows = []
     for data in found:
         numbers = list(_with_intervals(data))
         for k, peak in enumerate(data["peaks"], 1):

@@ -49,7 +49,11 @@ def draw(f: Any, data: Measured, given: Mapping[str, str], names: Sequence[str],
     is_impedance = isinstance(getattr(f.operator, "parts", [f.operator])[0], Impedance)
     return plots.reconstruction(
         *_smooth(t, [f(t), *f.band(t)]),
-        **dict(zip(("x", "y", "fitted", "deviations", "sets"), data, strict=False)),
+        x=data.x,
+        y=data.y,
+        fitted=data.fitted,
+        deviations=data.deviations,
+        sets=data.sets,
         view="nyquist" if is_impedance else "counts" if data.counts else "linear",
         data_labels=(labels.x, labels.y),
         log=axes[0].log,
@@ -83,8 +87,17 @@ def _labels(operator: Any, given: Mapping[str, str]) -> Labels:
 
 
 def _series(t: Array, values: Array, log: bool, labels: Labels, ax: Any) -> Any:
-    options = {"xlabel": labels.t, "ylabel": "curve", "scale_label": labels.f, "log": (log, False)}
-    return plots.density_map(t, np.arange(values.shape[1]), values, ax=ax, **options)
+    curves = np.arange(values.shape[1])
+    return plots.density_map(
+        t,
+        curves,
+        values,
+        log=(log, False),
+        xlabel=labels.t,
+        ylabel="curve",
+        scale_label=labels.f,
+        ax=ax,
+    )
 
 
 def _smooth(t: Array, curves: Any) -> tuple[Array, Array, Array, Array]:
