@@ -73,7 +73,7 @@ class PeakReader:
             each, both = _root_mean_square(errors), _root_mean_square(errors.sum(axis=0))
             if both < each.min() and (inside @ self._masses < significant() * each).any():
                 taller = max(found.pop(), hill, key=lambda one: self.values[one.top])
-                hill = taller._replace(inside=inside.any(axis=0))
+                hill = taller._replace(inside=inside[0] | inside[1])
             found.append(hill)
         return found
 

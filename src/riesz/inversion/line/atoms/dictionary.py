@@ -16,7 +16,7 @@ STATIONARY, ENVELOPED = ((1, 2), (3, 2)), ((1, 2), (2, 12))
 # The cosines level off this far beyond each end of the interval, so that a ground need not.
 MARGIN = 0.25
 # Trial peaks have half-widths from this one down by octaves, and lie 2/3 of one apart. Any peak
-# then has a correlation above 0.95 with one of them.
+# then has a correlation above 0.9 with one of them.
 WIDEST, SPACING = 0.25, 2 / 3
 
 
