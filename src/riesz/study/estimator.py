@@ -210,12 +210,14 @@ class Estimator:
 
     @serial_blas()
     def smoothness(self) -> float:
-        """The lowest order over the outputs, each from the surrogate that predicts it best."""
-        fitted = [c for c in self.candidates if c.family.expands]
-        fits = [(c.mean_miss.sum(), c.rows.start, c.surrogate) for c in fitted if c.surrogate]
-        closest = {row: fit for _, row, fit in sorted(fits, key=lambda found: -found[0])}
-        orders = [surrogate.function.smoothness() for surrogate in closest.values()]
-        return float(np.fmin.reduce([np.nan, *orders]))
+        """The lowest order over the outputs, each from the closest surrogate that shows one."""
+        fitted = [each for each in self.candidates if each.family.expands and each.surrogate]
+        orders: dict[int, float] = {}
+        for candidate in sorted(fitted, key=lambda each: each.mean_miss.sum()):
+            assert candidate.surrogate
+            if np.isnan(orders.get(candidate.rows.start, np.nan)):
+                orders[candidate.rows.start] = candidate.surrogate.function.smoothness()
+        return float(np.fmin.reduce([np.nan, *orders.values()]))
 
     def _sample(self) -> tuple[Design, Array] | None:
         """All points and values, while they are few enough to fit to."""
