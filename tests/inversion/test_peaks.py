@@ -85,3 +85,11 @@ def test_a_peak_on_a_plane_has_a_width_and_an_interval_along_each_axis():
     assert peak.width == pytest.approx(2.355 * np.array([0.08, 0.13]), rel=0.05)
     assert within((0.4, 0.6), peak.position_interval)
     assert within(1, peak.area_interval)
+
+
+def test_a_peak_between_two_nodes_is_placed_to_a_small_part_of_a_cell():
+    x, A = np.geomspace(0.01, 1e3, 150), riesz.operators.Decay((1e-3, 1e5))
+    for seed, T in enumerate([4.4, 10.4, 21.3]):
+        y = np.random.default_rng(seed).normal(np.exp(-x / T), 1e-3)
+        (peak,) = riesz.invert(A, x, y, nonnegative=True, nodes=129).peaks
+        assert peak.position == pytest.approx(T, rel=0.01)  # A cell is 15% wide.

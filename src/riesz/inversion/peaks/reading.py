@@ -140,15 +140,22 @@ class PeakReader:
         return DIVIDE * total
 
     def _vertex(self, hill: Hill, along: int) -> float:
-        """Return the top of the parabola through the highest node and its two neighbours."""
-        knots, (f, _), at = (
+        """Return the top of the parabola through the highest node and its two neighbours.
+
+        If no other node reaches half the height, the grid does not show the peak's shape, and a
+        parabola would be drawn towards the nearest node. The nodes still hold its centroid.
+        """
+        knots, (f, inside), at = (
             self.fit.grid.axes[along].knots,
             self._cut(hill, along),
             self._indices[along][hill.top],
         )
         if hill.concave or not 0 < at < len(knots) - 1:
             return knots[at]
-        before, top, after = f[at - 1 : at + 2]
+        before, top, after = nearest = f[at - 1 : at + 2]
+        if np.count_nonzero(f[inside] > top / 2) <= len(nearest):
+            core = inside & (f > 2 * LEAST_RISE * top)
+            return np.average(knots[core], weights=f[core])
         shift = (after - before) / (2 * (2 * top - before - after) or np.inf)
         return np.interp(at + shift, np.arange(len(knots)), knots)
 
