@@ -89,7 +89,7 @@ def test_a_peak_on_a_plane_has_a_width_and_an_interval_along_each_axis():
 
 def test_a_peak_between_two_nodes_is_placed_to_a_small_part_of_a_cell():
     x, A = np.geomspace(0.01, 1e3, 150), riesz.operators.Decay((1e-3, 1e5))
-    for seed, T in enumerate([4.4, 10.4, 21.3]):
-        y = np.random.default_rng(seed).normal(np.exp(-x / T), 1e-3)
+    for seed, time in enumerate([4.4, 10.4, 21.3]):
+        y = np.random.default_rng(seed).normal(np.exp(-x / time), 1e-3)
         (peak,) = riesz.invert(A, x, y, nonnegative=True, nodes=129).peaks
-        assert peak.position == pytest.approx(T, rel=0.01)  # A cell is 15% wide.
+        assert peak.position == pytest.approx(time, rel=0.01)  # A cell is 15% wide.
