@@ -226,9 +226,11 @@ class Reconstruction:
         data = self._data
         sets = np.repeat(np.arange(len(data.sets)), [len(each.x) for each in data.sets])
         units = data.forward.units[sets, None]
+        y, fitted = (data.unscaled(each) * units for each in (data.problem.y, self._fitted))
         measured = Measured(
             np.concatenate([each.x for each in data.sets]),
-            *(data.unscaled(each) * units for each in (data.problem.y, self._fitted)),
+            y,
+            fitted,
             np.transpose([np.hstack([own.deviations for own in c]) for c in self._solved.accounts]),
             sets,
             counts=data.stated.kind == "poisson" or self.operator.labels.y == "counts",

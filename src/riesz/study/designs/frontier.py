@@ -116,13 +116,15 @@ def _pairs(grid: SparseGrid) -> Callable[..., Forecast]:
     """
     alone = [moved(grid.origin, axis, 1) for axis in range(len(grid.axes))]
     terms, sizes = ([held[index] for index in alone] for held in (grid.terms, grid.sizes))
-    known = [(k, *_support(k)) for k in grid.terms if _kind(k) == "pair"]
+    known = {k: _support(k) for k in grid.terms if _kind(k) == "pair"}
     prior = quotient(np.ones_like(terms[0]), grid.deviation)
     coupling, spread = np.zeros_like(prior), prior
     if known:
-        ratios = [quotient(grid.terms[k], terms[i] * terms[j]) for k, i, j in known]
+        ratios = [quotient(grid.terms[k], terms[i] * terms[j]) for k, (i, j) in known.items()]
         coupling = np.median(ratios, axis=0)
-        found = np.sum([(grid.sizes[k], sizes[i] * sizes[j]) for k, i, j in known], axis=0)
+        found = np.sum(
+            [(grid.sizes[k], sizes[i] * sizes[j]) for k, (i, j) in known.items()], axis=0
+        )
         spread = quotient(*found)
 
     def forecast(i: int, j: int) -> Forecast:
