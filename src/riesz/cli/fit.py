@@ -1,6 +1,7 @@
 """riesz fit"""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +29,9 @@ from riesz.errors import InputError
 from riesz.files.names import MOST_LISTED, listing
 from riesz.files.numbers import find_clock, is_number
 from riesz.phrases import count
+
+# The time for the importances grows as the square of the columns, and here passes that of the fit.
+MOST_RANKED = 1000
 
 
 @command
@@ -113,6 +117,10 @@ def fit(
     _add_columns(report, {name: text for name, text in done.items() if name not in targets})
     if not classify:
         _add_outliers(report, table.lines[rows][model.outliers_].tolist())
+    if narrow := len(names) <= MOST_RANKED:
+        _add_importances(report, dict(zip(names, model.feature_importances_.tolist(), strict=True)))
+    else:
+        report.add("Importance", f"not computed for over {MOST_RANKED:,} columns")
     if scores:
         _add_scores(report, scores, targets, asked)
     elif holdout:
@@ -121,7 +129,7 @@ def fit(
         layout = {"names": table.names, "has_header": table.has_header, "targets": targets}
         model.save(output, notes={**layout, "separator": table.separator})
     report.add("Model", str(output or "not saved; add -o model.riesz"))
-    draw(model.plot, plot, report)
+    draw(partial(model.plot_effects, targets) if narrow else model.plot, plot, report)
     return report
 
 
@@ -169,6 +177,16 @@ def _add_columns(report: Report, done: dict[str, str]) -> None:
             report.add(f"  {len(names):,} columns", f"{text}: {listing(names)}")
         else:
             report.lines += [(f"  {name}", text) for name in names]
+
+
+def _add_importances(report: Report, shares: dict[str, float]) -> None:
+    report.data["importances"] = shares
+    ranked = sorted(filter(shares.get, shares), key=lambda name: -shares[name])
+    about = "each column's share in how the predictions vary"
+    report.add("Importance", about if ranked else "none, as the predictions do not vary")
+    report.lines += [(f"  {name}", f"{shares[name]:6.1%}") for name in ranked[:MOST_LISTED]]
+    if rest := ranked[MOST_LISTED:]:
+        report.add(f"  {len(rest):,} more", f"{sum(shares[name] for name in rest):6.1%}")
 
 
 def _add_outliers(report: Report, lines: list[int]) -> None:

@@ -27,6 +27,8 @@ class AxisWarp:
     def __call__(self, X: Array) -> Array:
         xp = namespace(X)
         knots, values = xp.asarray(self.knots), xp.asarray(self.values)
+        if len(X) == 1 and xp is np and knots.shape[-1] > 1:
+            return _interpolate_each(X[0, self.columns], knots, values)[None]
         warped = xp.empty((len(X), len(self.columns)))
         for j, column in enumerate(self.columns.tolist()):
             warped[:, j] = xp.interp(xp.ascontiguousarray(X[:, column]), knots[j], values[j])
@@ -82,6 +84,15 @@ class AdditiveFeatures:
 
     def __repr__(self) -> str:
         return f"AdditiveFeatures({len(self.columns)} lines, {len(self.amplitudes)} curves)"
+
+
+def _interpolate_each(x: Array, knots: Array, values: Array) -> Array:
+    """`np.interp` of x[j] through row j, in one pass: for one point, the calls are all the cost."""
+    count = knots.shape[1]
+    left = (knots[:, 1:-1] <= x[:, None]).sum(axis=1) + np.arange(0, knots.size, count)
+    low, high, start, end = (each.take(left + step) for each in (knots, values) for step in (0, 1))
+    slopes = (end - start) / np.where(high > low, high - low, 1)
+    return np.where(x >= high, end, slopes * (np.minimum(np.maximum(x, low), high) - low) + start)
 
 
 def curves(positions: Array, count: int) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Classification by regression on the indicators of the classes."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -26,7 +27,7 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
     """A kernel classifier with nothing to tune, and probabilities calibrated on held-out rows.
 
     It takes the options of `SpectralRegressor`, and has its `kernel_`, `regularization_`,
-    `effective_dimension_`, `path_`, `solver_` and `columns_`.
+    `effective_dimension_`, `path_`, `solver_`, `columns_` and `feature_importances_`.
 
     Attributes
     ----------
@@ -84,6 +85,19 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
             return distributed.lazily(self, X, logarithms, self.classes_.shape)[0]
         outputs = self._for_each_class(self._outputs(self._points(X)))
         return like(X, self.probabilities_.logarithms(outputs))
+
+    def _responses(self, points: Any) -> Array:
+        outputs = self._for_each_class(self._outputs(points))
+        return np.exp(self.probabilities_.logarithms(outputs))[:, len(self.classes_) == 2 :]
+
+    def _total_effects(self) -> Array:
+        """Probabilities are on one scale, so a class counts by how much its own varies."""
+        effects = self._effects()
+        return effects.totals() @ np.ptp(effects.predict(effects.points), axis=0) ** 2
+
+    def _captions(self, targets: Sequence[str] | None) -> tuple[list[str], str]:
+        names = list(map(str, self.classes_[len(self.classes_) == 2 :]))
+        return names, f"probability of {names[0]}" if len(names) == 1 else "probability"
 
     def _for_each_class(self, outputs: Array) -> Array:
         return np.hstack([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs

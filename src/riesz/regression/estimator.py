@@ -1,21 +1,30 @@
 """What the regressor and the classifier share: their options, their files and their outputs."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riesz.checks import Array
+from riesz.errors import InputError
 from riesz.files.atomic import PathLike
 from riesz.filters import Filter
 from riesz.kernels import Kernel, Linear, Warped
 from riesz.regression import distributed, storage
+from riesz.regression.effects import Effect, Effects, as_shares
 from riesz.regression.layouts import with_layout
 from riesz.regression.readout import Readout
 from riesz.regression.training import FittedTable
 from riesz.runtime.devices import to_device
+
+NO_IMPORTANCES = (
+    "Importances need a fit to an array or a data frame, with a kernel that is not precomputed. "
+    "A model from release 0.2.0 must be fitted again."
+)
 
 
 class SpectralEstimator(BaseEstimator):
@@ -23,6 +32,8 @@ class SpectralEstimator(BaseEstimator):
 
     # Only an automatic fit of one real target has its own.
     readout_ = Readout()
+    # A model of release 0.2.0 has none.
+    typical_points_: Array | None = None
 
     def __init__(
         self,
@@ -71,6 +82,40 @@ class SpectralEstimator(BaseEstimator):
         check_is_fitted(self)
         return self.path_.plot(self.regularization_, ax)
 
+    def plot_effects(self, targets: Sequence[str] | None = None) -> Any:
+        """Draw the importances, the main effects of the leading columns, and `plot`.
+
+        `targets` names the outputs. Returns the Matplotlib axes of the importances.
+        """
+        from riesz.plots import effects
+
+        check_is_fitted(self)
+        if self.typical_points_ is None:
+            raise InputError(NO_IMPORTANCES)
+        shares, names = self.feature_importances_, self.inputs_.names
+        names = [f"column {j}" for j in range(len(shares))] if names is None else names
+        ranked = np.argsort(-shares, kind="stable").tolist()
+        above, below, rest = effects.parts()
+        effects.importances(above, {names[j]: shares[j] for j in ranked})
+        self.plot(below)
+        if leading := [j for j in ranked[: effects.MOST_EFFECTS] if shares[j]]:
+            found = {names[j]: self._main_effects(j) for j in leading}
+            effects.main_effects(rest, found, *self._captions(targets))
+        return above
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The share of each column, as it was given, in how the predictions vary.
+
+        It is computed on first use.
+        """
+        check_is_fitted(self)
+        if self.typical_points_ is None:
+            raise AttributeError(NO_IMPORTANCES)
+        if "_importances" not in vars(self):
+            self._importances = as_shares(self._total_effects())
+        return self._importances.copy()
+
     def __getstate__(self) -> dict[str, Any]:
         """A state that opens without a GPU, and without live workers, which cannot be copied."""
         state = super().__getstate__() | {"executor": None}
@@ -88,6 +133,8 @@ class SpectralEstimator(BaseEstimator):
         """Set the fitted attributes. Only a fit that has succeeded changes any."""
         inputs, expansion = fit.inputs, fit.expansion
         self.inputs_, self.expansion_, self.readout_ = inputs, expansion, fit.readout
+        self.typical_points_ = fit.typical
+        vars(self).pop("_importances", None)
         self.kernel_, self.optimism_ = fit.prior.kernel, fit.prior.optimism
         if self.kernel == "auto" and inputs.width:
             self.kernel_ = with_layout(self.kernel_, inputs.encoding, inputs.width)
@@ -128,3 +175,28 @@ class SpectralEstimator(BaseEstimator):
     def _outputs(self, points: Any) -> Array:
         """The fitted functions at new points, on the host."""
         return self.readout_(self.expansion_, points)
+
+    def _effects(self) -> Effects:
+        assert self.typical_points_ is not None
+        return Effects(
+            lambda points: self._responses(to_device(points, self.device_)),
+            self.typical_points_,
+            self.inputs_,
+        )
+
+    def _responses(self, points: Any) -> Array:
+        """The predictions whose changes are the effects of the columns."""
+        return self._outputs(points)
+
+    def _total_effects(self) -> Array:
+        """One for each column. Every output counts alike."""
+        return as_shares(self._effects().totals()).sum(axis=1)
+
+    def _main_effects(self, column: int) -> list[Effect]:
+        """One for each curve to draw."""
+        values, means = self._effects().main(column)
+        return [Effect(values, each) for each in means.T]
+
+    def _captions(self, targets: Sequence[str] | None) -> tuple[list[str], str]:
+        """The names of those curves, and of what they show."""
+        raise NotImplementedError

@@ -73,9 +73,16 @@ class Inputs:
         return self.cycles(points) if self.cycles else points
 
     def _encoded(self, X: Any, owner: str) -> Any:
-        frame = as_frame(X)
-        if self.encoding is not None and frame is not None:
-            return self.encoding.encode(frame)
+        if self.encoding is not None:
+            alone = holds_records(X) and len(X) == 1
+            if alone and (points := self.encoding.encode_record(X[0])) is not None:
+                return points
+            if (frame := self._frame(X)) is not None:
+                return self.encoding.encode(frame)
+        if holds_records(X) and not takes_objects(self.kernel):
+            raise InputError(
+                f"X holds records, but {owner} was fitted on columns without names. Pass an array."
+            )
         labelled = self.encoding is not None and _holds_labels(X)
         points = np.array(X, dtype=object, ndmin=2) if labelled else _as_points_of(self.kernel, X)
         if self.width is not None and points.shape[1:2] != (self.width,):
@@ -86,6 +93,17 @@ class Inputs:
         if self.encoding is not None:
             return self.encoding.encode_in_order(dense(to_host(points)))
         return points if self.kept is None else points[:, self.kept]
+
+    def _frame(self, X: Any) -> Any:
+        """A key that some records lacked in the fit may be lacking in all of the new ones."""
+        frame = as_frame(X)
+        if self.encoding is None or not holds_records(X):
+            return frame
+        # An unknown key may be a misspelling of the missing one.
+        if not (given := set(map(str, frame))) <= set(self.encoding.columns):
+            return frame
+        absent = [name for name in self.encoding.with_blanks if name not in given]
+        return frame.reindex(columns=[*frame, *absent]) if absent else frame
 
     @property
     def has_columns(self) -> bool:
@@ -106,11 +124,24 @@ class Inputs:
         places = self.encoding.places(Dates) if self.encoding else {}
         return [place.start for place in places.values()]
 
+    def features_by_column(self) -> list[Array]:
+        """The numbers of the features that each column gives, those of its periods included."""
+        if self.encoding is None:
+            spans = [range(column, column + 1) for column in range(self.width or 0)]
+        else:
+            places = self.encoding.places(object)
+            slots = (places.get(name, slice(0, 0)) for name in self.encoding.columns)
+            spans = [range(slot.start, slot.stop) for slot in slots]
+        sources = np.repeat(np.arange(len(spans)), list(map(len, spans)))
+        if self.cycles:
+            sources = np.r_[sources, np.tile(sources[self.cycles.columns], 2)]
+        return [np.flatnonzero(sources == column) for column in range(len(spans))]
+
     def labels_of(self, X: Any) -> dict[str, Array]:
         """Each row's place among the labels, or −1, in each column of labels."""
         if self.encoding is None or not self.encoding.places(Categories):
             return {}
-        if (frame := as_frame(X)) is None:
+        if (frame := self._frame(X)) is None:
             table = np.array(X, dtype=object, ndmin=2) if _holds_labels(X) else dense(to_host(X))
             frame = pd.DataFrame(table, columns=list(self.encoding.columns))
         return self.encoding.codes(frame)
@@ -184,8 +215,23 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
+def holds_records(X: Any) -> bool:
+    """Whether X is a list of rows that map the names of columns to their cells."""
+    return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping)
+
+
 def as_frame(X: Any) -> Any:
-    """X as a pandas data frame if it is a data frame of any library, and otherwise None."""
+    """X as a pandas data frame if it is records or a frame of any library, and otherwise None."""
+    if holds_records(X):
+        for row, record in enumerate(X):
+            if not isinstance(record, Mapping):
+                raise InputError(
+                    f"X holds a {type(record).__name__} at row {row} (counting from 0), among "
+                    "records. Make every row a dict."
+                )
+        return pd.DataFrame(list(map(dict, X)))
+    if isinstance(X, pd.DataFrame):
+        return X
     if hasattr(X, "to_pandas") and hasattr(X, "columns"):
         try:
             return X.to_pandas()
@@ -194,7 +240,7 @@ def as_frame(X: Any) -> Any:
                 f"X is a data frame that needs pyarrow to become one of pandas ({error}). "
                 "Install it: pip install pyarrow."
             ) from None
-    return X if isinstance(X, pd.DataFrame) else None
+    return None
 
 
 def as_table(X: Any) -> Array:
@@ -206,7 +252,9 @@ def as_table(X: Any) -> Array:
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
         return require_finite(X, "X")  # scikit-learn's checks take as long as predicting a row.
     if X is None or (isinstance(X, Mapping | Set | Iterator) and not sparse.issparse(X)):
-        raise InputError(f"X is a {type(X).__name__}. Pass rows as an array or a data frame.")
+        raise InputError(
+            f"X is a {type(X).__name__}. Pass rows as an array, a data frame or a list of dicts."
+        )
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     with as_input_errors():

@@ -1,5 +1,6 @@
 """Kernel regression with any spectral filter."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -70,6 +71,8 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         `time`, those are rows of new groups or of later times.
     outliers_ : array
         The numbers of the rows whose targets were left out as gross errors, counting from 0.
+    feature_importances_ : array
+        The share of each column, as it was given, in how the predictions vary. They add up to 1.
     solver_ : str
         The solver that ran.
     rows_used_ : int
@@ -110,9 +113,9 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
 
         Parameters
         ----------
-        X : (n, d) array, data frame, sparse matrix, or n inputs for a `FromFunction` kernel
-            A data frame may hold categories, dates and blanks. Dask arrays and data frames
-            are read part by part.
+        X : (n, d) array, data frame, list of dicts, sparse matrix, or n inputs for `FromFunction`
+            A data frame or the dicts may hold categories, dates and blanks. Dask arrays and data
+            frames are read part by part.
         y : (n,) or (n, outputs) array
         sample_weight : (n,) array, optional
             A weight of k counts as k copies of the row.
@@ -134,7 +137,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         else:
             y = as_targets(y, self)
             targets = _as_columns(y)
-            structure, X = Structure.read(X, targets, groups, time, noise)
+            structure, X = Structure.read(X, targets, options.kernel, **facts)
             fit = fit_table(options, X, targets, sample_weight, structure)
         self._keep(fit)
         self.output_shape_, self.intervals_ = np.shape(y)[1:], fit.intervals
@@ -212,6 +215,16 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
     def intercept_(self) -> Array:
         """The fitted constant of each output."""
         return self._shaped(to_host(self.expansion_.intercept))
+
+    def _captions(self, targets: Sequence[str] | None) -> tuple[list[str], str]:
+        count = len(self.expansion_.scale)
+        names = [f"y{j + 1}" if count > 1 else "y" for j in range(count)]
+        names = names if targets is None else [targets] if isinstance(targets, str) else [*targets]
+        if len(names) != count:
+            raise InputError(
+                f"targets has {len(names)} names. Give one for each of {count} outputs."
+            )
+        return names, names[0] if count == 1 else "prediction"
 
     def _shaped(self, values: Array) -> Array:
         """Drop the last axis, of outputs, if y had none."""

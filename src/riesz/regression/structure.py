@@ -14,7 +14,7 @@ from riesz.regression.frames.cells import as_text
 from riesz.regression.frames.dates import Dates, holds_dates
 from riesz.regression.frames.encoding import recognise_text, tidied
 from riesz.regression.frames.numbers import as_floats, holds_numbers
-from riesz.regression.inputs import as_frame
+from riesz.regression.inputs import as_frame, takes_objects
 from riesz.runtime.devices import to_host
 
 # A smaller deviation, as a share of the targets' range, would be lost in the rounding of a solve.
@@ -36,7 +36,9 @@ class Structure:
     labels: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, X: Any, y: Array, groups: Any, time: Any, noise: Any) -> tuple[Self, Any]:
+    def read(
+        cls, X: Any, y: Array, kernel: Any, groups: Any, time: Any, noise: Any = None
+    ) -> tuple[Self, Any]:
         """Check the arguments of `fit`. In the X that is returned, a column of groups is labels."""
         count = len(y)
         frame = None if groups is None and time is None else as_frame(X)
@@ -53,7 +55,8 @@ class Structure:
         labels = as_text(_as_column(groups, "groups", frame, count))
         _require_filled(labels.isna().to_numpy(), "groups")
         codes, name = pd.factorize(labels)[0], None
-        if frame is not None and (name := _column_of_labels(frame, labels, codes)):
+        encoded = kernel != "precomputed" and not takes_objects(kernel)
+        if encoded and frame is not None and (name := _column_of_labels(frame, labels, codes)):
             X = frame.assign(**{name: as_text(frame[name]).astype("category").array})
         return cls(codes, times, deviations, name), X
 

@@ -16,6 +16,7 @@ from riesz.gaussian.request import Request
 from riesz.kernels import Kernel
 from riesz.regression import novelty, solving
 from riesz.regression.calibration import optimism
+from riesz.regression.effects import typical_rows
 from riesz.regression.extrapolation import Continuation
 from riesz.regression.inputs import Inputs, as_weights
 from riesz.regression.intervals import Intervals
@@ -47,6 +48,7 @@ class FittedTable:
     """What a fit computes. The targets and the weights are those of the held-out rows.
 
     `errors` holds the errors in y of each kind of held-out row that counts, and their weights.
+    `typical` holds some of the points, if they are dense rows of numbers.
     """
 
     inputs: Inputs
@@ -59,6 +61,7 @@ class FittedTable:
     errors: list[tuple[Array, Array]]
     device: str
     size: int
+    typical: Array | None
     outliers: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
 
 
@@ -238,8 +241,11 @@ def read_out(
         limits = float(np.max(support.lows)), float(np.max(support.highs))
         readout = replace(readout, limits=limits, continuation=continuation)
     device = "cuda" if on_device(rows.X) else "cpu"
+    typical = None
+    if inputs.width and options.kernel != "precomputed" and not sparse.issparse(rows.X):
+        typical = rows.points(typical_rows(rows.weights, rows.X.shape[1]))
     return FittedTable(
-        inputs, prior, expansion, readout, intervals, y, weights, errors, device, size
+        inputs, prior, expansion, readout, intervals, y, weights, errors, device, size, typical
     )
 
 

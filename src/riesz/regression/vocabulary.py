@@ -53,6 +53,7 @@ ATTRIBUTES = {
     "error_model": "intervals_",
     "interval_scale": "optimism_",
     "class_calibration": "probabilities_",
+    "typical_points": "typical_points_",
     "output_shape": "output_shape_",
     "device": "device_",
 }

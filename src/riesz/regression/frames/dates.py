@@ -123,7 +123,10 @@ class Dates:
 
     def encode(self, column: pd.Series) -> Array:
         """The features of each row."""
-        days = self.read(column)
+        return self.features(self.read(column))
+
+    def features(self, days: Array) -> Array:
+        """Those of these days since 1970."""
         features = [self.days.complete(days)]
         days = features[0][:, 0]
         for name in self.cycles:
@@ -196,4 +199,9 @@ def _as_days(column: pd.Series, pattern: str, zone: str | None) -> Array:
             zoned = column.astype(str).str.contains(OFFSET, na=False)
         local = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None)
         stamps = np.where(zoned, local, stamps)
+    return days_since_1970(stamps)
+
+
+def days_since_1970(stamps: Array) -> Array:
+    """NumPy's dates as numbers."""
     return (stamps - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")

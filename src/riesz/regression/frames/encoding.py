@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from riesz.regression.frames.categories import Categories, Grades
 from riesz.regression.frames.cells import as_text, several_values
 from riesz.regression.frames.dates import Dates, holds_dates, in_doubt
 from riesz.regression.frames.numbers import Numbers, holds_numbers
+from riesz.regression.frames.single import plain_features
+from riesz.regression.frames.spellings import BLANK
 
 # Text is an identifier when more than this share of the rows have a label of their own.
 IDENTIFIER_SHARE = 0.9
@@ -79,6 +81,11 @@ class Encoding:
         """The columns that give features."""
         return {name: kind for name, kind in self.columns.items() if not isinstance(kind, Unused)}
 
+    @property
+    def with_blanks(self) -> list[str]:
+        """The used columns in which some training row was blank."""
+        return [name for name, kind in self.used.items() if _had_blanks(kind)]
+
     def places(self, kind: type) -> dict[str, slice]:
         """Where the features of each column of this kind are."""
         ends = np.cumsum([column.width for column in self.used.values()]).tolist()
@@ -126,6 +133,25 @@ class Encoding:
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """The features of new rows. Columns are matched by name, and others are ignored."""
+        if len(frame) == 1:
+            names = map(str, frame.columns.tolist())
+            row = dict(zip(names, frame.to_numpy(object)[0].tolist(), strict=True))
+            if len(row) == frame.shape[1] and (points := self.encode_record(row)) is not None:
+                return points
+        return self._encode_columns(frame)
+
+    def encode_record(self, row: Mapping[Any, Any]) -> Array | None:
+        """The features (1, d) of one row, if it has every used column under its exact name."""
+        if not row.keys() >= (used := self.used).keys():
+            return None
+        found = {name: plain_features(kind, row[name]) for name, kind in used.items()}
+        if rest := [name for name, features in found.items() if features is None]:
+            others = type(self)({name: used[name] for name in rest})
+            features = others._encode_columns(pd.DataFrame([{name: row[name] for name in rest}]))
+            found |= {n: features[0, place].tolist() for n, place in others.places(object).items()}
+        return np.array([[value for each in found.values() for value in each or ()]], dtype=float)
+
+    def _encode_columns(self, frame: pd.DataFrame) -> Array:
         frame, used = tidied(frame), self.used
         cells = {name: frame[found] for name, found in self.find(list(frame)).items()}
         used |= _in_order_shown({n: k for n, k in used.items() if isinstance(k, Dates)}, cells)
@@ -167,6 +193,19 @@ def recognise_text(column: pd.Series) -> Numbers | Dates | None:
     if numeric and (numbers := Numbers.learn_text(column, most_words)):
         return numbers
     return Dates.learn_text(text, most_words)
+
+
+def _had_blanks(kind: Feature) -> bool:
+    if isinstance(kind, Categories):
+        return BLANK in kind.labels
+    return bool(numbers_of(kind).blanks)
+
+
+def numbers_of(kind: Numbers | Dates | Grades) -> Numbers:
+    """What gives a column its first feature, and as the second any mark of its blanks."""
+    return (
+        kind.days if isinstance(kind, Dates) else kind.places if isinstance(kind, Grades) else kind
+    )
 
 
 def _in_order_shown(dates: dict[str, Dates], cells: dict[str, pd.Series]) -> dict[str, Dates]:
