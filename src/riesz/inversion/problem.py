@@ -43,6 +43,8 @@ class Problem:
         The covariance of ε on the real rows, up to each curve's σ².
     sigma : (curves,) array or None
         σ, where it is known.
+    counts : bool
+        Whether that noise stands for Poisson's law.
     """
 
     operator: Operator
@@ -53,6 +55,7 @@ class Problem:
     sigma: Array | None
     slope: Array | float = 1.0
     start: Start | None = None
+    counts: bool = False
 
     @property
     def curves(self) -> int:

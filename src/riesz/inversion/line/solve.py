@@ -17,6 +17,7 @@ from riesz.inversion.line.atoms.blend import Blend
 from riesz.inversion.line.atoms.rival import Rival
 from riesz.inversion.line.atoms.stack import Stack
 from riesz.inversion.line.candidates import Basis
+from riesz.inversion.line.counts import Total
 from riesz.inversion.line.design import LineDesign
 from riesz.inversion.line.noise_level import NoiseLevel, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, LineFit
@@ -38,9 +39,10 @@ def solve_line(problem: Problem, options: Options) -> Solution:
     level = None if signed else noise_level(fit.design.model, fit.mixture)
     if level and problem.sigma is None:
         fit = fit.again(fit.design.with_sigma(level.sigma))
-    known = problem.sigma is not None
-    found = _solution(fit.design, fit.mixture, options.in_units(fit.design.unit), level, known)
-    smooth = partial(smooth_fit, fit.design, fit.mixture, found.effective_dimension)
+    design, known, total = fit.design, problem.sigma is not None, Total.of(fit.design)
+    mixture = total.kept_by(fit.mixture)
+    found = _solution(design, mixture, options.in_units(design.unit), level, known, total)
+    smooth = partial(smooth_fit, design, mixture, found.effective_dimension)
     return replace(found, remarks=fit.remarks, smooth=smooth)
 
 
@@ -50,6 +52,7 @@ def _solution(
     options: Options,
     level: NoiseLevel | None,
     known: bool,
+    total: Total,
 ) -> Solution:
     """Filter, and attach the uncertainty. With a `level` the problem holds σ, `known` or not."""
     best = mixture.best if options.averaged else averaging.typical(mixture)
@@ -66,9 +69,8 @@ def _solution(
             values, move = nonnegative.weightiest_modes(mixture)
 
     first = Allowances.of(Estimate(design, values), options, mixture.sigma, best.spectrum.freedom)
-    stack = Stack.of(
-        design, Rival.of(first, mixture, dimension, move, known), not options.nonnegative
-    )
+    rival = Rival.of(first, mixture, dimension, move, known)
+    stack = Stack.of(design, rival, not options.nonnegative, total)
     if level:
         first = replace(first, freedom=level.freedom)
         dimension = np.minimum(dimension, level.dimension)

@@ -54,6 +54,7 @@ class State(NamedTuple):
 def solve_with_noise(data: Data, curves: Array, options: Options, solver: Solver) -> Solved:
     """Fit these curves, which share one matrix."""
     problem, kind = data.curve(curves[0]) if len(curves) == 1 else data.problem, data.stated.kind
+    problem = replace(problem, counts=kind == "poisson")
     layouts = [
         Layout(each.x, slice(problem.parts * rows.start, problem.parts * rows.stop), problem.parts)
         for each, rows in zip(data.sets, data.rows, strict=True)
@@ -65,7 +66,7 @@ def solve_with_noise(data: Data, curves: Array, options: Options, solver: Solver
     state = _learned(proposer)
     accounts = [list(_accounts(proposer, state, curve)) for curve in range(len(curves))]
     fits = [_finished(proposer, state.law, fit) for fit in state.fits]
-    return Solved(fits, accounts, list(state.shown.whitened.T))
+    return Solved(fits, accounts, list(proposer.to_check(state.law, state.shown).T))
 
 
 def _learned(proposer: Proposer) -> State:
@@ -87,6 +88,9 @@ def _learned(proposer: Proposer) -> State:
     for count in range(MOST_ROUNDS):
         law, fits, shown, _ = state
         proposal = proposer.next(law, shown, barred)
+        if counts and count > 1:
+            # Half steps end the cycle of a weak line that is fitted only while its variance is low.
+            proposal = proposal._replace(variances=(law.variances + proposal.variances) / 2)
         if proposer.adaptive:
             proposal, shown = proposer.with_spikes(proposal, shown, ~barred[0])
         moved = _moved(law, proposal, shown) | (counts and not count)

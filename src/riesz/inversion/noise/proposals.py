@@ -30,7 +30,7 @@ class Proposer:
 
     @property
     def counts(self) -> bool:
-        return self.data.stated.kind == "poisson"
+        return self.rounds.problem.counts
 
     def first(self) -> Law:
         """Return what is stated. A count y stands for its mean y + 1 under a flat prior."""
@@ -53,11 +53,13 @@ class Proposer:
             residuals = Residuals(left_out, leverage, assumed, dimension, law.outliers[layout.rows])
             step = self.resolutions[number]
             known = law.variances[layout.rows] if self.rounds.known else None
+            enough = len(left_out) - dimension >= LEAST_FREEDOM
+            wild, linked, uneven = self.adaptive & shown.noisy & enough & ~barred
             if self.counts:
                 mean = step * self._signal(shown.fitted)[layout.rows]
                 known = np.maximum(mean, least_variance(residuals, step))
-            enough = len(left_out) - dimension >= LEAST_FREEDOM
-            wild, linked, uneven = self.adaptive & shown.noisy & enough & ~barred
+                # In a run of empty rows the residuals are the fit itself, and so alike.
+                linked &= np.median(mean, axis=0) > step**2
             allowed = Parts(wild | residuals.discounted, linked, uneven)
             covariates, chains = self.covariates(number, shown).values(), layout.chains.values()
             laws.append(learn(residuals, list(covariates), list(chains), allowed, known, step))
@@ -79,6 +81,14 @@ class Proposer:
         left_out = np.where(abs(heights) > abs(left_out), heights, left_out)
         shown = shown._replace(residuals=shown.residuals._replace(left_out=left_out))
         return law._replace(outliers=law.outliers | (heights != 0)), shown
+
+    def to_check(self, law: Law, shown: Shown) -> Array:
+        """Return the whitened residuals. Pearson's χ² needs a variance of at least one count."""
+        if not self.counts:
+            return shown.whitened
+        sets = zip(self.rounds.layouts, self.resolutions, strict=True)
+        means = np.vstack([law.variances[layout.rows] / step**2 for layout, step in sets])
+        return shown.whitened * np.sqrt(np.minimum(means, 1))
 
     def is_tall_and_white(self, fit: Solution) -> bool:
         """Return whether a very long curve has no wild row, and a sample of it has white noise.

@@ -13,6 +13,7 @@ from riesz.inversion.line.atoms.dictionary import Dictionary
 from riesz.inversion.line.atoms.posterior import SLIGHT, AtomsPosterior
 from riesz.inversion.line.atoms.rival import Rival
 from riesz.inversion.line.atoms.shapes import Shapes
+from riesz.inversion.line.counts import Total
 from riesz.inversion.line.design import LineDesign
 from riesz.inversion.uncertainty import TEMPERATURE
 
@@ -36,7 +37,7 @@ class Stack:
     gains: Array  # what the atoms add to the log evidence
 
     @classmethod
-    def of(cls, design: LineDesign, rival: Rival, signed: bool) -> Self:
+    def of(cls, design: LineDesign, rival: Rival, signed: bool, total: Total) -> Self:
         (axis,), model, operator = design.grid.axes, design.model, design.problem.operator
         shapes = Shapes(axis, continuous=operator.grid(2 * len(axis), 1).size > len(axis))
         modes = min(FEWEST_MODES + round(2 * rival.dimension.max()), len(axis))
@@ -60,6 +61,8 @@ class Stack:
                 signed,
             )
             posterior = AtomsPosterior.of(curve, rival.cost[at])
+            if total.lost(posterior.values, at) > 1:
+                continue
             share = expit((rival.cost[at] - posterior.cost) / (2 * TEMPERATURE))
             gains[at] = np.logaddexp(0, (rival.cost[at] - posterior.least) / 2)
             if share > SLIGHT:
