@@ -227,3 +227,45 @@ def test_a_missing_baseline_does_not_pass_for_noise():
 def test_bad_input_is_named(options, words):
     with pytest.raises(InputError, match=words):
         riesz.invert(**{"operator": DECAY, "x": [1, 2, 3, 4], "y": [4, 3, 2, 1], **options})
+
+
+@pytest.mark.parametrize("baseline", [None, "constant"])
+def test_sparse_counts_are_not_lost(baseline):
+    def lines(t):
+        return sum(6 * np.exp(-(((t - centre) / 0.012) ** 2) / 2) for centre in (0.2, 0.5, 0.75))
+
+    x = np.linspace(0, 1, 60)
+    operator = op.Convolution(lambda u: 16 * np.exp(-((u / 0.025) ** 2) / 2), (0, 1))
+    for counts in np.random.default_rng(0).poisson(operator(lines, x), (2, 60)):
+        s = riesz.invert(operator, x, counts, noise="poisson", nonnegative=True, baseline=baseline)
+        assert s.predict(x).sum() == pytest.approx(counts.sum(), abs=counts.sum() ** 0.5)
+        assert covered(s.integral(), 18 * 0.012 * np.sqrt(2 * np.pi))
+        assert s.effective_dimension < 15
+        assert s.noise_model == "Poisson"
+        assert s.converged
+
+
+def spot():
+    """A blur of unit area on 24 × 24 pixels, and the image of a spot of unit area."""
+    pixels = np.arange(24.0)
+    blur = op.Convolution(lambda u, v: np.exp(-(u * u + v * v) / 3) / 3 / np.pi, [(0, 23)] * 2)
+    image = np.exp(-np.add.outer((pixels - 9) ** 2, (pixels - 13) ** 2) / 7) / 7 / np.pi
+    return blur, (pixels, pixels), image
+
+
+def test_an_image_of_sparse_counts_keeps_them():
+    blur, x, image = spot()
+    counts = np.random.default_rng(0).poisson(150 * image)
+    s = riesz.invert(blur, x, counts, noise="poisson", nodes=24)
+    assert s.integral().estimate > 100
+    assert covered(s.integral(), 150)
+    assert s.converged
+
+
+def test_a_hot_pixel_does_not_make_white_noise_follow_the_signal():
+    blur, x, image = spot()
+    y = noisy(3000 * image, 1)
+    y[1, 16] += 80
+    s = riesz.invert(blur, x, y, nodes=24)
+    assert s.noise_model == "white; 1 outlier"
+    assert s.integral().estimate == pytest.approx(3000, rel=0.03)

@@ -11,13 +11,14 @@ from riesz.gaussian.mixture import Candidate, Component, Mixture
 from riesz.gaussian.request import Request
 from riesz.gaussian.spectral_posterior import SpectralPosterior
 from riesz.inversion.bands import Allowances, Bands, NonNegativeBands, SignedBands
+from riesz.inversion.counts import Total
 from riesz.inversion.design import Design, Estimate
 from riesz.inversion.line import averaging, nonnegative, priors
 from riesz.inversion.line.atoms.blend import Blend
 from riesz.inversion.line.atoms.rival import Rival
 from riesz.inversion.line.atoms.stack import Stack
 from riesz.inversion.line.candidates import Basis
-from riesz.inversion.line.counts import Total
+from riesz.inversion.line.counts import keeping
 from riesz.inversion.line.design import LineDesign
 from riesz.inversion.line.noise_level import NoiseLevel, noise_level
 from riesz.inversion.line.refinement import FIRST_NODES, LineFit
@@ -40,7 +41,7 @@ def solve_line(problem: Problem, options: Options) -> Solution:
     if level and problem.sigma is None:
         fit = fit.again(fit.design.with_sigma(level.sigma))
     design, known, total = fit.design, problem.sigma is not None, Total.of(fit.design)
-    mixture = total.kept_by(fit.mixture)
+    mixture = keeping(total, fit.mixture)
     found = _solution(design, mixture, options.in_units(design.unit), level, known, total)
     smooth = partial(smooth_fit, design, mixture, found.effective_dimension)
     return replace(found, remarks=fit.remarks, smooth=smooth)

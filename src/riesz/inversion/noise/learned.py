@@ -74,7 +74,9 @@ def _learned(proposer: Proposer) -> State:
     problem, curves = rounds.problem, np.arange(len(proposer.curves))
     if counts:
         most = most_groups(min(len(problem.x), USUAL_NODES), counts)
-        state = State(law, *rounds.refitted(law, None, groups(law, curves, most), None))
+        # Weights that are taken from the data lose a count in each row, whatever the prior.
+        first = replace(rounds, problem=replace(problem, counts=False))
+        state = State(law, *first.refitted(law, None, groups(law, curves, most), None))
     else:
         fit = rounds.solver(problem, rounds.options)
         white = proposer.is_tall_and_white(fit)

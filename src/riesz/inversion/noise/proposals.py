@@ -14,6 +14,7 @@ from riesz.inversion.data import Data
 from riesz.inversion.noise.layout import Layout
 from riesz.inversion.noise.rounds import Rounds, Shown
 from riesz.inversion.solution import Solution
+from riesz.inversion.thresholds import LEAST_RATIO
 
 # Learning needs 300 bytes a row. Above this many, a sample of runs of this length is judged first.
 TALL, RUN = 2**17, 2**7
@@ -62,7 +63,8 @@ class Proposer:
                 linked &= np.median(mean, axis=0) > step**2
             allowed = Parts(wild | residuals.discounted, linked, uneven)
             covariates, chains = self.covariates(number, shown).values(), layout.chains.values()
-            laws.append(learn(residuals, list(covariates), list(chains), allowed, known, step))
+            found = learn(residuals, list(covariates), list(chains), allowed, known, step)
+            laws.append(_outliers_first(found, residuals, law.covariate[number]))
         proposal = _of_sets(laws)
         unchanged = (~shown.noisy | _is_misfit(proposal, shown)) & (not self.counts)
         return each_array(partial(np.where, unchanged), law, proposal)
@@ -83,12 +85,18 @@ class Proposer:
         return law._replace(outliers=law.outliers | (heights != 0)), shown
 
     def to_check(self, law: Law, shown: Shown) -> Array:
-        """Return the whitened residuals. Pearson's χ² needs a variance of at least one count."""
+        """Return the whitened residuals, which checks take to be normal.
+
+        Below one count they are far from that, so seeded normal noise makes up the variance, much
+        as in randomised quantile residuals.
+        """
         if not self.counts:
             return shown.whitened
         sets = zip(self.rounds.layouts, self.resolutions, strict=True)
         means = np.vstack([law.variances[layout.rows] / step**2 for layout, step in sets])
-        return shown.whitened * np.sqrt(np.minimum(means, 1))
+        own, sigma = np.minimum(means, 1), np.mean(1 / law.variances, axis=0) ** -0.5
+        added = np.random.default_rng(self.rounds.options.seed).normal(0, sigma, own.shape)
+        return shown.whitened * np.sqrt(own) + added * np.sqrt(1 - own)
 
     def is_tall_and_white(self, fit: Solution) -> bool:
         """Return whether a very long curve has no wild row, and a sample of it has white noise.
@@ -137,6 +145,18 @@ class Proposer:
 
 def _of_sets(laws: list[Law]) -> Law:
     return each_array(lambda *own: np.vstack(own), *laws)
+
+
+def _outliers_first(law: Law, residuals: Residuals, covariate: Array) -> Law:
+    """Put off a new uneven variance where outliers have made the fit far too smooth.
+
+    The error of such a fit is greatest at its peaks, and would pass for noise that follows them.
+    """
+    level = law.variances.mean(axis=0)
+    early = (law.outliers & ~residuals.discounted).any(axis=0) & (law.covariate >= 0)
+    early &= (covariate < 0) & (LEAST_RATIO * level < residuals.assumed.mean(axis=0))
+    variances = np.where(early, level, law.variances)
+    return law._replace(variances=variances, covariate=np.where(early, -1, law.covariate))
 
 
 def _is_misfit(law: Law, shown: Shown) -> Array:

@@ -1,6 +1,6 @@
 """The atoms of each curve in a stack, and their weight beside the stationary kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,13 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from riesz.checks import Array
+from riesz.inversion.counts import BOLDER, Total
 from riesz.inversion.line.atoms.curve import Curve
 from riesz.inversion.line.atoms.dictionary import Dictionary
 from riesz.inversion.line.atoms.posterior import SLIGHT, AtomsPosterior
 from riesz.inversion.line.atoms.rival import Rival
 from riesz.inversion.line.atoms.shapes import Shapes
-from riesz.inversion.line.counts import Total
 from riesz.inversion.line.design import LineDesign
+from riesz.inversion.thresholds import NEGLIGIBLE_ERROR
 from riesz.inversion.uncertainty import TEMPERATURE
 
 # A ground has this many cosines, and two more for each value that the data determine.
@@ -62,6 +63,7 @@ class Stack:
             )
             posterior = AtomsPosterior.of(curve, rival.cost[at])
             if total.lost(posterior.values, at) > 1:
+                posteriors[at], shares[at] = _keeping(total, curve, at), 1
                 continue
             share = expit((rival.cost[at] - posterior.cost) / (2 * TEMPERATURE))
             gains[at] = np.logaddexp(0, (rival.cost[at] - posterior.least) / 2)
@@ -100,6 +102,15 @@ class Stack:
         for at in np.flatnonzero(self.jumping).tolist():
             found[..., at] = self.posteriors[at].jumps.beyond_grid(self.shapes, basis)
         return found * self.probabilities
+
+
+def _keeping(total: Total, curve: Curve, at: int) -> AtomsPosterior:
+    """Return atoms that keep the counts, sought under less noise and read under the true one."""
+    for factor in BOLDER:
+        found = AtomsPosterior.of(replace(curve, sigma=curve.sigma / factor), np.inf)
+        if total.lost(found.values, at) < NEGLIGIBLE_ERROR:
+            break
+    return replace(found, sigma=curve.sigma, level=found.level._replace(sigma=curve.sigma))
 
 
 def _most_abrupt_first(values: Array) -> list[int]:
