@@ -14,11 +14,12 @@ from riesz.study.runs import Runs
 
 
 def open_table(direct: Sampling) -> "Table | None":
-    """Sum over every point of the measure, if they are no more than would be sampled next."""
+    """Sum over every point of the measure, if they are no more than a sample would add."""
     runs, goal = direct.stream.runs, direct.stream.goal
     if goal.fixed_budget or goal.min_evals:
         return None
-    measure, most = runs.measure, min(direct.next_count, goal.max_evals - runs.count)
+    measure = runs.measure
+    most = min(max(direct.next_count, runs.count), goal.max_evals - runs.count)
     if isinstance(measure, Empirical):
         return Table(measure, runs, goal) if len(measure.points) <= most else None
     rows = _combinations(measure, most) if measure.discrete_axes.all() else None

@@ -51,9 +51,7 @@ def open_grid(direct: Sampling) -> "Gridding | None":
     if not goal.fixed_budget:
         last = direct.interims[-1]
         tolerance = np.maximum(goal.tolerance(last.estimate), last.rounding).ravel()
-        excess = np.where(
-            tolerance < FINE * direct.survey.spread, last.error.ravel() / tolerance, 0
-        )
+        excess = quotient(last.error.ravel(), tolerance * (tolerance < FINE * direct.survey.spread))
         # What the surrogates would need. Until their rate is known, they may be about to finish.
         needed = stream.count * (excess.max() ** (1 / _rate(direct)) - 1)
         room = min(room, needed if len(direct.interims) > 2 else 0)
