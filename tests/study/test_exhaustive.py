@@ -20,3 +20,11 @@ def test_a_noisy_function_is_sampled():
     result = riesz.integrate(lambda x: noise.normal(x.sum(1)), INPUTS, rtol=0.05, rng=0)
     assert result.method != "sum"
     assert abs(result.estimate - 1.2) <= result.error
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_loss_on_few_combinations_is_summed_and_not_followed(seed):
+    inputs = [stats.binom(10, 0.3), stats.randint(1, 7)]
+    result = riesz.integrate(lambda x: np.maximum(x.sum(1) - 11, 0), inputs, rng=seed)
+    assert result.method == "sum"
+    assert result.n_evals <= 200

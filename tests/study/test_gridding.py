@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 import riesz
-from riesz.study.designs.gridding import checked_bar
+from riesz.study.designs.gridding import checked_bar, last_digit
+from riesz.study.estimator import Estimator
 
 # A beam's deflection: a sum of two products, so its mean follows from the inputs' moments.
 INPUTS = [
@@ -171,3 +172,42 @@ def test_workers_and_an_interruption_change_nothing(tmp_path):
     interrupting = False
     resumed = spend(f, 256, checkpoint=tmp_path / "runs")
     assert (resumed.estimate, resumed.error, sum(calls)) == (whole.estimate, whole.error, 256)
+
+
+def rate(X):
+    return X[:, 0] * np.exp(-6000 / X[:, 1])
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [lambda values: values.astype(np.float32), lambda values: np.char.mod("%.6g", values)],
+    ids=["float32", "printed"],
+)
+def test_the_bar_allows_for_values_of_few_digits(kept):
+    inputs = [stats.lognorm(0.2, scale=1e8), stats.norm(400, 15)]
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    exact = inputs[0].mean() * np.average(np.exp(-6000 / (400 + 15 * nodes)), weights=weights)
+    result = spend(lambda X: kept(rate(X)).astype(float), 400, inputs, rng=1)
+    assert "grid" in [step.method for step in result.history]
+    assert abs(result.estimate - exact) < result.error < 1e-5 * exact
+
+
+def test_the_last_digit_of_each_row():
+    values = np.random.default_rng(0).uniform(2, 4, 20)
+    rows = np.array([values, values.astype(np.float32), values.round(3)])
+    assert last_digit(rows) * rows.max(1) == pytest.approx([0, 2.0**-22, 1e-3], abs=1e-15)
+
+
+def test_the_points_of_a_dropped_grid_serve_the_surrogates(monkeypatch):
+    lent = []
+    monkeypatch.setattr(Estimator, "lend", lambda _, values, X: lent.extend(map(tuple, X)))
+    result = spend(lambda X: 3 * X[:, 0] + np.abs(X[:, 1] - 0.3), 256, riesz.Normal([0, 0], 1))
+    assert result.method != "grid"
+    assert (0, 0) in lent
+    assert len(set(lent)) == len(lent)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_output_that_is_always_zero_raises_no_warning():
+    result = riesz.integrate(lambda X: deflection(X)[:, None] * [0, 1], INPUTS, rng=0)
+    assert result.estimate == pytest.approx([0, MEAN], rel=1e-3)

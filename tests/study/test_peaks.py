@@ -155,3 +155,25 @@ def test_smooth_functions_on_spheres(f, dim, exact, most):
         return riesz.integrate(f, riesz.Sphere(dim), rtol=1e-6, rng=seed)
 
     assert all(r.converged and r.n_evals <= most for r in assert_covers(run, exact))
+
+
+@pytest.mark.parametrize("seed", [2, 4])
+def test_subdivision_allows_for_the_rounding_of_its_nodes(seed):
+    options = {"rtol": 0, "max_evals": 400, "rng": seed}
+    result = riesz.integrate(density(3.1, 0.4), riesz.Box(-2000, 3), **options)
+    assert abs(result.estimate - stats.norm.cdf(-0.25)) < result.error < 1e-11
+
+
+def test_cells_leave_a_sample_its_share_of_a_fast_oscillation():
+    options = {"rtol": 0, "max_evals": 1000, "rng": 1}
+    result = riesz.integrate(lambda x: np.cos(700 * x[:, 0]) ** 2, riesz.Box(0, 3), **options)
+    assert abs(result.estimate - 1.5 - np.sin(4200) / 2800) < result.error < 0.2
+
+
+@pytest.mark.usefixtures("quick_fits")
+def test_a_pole_inside_a_cube_stays_flagged():
+    options = {"rtol": 0.05, "max_evals": 10_000, "rng": 1}
+    result = riesz.integrate(
+        lambda x: (x**2).sum(1) ** -1.5, riesz.Box([-0.37] * 3, 0.63), **options
+    )
+    assert result.status == "heavy_tailed"

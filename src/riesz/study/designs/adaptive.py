@@ -19,13 +19,13 @@ from riesz.study.result import Interim
 from riesz.study.runs import Runs
 
 # Before each step, the first included, each of these is shown the direct stream and may open its
-# scheme. One that has done so is not asked again.
+# scheme. One that has done so is not asked again. Of those that open together, the last goes first.
 OPENERS: Sequence[Callable[[Sampling], Scheme | None]] = (
-    open_table,
     open_grid,
     open_subdivision,
     open_rotations,
     open_importance,
+    open_table,
 )
 
 
@@ -87,13 +87,12 @@ class AdaptiveDesign:
         """For each output, the estimate with the narrowest bar, or else the latest scheme's."""
         found = [(s, s.interims[-1]) for s in reversed(self.schemes) if s.interims]
         flat = np.all([interim.flat for _, interim in found], axis=0) & np.equal(hidden, 0)
-        errors = []
+        errors, informed = [], [interim for scheme, interim in found if _is_informed(scheme)]
         for scheme, interim in found:
             # A scheme that saw nothing vary has missed what another one saw.
             void = self._is_overruled(scheme) | (interim.flat & ~flat & np.equal(hidden, 0))
-            errors.append(
-                np.where(void, np.inf, interim.error + hidden * (not _is_informed(scheme)))
-            )
+            doubt = 0 if _is_informed(scheme) else _borne_out(hidden, interim, informed)
+            errors.append(np.where(void, np.inf, interim.error + doubt))
         picks = np.argmin(errors, axis=0)
         used = [found[pick][1] for pick in np.unique(picks)]
         methods = {name for interim in used for name in interim.method.split("+")}
@@ -113,6 +112,17 @@ class AdaptiveDesign:
     def _is_overruled(self, scheme: Scheme) -> bool:
         rulers = [other for other in self.schemes if getattr(other, "overrules", False)]
         return bool(rulers) and scheme not in rulers
+
+
+def _borne_out(hidden: Array | float, interim: Interim, informed: list[Interim]) -> Array | float:
+    """What the look adds to a bar: at least the gap to any bounded estimate of what it found."""
+    for other in informed:
+        measured = np.greater(hidden, 0) & np.isfinite(other.error)
+        gap = np.abs(
+            np.where(measured, other.estimate, 0) - np.where(measured, interim.estimate, 0)
+        )
+        hidden = np.maximum(hidden, gap)
+    return hidden
 
 
 def _is_informed(scheme: Scheme) -> bool:

@@ -63,6 +63,8 @@ class Cell:
     ----------
     integral, mass : array
         Of the values and of their sizes, once it has taken any.
+    drift : array
+        What the integral loses as the nodes are rounded, by float64's spacing at 1.
     witnesses : list
         The points in or just beside it.
     persistence : array
@@ -103,6 +105,8 @@ class Cell:
         self.mass = self.volume * (weights @ np.abs(values))
         sizes, heights = np.abs(series), np.abs(values).reshape(series.shape)
         self._profiles = [heights.max(tuple({*range(dim)} - {axis})) for axis in range(dim)]
+        slopes = np.ptp(self._profiles, axis=1) / (self.high - self.low)[:, None]
+        self.drift = np.spacing(1) * self.volume * slopes.sum(0) / np.sqrt(len(values))
         lines = [np.moveaxis(sizes, axis, -2)[(0,) * (dim - 1)] for axis in range(dim)]
         pairs = np.array([np.hypot(line[-1:-7:-2], line[-2:-7:-2]) for line in lines])
         with np.errstate(all="ignore"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from riesz.measures import Empirical, Measure
 from riesz.study.designs.sampling import Sampling
-from riesz.study.goal import Goal
+from riesz.study.goal import FIRST_COUNT, Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim, Unseen
 from riesz.study.runs import Runs
@@ -73,4 +73,5 @@ def _repeats_agree(runs: Runs) -> bool:
     if not runs.count or runs.points is None or runs.values is None:
         return False
     _, first, which = np.unique(runs.points, axis=0, return_index=True, return_inverse=True)
-    return 2 * len(first) <= runs.count and np.array_equal(runs.values[first][which], runs.values)
+    many = runs.count - len(first) >= min(len(first), FIRST_COUNT)
+    return many and np.array_equal(runs.values[first][which], runs.values)

@@ -12,6 +12,7 @@ from riesz.study.designs.frontier import LEAST_SHARE, Forecast, Frontier, moved,
 from riesz.study.designs.integrand import Probes
 from riesz.study.designs.sampling import Sampling
 from riesz.study.designs.sparse_grid import Index, SparseGrid
+from riesz.study.designs.survey import NOISE
 from riesz.study.estimator import MOST_VALUES
 from riesz.study.goal import FIRST_COUNT
 from riesz.study.result import Interim
@@ -77,7 +78,7 @@ class Gridding:
         # Until it has this many points, its bar says little of its future.
         self._trial = max(stream.count, ROOM * (2 * len(self.grid.axes) + 1))
         self._failed: set[Index] = set()
-        self._void = False
+        self._void, self._last_digit = False, np.ones(len(self._unit))
         self._interims: list[Interim] = []
         self._judged, self._residual = (0, 0), np.ones(())
         direct.look.foresight = self._foresee
@@ -127,9 +128,14 @@ class Gridding:
         self._void = not excused or np.iscomplexobj(found.values) > self._outputs.is_complex
         self.direct.integrand.failures += int(found.failed.sum()) * excused
         if not (self._void or lost.all()):
-            rows = self._rows(measure.weigh(X[~lost], found.values[~lost]))
+            values = measure.weigh(X[~lost], found.values[~lost])
+            digit = last_digit(self._outputs.rows(found.values[~lost]))
+            self._last_digit = np.minimum(self._last_digit, digit)
+            self.direct.offer(X[~lost], values)
             with serial_blas():
-                grid.add([block for block in blocks if block not in self._failed], rows)
+                grid.add(
+                    [block for block in blocks if block not in self._failed], self._rows(values)
+                )
                 self._forecasts = self._frontier.forecasts()
             left = self.goal.max_evals - self.runs.count
             if left < CHECKS * grid.count and not self._next_blocks():
@@ -210,6 +216,9 @@ class Gridding:
         bar = checked_bar(*(self._unit * each for each in sizes), count=len(weights))
         self._residual = outputs.size(self._unit * residual) + np.finfo(float).tiny
         rounding = outputs.size(self._unit * self._rounding)
+        # Values of few digits err evenly within half the last one, unless the checks err less.
+        noise = np.minimum(self._last_digit * np.abs(grid.values).max(1) / np.sqrt(12), residual)
+        bar = np.hypot(bar, ndtri(0.975) * self._unit * noise * np.linalg.norm(grid.weights))
         error = outputs.size(bar) * bars.widening(self.goal.confidence) + rounding
         # Tails that leave the direct stream without a bar lie beyond the nodes too.
         doubted = direct.flat | np.isinf(direct.error)
@@ -238,6 +247,24 @@ def checked_bar(
     second_order = factors.GRID_RESIDUAL * residual * quotient(residual, deviation)
     unforeseen = (residual - UNFORESEEN * size).clip(0) * ndtri(0.975) / np.sqrt(count)
     return np.hypot.reduce([forecast, second_order, unforeseen])
+
+
+def last_digit(rows: Array) -> Array:
+    """For each row, the unit of the last digit that is kept, over the largest value.
+
+    A model may compute in float32, or print six decimal digits. It is 0 if there are more than 12.
+    """
+    sizes = np.where(np.abs(rows) > np.finfo(float).tiny, np.abs(rows), 1)
+    largest = np.where(rows.any(1), np.abs(rows).max(1), 1)
+    found = np.zeros(len(rows))
+    for base in (2.0, 10.0):
+        leading = base ** np.floor(np.log(sizes) / np.log(base))
+        first = base ** np.floor(np.log(largest) / np.log(base)) / largest
+        for unit in base ** -np.arange(np.ceil(12 * np.log(10) / np.log(base))):
+            counts = sizes / leading / unit
+            whole = (np.abs(counts - np.rint(counts)) <= NOISE * counts).all(1)
+            found = np.maximum(found, whole * unit * first)
+    return found
 
 
 def _checks(direct: Sampling) -> tuple[Array, Array, Array]:

@@ -27,9 +27,9 @@ from riesz.study.designs.sampling import LOST, MOST_WAITED, RATE, Sampling, extr
 from riesz.study.designs.stream import chunk_size
 from riesz.study.designs.subdivision import subdivides_at_once
 from riesz.study.moments.running import RunningMoments
-from riesz.study.result import Interim
+from riesz.study.result import RULE_OF_THREE, Interim
 from riesz.study.stopping import next_count
-from riesz.study.tails import HEAVY, MOST_USED
+from riesz.study.tails import FARTHEST, HEAVY, MOST_USED
 
 # Points move once so many have touched a feature. One that is half as easy to touch has then been
 # touched too, in 98% of runs.
@@ -119,6 +119,7 @@ class Importance:
         self._round: Round | None = None
         self._earlier: list[Drawn] = []
         self._log_beyond, self.overrules = -np.inf, False
+        self._was_singular = False
         self._cut_short = False  # then the bar allows for as much mass again
 
     def outlook(self, room: int) -> Array | float:
@@ -250,11 +251,26 @@ class Importance:
         gain = (variance - floor / 2) / max(expected - floor / 2, floor / 2)
         return better if gain > WORTH_REFITTING or (not bounded and gain > 1) else None
 
+    def _is_singular(self, current: "Round") -> bool:
+        """Whether the residual's tail is too heavy for a bar.
+
+        In a small round, the flanks of a peak look so too, but its very top levels off. A large
+        round's verdict is slow to clear, since the index is noisy and the run may stop at any step.
+        """
+        heavy = current.tail_index(MOST_USED) > (1 / 2 if self._was_singular else HEAVY)
+        if current.count < FARTHEST * MOST_USED and not self._was_singular:
+            return heavy and current.tail_index(FARTHEST) > 1 / 2
+        self._was_singular = heavy
+        return heavy
+
     def _interim(self, current: "Round") -> Interim:
         direct, residual, moments = self.direct.interims[-1], self._residual, current.moments
         # However heavy its tail looks, a mean that no point can sway is not in doubt.
         light = max(LIGHT_SHARES[0] / np.sqrt(current.count), LIGHT_SHARES[1])
-        bounded = current.log_largest < current.log_total + np.log(light)
+        swayed = current.log_largest >= current.log_total + np.log(light)
+        # The weights are bounded, so a point that does sway it leaves a bar unless f is singular.
+        singular = not residual.log and self._is_singular(current)
+        bounded = not (swayed and residual.log)
         found = moments.interim(self.goal.confidence, "mean (moved)", moments.mean(bounded=bounded))
         log_mass = current.log_total - np.log(current.count)
         with np.errstate(all="ignore"):
@@ -262,9 +278,10 @@ class Importance:
             beyond = max(held, BEYOND * np.exp(self._log_beyond - log_mass))
             mass = 1 if residual.log else np.exp(log_mass + residual.log_scales)
             error = found.error * (1 + SMALL_ROUND / current.count)
-            error += mass * (held + current.doubt + self._cut_short)
+            unmet = swayed * RULE_OF_THREE * np.exp(current.log_largest - current.log_total)
+            error += mass * (held + current.doubt + self._cut_short + np.nan_to_num(unmet))
         self.overrules = bool(MOST_BEYOND < beyond < np.inf)
-        heavy = not beyond < MOST_BEYOND or (not residual.log and current.tail_index > HEAVY)
+        heavy = not beyond < MOST_BEYOND or singular
         error = np.where(found.flat | heavy, np.inf, error)
         estimate = found.estimate if residual.log else found.estimate + residual.integral
         estimate, error, rounding, flat = (
@@ -331,12 +348,11 @@ class Round:
             excess = squares[0] / (1 + self._earlier_count / self.count) - 2 * squares[1]
         return 2 * float(np.sqrt(np.fmax(excess, 0)))
 
-    @property
-    def tail_index(self) -> float:
+    def tail_index(self, most: int) -> float:
         """Hill's estimate for the residual under the measure, which the weights would disguise."""
         _, log_weights, log_sizes = _joined(self.kept)
         logs = log_sizes - log_weights
-        top = np.argsort(-logs)[: min(MOST_USED, np.isfinite(logs).sum() // 4) + 1]
+        top = np.argsort(-logs)[: min(most, np.isfinite(logs).sum() // 4) + 1]
         if len(top) < 2:
             return np.inf
         return float(softmax(log_weights[top[:-1]]) @ (logs[top[:-1]] - logs[top[-1]]))

@@ -64,6 +64,7 @@ class Sampling:
         self.look = Look(self.integrand, goal, self.spawn())
         self.hidden = self.excess = np.zeros(())
         self._survey: Survey | None = None
+        self._offered: list[tuple[Array, Array]] = []
         self.bygone: tuple[Array, Array] | None = None
         self.ahead = 1 << min(int(AHEAD_SHARE * goal.certain_evals), MOST_AHEAD).bit_length() >> 1
 
@@ -142,8 +143,16 @@ class Sampling:
             if self.bygone and 2 * len(self.bygone[0]) <= stream.goal.max_evals - stream.runs.count:
                 stream.runs.evaluate(self.bygone[0])
             self.look.take()
+        if 2 * stream.count >= sum(len(X) for X, _ in self._offered):
+            while self._offered:
+                X, values = self._offered.pop(0)
+                stream.estimator.lend(values, X)
         stream.update()
         self._survey = None
+
+    def offer(self, X: Array, values: Array) -> None:
+        """Give runs to the surrogates, once the stream has half as many. Sooner, fits are dear."""
+        self._offered.append((X, values))
 
     def turn(self, error: Array, spent: int, expected: Array) -> Array:
         """The outlook of another scheme, which has this bar from so many evaluations.
@@ -152,7 +161,9 @@ class Sampling:
         so it takes turns with the others.
         """
         others = self.stream.runs.count - spent
-        waits = spent >= others * (PATIENCE if self.is_lost else self.stake)
+        # A sample soon has a digit of an even function, however fast that oscillates.
+        helpless = self.survey.uneven | ~self.survey.spread.astype(bool)
+        waits = spent >= others * (PATIENCE if self.is_lost and helpless.any() else self.stake)
         known = error <= np.maximum(self.digit, self.best.error)
         return np.where(known & np.isfinite(error), expected, np.inf if waits else 0)
 

@@ -75,6 +75,8 @@ class SparseGrid:
     ----------
     terms, sizes : dict of arrays
         For the index of each block, the mean and the root mean square of its increment.
+    weights : array
+        Those of the values in the integral.
     """
 
     def __init__(self, polynomials: Polynomials) -> None:
@@ -85,6 +87,7 @@ class SparseGrid:
         self.sizes: dict[Index, Array] = {}
         self._nodes = np.empty((polynomials.dim, 0), int)
         self.values = self._surpluses = np.empty((0, 0))
+        self.weights = np.empty(0)
 
     @property
     def count(self) -> int:
@@ -137,6 +140,7 @@ class SparseGrid:
         if first:
             surpluses[:, 0] = rows[:, 0]
         self._surpluses = surpluses if first else np.hstack([self._surpluses, surpluses])
+        self.weights = np.pad(self.weights, (0, len(means))) + means @ differences
         ends = itertools.accumulate(map(self.cost, indices), initial=0)
         for index, (start, end) in zip(indices, itertools.pairwise(ends), strict=True):
             self.terms[index] = surpluses[:, start:end] @ means[start:end]

@@ -230,6 +230,7 @@ class Subdivision:
         persistence = np.array([cell.persistence for cell in cells])
         mass = np.sum([cell.mass for cell in cells], axis=0)
         rounding = ROUNDING * (np.abs(self._level) + mass) * NODES[0] + np.finfo(float).tiny
+        rounding += np.hypot.reduce([cell.drift for cell in cells])
         matters = errors > np.maximum(LOST * errors.max(0), rounding)
         unbounded = (matters & (persistence >= PERSISTENT)).any(0)
         # Without a digit, the nodes may have seen no more than the foot of a peak.
