@@ -40,6 +40,9 @@ PARTS = {
     "line_sampling": returning(f"{QUESTIONS}.levels.refined", np.zeros(2)),
     "blurred_jumps": setting(f"{QUESTIONS}.deviation.JUMP", 1.0),
     "unseen_variance": setting(f"{QUESTIONS}.deviation.LEAST_SEEN", 1.0),
+    "grid_doubts": setting(f"{EMULATOR}.grids.MOST_LEVELS", 0),
+    "chosen_weights": returning(f"{EMULATOR}.weights.outposts", np.zeros(1)),
+    "surprises": returning("riesz.study.analysis.Analysis.surprises", np.False_),
     "runs_alone": setting("riesz.study.analysis.Analysis.plain", None),
 }
 SWITCHES = (

@@ -16,10 +16,12 @@ from riesz.study import bars, failures, fidelity
 from riesz.study.answer import Answer
 from riesz.study.designs import provenance
 from riesz.study.designs.filling import Filling
+from riesz.study.emulator import grids
 from riesz.study.emulator import weights as weighting
 from riesz.study.emulator.emulator import Emulator
 from riesz.study.emulator.moments import Moments
 from riesz.study.emulator.space import Space
+from riesz.study.rare.axes import FARTHEST
 from riesz.study.rare.memory import Memory
 from riesz.study.runs.table import ADDED, CHOSEN, RunTable
 from riesz.surrogates.selection import SEPARATE_ROWS
@@ -148,9 +150,14 @@ class Analysis:
     @cached_property
     def plain(self) -> Sample | None:
         """The runs whose weights are exact, so that they speak without a surrogate, if any do."""
+        runs = np.flatnonzero(self.exact)
+        return self._sample(runs) if len(runs) >= FEWEST_RUNS else None
+
+    @property
+    def exact(self) -> Array:
+        """For each run, whether it is one of those."""
         places = self.table.places
-        exact = ~self.table.failed & ((places >= 0) | ((places == ADDED) & self.added_follow))
-        return self._sample(np.flatnonzero(exact)) if exact.sum() >= FEWEST_RUNS else None
+        return ~self.table.failed & ((places >= 0) | ((places == ADDED) & self.added_follow))
 
     @cached_property
     def sample(self) -> Sample:
@@ -161,6 +168,19 @@ class Analysis:
         chosen = order[places[order] == CHOSEN][-MOST_RUNS // 8 :]
         others = order[places[order] != CHOSEN][: MOST_RUNS - len(chosen)]
         return self._sample(np.insert(others, min(len(others), MOST_RUNS // 8), chosen))
+
+    def surprises(self, known: Array) -> Array:
+        """For each output, whether other runs went so far beyond these that these mislead.
+
+        They do if that adds more to the variance than its standard error, about 1/√n of it.
+        """
+        seen, (_, rows, weights) = self.rows[:, known & ~self.table.failed], self.sample
+        within = rows.clip(seen.min(1, keepdims=True), seen.max(1, keepdims=True))
+        beyond, spread = (
+            np.hypot.reduce(part * np.sqrt(weights), axis=1)
+            for part in (rows - within, within - (within @ weights)[:, None])
+        )
+        return beyond > spread * seen.shape[1] ** -0.25
 
     @cached_property
     def emulator(self) -> Emulator:
@@ -195,6 +215,15 @@ class Analysis:
     def unexplored(self) -> Array:
         """For each input, the probability that lies far beyond all the runs."""
         return weighting.unexplored(self.table.points, self.space)
+
+    @cached_property
+    def mismatch(self) -> str:
+        """Say what the runs leave unexplored, if anything."""
+        if share := self.unexplored.max():
+            name = self.names[self.unexplored.argmax()]
+            return f"The runs leave {share:.0%} of the law of {name} unexplored"
+        added = (self.table.places == ADDED).any()
+        return grids.blind_spot(self.table.points, self.space, self.names) if added else ""
 
     @cached_property
     def unknown(self) -> Unknown | None:
@@ -258,9 +287,19 @@ class Analysis:
         local *= factors.STUDY_PREDICTION * bars.widening(self.confidence)
         return np.hypot(typical[:, None], local) + 2 * np.spacing(np.abs(emulator.centre[:, None]))
 
+    @serial_blas()
     def _sample(self, runs: Array) -> Sample:
-        """These runs, with repeats merged, since a repeat would check nothing."""
+        """These runs, with repeats merged, since a repeat would check nothing.
+
+        A chosen run may show what all others missed, so here it has a weight. That is rough, and
+        all of them together get no more than one other run has.
+        """
         X, weights = self.table.points[runs], self.weights[runs]
+        if (chosen := (self.table.places[runs] == CHOSEN) & (weights == 0)).any() and weights.any():
+            axes = self.memory.axes
+            Z = axes.scores(X) if axes else self.space.at_points(X).coordinates.T
+            shares = weighting.outposts(np.nan_to_num(Z).clip(-FARTHEST, FARTHEST), chosen)
+            weights[chosen] = shares / max(shares.sum() * weights.sum() / (weights @ weights), 1)
         columns, law = np.column_stack([self.rows[:, runs].T, weights]), self.space.polynomials.over
         if (self.table.places[runs] < 0).any() and not law.discrete_axes.all():
             X, columns, _ = provenance.merged(X, columns, law.to_unit(X), law)

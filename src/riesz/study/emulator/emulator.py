@@ -7,7 +7,7 @@ import numpy as np
 from riesz.checks import Array
 from riesz.runtime.threads import serial_blas, slices
 from riesz.study.candidate import FAR_FROM_ZERO, FEWEST_POINTS
-from riesz.study.emulator import nets
+from riesz.study.emulator import grids, nets
 from riesz.study.emulator.sites import Sites
 from riesz.study.emulator.space import Space
 from riesz.study.emulator.stack import Stack
@@ -46,6 +46,7 @@ class Emulator:
         spread.weights = spread_weights / COMPARED
         self.limits, self.is_checked = _limits(rows), len(X) >= FEWEST_POINTS
         self._separate = len(rows) <= SEPARATE_ROWS
+        self._levels = {} if ordered else grids.levels(X, space)
         self.centre, radius = _scaling(rows, None if self._separate else weights)
         scaled = (rows - self.centre[:, None]) / radius[:, None]
         axes = np.eye(len(rows)) if self._separate else _principal(scaled, weights)
@@ -87,7 +88,7 @@ class Emulator:
         return self._chunked(self._components, Sites.of_points, X)
 
     def doubts(self, U: Array) -> Array:
-        """`Stack.doubts` of the components there."""
+        """`Stack.doubts` of the components there, and `grids.doubts` for each input on one."""
         return self._chunked(self._doubts, Sites.of_quantiles, U)
 
     def doubts_at(self, X: Array) -> Array:
@@ -103,7 +104,9 @@ class Emulator:
         return components.clip(*((self.limits - self.centre) / self.loadings.diagonal())[..., None])
 
     def _doubts(self, sites: Sites) -> Array:
-        return np.concatenate([stack.doubts(sites) for stack in self.stacks], axis=1)
+        doubts = np.concatenate([stack.doubts(sites) for stack in self.stacks], axis=1)
+        more = [grids.doubts(self.components_at, sites.points, *it) for it in self._levels.items()]
+        return np.concatenate([doubts, *more])
 
     @serial_blas()
     def _chunked(

@@ -88,7 +88,13 @@ class Fused(Emulator):
         return np.vstack([part.components(U) for part in self._parts])
 
     def doubts(self, U: Array) -> Array:
-        return np.concatenate([part.doubts(U) for part in self._parts], axis=1)
+        return _side_by_side([part.doubts(U) for part in self._parts])
 
     def doubts_at(self, X: Array) -> Array:
-        return np.concatenate([part.doubts_at(X) for part in self._parts], axis=1)
+        return _side_by_side([part.doubts_at(X) for part in self._parts])
+
+
+def _side_by_side(doubts: list[Array]) -> Array:
+    """Runs on a grid leave more doubts than others do."""
+    most = max(map(len, doubts))
+    return np.hstack([np.pad(each, [(0, most - len(each)), (0, 0), (0, 0)]) for each in doubts])

@@ -3,17 +3,18 @@
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp, ndtr, softmax
 
 from riesz.checks import Array
 from riesz.study.designs import provenance
+from riesz.study.emulator import grids
 from riesz.study.emulator.space import Space
 
 
 def follows(X: Array, space: Space) -> bool:
     """Whether these rows may be plain draws from the measure."""
     measure = space.measure
-    if not measure.contains(X).all():
+    if not measure.contains(X).all() or grids.levels(X, space):
         return False
     return not provenance.mismatch(X, provenance.quantiles(X, measure), measure)
 
@@ -36,6 +37,19 @@ def balancing(X: Array, space: Space) -> Array:
         return value, moments @ softmax(logs) + slopes / len(X)
 
     return softmax(minimize(dual, np.zeros(len(moments)), jac=True, method="L-BFGS-B").x @ moments)
+
+
+def outposts(Z: Array, chosen: Array) -> Array:
+    """Roughly the probability that each chosen run stands for, given the scores of all runs.
+
+    It is that of the half-space that begins midway between the run and the reach, in its direction,
+    of the runs nearer the centre. All the runs in that half-space share it.
+    """
+    radii = np.linalg.norm(Z, axis=1)
+    own = radii[chosen]
+    along = Z @ (Z[chosen].T / own.clip(np.finfo(float).tiny))
+    edges = (along.max(0, where=radii[:, None] < own, initial=0) + own) / 2
+    return ndtr(-edges) / (along >= edges).sum(0).clip(1)
 
 
 def nearest(X: Array, space: Space) -> Array:

@@ -42,9 +42,8 @@ MESSAGES = {
         "more are made. Repair the model and call retry_failed, or raise rtol or atol."
     ),
     "mismatch": (
-        "The runs leave {share:.0%} of the law of {input} unexplored, and the interval assumes "
-        "that the model holds no surprise there. Check the order and the parameters of the inputs, "
-        "or make more runs."
+        "{mismatch}, and the interval assumes that the model holds no surprise there. Check the "
+        "order and the parameters of the inputs, or make more runs."
     ),
 }
 
@@ -80,6 +79,11 @@ class Interval(NamedTuple):
         """Cut to what is possible."""
         value, low, high = (np.clip(part, least, most) for part in self[:3])
         return self._replace(value=value, low=low, high=high)
+
+    def unless(self, refuted: Array) -> "Interval":
+        """Without ends for these outputs, so that any other interval is narrower."""
+        low, high = np.where(refuted, -np.inf, self.low), np.where(refuted, np.inf, self.high)
+        return self._replace(low=low, high=high)
 
     def or_narrower(self, other: "Interval") -> "Interval":
         """For each entry, the narrower of the two."""
@@ -141,7 +145,7 @@ class Question(ABC):
     def ending(self, analysis: Analysis, found: Interval, goal: Goal) -> str | None:
         """A key of `MESSAGES` if there is a reason to make no more runs."""
         spent = len(analysis.table) >= goal.max_evals
-        if analysis.unexplored.any():
+        if analysis.mismatch:
             return "mismatch" if spent else None
         reason = (reason_to_stop(self._interim(analysis, found), goal) or [None])[0]
         if reason not in (None, "max_evals") or not analysis.unknown:
@@ -156,8 +160,7 @@ class Question(ABC):
         """The interval in the shape of the model's values, with its status and message."""
         with np.errstate(all="ignore"):
             excess = np.fmax.reduce(found.error / goal.tolerance(self.size(found.value)), None)
-        worst, count = analysis.unexplored.argmax(), len(analysis.table)
-        words = {"input": analysis.names[worst], "share": analysis.unexplored[worst]}
+        count, words = len(analysis.table), {"mismatch": analysis.mismatch}
         message = MESSAGES[reason].format(n=count, name=self.name, excess=excess, **words)
         if note := analysis.failure_note:
             message += f" {note} {ALLOWED_FOR}"

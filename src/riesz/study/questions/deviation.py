@@ -54,7 +54,8 @@ class Deviation(Question):
         if analysis.plain:
             plain = analysis.cached("plain variance", lambda: _plain(analysis))
             relative = (plain.high - plain.value) / plain.value.clip(TINY)
-            found = found.or_narrower(_lopsided(plain.value, relative, seen, plain.method))
+            plain = _lopsided(plain.value, relative, seen, plain.method)
+            found = found.or_narrower(plain.unless(analysis.surprises(analysis.exact)))
         if unknown := analysis.unknown:
             low, high, guess = (
                 (values - moments.mean[:, None]) / moments.unit[:, None]

@@ -32,7 +32,10 @@ class FarQuantile(Quantile):
         self._goal: Goal | None = None
 
     def estimate(self, analysis: Analysis) -> Interval:
-        sought = (analysis.table.places == CHOSEN).any()
+        # With only discrete inputs, an error in the surface need not change any probability.
+        sought = (
+            analysis.table.places == CHOSEN
+        ).any() and not analysis.measure.discrete_axes.all()
         each = [self._of(analysis, *entry) for entry in self._entries(analysis) if sought]
         found = [ends for ends in each if ends is not None]
         if not each or len(found) < len(each):

@@ -38,12 +38,16 @@ class Mean(Question):
     @serial_blas()
     def estimate(self, analysis: Analysis) -> Interval:
         found, used = analysis.cached(self.name, lambda: _by_estimator(analysis))
+        total = len(analysis.table)
+        if used < total and analysis.exact.any():
+            found = [*found, plain_mean(analysis, analysis.plain.rows)] if analysis.plain else found
+            found = [each.unless(analysis.surprises(analysis.exact)) for each in found]
         if self.name in analysis.settled and not analysis.unknown:
-            found = [*found, Interval(*analysis.settled[self.name][1:])]
-            used = max(used, analysis.settled[self.name][0])
-        if used < len(analysis.table):
-            found = [*found, _by_emulator(analysis)]
-            found += [plain_mean(analysis, analysis.plain.rows)] if analysis.plain else []
+            count, *parts = analysis.settled[self.name]
+            refuted = analysis.surprises(np.arange(total) < count) if count < total else np.False_
+            found, used = [Interval(*parts).unless(refuted), *found], max(used, count)
+        if used < total:
+            found = [_by_emulator(analysis), *found]
         if coarse := analysis.helpful_coarse:
             found = [*found, *analysis.cached("two models", lambda: _by_both(analysis, coarse))]
         best = reduce(Interval.or_narrower, found)
@@ -75,6 +79,10 @@ class Mean(Question):
         if not result or (experiment.table.failed.any() and experiment.analysis.unknown):
             return super().pursue(experiment, goal)
         count, message = len(experiment.table), result.message
+        # That loop knows nothing of the runs that other questions chose.
+        earlier = (experiment.table.places < 0) & (np.arange(count) < len(table))
+        if earlier.any() and not earlier.all() and experiment.analysis.surprises(~earlier).any():
+            return super().pursue(experiment, goal)
         parts = (np.ravel(part) for part in (result.estimate, *result.interval))
         experiment.settled[self.name] = count, *parts, result.method
         if note := experiment.analysis.failure_note:

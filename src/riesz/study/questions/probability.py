@@ -54,7 +54,7 @@ class Probability(Question):
         if not goal.fixed_budget:
             return self._answered(analysis, goal, {})
         reason = "constant" if analysis.flat.all() else "spent"
-        reason = "mismatch" if analysis.unexplored.any() else reason
+        reason = "mismatch" if analysis.mismatch else reason
         return self.answer(analysis, self.estimate(analysis), reason, goal)
 
     def next_points(self, analysis: Analysis, count: int, goal: Goal) -> Array | None:
@@ -153,7 +153,11 @@ class _Output:
 
     def _bounds(self) -> Bounds:
         found, plain = assessed(self.analysis, self.event), self._plain()
-        if plain and plain.error <= self.allowed(plain.value):
+        # Without a tolerance, a surface that runs were chosen for may be the surer.
+        rivalled = (
+            not self._goal and self._chosen.any() and len(self.analysis.rows) <= SEPARATE_ROWS
+        )
+        if plain and plain.error <= self.allowed(plain.value) and not rivalled:
             return plain
         if found.is_drawn or has_surface(self.analysis):
             bounds = found.bounds(self.allowed(found.rough))
@@ -169,7 +173,7 @@ class _Output:
         analysis, many = self.analysis, len(self.analysis.rows) > SEPARATE_ROWS
         if assessed(analysis, self.event).is_drawn:
             return None
-        if many or not has_surface(analysis) or (self._is_common and not self._chosen.any()):
+        if many or not has_surface(analysis) or self._is_common:
             compute = partial(_from_design, analysis, self.event, common=self._is_common)
             return analysis.cached(("from design", self.event), compute)
         return None
