@@ -38,6 +38,8 @@ TOUCHED = 8
 # These many points miss such a region of 1% in under 1% of runs.
 SURVEYED = 512
 LAST_SHARE = 1 / 3  # of the budget, that is kept for the last round
+# Of a run to a tolerance, the least share: small rounds say little of what a refit will give.
+TRIAL_SHARE = 1 / 8
 WORTH_REFITTING = 1.5  # the predicted cut in variance that makes up for the points of a round
 MOST_LEARNED = 2**16  # points, after which a round is only extended
 # What lies beyond the limits is taken to be at most this many times what the limits themselves
@@ -76,7 +78,9 @@ def open_importance(direct: Sampling) -> "Importance | None":
         return None
     # Following the mass leaves weights of about even size, whose net does this well.
     prospect = 2 * survey.spread / count**RATE
-    uneven = varies & survey.uneven & (error + hidden > prospect)
+    # Once a trial costs little beside the stream, a tail that stands out is reason enough.
+    tailed = (survey.touched >= TOUCHED) & (count >= 2 * SURVEYED) & (not goal.fixed_budget)
+    uneven = varies & (survey.uneven | tailed) & (error + hidden > prospect)
     cost = 2 * max(round_size(dim), stage_cost(dim))
     least = min(SURVEYED, goal.max_evals // 4) if goal.log else 0
     if goal.fixed_budget:
@@ -124,7 +128,8 @@ class Importance:
 
     def outlook(self, room: int) -> Array | float:
         """See `Scheme`."""
-        if not self._round:
+        on_trial = self._spent < TRIAL_SHARE * self.runs.count and not self.goal.fixed_budget
+        if not self._round or on_trial:
             return 0.0
         error = self.interims[-1].error
         expected, direct = error / (1 + room / self._round.count) ** RATE, self.direct

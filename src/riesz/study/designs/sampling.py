@@ -21,8 +21,8 @@ AHEAD_SHARE, MOST_AHEAD = 1 / 8, 2**12
 # A modest surprise waits for better surrogates until the run could stop, or for so many points.
 MOST_WAITED = 256
 LOST = 0.1  # a bar above this share of f's spread gives no digit of what varies
-# A scheme without a digit may spend as much as the others have, or up to this many times as much
-# if they have none either, or are far from the tolerance.
+# A scheme without a digit may spend this many times as much as the others if they have none either,
+# or are far from the tolerance, and as small a part of it if they are about to finish.
 PATIENCE = 16
 
 
@@ -163,7 +163,8 @@ class Sampling:
         others = self.stream.runs.count - spent
         # A sample soon has a digit of an even function, however fast that oscillates.
         helpless = self.survey.uneven | ~self.survey.spread.astype(bool)
-        waits = spent >= others * (PATIENCE if self.is_lost and helpless.any() else self.stake)
+        share = 1 if self.stream.goal.fixed_budget else self.stake - 1 + 1 / PATIENCE
+        waits = spent >= others * (PATIENCE if self.is_lost and helpless.any() else share)
         known = error <= np.maximum(self.digit, self.best.error)
         return np.where(known & np.isfinite(error), expected, np.inf if waits else 0)
 
