@@ -36,7 +36,9 @@ def test_bars_hold_and_are_not_far_too_wide():
 
 
 def test_the_slice_would_notice_bars_of_a_quarter_the_width():
-    with patch.multiple(factors, **{name: getattr(factors, name) / 4 for name in JOB.factors}):
+    # A smaller power of precedence blends in poorer estimates, which widens a bar.
+    scales = [name for name in JOB.factors if name != "SURROGATE_PRECEDENCE"]
+    with patch.multiple(factors, **{name: getattr(factors, name) / 4 for name in scales}):
         found = scores()
     assert misses(found) > most_misses(len(found))
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import riesz
 
 SQUARE = riesz.Uniform([0, 0], 1)
 
 
-def resumed(name, f, folder, **options):
+def resumed(name, f, folder, over=SQUARE, **options):
     """The result and the new evaluations of a first resumption, once a second has repeated it."""
     path, calls = folder / "runs", []
     shutil.copy(Path(__file__).with_name(f"release-0.2.0-{name}.checkpoint"), path)
@@ -20,8 +21,8 @@ def resumed(name, f, folder, **options):
         calls.append(len(x))
         return f(x)
 
-    result, new = riesz.integrate(counted, SQUARE, checkpoint=path, **options), sum(calls)
-    again = riesz.integrate(counted, SQUARE, checkpoint=path, **options)
+    result, new = riesz.integrate(counted, over, checkpoint=path, **options), sum(calls)
+    again = riesz.integrate(counted, over, checkpoint=path, **options)
     assert (again.estimate, again.n_evals, sum(calls)) == (result.estimate, result.n_evals, new)
     return result, new
 
@@ -35,6 +36,13 @@ def test_every_run_of_a_plain_sequence_counts(options, most, tmp_path):
     result, new = resumed("net", lambda x: np.abs(x[:, 0] - x[:, 1]), tmp_path, **options)
     assert result.n_evals - 100 == new <= most
     assert abs(result.estimate - 1 / 3) <= result.error
+
+
+def test_runs_of_an_input_that_is_now_stratified_count(tmp_path):
+    inputs = [stats.bernoulli(0.04), stats.uniform()]
+    result, new = resumed("rare", lambda x: x.sum(1), tmp_path, inputs, rtol=0, max_evals=64)
+    assert (result.n_evals, new) == (64, 0)
+    assert abs(result.estimate - 0.54) <= result.error + 1e-12
 
 
 def test_moved_runs_count_too(tmp_path):

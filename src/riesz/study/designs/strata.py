@@ -46,8 +46,8 @@ class Strata:
         as far as `MOST_SPENT_ON_COMBINATIONS` allows. No run may stop before that.
     """
 
-    def __init__(self, measure: Measure) -> None:
-        inputs = {axis: steps for axis, steps in enumerate(_inputs(measure)) if steps}
+    def __init__(self, measure: Measure, *, plain: bool = False) -> None:
+        inputs = {axis: steps for axis, steps in enumerate(_inputs(measure)) if steps and not plain}
         rare = {axis: _rare(steps.masses, len(inputs) > 1) for axis, steps in inputs.items()}
         rare = {axis: values for axis, values in rare.items() if values.any()}
         share = 1 / (len(rare) + 1)

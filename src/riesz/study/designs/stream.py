@@ -31,7 +31,8 @@ class Stream:
 
     def __init__(self, runs: Runs, goal: Goal) -> None:
         self.runs, self.goal, measure = runs, goal, runs.measure
-        self.sequence, self.strata = sobol(measure.unit_dim, runs.rng), Strata(measure)
+        plain = bool(runs.checkpoint and runs.checkpoint.bygone)
+        self.sequence, self.strata = sobol(measure.unit_dim, runs.rng), Strata(measure, plain=plain)
         self.estimator = Estimator(RunningMoments(log=goal.log), Polynomials(measure))
         self.interims: list[Interim] = []
         self._ahead: tuple[Points, Array] | None = None
