@@ -81,6 +81,10 @@ def _largest_at_most(half_widths: Callable, scores: np.ndarray, confidence: floa
     return half_widths(scores, min(confidence, len(scores) / (len(scores) + 1)))
 
 
+def _as_it_is(intervals: Any, noise: np.ndarray, confidence: float) -> np.ndarray:
+    return noise
+
+
 def _given(table: Table) -> bool:
     return bool(table.options)
 
@@ -100,6 +104,10 @@ def _small(table: Table) -> bool:
 
 def _one_target(table: Table) -> bool:
     return _small(table) and table.y.ndim == 1
+
+
+def _several_targets(table: Table) -> bool:
+    return _small(table) and table.y.ndim > 1
 
 
 def _steered(table: Table) -> bool:
@@ -154,6 +162,7 @@ TARGET = (
     Switch("limits", setting(f"{REGRESSION}.support.LEAST_TIED", 2), _tied),
     Switch("trees", returning(f"{REGRESSION}.readout._helpful_trees", None), _learned),
     Switch("trial_trees", setting(f"{REGRESSION}.readout.STAGES", readout.STAGES[1:]), _one_target),
+    Switch("outputs_alone", setting(f"{REGRESSION}.regressor.MOST_ALONE", 1), _several_targets),
     Switch("exact_fit", setting(f"{REGRESSION}.support.EXACT", 1e-100), _one_target),
 )
 KERNEL = (
@@ -222,8 +231,12 @@ KINDS_OF_ROW = (
     Switch("noise_scale", setting(f"{REGRESSION}.intervals.MOST_OUTPUTS", 0), _learned),
     Switch("noise_lines", setting("riesz.gaussian.noise.by_inputs.MOST_LINES", 0), _small),
     Switch("noise_doubt", returning(f"{REGRESSION}.intervals._doubt", 1.0), _small),
+    Switch(
+        "noise_freedom", setting(f"{REGRESSION}.intervals.Intervals.doubted", _as_it_is), _small
+    ),
     Switch("zero_limit", setting(f"{REGRESSION}.support.EXPECTED_BELOW", np.inf), _small),
     Switch("continuation", returning(f"{REGRESSION}.extrapolation.Continuation.fit", None), _small),
+    Switch("straight_lines", setting(f"{REGRESSION}.extrapolation.SUBSTANTIAL", 1e300), _small),
     Switch("cases", returning(f"{REGRESSION}.novelty.cases", ()), _learned),
     Switch("new_numbers", returning(f"{REGRESSION}.trials._numberings", {}), _small),
     Switch("extremes", returning(f"{REGRESSION}.novelty._extremes", ()), _small),

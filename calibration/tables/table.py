@@ -62,12 +62,14 @@ class Table:
         """The factors also nudge the share of the trees, which stays here as it was fitted."""
         with patch.object(training, "optimism", wraps=optimism) as asked:
             model = self.fit()
-        shares = (call.args[0] for call in asked.call_args_list)
-        determined = next((share for share in shares if optimism(share) == model.optimism_), 0.0)
-        _remember_rows(model, self.X_new)
+        shares = {optimism(call.args[0]): call.args[0] for call in reversed(asked.call_args_list)}
+        fits = [(own, shares.get(own.optimism_, 0.0)) for own in model.estimators_ or [model]]
+        for own, _ in fits:
+            _remember_rows(own, self.X_new)
 
         def again() -> Answers:
-            model.optimism_ = optimism(determined)
+            for own, determined in fits:
+                own.optimism_ = optimism(determined)
             return self._answers(model)
 
         return again

@@ -36,6 +36,9 @@ def test_fit_then_predict(riesz, houses):
     columns, scores = fitted.data["columns_"], fitted.data["held_out"]
     assert "identifier" in columns["id"]
     assert "dates" in columns["sold"]
+    shares = fitted.data["importances"]
+    assert shares["area"] + shares["city"] > 0.95
+    assert shares["id"] == 0
     assert scores["model"]["rmse"][0] < scores["linear"]["rmse"][0] / 2
 
     # The columns come in another order and spelling, and every label looks like a number.
@@ -58,6 +61,15 @@ def test_fit_then_predict(riesz, houses):
     assert "no column 'area'" in riesz("predict model.riesz new.csv").err
     for output in ("new.csv", "./model.riesz"):
         assert "would replace" in riesz(f"predict model.riesz new.csv -o {output}").err
+
+
+def test_several_targets_read_their_cells_as_the_fit_did(riesz):
+    rows = "".join(f"{i},5 kg;{2 * i};{i * i}\n" for i in range(20))
+    Path("loads.csv").write_text("load;sag;cost\n" + rows)
+    assert "100.0%" in riesz("fit loads.csv -t sag -t cost -o model.riesz --holdout 0").out
+    Path("new.csv").write_text("load;note\n7,5 kg;a\n")
+    found = riesz("predict model.riesz new.csv --json").data
+    assert found["sag_predicted"] + found["cost_predicted"] == pytest.approx([14, 49], abs=0.1)
 
 
 def test_a_target_of_text_is_classified(riesz):

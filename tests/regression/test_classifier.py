@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn.metrics import log_loss
 
-from riesz import InputError, SpectralClassifier
+from riesz import InputError, SpectralClassifier, load
 from riesz.kernels import Matern
 
 
@@ -68,3 +69,31 @@ def test_classes_of_one_row_each_are_told_apart(labels):
     X = np.random.default_rng(0).standard_normal((len(labels), 3))
     model = SpectralClassifier().fit(X, labels)
     assert model.predict(X + 0.01).tolist() == labels
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_trees_share_in_classes_that_follow_rules(classes, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1300, 8))
+    labels = np.where(X[:, 0] > 0, X[:, 1] > X[:, 2], abs(X[:, 3]) > 1)
+    labels = np.where((classes == 3) & (X[:, 5] > 1), 2, labels)
+    labels = np.where(rng.random(1300) < 0.1, rng.integers(classes, size=1300), labels)
+    model = SpectralClassifier().fit(X[:300], labels[:300])
+    plain = SpectralClassifier(regularization="evidence").fit(X[:300], labels[:300])
+    losses = [log_loss(labels[300:], each.predict_proba(X[300:])) for each in (model, plain)]
+    assert model.readout_.share > 0
+    assert losses[0] < losses[1]
+    model.save(tmp_path / "model.riesz")
+    found = load(tmp_path / "model.riesz").predict_proba(X)
+    np.testing.assert_array_equal(found, model.predict_proba(X))
+
+
+@pytest.mark.parametrize("fact", ["groups", "time"])
+def test_classes_that_belong_to_a_batch_are_not_promised_for_new_ones(fact):
+    rng = np.random.default_rng(0)
+    batch = np.arange(40).repeat(6)
+    X, labels = rng.normal(rng.normal(size=(40, 5))[batch], 0.25), (rng.random(40) < 0.5)[batch]
+    assert SpectralClassifier().fit(X, labels).held_out_error_ < 0.1
+    model = SpectralClassifier().fit(X, labels, **{fact: batch})
+    assert model.held_out_error_ > 0.25
+    assert model.predict_proba(rng.normal(size=(200, 5))).max(axis=1).mean() < 0.75

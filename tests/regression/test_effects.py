@@ -28,7 +28,10 @@ def test_a_linear_model_shares_out_its_variance():
 
 def test_the_features_of_a_column_count_together(sales):
     frame = shop(200)[0]
-    towns, saturday = frame.town.map({"Győr": 0, "Pécs": 2, "Szeged": 1}), frame.day.dt.weekday == 5
+    towns, saturday = (
+        frame.town.map({"Győr": 0, "Pécs": 2, "Szeged": 1}),
+        frame.day.dt.day_of_week == 5,
+    )
     terms = [0 * towns, towns, saturday, frame["size"].cat.codes / 2, frame.price.fillna(-1)]
     variances = np.var(terms, axis=1)
     np.testing.assert_allclose(sales.feature_importances_, variances / variances.sum(), atol=0.04)

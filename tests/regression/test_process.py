@@ -85,3 +85,11 @@ def test_a_period_is_found_continued_saved_and_kept_in_the_kernel(tmp_path):
     assert float(model.columns_["hour"].split()[-1]) == pytest.approx(7.3, rel=0.005)
     assert rms(model.predict(new) - truth) < 0.15
     assert rms(SpectralRegressor(model.kernel_).fit(old, y).predict(new) - truth) < 0.15
+
+
+@pytest.mark.parametrize("seed", [0, 9])
+def test_a_dozen_points_that_happen_to_show_little_noise_still_cover_most(seed):
+    x, rng = np.r_[0:1:12j, 0:1:500j], np.random.default_rng(seed)
+    y = rng.normal(1 - x / 2 + np.sin(4 * np.pi * x) / 10, 0.008)
+    low, high = SpectralRegressor().fit(x[:12, None], y[:12]).predict_interval(x[12:, None])
+    assert np.mean((low < y[12:]) & (y[12:] < high)) > 0.7

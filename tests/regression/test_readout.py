@@ -87,6 +87,15 @@ def test_a_linear_table_on_a_grid_is_extrapolated(noise):
     assert SpectralRegressor().fit(grid, y).predict([[9, 9, 9]]) == pytest.approx(54, rel=0.03)
 
 
+def test_a_skewed_column_that_is_shown_to_be_straight_is_followed_far():
+    shares = []
+    for rng in map(np.random.default_rng, range(3)):
+        x = rng.lognormal(0, 0.6, (100, 1))
+        model = SpectralRegressor().fit(x, rng.normal(x[:, 0], 0.15))
+        shares.append(model.predict([[20 * x.max()]])[0] / (20 * x.max()))
+    assert np.median(shares) == pytest.approx(1, abs=0.15)
+
+
 def test_a_target_that_bends_is_not_carried_on_though_a_line_explains_most_of_it():
     rng = np.random.default_rng(0)
     x = rng.lognormal(0, 0.6, 200)
@@ -124,10 +133,12 @@ def test_the_stored_trees_predict_as_scikit_learns_do(monkeypatch):
         ExtraTreeRegressor, "fit", lambda tree, *data: grown.append(tree) or fit(tree, *data)
     )
     stamps = X * 1e3 + 1.7e9
-    forest, _ = Forest.grow(stamps, Y, np.ones(150), np.arange(150), 2, np.random.default_rng(0))
+    forest, _ = Forest.grow(
+        stamps, Y[:, None], np.ones(150), np.arange(150), 2, np.random.default_rng(0)
+    )
     new = X_NEW * 2e3 + 1.7e9
     theirs = np.mean(
         [tree.predict((new - forest.centres) / forest.spans) for tree in grown], axis=0
     )
     assert len(grown) == 2 * FOLDS
-    np.testing.assert_allclose(forest(new), forest.offset + forest.scale * theirs, atol=1e-6)
+    np.testing.assert_allclose(forest(new)[:, 0], forest.offset + forest.scale * theirs, atol=1e-6)

@@ -53,8 +53,7 @@ def remember(model: Any, written: dict[str, dict[str, Any]]) -> None:
             columns[name] = replace(column, days=days, pattern=written[name]["pattern"])
         elif name in written:
             columns[name] = replace(column, **written[name])
-    model.inputs_ = model.inputs_.with_columns(columns)
-    model.columns_ = model.inputs_.describe()
+    model._read_columns_as(columns)
 
 
 def for_predict(model: Any, table: "files.Table") -> pd.DataFrame | Array:
@@ -80,7 +79,7 @@ def for_predict(model: Any, table: "files.Table") -> pd.DataFrame | Array:
             _mention_new_labels(name, column, cells[name])
         if (cells[name].isna() | (cells[name] == "")).all():
             say(f"note: {name!r} is blank in every row.")
-    model.inputs_ = model.inputs_.with_columns(columns)
+    model._read_columns_as(columns)
     return pd.DataFrame(cells, copy=False)
 
 

@@ -103,7 +103,7 @@ def fit(
     )
     # They may be columns that the fit is told to ignore.
     facts = {key: for_fit(table, [name], labelled)[0][name][rows] for key, name in asked.items()}
-    model.fit(X, y, **({} if classify else facts))
+    model.fit(X, y, **facts)
     scores = held_out_scores(model, X, y, holdout, seed, facts)
     remember(model, written)
     _mention_twins(model)

@@ -36,7 +36,7 @@ def held_out_scores(
     if min(held.sum(), known.sum()) < FEWEST_HELD_OUT or (classify and len(set(y[known])) < 2):
         return None
     seen, facts = y[known], {key: values[known] for key, values in facts.items()}
-    facts = {key: values for key, values in facts.items() if values.nunique() > 1 and not classify}
+    facts = {key: values for key, values in facts.items() if values.nunique() > 1}
     targets = pd.get_dummies(seen).to_numpy(float) if classify else seen.reshape(len(seen), -1)
     encoding, features = Encoding.learn(X[known], targets, np.ones(len(seen)))
     last = LogisticRegression(max_iter=1000) if classify else RidgeCV(RIDGES, alpha_per_target=True)

@@ -51,7 +51,7 @@ def main_effects(
         ax.remove()
     if len(curves) > 1:
         lines, names = axes[0, 0].lines, list(map(_short, curves[:MOST_CURVES]))
-        legend = figure.legend(lines, names, loc="outside right", frameon=False)
+        legend = figure.legend(lines, names, loc="outside right upper", frameon=False)
         for text in legend.get_texts():
             text.set_parse_math(False)
     figure.suptitle("The mean prediction at each value of a column", fontsize="medium")

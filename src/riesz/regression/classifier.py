@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -16,7 +16,8 @@ from riesz.regression.calibration import Probabilities
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_input_errors, as_targets
 from riesz.regression.options import INTERPOLATING, Options, mostly_alone
-from riesz.regression.training import fit_table, like
+from riesz.regression.structure import Structure
+from riesz.regression.training import Held, fit_table, like
 from riesz.runtime.devices import to_host
 
 # Each class is an output, which costs memory and time in proportion.
@@ -34,7 +35,10 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
     classes_ : array
         The labels, in the order of the columns of `predict_proba`.
     held_out_error_ : float
-        The share of held-out rows that were classed wrongly.
+        The share of held-out rows that were classed wrongly. With `groups` or `time`, those are
+        rows of new groups or of later times, and the probabilities are calibrated on them.
+    readout_ : Readout
+        With `kernel` and `regularization` both "auto", the `share` that trees have in the outputs.
 
     Examples
     --------
@@ -44,10 +48,15 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
     ['inner', 'outer']
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model to one label for each row. X is as for `SpectralRegressor.fit`."""
+    # With metadata routing on, these reach `fit` without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Fit the model to one label for each row. The rest is as for `SpectralRegressor.fit`."""
         options = Options.of(self)
-        if y is not None and distributed.is_shared(options, X, y, sample_weight):
+        if self._in_parts(X, y, sample_weight, {"groups": groups, "time": time}):
             found = distributed.of_each_part(_classes_in, y, self.executor)
             classes = _classes_in(np.concatenate([each for each in found if len(each)] or found))
             encode = partial(_indicators, classes)
@@ -55,15 +64,17 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
         else:
             y = as_targets(y, self)
             classes = _classes_in(y)
-            fit = fit_table(options, X, _indicators(classes, y), sample_weight)
+            targets = _indicators(classes, y)
+            structure, X = Structure.read(X, targets, options.kernel, groups, time)
+            fit = fit_table(options, X, targets, sample_weight, structure)
         self._keep(fit)
-        self.classes_, held, weights = classes, fit.held_targets, fit.held_weights
+        self.classes_ = classes
+        held, errors, weights = map(np.concatenate, zip(*fit.held, strict=True))
         labels = self._for_each_class(held).argmax(axis=1)
-        outputs = self._for_each_class(held - to_host(self.expansion_.held_out.residuals))
+        outputs = self._for_each_class(held - errors)
         telling = slice(0 if self.regularization_ == INTERPOLATING and mostly_alone(held) else None)
         self.probabilities_ = Probabilities.fit(outputs[telling], labels[telling], weights[telling])
-        wrong = self.probabilities_.logarithms(outputs).argmax(axis=1) != labels
-        self.held_out_error_ = float(np.average(wrong, weights=weights)) if len(held) else np.nan
+        self.held_out_error_ = max(map(self._share_wrong, fit.held)) if len(held) else np.nan
         return self
 
     def predict(self, X: Any) -> Array:
@@ -85,6 +96,11 @@ class SpectralClassifier(ClassifierMixin, SpectralEstimator):
             return distributed.lazily(self, X, logarithms, self.classes_.shape)[0]
         outputs = self._for_each_class(self._outputs(self._points(X)))
         return like(X, self.probabilities_.logarithms(outputs))
+
+    def _share_wrong(self, held: Held) -> float:
+        logarithms = self.probabilities_.logarithms(self._for_each_class(held.y - held.errors))
+        wrong = logarithms.argmax(axis=1) != self._for_each_class(held.y).argmax(axis=1)
+        return float(np.average(wrong, weights=held.weights))
 
     def _responses(self, points: Any) -> Array:
         outputs = self._for_each_class(self._outputs(points))

@@ -1,7 +1,7 @@
 """What the regressor and the classifier share: their options, their files and their outputs."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,9 @@ from riesz.filters import Filter
 from riesz.kernels import Kernel, Linear, Warped
 from riesz.regression import distributed, storage
 from riesz.regression.effects import Effect, Effects, as_shares
+from riesz.regression.frames.encoding import Feature
 from riesz.regression.layouts import with_layout
+from riesz.regression.options import Options
 from riesz.regression.readout import Readout
 from riesz.regression.training import FittedTable
 from riesz.runtime.devices import to_device
@@ -30,10 +32,12 @@ NO_IMPORTANCES = (
 class SpectralEstimator(BaseEstimator):
     """The base of `SpectralRegressor` and `SpectralClassifier`."""
 
-    # Only an automatic fit of one real target has its own.
+    # Only an automatic fit of one real target, or of classes, has its own.
     readout_ = Readout()
     # A model of release 0.2.0 has none.
     typical_points_: Array | None = None
+    # Only an automatic fit of several real targets has any.
+    estimators_: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -92,8 +96,8 @@ class SpectralEstimator(BaseEstimator):
         check_is_fitted(self)
         if self.typical_points_ is None:
             raise InputError(NO_IMPORTANCES)
-        shares, names = self.feature_importances_, self.inputs_.names
-        names = [f"column {j}" for j in range(len(shares))] if names is None else names
+        shares = self.feature_importances_
+        names = list(self.columns_) or [f"column {j}" for j in range(len(shares))]
         ranked = np.argsort(-shares, kind="stable").tolist()
         above, below, rest = effects.parts()
         effects.importances(above, {names[j]: shares[j] for j in ranked})
@@ -129,12 +133,28 @@ class SpectralEstimator(BaseEstimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
+    def _in_parts(self, X: Any, y: Any, sample_weight: Any, facts: dict[str, Any]) -> bool:
+        """Whether workers share the fit, which they cannot with groups, time or noise."""
+        options, given = Options.of(self), [name for name in facts if facts[name] is not None]
+        if given and any(map(distributed.is_lazy, (X, y, sample_weight, *facts.values()))):
+            raise InputError(
+                f"A Dask table cannot be fitted with {given[0]}=. Call .compute() first."
+            )
+        return y is not None and not given and distributed.is_shared(options, X, y, sample_weight)
+
+    def _read_columns_as(self, columns: Mapping[str, Feature]) -> None:
+        """Change how the cells of these columns of numbers or dates are read."""
+        for model in (self, *self.estimators_):
+            own = {name: columns[name] for name in model.used_columns_ if name in columns}
+            model.inputs_ = model.inputs_.with_columns(own)
+            model.columns_ = model.inputs_.describe()
+
     def _keep(self, fit: FittedTable) -> None:
         """Set the fitted attributes. Only a fit that has succeeded changes any."""
         inputs, expansion = fit.inputs, fit.expansion
         self.inputs_, self.expansion_, self.readout_ = inputs, expansion, fit.readout
         self.typical_points_ = fit.typical
-        vars(self).pop("_importances", None)
+        self.__dict__.pop("_importances", None)
         self.kernel_, self.optimism_ = fit.prior.kernel, fit.prior.optimism
         if self.kernel == "auto" and inputs.width:
             self.kernel_ = with_layout(self.kernel_, inputs.encoding, inputs.width)
@@ -189,8 +209,8 @@ class SpectralEstimator(BaseEstimator):
         return self._outputs(points)
 
     def _total_effects(self) -> Array:
-        """One for each column. Every output counts alike."""
-        return as_shares(self._effects().totals()).sum(axis=1)
+        """One for each column."""
+        raise NotImplementedError
 
     def _main_effects(self, column: int) -> list[Effect]:
         """One for each curve to draw."""

@@ -2,7 +2,8 @@
 
 Inside the data a line and a curve that levels off past them fit equally well, so the kernel cannot
 know. Far out, the prediction is therefore the one at the edge, plus the column's slope. The slope
-is followed until the most curved parabola that the data allow would have turned, and no further.
+is followed until the most curved parabola that the data allow would have turned. Beyond that it
+is followed only in so far as the data favour a line over a curve.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,11 @@ HAND_OVER_IN_TIME = 0.05
 DEGREES, ROWS_PER_COEFFICIENT = (2, 5), 5
 # Slopes and bends are allowed within their 95% intervals.
 STANDARD_ERRORS = float(special.ndtri(0.975))
+# The coefficients of a curve fall with their degree by one of these ratios: from that of a
+# logarithm over a few decades to that of one over a doubling.
+DECAYS = 2.0 ** -np.arange(1, 5)
+# A lesser Bayes factor is not worth a mention (Kass and Raftery, 1995), and earns a line nothing.
+SUBSTANTIAL = 3.0
 
 
 class Continued(NamedTuple):
@@ -46,6 +52,7 @@ class Continuation:
         How far the slope is followed below and above.
     hand_overs : the distance at which this takes over from the kernel.
     timed : which columns are times. The errors of forecasts are measured, and need no bounds here.
+    straights : the share of the slope that goes on beyond its reach.
     """
 
     columns: Array
@@ -57,6 +64,7 @@ class Continuation:
     reaches: Array
     hand_overs: Array
     timed: Array
+    straights: Array | float = 0.0
 
     @classmethod
     def fit(cls, rows: Rows, z: Array, times: list[int]) -> Self | None:
@@ -82,9 +90,8 @@ class Continuation:
         hand_overs = np.where(timed, HAND_OVER_IN_TIME, HAND_OVER)
         reaches = np.maximum(turns - abs(np.array([[-1], [1]]) - vertices), hand_overs / 2)
         slopes, doubts, sure = (height * each for each in (slopes, margin * abs(first), sure))
-        return cls(
-            columns, lows[columns], highs[columns], slopes, doubts, sure, reaches, hand_overs, timed
-        )
+        box, straights = (lows[columns], highs[columns]), _straightness(fit, columns) * ~timed
+        return cls(columns, *box, slopes, doubts, sure, reaches, hand_overs, timed, straights)
 
     def __call__(self, points: Array) -> Continued | None:
         """For points on the host. None if all are inside."""
@@ -99,6 +106,7 @@ class Continuation:
         moved[:, self.columns] = np.where(beyond != 0, edges + kept * beyond, own)
         chosen = self.slopes * np.clip(distances, -self.reaches[0], self.reaches[1])
         line, doubt = self.slopes * distances, self.doubts * abs(distances)
+        chosen += self.straights * (line - chosen)
         # A bend that steepens the line may go on. One that flattens it ends at level.
         steeper = line + np.where(self.bends * line > 0, self.bends * distances**2, 0)
         shares = (1 - kept) * ~self.timed
@@ -111,3 +119,19 @@ class Continuation:
 
     def __repr__(self) -> str:
         return f"Continuation({len(self.columns)} columns)"
+
+
+def _straightness(fit: Polynomials, columns: Array) -> Array:
+    """1 − SUBSTANTIAL / B, or 0, where B is the Bayes factor of a line over a curve.
+
+    A curve's coefficient of degree k is normal, of the size c₁·decay^(k − 1). The second is about
+    that, of either sign, within a third: so the decays' laws meet, and none of them is a line.
+    """
+    z = fit.coefficients[columns] / max(fit.error, np.finfo(float).eps)
+    degrees = np.arange(2, z.shape[1] + 1)
+    sizes = z[:, :1] * np.r_[DECAYS, -DECAYS][:, None, None] ** (degrees - 1)
+    sizes *= degrees < fit.levels[columns, None]
+    means, variances = sizes * (degrees == 2), np.where(degrees == 2, sizes / 3, sizes) ** 2
+    logs = z[:, 1:] ** 2 - (z[:, 1:] - means) ** 2 / (1 + variances) - np.log1p(variances)
+    of_curve = special.logsumexp(logs.sum(axis=2) / 2, axis=0, b=SUBSTANTIAL / len(sizes))
+    return -np.expm1(np.minimum(of_curve, 0))

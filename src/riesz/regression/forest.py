@@ -24,6 +24,7 @@ class Forest:
 
     It goes right if its column `columns[i]`, measured from `centres` in `spans`, is above
     `numbers[i]`. In a leaf that number is the prediction, measured from `offset` in `scale`.
+    With several outputs, the predictions of a leaf are `leaves[columns[i]]` instead.
     """
 
     centres: Array
@@ -34,12 +35,16 @@ class Forest:
     right: Array
     columns: Array
     numbers: Array
+    leaves: Array | None = None
 
     @classmethod
     def grow(
         cls, X: Array, y: Array, weights: Array, held: Array, rounds: int, rng: np.random.Generator
     ) -> tuple[Self, Array]:
-        """Grow FOLDS trees in each round. Also returns each round's guesses at the held rows."""
+        """Grow FOLDS trees in each round, on targets (n, r) of one scale.
+
+        Also returns each round's guesses at the held rows.
+        """
         from sklearn.tree import ExtraTreeRegressor
 
         # The trees work in float32, whose digits are best spent around the median.
@@ -47,14 +52,14 @@ class Forest:
         spans = np.where(spans > 0, spans, 1) * GRAIN
         offset, scale = float(y.min()), float(np.ptp(y)) * GRAIN
         points, targets = _measured(X, centres, spans), np.round((y - offset) / scale)
-        columns, held_out = np.asfortranarray(points), np.empty((rounds, len(held)))
+        columns, held_out = np.asfortranarray(points), np.empty((rounds, len(held), y.shape[1]))
 
         def grow_one(task: tuple[int, Array, int]) -> tuple[Array, ...]:
             number, fold, seed = task
             kept = weights.copy()
             kept[held[fold]] = 0
             tree = ExtraTreeRegressor(random_state=seed).fit(columns, targets, kept, False).tree_
-            held_out[number, fold] = tree.predict(points[held[fold]])[:, 0]
+            held_out[number, fold] = tree.value[tree.apply(points[held[fold]]), :, 0]
             return _nodes(tree)
 
         tasks = [
@@ -66,9 +71,10 @@ class Forest:
         return cls(centres, spans, offset, scale, *nodes), offset + scale * held_out
 
     def __call__(self, X: Array) -> Array:
-        """The mean of the trees at each row."""
+        """The mean of the trees at each row, (n, r)."""
         parts = parallel_map(lambda rows: self._descend(X[rows]), slices(len(X), ROWS_AT_ONCE))
-        return self.offset + self.scale * np.concatenate([np.zeros(0), *parts])
+        none = np.zeros((0, 1 if self.leaves is None else self.leaves.shape[1]))
+        return self.offset + self.scale * np.concatenate([none, *parts])
 
     def __repr__(self) -> str:
         return f"Forest({len(self.roots)} trees)"
@@ -83,7 +89,8 @@ class Forest:
             places[moving] = nodes = np.where(above, self.right[nodes], nodes + 1)
             inner = self.right[nodes] >= 0
             moving, nodes, starts = moving[inner], nodes[inner], starts[inner]
-        return self.numbers[places].reshape(-1, len(X)).mean(axis=0, dtype=float)
+        found = self.numbers[places] if self.leaves is None else self.leaves[self.columns[places]]
+        return found.reshape(len(self.roots), len(X), -1).mean(axis=0, dtype=float)
 
 
 def _measured(X: Array, centres: Array, spans: Array) -> Array:
@@ -93,16 +100,16 @@ def _measured(X: Array, centres: Array, spans: Array) -> Array:
 def _nodes(tree: Any) -> tuple[Array, ...]:
     """scikit-learn numbers nodes depth first, so each left child follows its parent."""
     numbers = np.where(tree.children_right < 0, tree.value[:, 0, 0], tree.threshold)
-    return tree.children_right.astype("i4"), tree.feature.astype("i4"), numbers.astype("f4")
+    leaves = tree.value[tree.children_right < 0, :, 0].astype("f4")
+    return tree.children_right.astype("i4"), tree.feature.astype("i4"), numbers.astype("f4"), leaves
 
 
-def _joined(trees: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
+def _joined(trees: Sequence[tuple[Array, ...]]) -> tuple[Array, Array, Array, Array, Array | None]:
     sizes = np.array([len(tree[0]) for tree in trees])
     roots = sizes.cumsum() - sizes
-    right, columns, numbers = map(np.concatenate, zip(*trees, strict=True))
-    return (
-        roots,
-        np.where(right < 0, -1, right + roots.repeat(sizes)).astype("i4"),
-        columns,
-        numbers,
-    )
+    right, columns, numbers, leaves = map(np.concatenate, zip(*trees, strict=True))
+    right = np.where(right < 0, -1, right + roots.repeat(sizes)).astype("i4")
+    if leaves.shape[1] == 1:
+        return roots, right, columns, numbers, None
+    columns[right < 0] = np.arange(len(leaves))
+    return roots, right, columns, numbers, leaves

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from riesz.checks import Array
 from riesz.gaussian.noise.by_inputs import NoiseByInputs
@@ -44,6 +45,7 @@ class Intervals:
     noise, level : a new row's noise variance over that of a row of mean weight is level·noise(x)².
     scales : for each output, s as a function of the columns and the prediction, or None for 1.
     typical : the function's mean variance on the held-out rows.
+    freedom : the rows that the fit leaves free to show the noise.
     """
 
     scores: Array | None = None
@@ -53,6 +55,7 @@ class Intervals:
     typical: Array | float = 0.0
     cases: tuple[Case, ...] = ()
     support: Support = field(default_factory=Support)
+    freedom: float = np.inf
 
     @classmethod
     def fit(cls, rows: Rows, prior: Prior, expansion: Expansion, unclipped: Array) -> Self:
@@ -72,7 +75,9 @@ class Intervals:
             noise = NoiseByInputs.fit(rows.points(some), known[some] / known.max())[0]
         relative = noise(points) ** 2 if noise else np.ones(len(weights))
         level, of_mean_weight = float(np.mean(1 / weights / relative)), expansion.noise_variance
+        freedom = np.inf
         if known is None and len(held.rows) == len(rows.y):
+            freedom = max(len(rows.y) - expansion.has_intercept - expansion.effective_dimension, 1)
             level *= _doubt(expansion, len(rows.y))
         function = np.maximum((held.deviations / unit) ** 2 - of_mean_weight / weights[:, None], 0)
         deviations = np.sqrt(level * np.outer(relative, of_mean_weight) + function)
@@ -93,7 +98,9 @@ class Intervals:
         zero = (prior.warp(0 * unit) - to_host(expansion.offset)) / unit
         support = Support.of(rows.y, unclipped, (centres - zero) / deviations)
         typical = function.mean(axis=0)
-        return cls(residuals / deviations, noise, level, tuple(scales), typical, (), support)
+        return cls(
+            residuals / deviations, noise, level, tuple(scales), typical, (), support, freedom
+        )
 
     def variances(
         self, expansion: Expansion, points: Any, labels: dict[str, Array], centres: Array
@@ -109,6 +116,18 @@ class Intervals:
         excesses = [(case(points, labels), case.freedom) for case in self.cases]
         usual = np.minimum(function, self.typical)
         return Variances(factors * noise, factors * function, factors * usual, excesses)
+
+    def doubted(self, noise: Array, confidence: float) -> Array:
+        """The noise variance, raised as Student's law asks of an estimate from so few free rows.
+
+        A row that is held out of a sparse design errs mostly by the function, so the scores say
+        little of the noise. They do bound it, since their errors include it.
+        """
+        count = 0 if self.scores is None else len(self.scores)
+        if self.freedom >= count - 1:
+            return noise
+        few, all_rows = special.stdtrit([self.freedom, count - 1], (1 + confidence) / 2)
+        return np.minimum(noise * (few / all_rows) ** 2, noise + self.typical)
 
     def quantiles(self, expansion: Expansion, confidence: float) -> Array:
         """For each output, the half-width in standard deviations."""

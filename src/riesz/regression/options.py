@@ -79,6 +79,11 @@ class Options:
         """Whether it is also a fit of one target, with an intercept."""
         return self.automatic and self.intercept and y.shape[1] == 1
 
+    def has_trees(self, y: Array) -> bool:
+        """Whether trees may share the prediction, as they also may that of classes."""
+        free = self.kernel == self.regularization_for(y) == "auto" and self.intercept
+        return free and (self.indicators or y.shape[1] == 1)
+
     def regularization_for(self, y: Array) -> Regularization:
         """The option as the solver gets it for these targets."""
         if self.indicators and self.regularization == "auto" and mostly_alone(y):

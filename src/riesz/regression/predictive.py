@@ -55,6 +55,8 @@ class Predictive:
         unbounded = np.isinf(quantiles)
         quantiles = np.where(unbounded, 1, quantiles)
         squares = quantiles**2 * self.variances.noise + self._of_function(quantiles, confidence)
+        doubted = self.intervals.doubted(self.variances.noise, confidence)
+        squares = np.maximum(squares, quantiles**2 * doubted)
         half = np.where(unbounded, np.inf, self.optimism * np.sqrt(squares))
         return self._ends(self.readout.output_for(self.means), half, observed=True)
 

@@ -29,6 +29,8 @@ MOST_ROWS, MOST_ENTRIES, ROUNDS = 2**15, 2**21, 16
 STAGES = ((4096, 2, 1.0), (MOST_ROWS, ROUNDS, 2.5))
 # Each row adds two nodes of 12 bytes to each tree, which are copied once.
 BYTES_PER_ROW = 48 * FOLDS * ROUNDS
+# Each further output adds 4 bytes to its leaf.
+BYTES_PER_OUTPUT = 8 * FOLDS * ROUNDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,8 @@ class Readout:
         return np.clip(self.warp.inverse(outputs + self.shift), *self.limits)
 
     def blend(self, of_kernel: Array, of_trees: Array) -> Array:
-        """The prediction, given those of the kernel (n, 1) and of the trees (n,)."""
-        return of_kernel + self.share * (of_trees[:, None] - of_kernel)
+        """The prediction, given those of the kernel and of the trees."""
+        return of_kernel + self.share * (of_trees - of_kernel)
 
     def output_for(self, predictions: Array) -> Array:
         """The warped centre of the targets that have this mean."""
@@ -93,20 +95,25 @@ def fit_readout(
     optimism: float,
     budget: int,
     rng: np.random.Generator,
+    *,
+    indicators: bool = False,
 ) -> tuple[Readout, HeldOut]:
-    """The readout for one target, and its own residuals on the held rows.
+    """The readout for one target or for classes, and its own residuals on the held rows.
 
     Trees are grown only within the `budget` of memory.
     """
     (X, y, weights), rows = table[:3], to_host(held.rows)
     outputs = warp(y[rows]) - to_host(held.residuals)
     shift = warp.shift_to_mean(y[rows, 0], outputs[:, 0], weights[rows])
-    low, high = tied_ends(y, to_host(held.residuals))
-    readout = Readout(warp, shift, (float(low[0]), float(high[0])))
+    readout = Readout(warp, shift)
+    # An indicator's output beyond 0 or 1 still says how sure its class is.
+    if not indicators:
+        low, high = tied_ends(y, to_host(held.residuals))
+        readout = replace(readout, limits=(float(low[0]), float(high[0])))
     means = readout.of_kernel(outputs)
     # The kernel was learned on these rows, which flatters it beside the trees.
-    errors = optimism * (y[rows] - means)[:, 0]
-    if trees := _helpful_trees(X, y[:, 0], weights, rows, errors, budget, rng):
+    errors = optimism * (y[rows] - means)
+    if trees := _helpful_trees(X, y, weights, rows, errors, budget, rng):
         forest, share, guesses = trees
         readout = replace(readout, forest=forest, share=share)
         means = readout.blend(means, guesses)
@@ -123,7 +130,9 @@ def _helpful_trees(
     rng: np.random.Generator,
 ) -> tuple[Forest, float, Array] | None:
     """A forest, its share and its predictions of the held rows, if it would reduce these errors."""
-    most = min(len(y), MOST_ROWS, MOST_ENTRIES // X.shape[1], budget // BYTES_PER_ROW)
+    per_row = BYTES_PER_ROW + BYTES_PER_OUTPUT * (y.shape[1] - 1)
+    room = min(budget, MOST_ROWS * BYTES_PER_ROW)
+    most = min(len(y), MOST_ENTRIES // X.shape[1], room // per_row)
     unit = np.ptp(y[held])
     if most < max(FEWEST_ROWS, len(held)) or not 0 < EXACT * unit < np.abs(errors).mean():
         return None
@@ -143,13 +152,13 @@ def _helpful_trees(
 def _share(of_kernel: Array, of_rounds: Array, weights: Array) -> tuple[float, float]:
     """The share that minimises the squared error, and its distance from 0 in standard errors.
 
-    `of_rounds` holds the errors of each round of trees.
+    `of_kernel` (n, r) holds the kernel's errors, and `of_rounds` those of each round of trees.
     """
     weights, change = weights / weights.sum(), of_kernel - of_rounds.mean(axis=0)
     # A held row is predicted by one tree in each round, and a new row by the whole forest.
     chance = of_rounds.var(axis=0, ddof=1) * (1 / len(of_rounds) - 1 / (FOLDS * ROUNDS))
-    gain, cost = weights @ (of_kernel * change), weights @ change**2
+    gain, cost = (weights @ (of_kernel * change)).sum(), (weights @ change**2).sum()
     if gain <= 0:
         return 0.0, 0.0
-    doubt = np.sqrt((weights @ of_kernel**2) * cost * (weights @ weights))
-    return float(gain / max(cost - weights @ chance, gain)), float(gain / doubt)
+    doubt = np.sqrt((weights @ of_kernel**2) @ (weights @ change**2) * (weights @ weights))
+    return float(gain / max(cost - (weights @ chance).sum(), gain)), float(gain / doubt)

@@ -1,16 +1,17 @@
 """Kernel regression with any spectral filter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin, clone
 
 from riesz.checks import Array, as_choice, as_confidence, as_count, as_finite, as_flag, as_rng
 from riesz.errors import InputError
 from riesz.kernels import Linear
 from riesz.regression import distributed
+from riesz.regression.effects import Effect, as_shares
 from riesz.regression.estimator import SpectralEstimator
 from riesz.regression.inputs import as_targets
 from riesz.regression.intervals import Intervals
@@ -19,6 +20,9 @@ from riesz.regression.predictive import Predictive
 from riesz.regression.structure import Structure, as_deviations
 from riesz.regression.training import FittedTable, fit_table, like
 from riesz.runtime.devices import to_host
+
+# Up to so many outputs are each fitted alone too. More are mostly points of one curve or field.
+MOST_ALONE = 16
 
 
 class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
@@ -73,6 +77,9 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         The numbers of the rows whose targets were left out as gross errors, counting from 0.
     feature_importances_ : array
         The share of each column, as it was given, in how the predictions vary. They add up to 1.
+    estimators_ : tuple
+        For each of 2 to 16 outputs of an automatic fit, the regressor that predicts it alone.
+        `kernel_`, `regularization_` and their like then describe a plain fit to all of them.
     solver_ : str
         The solver that ran.
     rows_used_ : int
@@ -127,21 +134,24 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             The known standard deviation of each target.
         """
         options, facts = Options.of(self), {"groups": groups, "time": time, "noise": noise}
-        given = [name for name, value in facts.items() if value is not None]
-        if given and any(map(distributed.is_lazy, (X, y, sample_weight, *facts.values()))):
-            raise InputError(
-                f"A Dask table cannot be fitted with {given[0]}=. Call .compute() first."
-            )
-        if y is not None and not given and distributed.is_shared(options, X, y, sample_weight):
+        if self._in_parts(X, y, sample_weight, facts):
             fit = distributed.fit_in_parts(options, X, y, sample_weight, _as_columns)
         else:
             y = as_targets(y, self)
             targets = _as_columns(y)
-            structure, X = Structure.read(X, targets, options.kernel, **facts)
-            fit = fit_table(options, X, targets, sample_weight, structure)
+            structure, labelled = Structure.read(X, targets, options.kernel, **facts)
+            fit = fit_table(options, labelled, targets, sample_weight, structure)
+        errors, outliers, alone = _held_out_error(fit), fit.outliers, []
+        # Held-out errors are too rough to tell when sharing would have paid.
+        if options.automatic and 1 < len(errors) <= MOST_ALONE:
+            columns = (_column(y, output) for output in range(len(errors)))
+            alone = [clone(self).fit(X, each, sample_weight, **facts) for each in columns]
+            errors = np.array([own.held_out_error_ for own in alone])
+            outliers = np.unique(np.concatenate([own.outliers_ for own in alone]))
         self._keep(fit)
         self.output_shape_, self.intervals_ = np.shape(y)[1:], fit.intervals
-        self.held_out_error_, self.outliers_ = self._shaped(_held_out_error(fit)), fit.outliers
+        self.estimators_, self.outliers_ = tuple(alone), outliers
+        self.held_out_error_ = self._shaped(errors)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -155,9 +165,10 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             found = distributed.lazily(self, X, predict, self.output_shape_, count=1 + return_std)
             return tuple(found) if return_std else found[0]
         if not return_std:
-            return like(X, self._shaped(self._outputs(self._points(X))))
-        law = self._predictive(X)
-        return like(X, self._shaped(law.means)), like(X, self._shaped(law.deviations()))
+            means = self._by_output(lambda model: model._outputs(model._points(X)))
+            return like(X, self._shaped(means))
+        means, deviations = self._of_laws(X, lambda law: (law.means, law.deviations()))
+        return like(X, self._shaped(means)), like(X, self._shaped(deviations))
 
     def predict_interval(
         self, X: Any, confidence: float = 0.95, *, of: str = "observation", noise: Any = None
@@ -182,13 +193,15 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             ends = partial(type(self).predict_interval, confidence=confidence, of=of, noise=noise)
             low, high = distributed.lazily(self, X, ends, self.output_shape_, count=2)
             return low, high
-        law = self._predictive(X)
-        if of == "mean":
-            low, high = law.around_mean(confidence)
-        elif noise is not None:
-            low, high = law.around_mean(confidence, as_deviations(noise, len(law.means))[:, None])
-        else:
-            low, high = law.around_observation(confidence)
+
+        def around(law: Predictive) -> Array:
+            if of == "mean":
+                return law.around_mean(confidence)
+            if noise is not None:
+                return law.around_mean(confidence, as_deviations(noise, len(law.means))[:, None])
+            return law.around_observation(confidence)
+
+        low, high = self._of_laws(X, around)
         return like(X, self._shaped(low)), like(X, self._shaped(high))
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
@@ -196,8 +209,15 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         count, rng = as_count(n_samples, "n_samples"), as_rng(random_state, "random_state")
         if self._is_lazy(X):
             raise InputError("sample_y draws all rows together. Call .compute() on X first.")
-        draws = self._predictive(X).draws(count, rng)
+        draws = self._of_laws(X, lambda law: law.draws(count, rng).mT).mT
         return like(X, draws.reshape(len(draws), *self.output_shape_, count))
+
+    def _by_output(self, find: Callable[[Any], Any]) -> Array:
+        """For each output, along the last axis, what the fit that predicts it gives."""
+        return np.concatenate([np.asarray(find(own)) for own in self.estimators_ or [self]], -1)
+
+    def _of_laws(self, X: Any, find: Callable[[Predictive], Any]) -> Array:
+        return self._by_output(lambda model: find(model._predictive(X)))
 
     def _predictive(self, X: Any) -> Predictive:
         points = self._points(X)
@@ -216,6 +236,25 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
         """The fitted constant of each output."""
         return self._shaped(to_host(self.expansion_.intercept))
 
+    def _total_effects(self) -> Array:
+        """Every output counts alike."""
+        return as_shares(self._by_output(lambda model: model._effects().totals())).sum(axis=1)
+
+    def _main_effects(self, column: int) -> list[Effect]:
+        """Several outputs are measured in the deviations of their predictions."""
+        curves = super()._main_effects(column)
+        if len(curves) == 1:
+            return curves
+        for output, own in enumerate(self.estimators_):
+            if len(own.inputs_.features_by_column()[column]):
+                curves[output] = own._main_effects(column)[0]
+        effects = self._effects()
+        typical = effects.predict(effects.points).T
+        return [
+            Effect(values, (means - usual.mean()) / (usual.std() or 1))
+            for (values, means), usual in zip(curves, typical, strict=True)
+        ]
+
     def _captions(self, targets: Sequence[str] | None) -> tuple[list[str], str]:
         count = len(self.expansion_.scale)
         names = [f"y{j + 1}" if count > 1 else "y" for j in range(count)]
@@ -224,7 +263,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, SpectralEstimator):
             raise InputError(
                 f"targets has {len(names)} names. Give one for each of {count} outputs."
             )
-        return names, names[0] if count == 1 else "prediction"
+        return names, names[0] if count == 1 else "deviations from the mean"
 
     def _shaped(self, values: Array) -> Array:
         """Drop the last axis, of outputs, if y had none."""
@@ -242,7 +281,13 @@ def _held_out_error(fit: FittedTable) -> Array:
         # One row leaves nothing to hold out, and hypot cannot overflow.
         return np.hypot.reduce(shares * errors, initial=0 if len(shares) else np.inf)
 
-    return fit.prior.optimism * np.max([root_mean_square(*pair) for pair in fit.errors], axis=0)
+    return fit.prior.optimism * np.max([root_mean_square(*held[1:]) for held in fit.held], axis=0)
+
+
+def _column(y: Any, output: int) -> Any:
+    if hasattr(y, "iloc"):
+        return y.iloc[:, output]
+    return (y if distributed.is_lazy(y) else np.asarray(y))[:, output]
 
 
 def _as_columns(y: Any) -> Array:

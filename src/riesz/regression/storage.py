@@ -16,15 +16,22 @@ from riesz.runtime.devices import to_host
 
 def save(model: Any, path: PathLike, notes: dict[str, Any] | None) -> None:
     """Store the model's options and fitted attributes, without what ties it to this machine."""
+    tree = _contents(model)
+    if notes is not None or "notes_" not in tree["fitted"]:
+        tree["fitted"]["notes_"] = notes or {}
+    write_archive(path, tree, take_apart)
+
+
+def _contents(model: Any) -> dict[str, Any]:
     options = model.get_params(deep=False) | {"device": "cpu", "executor": None}
     if not isinstance(options["random_state"], Integral):
         options["random_state"] = None
     fitted = {name: value for name, value in model.__getstate__().items() if name.endswith("_")}
-    fitted["notes_"] = fitted.get("notes_", {}) if notes is None else notes
+    fitted["estimators_"] = [_contents(own) for own in model.estimators_]
     stored = {attribute: name for name, attribute in ATTRIBUTES.items()}
     fitted = {stored.get(name, name): value for name, value in fitted.items()}
     task = next(task for task in TASKS if isinstance(model, getattr(regression, TASKS[task])))
-    write_archive(path, {"task": task, "options": options, "fitted": fitted}, take_apart)
+    return {"task": task, "options": options, "fitted": fitted}
 
 
 def on_host(value: Any) -> Any:
@@ -41,11 +48,17 @@ def load(path: PathLike) -> Any:
     """Read a model that `save` wrote. It predicts on the CPU, wherever it was fitted."""
     match renamed_model(read_archive(path, build_part)):
         case {"task": str(task), "options": dict(options), "fitted": dict(fitted)} if task in TASKS:
-            model = getattr(regression, TASKS[task])(**options)
-            vars(model).update({ATTRIBUTES.get(name, name): fitted[name] for name in fitted})
+            model = _model(task, options, fitted)
             migrate(model)
             return model
     raise InputError(f"{path} is a riesz archive, but holds no model. Give a file from `save`.")
+
+
+def _model(task: str, options: dict[str, Any], fitted: dict[str, Any]) -> Any:
+    model = getattr(regression, TASKS[task])(**options)
+    vars(model).update({ATTRIBUTES.get(name, name): fitted[name] for name in fitted})
+    model.estimators_ = tuple(_model(**own) for own in model.estimators_)
+    return model
 
 
 def build_part(version: int, name: str, fields: dict[str, Any]) -> Any:

@@ -29,10 +29,11 @@ from riesz.regression.readout import Readout, fit_readout
 from riesz.regression.rows import Prior, Rows
 from riesz.regression.solving import Expansion
 from riesz.regression.solving.choice import require_room
+from riesz.regression.solving.small import SmallFit
 from riesz.regression.steering import steered
 from riesz.regression.structure import Structure
 from riesz.regression.survey import Survey
-from riesz.regression.trials import Trial, time_features, trial_rows
+from riesz.regression.trials import Errors, Trial, time_features, trial_rows
 from riesz.runtime import memory
 from riesz.runtime.devices import to_device, to_host
 from riesz.runtime.progress import Bar, track
@@ -43,11 +44,19 @@ MOST_SEARCHES = 3
 UNSTRUCTURED = Structure()
 
 
+class Held(NamedTuple):
+    """The targets (m, r) of some held-out rows, the errors of their predictions, and weights."""
+
+    y: Array
+    errors: Array
+    weights: Array
+
+
 @dataclass(frozen=True, eq=False)
 class FittedTable:
-    """What a fit computes. The targets and the weights are those of the held-out rows.
+    """What a fit computes.
 
-    `errors` holds the errors in y of each kind of held-out row that counts, and their weights.
+    `held` has each kind of held-out row that counts: new groups and later times, or else any.
     `typical` holds some of the points, if they are dense rows of numbers.
     """
 
@@ -56,9 +65,7 @@ class FittedTable:
     expansion: Expansion
     readout: Readout
     intervals: Intervals
-    held_targets: Array
-    held_weights: Array
-    errors: list[tuple[Array, Array]]
+    held: list[Held]
     device: str
     size: int
     typical: Array | None
@@ -225,17 +232,22 @@ def read_out(
     """Fit the readout to the held-out rows, and the intervals to the residuals that it leaves."""
     readout, held, intervals = Readout(prior.warp), expansion.held_out, Intervals()
     y, weights, unclipped = rows.y[held.rows], rows.weights[held.rows], held.residuals
-    if automatic := len(held.rows) and options.has_readout(rows.y):
+    if len(held.rows) and options.has_trees(rows.y):
         # Trees are judged on random rows, which would reward them for remembering a group.
         budget = 0 if rows.structure.steers else memory.as_budget(options.max_memory)
-        readout, held = fit_readout(rows, held, prior.warp, prior.optimism, budget, rng)
+        readout, held = fit_readout(
+            rows, held, prior.warp, prior.optimism, budget, rng, indicators=options.indicators
+        )
         expansion = replace(expansion, held_out=held)
-    errors = [(readout.errors(y, held.residuals), weights)]
-    if len(held.rows) and not options.indicators:
+    errors = [Held(y, readout.errors(y, to_host(held.residuals)), weights)]
+    if len(held.rows) and options.indicators and rows.structure.steers:
+        trial, fit = _trial(options, inputs, prior, expansion, rows, rng)
+        errors = [_held(rows, readout, trial, each) for each in trial.asked(fit)]
+    elif len(held.rows) and not options.indicators:
         intervals = Intervals.fit(rows, prior, expansion, unclipped)
         cases, asked = _rehearse(options, inputs, prior, expansion, rows, readout, rng)
         intervals, errors = replace(intervals, cases=cases), asked or errors
-    if automatic:
+    if len(held.rows) and options.has_readout(rows.y):
         z, support = prior.warp(rows.y[:, 0]), intervals.support
         continuation = Continuation.fit(rows, z, time_features(rows, inputs))
         limits = float(np.max(support.lows)), float(np.max(support.highs))
@@ -244,9 +256,7 @@ def read_out(
     typical = None
     if inputs.width and options.kernel != "precomputed" and not sparse.issparse(rows.X):
         typical = rows.points(typical_rows(rows.weights, rows.X.shape[1]))
-    return FittedTable(
-        inputs, prior, expansion, readout, intervals, y, weights, errors, device, size, typical
-    )
+    return FittedTable(inputs, prior, expansion, readout, intervals, errors, device, size, typical)
 
 
 def _rehearse(
@@ -257,22 +267,37 @@ def _rehearse(
     rows: Rows,
     readout: Readout,
     rng: np.random.Generator,
-) -> tuple[tuple[novelty.Case, ...], list[tuple[Array, Array]]]:
+) -> tuple[tuple[novelty.Case, ...], list[Held]]:
     """The cases of the intervals, and the errors in those that the user has asked about."""
     steers, unit = rows.structure.steers, to_host(expansion.scale)
     if not (steers or options.kernel == "auto" or rows.structure.labels or inputs.date_features):
         return (), []
-    numbers = trial_rows(rows, LEFT_OUT_ROWS if steers else MOST_WHOLE, rng)
-    trial = Trial(options, rows, inputs, prior, numbers, unit)
-    fit = trial.fit(expansion.regularization * len(rows.y) if steers else expansion.spread.ridge)
+    trial, fit = _trial(options, inputs, prior, expansion, rows, rng)
     usual = np.mean((expansion.held_out.residuals / unit) ** 2, axis=0)
     found = list(novelty.cases(trial, fit, rows.ends(), usual))
-    asked = [
-        (readout.errors(rows.y[each.rows], each.residuals * unit), rows.weights[each.rows])
-        for _, each in found
-        if each is not None
-    ]
+    asked = [_held(rows, readout, trial, each) for _, each in found if each is not None]
     return tuple(case for case, _ in found), asked
+
+
+def _trial(
+    options: Options,
+    inputs: Inputs,
+    prior: Prior,
+    expansion: Expansion,
+    rows: Rows,
+    rng: np.random.Generator,
+) -> tuple[Trial, SmallFit]:
+    """Some of the rows, fitted as the expansion was."""
+    steers = rows.structure.steers
+    numbers = trial_rows(rows, LEFT_OUT_ROWS if steers else MOST_WHOLE, rng)
+    trial = Trial(options, rows, inputs, prior, numbers, to_host(expansion.scale))
+    ridge = expansion.regularization * len(rows.y) if steers else expansion.spread.ridge
+    return trial, trial.fit(ridge)
+
+
+def _held(rows: Rows, readout: Readout, trial: Trial, found: Errors) -> Held:
+    y = rows.y[found.rows]
+    return Held(y, readout.errors(y, found.residuals * trial.unit), rows.weights[found.rows])
 
 
 def like(X: Any, result: Array) -> Array:

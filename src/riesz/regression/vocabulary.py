@@ -104,13 +104,13 @@ PARTS = {
     ),
     "shifted_logarithm": _part(TargetWarp, "rate low high"),
     "tree_ensemble": _part(
-        Forest, "centres spans offset scale roots right columns", node_values="numbers"
+        Forest, "centres spans offset scale roots right columns leaves", node_values="numbers"
     ),
     "linear_trend": _part(Trend, "lows spans slopes level height"),
     "damped_trend": _part(
-        Continuation, "columns lows highs slopes doubts bends reaches hand_overs timed"
+        Continuation, "columns lows highs slopes doubts bends reaches hand_overs timed straights"
     ),
-    "error_model": _part(Intervals, "scores noise level scales typical cases support"),
+    "error_model": _part(Intervals, "scores noise level scales typical cases support freedom"),
     "additive_log_deviation": _part(NoiseByInputs, "terms level"),
     "new_group_variance": _part(NewGroup, "column variance freedom shape"),
     "new_number_variance": _part(NewNumber, "feature values variance freedom"),
