@@ -42,6 +42,7 @@ PARTS = {
     "unseen_variance": setting(f"{QUESTIONS}.deviation.LEAST_SEEN", 1.0),
     "grid_doubts": setting(f"{EMULATOR}.grids.MOST_LEVELS", 0),
     "chosen_weights": returning(f"{EMULATOR}.weights.outposts", np.zeros(1)),
+    "near_repeats": setting(f"{EMULATOR}.weights.CELL", np.finfo(float).eps),
     "surprises": returning("riesz.study.analysis.Analysis.surprises", np.False_),
     "runs_alone": setting("riesz.study.analysis.Analysis.plain", None),
 }

@@ -101,3 +101,31 @@ def test_a_far_quantile_of_a_count():
     study = riesz.Study(lambda X: X.sum(1), [stats.poisson(3), stats.poisson(2)], rng=1)
     study.probability(above=14, rtol=0.1)
     assert covers(study.quantile(0.999), stats.poisson(5).ppf(0.999))
+
+
+def test_runs_for_finite_differences_count_as_one():
+    def model(X):
+        return np.abs(X[:, 0]) + np.sin(2 * X[:, 1]) + X[:, 2]
+
+    X = np.random.default_rng(0).standard_normal((40, 1, 3)) + 1e-4 * np.eye(4, 3)
+    X = X.reshape(-1, 3)
+    study = riesz.Study(None, [stats.norm()] * 3, rng=0).add(X, model(X))
+    assert len(study.left_out()[0]) <= 42
+    assert covers(study.mean(), np.sqrt(2 / np.pi))
+    assert covers(study.std(), np.sqrt(2.5 - 2 / np.pi))
+    assert study.std().error < 0.5
+
+
+def test_a_search_does_not_trust_a_grid():
+    def wave(x):
+        return np.exp(np.sin(2 * x))
+
+    def model(X):
+        return wave(X[:, 0]) + X[:, 1]
+
+    nodes, shares = np.polynomial.hermite_e.hermegauss(150)
+    truth = ndtr(wave(nodes) - 5.5) @ shares / shares.sum()
+    X = np.array(list(product(np.linspace(-4, 4, 7), repeat=2)))
+    study = riesz.Study(model, [stats.norm()] * 2, rng=0).add(X, model(X))
+    assert covers(study.probability(above=5.5), truth)
+    assert study.probability(above=5.5, rtol=0.1).estimate == pytest.approx(truth, rel=0.1)

@@ -113,3 +113,16 @@ def test_a_study_of_the_first_format_opens():
     study = riesz.load(Path(__file__).with_name("study-format-3.riesz"))
     assert (study.n_evals, study.names, study.notes) == (32, tuple(INPUTS), {"by": "a test"})
     assert_right(study)
+
+
+def test_a_long_batch_is_announced_unless_there_is_a_budget(monkeypatch):
+    monkeypatch.setattr("riesz.study.experiment.PATIENCE", -1)
+
+    def asked(**budget):
+        study = riesz.Study(lambda x: x[:, 0], [stats.norm()] * 33, rng=0)
+        return study.probability(above=2, rtol=0.5, **budget)
+
+    with pytest.warns(riesz.ConvergenceWarning, match="next 960 will take about") as caught:
+        announced = asked()
+    assert len(caught) == 1
+    assert asked(max_evals=2**20).interval == announced.interval

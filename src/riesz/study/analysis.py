@@ -28,6 +28,7 @@ from riesz.surrogates.selection import SEPARATE_ROWS
 
 FEWEST_RUNS = 4  # a variance, and a residual from a fit to the others
 MOST_RUNS = 2**13  # that the emulator is fitted to or checked on
+CLUSTERED = 1 / 4  # plain draws have far fewer near repeats than this share
 
 Result = TypeVar("Result")
 
@@ -119,8 +120,32 @@ class Analysis:
     @cached_property
     def added_follow(self) -> bool:
         """Whether the runs that the user added may be plain draws of the inputs."""
-        added = self.table.points[self.table.places == ADDED]
-        return len(added) > 1 and weighting.follows(added, self.space)
+        X, added = self.table.points, self.table.places == ADDED
+        if added.sum() < 2 or (X[self.originals] != X).any(1).sum() > CLUSTERED * added.sum():
+            return False
+        return weighting.follows(X[added], self.space)
+
+    @cached_property
+    def originals(self) -> Array:
+        """For each run, its own row, or that of an added run which it all but repeats.
+
+        A true repeat with another value shows the model's noise, and stays.
+        """
+        X, rows = self.table.points, np.arange(len(self.table))
+        added = np.flatnonzero((self.table.places == ADDED) & ~self.table.failed)
+        if len(added) and not self.measure.discrete_axes.all():
+            first = added[weighting.originals(X[added], self.space)]
+            noisy = (X[added] == X[first]).all(1) & (
+                self.rows[:, added] != self.rows[:, first]
+            ).any(0)
+            rows[added] = np.where(noisy, added, first)
+        return rows
+
+    @cached_property
+    def on_grid(self) -> Array:
+        """For each run, whether it was added as part of a grid."""
+        added = self.table.places == ADDED
+        return added & bool(added.any() and grids.levels(self.table.points[added], self.space))
 
     @cached_property
     @serial_blas()
@@ -214,7 +239,7 @@ class Analysis:
     @cached_property
     def unexplored(self) -> Array:
         """For each input, the probability that lies far beyond all the runs."""
-        return weighting.unexplored(self.table.points, self.space)
+        return weighting.unexplored(self.table.points[self.originals], self.space)
 
     @cached_property
     def mismatch(self) -> str:
@@ -294,6 +319,7 @@ class Analysis:
         A chosen run may show what all others missed, so here it has a weight. That is rough, and
         all of them together get no more than one other run has.
         """
+        runs = self.originals[runs]
         X, weights = self.table.points[runs], self.weights[runs]
         if (chosen := (self.table.places[runs] == CHOSEN) & (weights == 0)).any() and weights.any():
             axes = self.memory.axes

@@ -1,6 +1,7 @@
 """A model, its inputs and its runs: where a study's points come from, and where they go."""
 
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -27,6 +28,9 @@ from riesz.study.runs.model import MOST_FAILURES_IN_A_ROW, Outcome
 from riesz.study.runs.recall import Recall
 from riesz.study.runs.table import CHOSEN, RunTable
 
+# If nobody has set a budget, a batch of this many runs is announced if it takes this many seconds.
+MANY, PATIENCE = 256, 3600.0
+
 
 class Experiment:
     """Runs the model and keeps every result. A question that wants more runs asks here.
@@ -44,6 +48,8 @@ class Experiment:
         That of a cheap model, with the same design.
     run_cost : float
         The cost of one run, in runs of the fine model.
+    unbudgeted : bool
+        Whether a question is making runs without a `max_evals` of the user's.
     options : dict
         `vectorized`, `executor` and `checkpoint`, for `open_runs`.
     """
@@ -64,6 +70,7 @@ class Experiment:
         self.coarse: Experiment | None = None
         self.reused, self.run_cost = 0, 1.0
         self.settled: dict[str, Any] = {}
+        self.unbudgeted, self._pace = False, 0.0
         self._analysis: Analysis | None = None
         self._open: tuple[Runs, Bar] | None = None
         if model is None:
@@ -213,13 +220,28 @@ class Experiment:
             self.table = replace(self.table, places=renumbered)
         return bool(len(rows))
 
+    def _announce(self, count: int) -> None:
+        """Warn once before a large batch that will take long. It changes no result."""
+        hours = count * self._pace / 3600
+        if self.unbudgeted and count >= MANY and count * self._pace > PATIENCE:
+            self.unbudgeted = False
+            message = (
+                f"The tolerance is not met after {len(self.table):,} runs. The next {count:,} will "
+                f"take about {hours:.2g} hours, and more may follow. To stop, press Ctrl-C, which "
+                "keeps the finished runs, and ask again with max_evals."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
     def _run(self, X: Array, places: Array, *, must_work: bool) -> None:
         """What has finished is kept, even if the batch is interrupted."""
+        self._announce(len(X))
         with self.running(len(X)) as runs:
             outcomes: list[Outcome] = []
             try:
+                began = time.monotonic()
                 with closing(runs.attempts(X, must_work=must_work)) as attempts:
                     outcomes.extend(attempts)
+                self._pace = (time.monotonic() - began) / max(len(X), 1)
             finally:
                 self.table = self.table.joined(_table(X, places, outcomes, runs)[0])
 

@@ -96,6 +96,7 @@ def leaning(
     slopes = fused.relation(alone.space, X[some], rows[:, some], guesses[:, some]).slopes
     twins = matched(X, coarse_points)
     unseen = (coarse.left_out - coarse.residuals)[:, twins] * (twins >= 0)
-    both = fused.Fused(alone, coarse, fit(rows - slopes[:, None] * guesses), slopes, unseen)
+    rest = fit(rows - slopes[:, None] * guesses)
+    both = fused.Fused(alone, coarse, rest, slopes, unseen, coarse.components_at(X))
     ours, theirs = (np.hypot.reduce(it.left_out * np.sqrt(weights), axis=1) for it in (both, alone))
     return both if fused.Relation(slopes, theirs, ours).gain > 1 else alone

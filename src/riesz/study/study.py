@@ -37,6 +37,9 @@ class Study:
     every later question. A run that fails is recorded, and the intervals allow for what it might
     have given.
 
+    By default `max_evals` is 2²⁰ for `mean` and `probability`, which may have to sample the model,
+    and else 4,096. If it is not given, a large batch that will take over an hour is announced.
+
     Parameters
     ----------
     model : callable or None
@@ -386,8 +389,12 @@ class Study:
         if goal.fixed_budget or (self.model is None and self.n_evals):
             answer = question.judge(self.analysis, Goal(rtol, atol, 0, held, self.confidence))
         else:
-            with experiment.running():
-                answer = question.pursue(experiment, goal)
+            experiment.unbudgeted = max_evals is None
+            try:
+                with experiment.running():
+                    answer = question.pursue(experiment, goal)
+            finally:
+                experiment.unbudgeted = False
         self._asked[question.name], self.analysis.answers[question.name] = question, answer
         if not goal.fixed_budget:
             self._unmet = None if answer.converged else (question, goal)

@@ -16,6 +16,8 @@ from riesz.surrogates import metric
 from riesz.surrogates.design import Design
 
 LEAST_GAIN = 1.5  # by which a coarse model must cut the left-out error to be used
+SLOPE_ERRORS = 1.96  # standard errors of ρ in its doubt, since doubts set a 95% half-width
+TINY = np.finfo(float).tiny
 
 
 class Relation(NamedTuple):
@@ -60,11 +62,17 @@ class Fused(Emulator):
     """Its components are those of the coarse emulator, and then those of the discrepancy's.
 
     `unseen` is the coarse emulator's error at each fine run, beyond what it shows there for having
-    been fitted to the same point.
+    been fitted to the same point. `known` has the coarse components at the fine runs.
     """
 
     def __init__(
-        self, alone: Emulator, coarse: Emulator, rest: Emulator, slopes: Array, unseen: Array
+        self,
+        alone: Emulator,
+        coarse: Emulator,
+        rest: Emulator,
+        slopes: Array,
+        unseen: Array,
+        known: Array,
     ) -> None:
         self._parts, self.space, self.limits = (coarse, rest), alone.space, alone.limits
         self.centre = slopes * coarse.centre + rest.centre
@@ -76,6 +84,13 @@ class Fused(Emulator):
         sizes = np.abs(slopes[:, None] * coarse.loadings)
         floors = np.divide(errors, sizes, out=np.ones_like(sizes), where=sizes > errors).min(0)
         self.component_errors = np.r_[coarse.component_errors.clip(floors), rest.component_errors]
+        # Of n runs with an error e, ρ has the relative standard error e/(σ√n).
+        self._middles = known.mean(1, keepdims=True)
+        spreads = np.hypot.reduce(self.loadings[:, : len(known)] @ (known - self._middles), axis=1)[
+            :, None
+        ]
+        shares = np.divide(errors, spreads, out=np.ones_like(errors), where=spreads > errors)
+        self._slope_errors = SLOPE_ERRORS * (shares * sizes).sum(0) / sizes.sum(0).clip(TINY)
 
     @property
     def method(self) -> str:
@@ -88,13 +103,16 @@ class Fused(Emulator):
         return np.vstack([part.components(U) for part in self._parts])
 
     def doubts(self, U: Array) -> Array:
-        return _side_by_side([part.doubts(U) for part in self._parts])
+        return self._joined([part.doubts(U) for part in self._parts], self._parts[0].components(U))
 
     def doubts_at(self, X: Array) -> Array:
-        return _side_by_side([part.doubts_at(X) for part in self._parts])
+        return self._joined(
+            [part.doubts_at(X) for part in self._parts], self._parts[0].components_at(X)
+        )
 
-
-def _side_by_side(doubts: list[Array]) -> Array:
-    """Runs on a grid leave more doubts than others do."""
-    most = max(map(len, doubts))
-    return np.hstack([np.pad(each, [(0, most - len(each)), (0, 0), (0, 0)]) for each in doubts])
+    def _joined(self, doubts: list[Array], coarse: Array) -> Array:
+        """Those of both parts, whose numbers differ on a grid, and last the error in ρ."""
+        most = 1 + max(map(len, doubts))
+        joined = np.hstack([np.pad(it, [(0, most - len(it)), (0, 0), (0, 0)]) for it in doubts])
+        joined[-1, : len(coarse)] = self._slope_errors[:, None] * (coarse - self._middles)
+        return joined

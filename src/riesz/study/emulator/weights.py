@@ -10,6 +10,8 @@ from riesz.study.designs import provenance
 from riesz.study.emulator import grids
 from riesz.study.emulator.space import Space
 
+CELL = 1 / 16  # of the spacing. Even with one input, only about 1% of plain draws share a cell.
+
 
 def follows(X: Array, space: Space) -> bool:
     """Whether these rows may be plain draws from the measure."""
@@ -37,6 +39,19 @@ def balancing(X: Array, space: Space) -> Array:
         return value, moments @ softmax(logs) + slopes / len(X)
 
     return softmax(minimize(dual, np.zeros(len(moments)), jac=True, method="L-BFGS-B").x @ moments)
+
+
+def originals(X: Array, space: Space) -> Array:
+    """For each run, the first that shares its cell, which is far smaller than the runs' spacing.
+
+    Such runs come from finite differences or an optimiser. They predict one another however poor
+    a fit is, so they count as repeats.
+    """
+    T, reference = (space.at_points(rows).coordinates for rows in (X, space.reference))
+    widths = CELL * len(X) ** (-1 / len(T)) * reference.std(1, keepdims=True)
+    cells = np.rint(T / np.where(widths > 0, widths, 1)) + 0
+    _, first, group = np.unique(cells.T, return_index=True, return_inverse=True, axis=0)
+    return first[group.ravel()]
 
 
 def outposts(Z: Array, chosen: Array) -> Array:

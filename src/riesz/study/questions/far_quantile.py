@@ -96,7 +96,7 @@ class FarQuantile(Quantile):
     def _of(self, analysis: Analysis, level: float, output: int) -> Array | None:
         """The quantile and its ends: where the surface has the probability, as far as it errs."""
         found, allowed = self._aim(level, output, analysis)
-        if not found.state or found.is_drawn:
+        if not found.state or found.is_drawn or not found.is_checked:
             return None
         value, low, high, *_ = found.bounds(allowed(found.rough))
         if not 0 < value * (1 - 2 * LOOSEST) <= low <= high <= value / (1 - 2 * LOOSEST):

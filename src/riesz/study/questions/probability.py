@@ -159,7 +159,7 @@ class _Output:
         )
         if plain and plain.error <= self.allowed(plain.value) and not rivalled:
             return plain
-        if found.is_drawn or has_surface(self.analysis):
+        if found.is_drawn or (has_surface(self.analysis) and found.is_checked):
             bounds = found.bounds(self.allowed(found.rough))
             return plain if plain and plain.error < bounds.error else bounds
         return plain or _from_design(self.analysis, self.event, common=self._is_common)

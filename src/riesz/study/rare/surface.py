@@ -5,6 +5,7 @@ evidence chooses a warp of them (Snelson, Rasmussen and Ghahramani, 2004).
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -126,16 +127,24 @@ def learn(T: Array, y: Array, previous: Surface | None, *, afresh: bool) -> Surf
     choices = warps(y)
     # Noise may be standing in for detail that the kernel has not found.
     afresh = afresh or not previous or previous.noise > ACCURACY**2 * previous.warp(y).std()
-    found = [Surface(T, y, choices[0], None)] if afresh else []
-    last = previous or found[0]
+    last = previous or Surface(T, y, choices[0], None)
     warp, values = last.likeliest([*choices, last.warp], T, y), last.process.learned.values
     starts = [values]
     if last.roughness > 1 / 2:
         # The finest scales may be standing in for noise, whose own gradient is then too slight.
         smooth = {name: 0 * value for name, value in values.items()}
         starts.append(smooth | {"noise": np.array(metric.NOISE_SPREAD)})
-    for start in starts:
-        found.append(Surface(T, y, warp, replace(last.process, learned=metric.Learned(start, 0))))
+    tries: list[tuple[Warp, metric.Process | None]] = (
+        [(choices[0], None)] if afresh and previous else []
+    )
+    tries += [(warp, replace(last.process, learned=metric.Learned(start, 0))) for start in starts]
+    found = [] if previous else [last]
+    for each in tries:
+        # A step of the search may try so short a length that distances lose their digits.
+        with suppress(np.linalg.LinAlgError):
+            found.append(Surface(T, y, *each))
+    if not found:
+        return Surface(T, y, warp, replace(last.process, learned=metric.Learned(values, len(y))))
     return max(found, key=lambda surface: surface.log_evidence)
 
 

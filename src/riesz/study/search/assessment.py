@@ -1,5 +1,6 @@
 """All that a study's runs say about one event: by a surface, by their reach, or as random draws."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from riesz.study.rare import ladder
 from riesz.study.rare.draws import ENOUGH_HITS
 from riesz.study.rare.event import LEAST, Bounds, Event
 from riesz.study.rare.gaps import Gaps
-from riesz.study.rare.limit_state import Fit, LimitState
+from riesz.study.rare.limit_state import CHECKS, Fit, LimitState
 from riesz.study.rare.probes import Reach
 from riesz.study.search.guide import Guide, coarse_event
 from riesz.surrogates import metric
@@ -56,12 +57,19 @@ class Assessment:
         """Whether the draws speak alone. They need no assumption, so they overrule a surface."""
         return bool(self.drawn and (self.drawn[1] >= ENOUGH_HITS or not has_surface(self.analysis)))
 
+    @property
+    def is_checked(self) -> bool:
+        """False until enough runs have been made between those of a grid."""
+        on_grid = self.analysis.on_grid
+        return not on_grid.any() or (~on_grid).sum() >= CHECKS
+
     @cached_property
     @serial_blas()
     def state(self) -> LimitState | None:
         """None if the values never varied."""
         axes, rows = self.analysis.memory.axes, self._rows
         assert axes
+        rows = rows[self.analysis.originals[rows] == rows]
         T, y = axes.at_points(self._points[rows]), self._values[rows]
         rows, y, T = (part[..., np.isfinite(T).all(0)] for part in (rows, y, T))
         Z, good = axes.scores(self._points[rows]), ~np.isnan(y)
@@ -70,6 +78,9 @@ class Assessment:
         guide, gaps = self._guide(), Gaps(T, Z, ~good)
         T = guide(T)
         rung = ladder.climbed(T[:, good], y[good], self.analysis.memory.rungs)
+        # On a grid, earlier runs have shown each value of each input, so a prediction is no check.
+        errors = np.where(self.analysis.on_grid[rows][good], np.nan, rung.errors)
+        rung = replace(rung, errors=errors)
         fit = Fit(lambda Z: guide(axes.at_scores(Z)), T[:, good], Z[good], y[good], rung, gaps)
         limit, moved = _between_atoms(self.event.sign * y[good], self.event.limit)
         rng = self.analysis.rng(f"limit state {len(self._values)}")
@@ -112,7 +123,8 @@ class Assessment:
     @serial_blas()
     def is_fitted(self, tolerance: float) -> bool:
         """Whether the surface's own error leaves half the tolerance to its integration."""
-        return not self.state or self.state.spread.max() <= max(tolerance * 3**0.5 / 2, LEAST)
+        wanted = max(tolerance * 3**0.5 / 2, LEAST)
+        return not self.state or (self.is_checked and self.state.spread.max() <= wanted)
 
     @serial_blas()
     def next_points(self, count: int, tolerance: float) -> Array:
