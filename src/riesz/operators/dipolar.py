@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import fresnel
 from riesz.checks import Array, as_finite
 from riesz.errors import InputError
 from riesz.operators.base import Interval, Labels, Operator, Unknown, as_interval
-from riesz.operators.grid import Grid
+from riesz.operators.grid import Axis, Grid
 
 # μ₀g²μ_B²/(4πħ) for two free electrons, in rad/µs times nm³.
 COUPLING = 2 * math.pi * 52.04
@@ -90,18 +91,30 @@ class Dipolar(Operator):
         return {name: unknown for name, unknown in found.items() if getattr(self, name) is None}
 
     def matrix(self, x: Array, grid: Grid) -> Array:
-        (axis,), t = grid.axes, abs(x - (self.zero_time or 0))
-        # The phase turns fastest at near distances, and a Gauss point follows two radians.
-        turns = 3 * COUPLING * t.max(initial=0) * axis.widths / axis.nodes[:-1] ** 4
-        orders = np.minimum(2 ** np.ceil(np.log2(3 + turns / 2)), MOST_POINTS).astype(int)
-        depth, total = 1 if self.depth is None else self.depth, np.zeros((grid.size, len(t)))
-        for order in np.unique(orders).tolist():
-            r, weights = axis.quadrature(order)
-            own = np.flatnonzero(np.repeat(orders == order, order))
-            total += weights[own].T @ (
-                1 - depth + depth * _powder(COUPLING * t / r[own, None] ** 3)
-            )
-        return total.T * np.exp(-(self.background or 0) * t)[:, None]
+        (axis,), (t, rows) = (
+            grid.axes,
+            np.unique(abs(x - (self.zero_time or 0)), return_inverse=True),
+        )
+        depth = 1 if self.depth is None else self.depth
+        areas, modulated = _integrals(t.tobytes(), axis.nodes.tobytes(), axis.degree)
+        damping = np.exp(-(self.background or 0) * t)[:, None]
+        return (((1 - depth) * areas + depth * modulated) * damping)[rows]
+
+
+@lru_cache(maxsize=4)
+def _integrals(times: bytes, nodes: bytes, degree: int) -> tuple[Array, Array]:
+    """Return the matrices of 1 and of K. A fit asks for them at many depths and backgrounds."""
+    t, axis = np.frombuffer(times), Axis(np.frombuffer(nodes), degree)
+    # The phase turns fastest at near distances, and a Gauss point follows two radians.
+    turns = 3 * COUPLING * t.max(initial=0) * axis.widths / axis.nodes[:-1] ** 4
+    orders = np.minimum(2 ** np.ceil(np.log2(3 + turns / 2)), MOST_POINTS).astype(int)
+    areas, total = np.zeros(len(axis)), np.zeros((len(axis), len(t)))
+    for order in np.unique(orders).tolist():
+        r, weights = axis.quadrature(order)
+        own = np.flatnonzero(np.repeat(orders == order, order))
+        areas += weights[own].sum(axis=0)
+        total += weights[own].T @ _powder(COUPLING * t / r[own, None] ** 3)
+    return areas, total.T
 
 
 def _require_microseconds(times: Array) -> None:

@@ -69,12 +69,17 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Jointly:
-    """One curve or plane, and a solver for it once its parameters are set."""
+    """One curve or plane, and a solver for it once its parameters are set.
+
+    A change of less than the share `slight` of a range is left to first order, and so needs no new
+    operator.
+    """
 
     problem: Problem
     options: Options
     forward: Forward
     solver: Solver
+    slight: float = 0.0
 
     def fixed(self, values: Values, start: Start | None = None) -> Solution:
         """Fit f with the parameters at these values."""
@@ -152,12 +157,16 @@ class Jointly:
     def _moved(self, point: Point, tangents: tuple[Tangent, Tangent], length: float) -> Point:
         """A step stays within the limits, and crosses at most half of a range."""
         tangent, values = tangents[0], dict(point.values)
-        for name, wanted in tangent.values.items():
+        size, linear = len(self.problem.x), np.zeros(self.problem.y.shape)
+        for column, (name, wanted) in enumerate(tangent.values.items(), -len(tangent.values)):
             unknown, value = self.forward.unknowns[name], values[name]
+            if abs(wanted - value) < self.slight * unknown.width(value):
+                linear = linear + (wanted - value) * tangent.problem.free[:size, [column]]
+                continue
             trusted = np.clip(wanted, unknown.moved(value, -1 / 2), unknown.moved(value, 1 / 2))
             values[name] = float(np.clip(trusted, *unknown.reach))
         fit = self._without_effects(tangent, values)
-        fitted = self.forward.of_fixed_f(fit.start)(values)
+        fitted = self.forward.of_fixed_f(fit.start)(values) + linear
         error = np.linalg.norm(self.problem.whiten(fitted - fit.fitted)) / max(fit.sigma[0], EXACT)
         values = {n: to + (1 - length) * (point.values[n] - to) for n, to in values.items()}
         return Point(values, fit.start, point.steps + 1, error, fitted)

@@ -93,9 +93,8 @@ class ParameterProfile:
 
         @cache
         def fit_at(share: float) -> Solution:
-            return self._refit(
-                name, float(np.clip(unknown.moved(unknown.low, share), *unknown[:2]))
-            )
+            moved = float(np.clip(unknown.moved(unknown.low, share), *unknown[:2]))
+            return self._refit(self._quick, self.fit, name, moved)
 
         def changed(by: float) -> float:
             return np.clip(centre + np.sign(by) * np.ceil(abs(by) / STEP) * STEP, 0, 1)
@@ -112,21 +111,36 @@ class ParameterProfile:
                 continue
             expected = min(max(room / deviation / 2, quantile) ** 2, budget)
             if held or deviation > SMALL or cost(side * first) < expected:
-                yield fit_at(changed(profile_limit(tilted, _itself, np.zeros(1), side, budget)))
+                end = fit_at(changed(profile_limit(tilted, _itself, np.zeros(1), side, budget)))
+                same = self._quick is self._whole
+                yield end if same else self._refit(self._whole, end, name, end.parameters[name])
 
-    def _refit(self, name: str, value: float) -> Solution:
+    def _refit(self, jointly: Jointly, near: Solution, name: str, value: float) -> Solution:
+        others = [other for other in self.refitted if other != name]
+        return jointly.fit(near.parameters | {name: value}, others, near.start).fit
+
+    @cached_property
+    def _whole(self) -> Jointly:
         # A `Matrix` keeps its own nodes, so the count is that of an axis that can be refined.
-        fit, others = self.fit, [other for other in self.refitted if other != name]
+        fit = self.fit
         for nodes in fit.grid.shape:
             if fit.operator.grid(nodes, degree=1).shape == fit.grid.shape:
                 break
-        jointly = replace(self.jointly, options=replace(self.jointly.options, nodes=nodes))
-        return jointly.fit(fit.parameters | {name: value}, others, fit.start).fit
+        options = replace(self.jointly.options, nodes=nodes)
+        return replace(self.jointly, options=options, slight=STEP / 4)
+
+    @cached_property
+    def _quick(self) -> Jointly:
+        """On a line the walk holds the kernel, and only its ends search for a prior again."""
+        options = self._whole.options
+        if options.kernel or self.fit.operator.dim == 2:
+            return self._whole
+        return replace(self._whole, options=replace(options, kernel=self.fit.kernel))
 
     @cached_property
     def _least(self) -> float:
         name = next(iter(self.tangent.values))
-        return self._akaike(self._refit(name, self.fit.parameters[name]))
+        return self._akaike(self._refit(self._quick, self.fit, name, self.fit.parameters[name]))
 
     def _akaike(self, fit: Solution) -> float:
         problem = self.jointly.problem
