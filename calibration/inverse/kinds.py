@@ -97,19 +97,12 @@ SEALED = {
     "any correlated": Line([peaks, rough], SIX, noise=noises.correlated),
     "humming baseline": unknowns.humming,
     "two instruments": unknowns.two_instruments,
-}
-SEALED_UNMODELLED = {
     "arcs with a lead+": Circuit(circuit=lines.lead),
     "arcs with diffusion+": Circuit(circuit=lines.diffusion),
 }
 
 KINDS = [
-    Kind(name, draw, sealed, modelled)
-    for group, sealed, modelled in [
-        (OPEN, False, True),
-        (OPEN_REAL_INSTRUMENTS, False, True),
-        (SEALED, True, True),
-        (SEALED_UNMODELLED, True, False),
-    ]
+    Kind(name, draw, sealed)
+    for group, sealed in [(OPEN, False), (OPEN_REAL_INSTRUMENTS, False), (SEALED, True)]
     for name, draw in group.items()
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -31,16 +32,18 @@ def resistor(rng, x, image):
 
 
 def lead(rng, x, image):
-    """A resistor, and the inductance of a lead that the user does not know of."""
-    exact, options = resistor(rng, x, image)
-    return exact + 1j * x / x.max() * log_uniform(rng, 0.05, 0.5) * abs(image).max(), options
+    """A resistor, and the inductance of a lead."""
+    exact, _ = resistor(rng, x, image)
+    reactance = x / x.max() * log_uniform(rng, 0.05, 0.5) * abs(image).max()
+    return exact + 1j * reactance, {"baseline": "series"}
 
 
 def diffusion(rng, x, image):
-    """A resistor, and a Warburg element that the user does not know of."""
-    exact, options = resistor(rng, x, image)
-    size = log_uniform(rng, 0.1, 1) * abs(image).max()
-    return exact + size / np.sqrt(1j * x / x.min()), options
+    """A resistor, and a Warburg element W/√(iω), whose density W√τ/π is a tail of f."""
+    exact, _ = resistor(rng, x, image)
+    size = log_uniform(rng, 0.1, 1) * abs(image).max() * np.sqrt(2 * np.pi * x.min())
+    options = {"baseline": "series", "tail": lambda time: size * np.sqrt(time) / np.pi}
+    return exact + size / np.sqrt(2j * np.pi * x), options
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,14 @@ class Line:
         exact, described = self.circuit(rng, x, matrix @ (size * shape(U)))
         x, y, stated = self.noise(rng, x, exact)
         size *= stated.pop("gain", 1)
+        if tail := described.pop("tail", None):
+            shape = partial(_with_tail, shape, lambda u: tail(places(operator, u)) / size)
         options = {"nonnegative": self.nonnegative} | described | stated
         return Inversion(operator, x, y, options, _truth(rng, operator, shape, size), matrix)
+
+
+def _with_tail(shape, tail, u):
+    return shape(u) + tail(u)
 
 
 def _truth(rng, operator, shape, size):

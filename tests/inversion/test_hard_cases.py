@@ -209,3 +209,12 @@ def test_bands_hold_when_there_is_no_noise_at_all():
     low, high = riesz.invert(op.Convolution(psf, (0, 1)), x, y).band(X)
     assert np.mean((low <= truth(X)) & (truth(X) <= high)) > 0.9
     assert np.median(high - low) < 1e-4
+
+
+def test_the_mean_includes_a_slow_part_that_is_too_small_for_a_peak():
+    x = np.geomspace(0.01, 2e4, 120)
+    y = np.random.default_rng(0).normal(np.exp(-x) + 0.003 * np.exp(-x / 1000), 2e-4)
+    s = riesz.invert(op.Decay((0.01, 1e6)), x, y, nonnegative=True)
+    low, high = s.mean().interval
+    assert len(s.peaks) == 1
+    assert low < 4 / 1.003 < high

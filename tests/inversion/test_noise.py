@@ -6,8 +6,12 @@ from scipy.optimize import minimize
 from scipy.signal import lfilter
 
 import riesz
+from calibration.inverse.kinds import FOUR, Line, peaks, rough
+from calibration.inverse.noises import proportional
 from riesz import InputError, kernels
 from riesz import operators as op
+from riesz.gaussian.noise.autoregressive import Chain
+from riesz.gaussian.noise.correlation import correlations, strongest
 from tests.inversion import test_plane as plane
 from tests.inversion.plane_problems import blobs
 from tests.inversion.test_invert import BLUR, DECAY, TIMES, T, hill, holds, noisy, spectrum
@@ -269,3 +273,18 @@ def test_a_hot_pixel_does_not_make_white_noise_follow_the_signal():
     s = riesz.invert(blur, x, y, nodes=24)
     assert s.noise_model == "white; 1 outlier"
     assert s.integral().estimate == pytest.approx(3000, rel=0.03)
+
+
+def test_a_noisy_peak_on_an_empty_background_is_no_run_of_outliers():
+    problem = Line([peaks, rough], FOUR, noise=proportional)(np.random.default_rng([3, 17]))
+    s = problem.invert()
+    assert len(s.outliers) < 5
+    assert s.integral().estimate == pytest.approx(problem.truth.area, rel=0.02)
+
+
+def test_the_doubt_of_a_short_record_reaches_past_the_strongest_correlation():
+    # 50 rows are fitted with a correlation of at most 0.82, which understates a mean's error.
+    errors, chain = drift(50, 0.95)[:, None], Chain(np.arange(50) - 1, np.ones(50))
+    found = correlations(errors - errors.mean(), np.ones(1), [chain])
+    assert found.values <= strongest(50)
+    assert found.doubt > ((1 + 0.95) / (1 - 0.95) * (1 - 0.82) / (1 + 0.82)) ** 0.25

@@ -5,6 +5,7 @@ small to be seen can multiply it, so over a generous domain it is bounded by lit
 Its interval is useful only on the premise that what the data do not show is not there.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ FOOT = np.exp(-(3**2) / 2)
 MARGIN = 10
 # An interval that is wider than this share of its estimate calls for the premise.
 VAGUE = 1 / 2
+# The premise is dropped if the data show mass beyond at this confidence, or by one deviation.
+HINT = math.erf(2**-0.5)
 
 
 def shown_up_to(nodes: Array, f: Array, positions: Sequence[float]) -> float:

@@ -10,7 +10,7 @@ from riesz.checks import Array, as_confidence
 from riesz.errors import InputError
 from riesz.inversion import report
 from riesz.inversion.data import Data
-from riesz.inversion.extent import VAGUE, shown_up_to
+from riesz.inversion.extent import HINT, VAGUE, shown_up_to
 from riesz.inversion.functionals import Weight, integrating, reading
 from riesz.inversion.joint import Joint
 from riesz.inversion.noise.account import Account
@@ -20,6 +20,7 @@ from riesz.inversion.problem import Options, unit_of
 from riesz.inversion.routes import solve
 from riesz.inversion.sets import as_places
 from riesz.inversion.solution import Solution
+from riesz.inversion.uncertainty import ZERO
 from riesz.runtime.threads import serial_blas
 
 
@@ -107,7 +108,8 @@ class Reconstruction:
         """Return ∫ w f / ∫ f. Without w it is the mean of t.
 
         On a logarithmic domain, mass too small to be seen can make that mean of f ≥ 0 vague. It is
-        then taken up to ten times the end of the last peak. A given w always covers the domain.
+        then taken up to ten times the end of the last peak, unless the data show mass beyond that.
+        A given w always covers the domain.
         """
         if w in (None, np.log) and self.operator.dim == 2:
             raise InputError(
@@ -125,7 +127,8 @@ class Reconstruction:
                 for curve in np.flatnonzero(vague)
             )
             shown = self._joined(partial(self._ratio, lambda t: t * (t < top), lambda t: t < top))
-            rows = np.where(vague, shown, rows)
+            beyond = self._joined(partial(_least_share_above, top))
+            rows = np.where(vague & (beyond <= ZERO), shown, rows)
         return self._quantity(rows)
 
     def log_mean(self) -> Quantity:
@@ -294,6 +297,11 @@ class Reconstruction:
     def _quantity(self, rows: Array) -> Quantity:
         estimate, low, high = map(self._shaped, rows)
         return Quantity(estimate, (low, high))
+
+
+def _least_share_above(top: float, fit: Solution) -> Array:
+    above, whole = integrating(fit, lambda t: t >= top), integrating(fit, None)
+    return fit.uncertainty.interval(above, whole, HINT)[0]
 
 
 def _solved_again(data: Data, options: Options) -> Reconstruction:

@@ -59,11 +59,14 @@ def correlations(
     energy, values = np.vstack(energies) + 1e-290, np.append(0, np.tile(CORRELATIONS, len(chains)))
     # The prior is uniform for ρ > 0, and falls to zero at ρ = −1: few instruments alternate.
     chances = (1 - values[1:] ** 2) * (1 + np.minimum(values[1:], 0)) ** 2
-    chances *= values[1:] <= strongest(size)
-    prior = np.append(1 - CORRELATED, CORRELATED * chances / chances.sum())
     log_likelihood = -(freedom * np.log(energy) + np.vstack(logs)) / 2
-    log_likelihood[prior == 0] = -np.inf
-    posterior, _ = weigh(log_likelihood, prior)
+
+    def weighed(most: float) -> Array:
+        own = chances * (values[1:] <= most)
+        prior = np.append(1 - CORRELATED, CORRELATED * own / own.sum())
+        return weigh(np.where(prior[:, None] > 0, log_likelihood, -np.inf), prior)[0]
+
+    posterior = weighed(strongest(size))
 
     strong = (posterior * (abs(values) > WEAKEST)[:, None])[1:]
     strong = strong.reshape(len(chains), len(CORRELATIONS), -1)
@@ -75,6 +78,8 @@ def correlations(
     chosen = (correlated & allowed) * (1 + best * len(CORRELATIONS) + places)
     slowest = (1 - values**2) / abs(1 - values * np.exp(1j * np.pi / size)) ** 2
     of_mean = np.sqrt(energy * slowest[:, None])
+    if chosen.any():  # Such noise may well be slower than a fit is allowed to take it.
+        posterior = np.where(chosen, weighed(1), posterior)
     doubt = _quantile_ratio(of_mean / of_mean[chosen, outputs], posterior)
     return Correlations(values[chosen], np.where(values[chosen] != 0, best, -1), doubt)
 

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.noise.autoregressive import Chain
 from riesz.gaussian.noise.learning import Law, Parts, learn, least_variance
 from riesz.gaussian.noise.outliers import spikes, threshold
 from riesz.gaussian.noise.residuals import LEAST_FREEDOM, Residuals, each_array
@@ -47,7 +48,7 @@ class Proposer:
 
     def next(self, law: Law, shown: Shown, barred: Array) -> Law:
         """Return the law to follow this one, without the `Parts` that are barred."""
-        laws, whole = [], shown.residuals
+        laws, whole, image = [], shown.residuals, self.rounds.problem.split(shown.image)
         for number, layout in enumerate(self.rounds.layouts):
             left_out, leverage, assumed = (each[layout.rows] for each in whole[:3])
             dimension = whole.dimension * leverage.sum(0) / (whole.leverage.sum(0) + 1e-290)
@@ -62,8 +63,12 @@ class Proposer:
                 # In a run of empty rows the residuals are the fit itself, and so alike.
                 linked &= np.median(mean, axis=0) > step**2
             allowed = Parts(wild | residuals.discounted, linked, uneven)
-            covariates, chains = self.covariates(number, shown).values(), layout.chains.values()
-            found = learn(residuals, list(covariates), list(chains), allowed, known, step)
+            covariates = list(self.covariates(number, shown).values())
+            chains = list(layout.chains.values())
+            found = learn(residuals, covariates, chains, allowed, known, step)
+            if (drowned := _hides_the_signal(found, chains, image[layout.rows])).any():
+                allowed = allowed._replace(outliers=allowed.outliers & ~drowned)
+                found = learn(residuals, covariates, chains, allowed, known, step)
             laws.append(_outliers_first(found, residuals, law.covariate[number]))
         proposal = _of_sets(laws)
         unchanged = (~shown.noisy | _is_misfit(proposal, shown)) & (not self.counts)
@@ -145,6 +150,17 @@ class Proposer:
 
 def _of_sets(laws: list[Law]) -> Law:
     return each_array(lambda *own: np.vstack(own), *laws)
+
+
+def _hides_the_signal(law: Law, chains: list[Chain], image: Array) -> Array:
+    """Return the curves with most of their signal in runs of outliers.
+
+    Such rows are a peak whose noise is far above that of an empty background.
+    """
+    in_runs = np.zeros(law.outliers.shape, dtype=bool)
+    for chain in chains:
+        in_runs |= law.outliers & law.outliers[chain.previous] & (chain.previous >= 0)[:, None]
+    return (in_runs * image**2).sum(axis=0) > (image**2).sum(axis=0) / 2
 
 
 def _outliers_first(law: Law, residuals: Residuals, covariate: Array) -> Law:

@@ -14,16 +14,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from riesz.checks import Array
-from riesz.gaussian.profile import profile_limit
 from riesz.inversion.parameters.jointly import Jointly, Tangent
+from riesz.inversion.parameters.walk import STEP, Walk, akaike
 from riesz.inversion.solution import Solution
 from riesz.inversion.thresholds import significant
 from riesz.inversion.uncertainty import Limits, Uncertainty
 
 # First order can be enough for a standard deviation of up to this share of the range.
-SMALL = 0.05
-# The ends of a profile are rounded outwards, to steps of a quarter of that.
-STEP = SMALL / 4
+SMALL = 4 * STEP
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,33 +89,21 @@ class ParameterProfile:
         if first < STEP and not held:
             return
 
-        @cache
-        def fit_at(share: float) -> Solution:
-            moved = float(np.clip(unknown.moved(unknown.low, share), *unknown[:2]))
-            return self._refit(self._quick, self.fit, name, moved)
-
-        def changed(by: float) -> float:
-            return np.clip(centre + np.sign(by) * np.ceil(abs(by) / STEP) * STEP, 0, 1)
-
-        def cost(by: float) -> float:
-            return self._akaike(fit_at(changed(by))) - self._least
-
-        def tilted(direction: Array, tilt: float) -> tuple[Array, float]:
-            change = direction * min(first, 1) * tilt / np.sqrt(budget)
-            return change, cost(change[0])
-
+        quick = Walk(self._quick, self.fit, name, self.refitted, self._least)
         for side, room in [(-1, centre), (1, 1 - centre)]:
             if room < STEP:
                 continue
             expected = min(max(room / deviation / 2, quantile) ** 2, budget)
-            if held or deviation > SMALL or cost(side * first) < expected:
-                end = fit_at(changed(profile_limit(tilted, _itself, np.zeros(1), side, budget)))
-                same = self._quick is self._whole
-                yield end if same else self._refit(self._whole, end, name, end.parameters[name])
-
-    def _refit(self, jointly: Jointly, near: Solution, name: str, value: float) -> Solution:
-        others = [other for other in self.refitted if other != name]
-        return jointly.fit(near.parameters | {name: value}, others, near.start).fit
+            if not (held or deviation > SMALL or quick.cost(side * first) < expected):
+                continue
+            walk, end = quick, quick.end(side, first, budget)
+            if self._quick is not self._whole:
+                # Atoms may follow the data further than one kernel can, and so still fit there.
+                own = akaike(self.jointly.problem, self.fit, self.fit.sigma)
+                walk = Walk(self._whole, self.fit, name, self.refitted, own, quick)
+                if walk.cost(end) < significant() ** 2 and abs(end) < room:
+                    end = walk.end(side, abs(end), budget)
+            yield walk.fit_at(end)
 
     @cached_property
     def _whole(self) -> Jointly:
@@ -131,7 +117,7 @@ class ParameterProfile:
 
     @cached_property
     def _quick(self) -> Jointly:
-        """On a line the walk holds the kernel, and only its ends search for a prior again."""
+        """On a line a walk first holds the kernel, and only its end searches for a prior again."""
         options = self._whole.options
         if options.kernel or self.fit.operator.dim == 2:
             return self._whole
@@ -139,14 +125,5 @@ class ParameterProfile:
 
     @cached_property
     def _least(self) -> float:
-        name = next(iter(self.tangent.values))
-        return self._akaike(self._refit(self._quick, self.fit, name, self.fit.parameters[name]))
-
-    def _akaike(self, fit: Solution) -> float:
-        problem = self.jointly.problem
-        residuals = problem.whiten(problem.y - fit.fitted) / self.fit.sigma
-        return np.sum(abs(residuals) ** 2) + 2 * fit.effective_dimension[0]
-
-
-def _itself(change: Array) -> tuple[float, Array]:
-    return change[0], np.ones(1)
+        walk = Walk(self._quick, self.fit, next(iter(self.tangent.values)), self.refitted, 0)
+        return walk.cost(0)

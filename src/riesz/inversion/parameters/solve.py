@@ -11,7 +11,8 @@ from riesz.inversion.arguments import Values
 from riesz.inversion.forward import Forward
 from riesz.inversion.parameters.beforehand import solve_beforehand
 from riesz.inversion.parameters.jointly import Joined, Jointly
-from riesz.inversion.parameters.profile import STEP, ParameterProfile
+from riesz.inversion.parameters.profile import ParameterProfile
+from riesz.inversion.parameters.walk import STEP
 from riesz.inversion.problem import Options, Problem
 from riesz.inversion.solution import Solution, Solver
 from riesz.kernels import Matern
