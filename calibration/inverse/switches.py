@@ -97,6 +97,14 @@ def _undoubted(uncertainty, values, factor, nonnegative):
     return Doubted(uncertainty, values, 1, nonnegative)
 
 
+def _nothing_lost(total, values, curves=slice(None)):
+    return 0 * total.measured[curves]
+
+
+def _as_proposed(law, residuals, covariate):
+    return law
+
+
 def _ones(*arguments):
     return np.ones(1)
 
@@ -124,6 +132,11 @@ SWITCHES = [
     _part("learning the noise", anywhere, setting, "noise.learned.MOST_ROUNDS", 0),
     _part("spikes in the data", anywhere, setting, f"{PROPOSER}.with_spikes", _without_spikes),
     _part("no noise for a misfit", anywhere, returning, "noise.proposals._is_misfit", False),
+    _part("keeping the counts", anywhere, setting, "counts.Total.lost", _nothing_lost),
+    _part("outliers first", anywhere, setting, "noise.proposals._outliers_first", _as_proposed),
+    _part(
+        "no peak for outliers", anywhere, returning, "noise.proposals._hides_the_signal", np.False_
+    ),
     _part("doubt of the correlation", anywhere, setting, "noise.learned.Doubted", _undoubted),
     _allowance("tempered evidence", signed_line, "BAND_TEMPERATURE", 1.0),
     _allowance("allowance for the ground", on_line, "BAND_GROUND", 1.0),

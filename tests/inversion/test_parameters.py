@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 import riesz
 from riesz import InputError
@@ -181,3 +181,14 @@ def test_bad_input_is_named(change, words):
     given = {"operator": shifted, "x": CHANNELS, "y": CHANNELS, "parameters": {"shift": (-1, 1)}}
     with pytest.raises(InputError, match=words):
         riesz.invert(**given | change)
+
+
+def test_a_profile_goes_on_where_only_sharp_edges_still_fit():
+    def blur(width):
+        return op.Convolution(lambda u: np.exp(-((u / width) ** 2) / 2) / width / 2.5066, (0, 10))
+
+    x, wider = np.linspace(0, 10, 120), np.hypot(0.5, 0.3)
+    y = ndtr((x - 2.5) / 0.3) - ndtr((x - 4.5) / 0.3)
+    y += 0.3 / wider * np.exp(-(((x - 7.3) / wider) ** 2) / 2)
+    s = riesz.invert(blur, x, noisy(y, 0.005), parameters={"width": (0.1, 0.6)}, nonnegative=True)
+    assert holds(s.parameters["width"], 0.3)

@@ -117,9 +117,9 @@ class ParameterProfile:
 
     @cached_property
     def _quick(self) -> Jointly:
-        """On a line a walk first holds the kernel, and only its end searches for a prior again."""
+        """A walk on a line first holds the kernel, where f ≥ 0 and not that bounds a parameter."""
         options = self._whole.options
-        if options.kernel or self.fit.operator.dim == 2:
+        if options.kernel or not options.nonnegative or self.fit.operator.dim == 2:
             return self._whole
         return replace(self._whole, options=replace(options, kernel=self.fit.kernel))
 

@@ -34,8 +34,8 @@ def solve_with_parameters(
         return _profiled(found, jointly, [])
     values = problem.start.parameters if problem.start else _located(jointly)
     found = jointly.fit(values, names, problem.start)
-    for name in [name for name in names if unknowns[name].start is None]:
-        if name in found.held or found.fit.faults:
+    for name in sorted(names, key=lambda name: unknowns[name].start is not None):
+        if found.fit.faults or (name in found.held and unknowns[name].start is None):
             found = _by_evidence(jointly, found, name, names)
     return _profiled(found, jointly, names)
 
@@ -59,7 +59,7 @@ def _located(jointly: Jointly) -> Values:
 
 
 def _by_evidence(jointly: Jointly, found: Joined, name: str, names: list[str]) -> Joined:
-    """Maximise the evidence along a parameter that ran to an end of its range.
+    """Maximise the evidence along a parameter that ran to an end of its range, or did not settle.
 
     Gauss–Newton seeks the best pair of a parameter and an f. Where the data barely tell them apart,
     that is wherever f can be small and smooth. The evidence sums over f, and has no such bias.
