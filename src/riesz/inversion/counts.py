@@ -29,7 +29,7 @@ class Total:
     @classmethod
     def of(cls, design: Design) -> Self:
         problem = design.problem
-        if not problem.counts:
+        if not problem.counts or problem.sigma is None:
             none = np.zeros(problem.curves)
             return cls(none, np.zeros(design.grid.size), none + np.inf)
         ones = np.c_[np.broadcast_to(problem.slope, len(problem.x)) != 0]
