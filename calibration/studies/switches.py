@@ -43,6 +43,7 @@ PARTS = {
     "grid_doubts": setting(f"{EMULATOR}.grids.MOST_LEVELS", 0),
     "chosen_weights": returning(f"{EMULATOR}.weights.outposts", np.zeros(1)),
     "near_repeats": setting(f"{EMULATOR}.weights.CELL", np.finfo(float).eps),
+    "cheap_slope": setting(f"{EMULATOR}.fused.SLOPE_ERRORS", 0.0),
     "surprises": returning("riesz.study.analysis.Analysis.surprises", np.False_),
     "runs_alone": setting("riesz.study.analysis.Analysis.plain", None),
 }

@@ -186,6 +186,7 @@ def test_main_effects_and_left_out_predictions(study):
         (lambda study: riesz.Study(ishigami, ANGLES).mean(), "0 runs.*Call run"),
         (lambda study: riesz.Study(None, ANGLES).run(8), "no model"),
         (lambda study: riesz.Study(ishigami, riesz.Box(0, np.inf)), "no probability law"),
+        (lambda study: riesz.Study(ishigami, ANGLES).std(rtol=1, max_evals=3), "max_evals is 3"),
         (lambda study: study.quantile(99), "between 0 and 1"),
         (lambda study: study.std(rtol=-1), "rtol"),
         (lambda study: study.add(np.zeros((2, 3)), np.zeros(3)), "one row of each"),

@@ -386,6 +386,10 @@ class Study:
         experiment, held = self.experiment, max(self.n_evals, 2)
         most = max(question.most_evals, held) if max_evals is None else max_evals
         goal = Goal(rtol, atol, 0, most, self.confidence)
+        if max(goal.max_evals, self.n_evals) < FEWEST_RUNS and not goal.fixed_budget:
+            raise InputError(
+                f"max_evals is {most}, and an answer needs {FEWEST_RUNS} runs. Raise it."
+            )
         if goal.fixed_budget or (self.model is None and self.n_evals):
             answer = question.judge(self.analysis, Goal(rtol, atol, 0, held, self.confidence))
         else:

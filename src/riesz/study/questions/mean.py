@@ -44,7 +44,9 @@ class Mean(Question):
             found = [each.unless(analysis.surprises(analysis.exact)) for each in found]
         if self.name in analysis.settled and not analysis.unknown:
             count, *parts = analysis.settled[self.name]
-            refuted = analysis.surprises(np.arange(total) < count) if count < total else np.False_
+            refuted = (
+                analysis.surprises(np.arange(total) < count) if count < total else np.zeros(1, bool)
+            )
             found, used = [Interval(*parts).unless(refuted), *found], max(used, count)
         if used < total:
             found = [_by_emulator(analysis), *found]

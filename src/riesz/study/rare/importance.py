@@ -6,6 +6,7 @@ import numpy as np
 
 from riesz.checks import Array
 from riesz.runtime.threads import serial_blas
+from riesz.study.designs.proposal import clipped
 from riesz.study.rare import shifts
 from riesz.study.rare.draws import ENOUGH_HITS, Draws
 from riesz.study.rare.event import Event
@@ -56,14 +57,10 @@ class Importance:
 
     @serial_blas()
     def _adapt(self, Z: Array, weights: Array) -> None:
-        """A batch counts by its effective size.
-
-        If that is small, the largest weights are cut (Koblents and Míguez, 2015).
-        """
+        """A batch counts by its effective size. If that is small, its largest weights are cut."""
         effective = shifts.effective_size(weights)
-        cut = weights.clip(max=np.sort(weights)[-int(np.sqrt(len(weights)))])
-        shares = (cut if effective < ENOUGH_HITS else weights) / weights.max()
+        shares = clipped(np.log(weights)) if effective < ENOUGH_HITS else weights / weights.sum()
         self._hits = np.r_[self._hits, Z]
-        self._shares = np.r_[self._shares, effective * shares / shares.sum()]
+        self._shares = np.r_[self._shares, effective * shares]
         fitted = shifts.guarded(shifts.fitted(self._hits, self._shares, self._shares.sum()))
         self._mixture = shifts.blended((2, fitted), (1, self._start))

@@ -61,7 +61,7 @@ class Assessment:
     def is_checked(self) -> bool:
         """False until enough runs have been made between those of a grid."""
         on_grid = self.analysis.on_grid
-        return not on_grid.any() or (~on_grid).sum() >= CHECKS
+        return not on_grid.any() or (~on_grid).sum() >= CHECKS or not self.state
 
     @cached_property
     @serial_blas()
