@@ -86,6 +86,8 @@ def test_trees_share_in_classes_that_follow_rules(classes, tmp_path):
     model.save(tmp_path / "model.riesz")
     found = load(tmp_path / "model.riesz").predict_proba(X)
     np.testing.assert_array_equal(found, model.predict_proba(X))
+    alone = list(map(load(tmp_path / "model.riesz").predict_proba, X[:9, None]))
+    np.testing.assert_allclose(np.vstack(alone), found[:9], rtol=1e-7)
 
 
 @pytest.mark.parametrize("fact", ["groups", "time"])

@@ -72,6 +72,8 @@ class Forest:
 
     def __call__(self, X: Array) -> Array:
         """The mean of the trees at each row, (n, r)."""
+        if len(X) == 1:
+            return self.offset + self.scale * self._mean_at(self._walk(X)[:, None])
         parts = parallel_map(lambda rows: self._descend(X[rows]), slices(len(X), ROWS_AT_ONCE))
         none = np.zeros((0, 1 if self.leaves is None else self.leaves.shape[1]))
         return self.offset + self.scale * np.concatenate([none, *parts])
@@ -89,8 +91,22 @@ class Forest:
             places[moving] = nodes = np.where(above, self.right[nodes], nodes + 1)
             inner = self.right[nodes] >= 0
             moving, nodes, starts = moving[inner], nodes[inner], starts[inner]
+        return self._mean_at(places.reshape(-1, len(X)))
+
+    def _walk(self, X: Array) -> Array:
+        """The leaves of one row, which plain Python reaches sooner than NumPy's calls do."""
+        point, places = _measured(X, self.centres, self.spans)[0].tolist(), []
+        right, columns, numbers = self.right.data, self.columns.data, self.numbers.data
+        for node in self.roots.tolist():
+            while (other := right[node]) >= 0:
+                node = other if point[columns[node]] > numbers[node] else node + 1
+            places.append(node)
+        return np.array(places)
+
+    def _mean_at(self, places: Array) -> Array:
+        """The mean of the leaves in these places, (trees, rows)."""
         found = self.numbers[places] if self.leaves is None else self.leaves[self.columns[places]]
-        return found.reshape(len(self.roots), len(X), -1).mean(axis=0, dtype=float)
+        return found.reshape(*places.shape, -1).mean(axis=0, dtype=float)
 
 
 def _measured(X: Array, centres: Array, spans: Array) -> Array:
