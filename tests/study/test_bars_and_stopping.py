@@ -4,12 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
+import riesz
+from riesz.kernels.polynomials import Polynomials
 from riesz.points.sobol import sobol
-from riesz.study import tails
+from riesz.study import bars, tails
 from riesz.study.goal import Goal
 from riesz.study.moments.running import RunningMoments
 from riesz.study.result import Interim
 from riesz.study.stopping import next_count, reason_to_stop
+from riesz.surrogates.base import Surrogate
+from riesz.surrogates.design import Design
 
 
 def interim(count, estimate, error, *, flat=False, swing=0.0):
@@ -130,3 +134,11 @@ def test_the_reason_to_stop(found, goal, reason):
 def test_steps_shrink_near_the_tolerance(error, fitting, count):
     interims = [interim(32, 1.0, 8 * error), interim(64, 1.0, error)]
     assert next_count(interims, Goal(), fitting, 32) == count
+
+
+def test_a_fit_that_gives_its_misses_no_weight_is_no_surer_than_the_sample():
+    values = 1.0 * (np.arange(100) < 5)
+    design = Design(Polynomials(riesz.Uniform(0, 1)), np.linspace(-1, 1, 100)[None], False)
+    blind = Surrogate(None, np.zeros(1), (1 - values) / 95, values[None])
+    evidence = bars.Evidence.of(blind, design, values[None], random=False)
+    assert evidence.jackknife == pytest.approx([np.sqrt(5) / 100])

@@ -177,3 +177,9 @@ def test_a_pole_inside_a_cube_stays_flagged():
         lambda x: (x**2).sum(1) ** -1.5, riesz.Box([-0.37] * 3, 0.63), **options
     )
     assert result.status == "heavy_tailed"
+
+
+def test_an_even_function_on_a_sphere():
+    result = riesz.integrate(lambda x: np.cos(2 * x[:, 0]), riesz.Sphere(4), rtol=1e-6, rng=0)
+    assert abs(result.estimate - special.j1(2)) < result.error
+    assert result.n_evals < 20_000

@@ -36,7 +36,9 @@ class Evidence(NamedTuple):
     ----------
     jackknife
         √Σ (uᵢeᵢ)², for the weights u of the integral and the leave-one-out residuals e. Leaving out
-        point i changes a linear fit's integral by uᵢeᵢ (MacKinnon and White, 1985).
+        point i changes a linear fit's integral by uᵢeᵢ (MacKinnon and White, 1985). A fit can make
+        that small by giving no weight to the points that it misses, so it is at least the same sum
+        with the sample's own weights, times `unexplained`.
     unexplained
         The spread of those residuals over that of the values, both weighted, and at most 1.
     truncation, edges
@@ -59,9 +61,11 @@ class Evidence(NamedTuple):
         left_out, weights = surrogate.left_out_residuals, design.weights
         spread = (rows.T - rows @ weights / design.count).T
         misfit, spread = np.linalg.norm(weights * np.array([left_out, spread]), axis=2)
+        unexplained = np.fmin(misfit / spread, 1)
+        jackknife = np.linalg.norm(surrogate.influence * left_out, axis=1)
         return Evidence(
-            np.linalg.norm(surrogate.influence * left_out, axis=1),
-            np.fmin(misfit / spread, 1),
+            np.maximum(jackknife, unexplained * misfit / design.count),
+            unexplained,
             *surrogate.bias,
             learned_share=surrogate.learned_parameters / design.count,
             gap_share=random / design.dim,

@@ -78,7 +78,9 @@ class Rotations:
         student = stdtrit(ROTATIONS - 1, (1 + self.goal.confidence) / 2)
         error = unit * (student * means.std(0, ddof=1) / np.sqrt(ROTATIONS) + ROUNDING)
         # Values that repeat, as across a jump, can make all the rotations agree by chance.
-        repeats = (np.diff(np.sort(values, axis=1), axis=1) == 0).any((0, 1))
+        # Twice is no repeat: the rule holds each point's opposite, where an even f is the same.
+        ordered = np.sort(values, axis=1)
+        repeats = (ordered[:, 2:] == ordered[:, :-2]).any((0, 1))
         estimate, error, rounding = (
             part.reshape(direct.estimate.shape)
             for part in (level + unit * means.mean(0), np.where(repeats, np.inf, error), unit)
