@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
         √Σ (uᵢeᵢ)², for the weights u of the integral and the leave-one-out residuals e. Leaving out
         point i changes a linear fit's integral by uᵢeᵢ (MacKinnon and White, 1985). A fit can make
         that small by giving no weight to the points that it misses, so it is at least the same sum
-        with the sample's own weights, times `unexplained`.
+        with the sample's own weights, times the share of the variance that it leaves.
     unexplained
         The spread of those residuals over that of the values, both weighted, and at most 1.
     truncation, edges
@@ -64,7 +64,7 @@ class Evidence(NamedTuple):
         unexplained = np.fmin(misfit / spread, 1)
         jackknife = np.linalg.norm(surrogate.influence * left_out, axis=1)
         return Evidence(
-            np.maximum(jackknife, unexplained * misfit / design.count),
+            np.maximum(jackknife, unexplained**2 * misfit / design.count),
             unexplained,
             *surrogate.bias,
             learned_share=surrogate.learned_parameters / design.count,

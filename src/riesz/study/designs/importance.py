@@ -117,7 +117,7 @@ class Importance:
             # Its bar will be far narrower than the one beside which the surprises were negligible.
             tolerance = self.goal.tolerance(direct.interims[-1].estimate).ravel()
             direct.look.pursue(survey, np.maximum(tolerance, LOST**2 * survey.spread))
-        self._peaked = self.goal.log or bool(survey.uneven.any())
+        self._peaked = self.goal.log or bool(survey.uneven.any()) or not direct.look.leads
         hidden = sum(looks.masses(survey, lead).sum(0) for lead in direct.look.leads)
         self._residual = Residual(direct.integrand, survey, hidden, modelled=not self._peaked)
         self._round: Round | None = None
