@@ -183,3 +183,10 @@ def test_an_even_function_on_a_sphere():
     result = riesz.integrate(lambda x: np.cos(2 * x[:, 0]), riesz.Sphere(4), rtol=1e-6, rng=0)
     assert abs(result.estimate - special.j1(2)) < result.error
     assert result.n_evals < 20_000
+
+
+def test_a_bounded_function_with_a_long_tail_is_not_called_divergent():
+    options = {"rtol": 1e-6, "max_evals": 2**16, "rng": 0}
+    result = riesz.integrate(lambda x: x[:, 0] ** 4, riesz.Sphere(6), **options)
+    assert result.converged
+    assert result.estimate == pytest.approx(1 / 16, rel=1e-6)

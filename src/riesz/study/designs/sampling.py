@@ -147,6 +147,10 @@ class Sampling:
             while self._offered:
                 X, values = self._offered.pop(0)
                 stream.estimator.lend(values, X)
+        if stream.count == self.ahead:
+            # Other schemes are weighed next, so no surrogate may sit this fit out.
+            for candidate in stream.estimator.candidates:
+                candidate.next_fit = 0
         stream.update()
         self._survey = None
 
