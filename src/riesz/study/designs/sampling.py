@@ -13,6 +13,7 @@ from riesz.study.goal import FIRST_COUNT
 from riesz.study.result import Interim, Unseen
 from riesz.study.runs.recall import Recall
 from riesz.study.stopping import RATES, next_count
+from riesz.surrogates.selection import SETTLED
 
 # A net's error is expected to fall at this power of n, between Monte Carlo's and a smooth f's.
 RATE = 0.75
@@ -147,8 +148,8 @@ class Sampling:
             while self._offered:
                 X, values = self._offered.pop(0)
                 stream.estimator.lend(values, X)
-        if stream.count == self.ahead:
-            # Other schemes are weighed next, so no surrogate may sit this fit out.
+        if stream.count == self.ahead > SETTLED:
+            # Other schemes are weighed next, so a surrogate that was put off for long gets a fit.
             for candidate in stream.estimator.candidates:
                 candidate.next_fit = 0
         stream.update()
