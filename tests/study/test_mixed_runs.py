@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 import riesz
 from riesz.study.emulator import grids, weights
+from riesz.study.runs.table import CHOSEN
 
 
 def covers(answer, truth):
@@ -97,9 +98,11 @@ def test_a_search_does_not_spoil_other_answers():
     assert study.probability(above=0.3).error < 3 * before
 
 
-def test_a_far_quantile_of_a_count():
+def test_a_search_among_counts_repeats_no_run_and_gives_a_far_quantile():
     study = riesz.Study(lambda X: X.sum(1), [stats.poisson(3), stats.poisson(2)], rng=1)
     study.probability(above=14, rtol=0.1)
+    chosen = study.points[study.experiment.table.places == CHOSEN]
+    assert len(np.unique(chosen, axis=0)) == len(chosen) > 8
     assert covers(study.quantile(0.999), stats.poisson(5).ppf(0.999))
 
 
@@ -129,3 +132,10 @@ def test_a_search_does_not_trust_a_grid():
     study = riesz.Study(model, [stats.norm()] * 2, rng=0).add(X, model(X))
     assert covers(study.probability(above=5.5), truth)
     assert study.probability(above=5.5, rtol=0.1).estimate == pytest.approx(truth, rel=0.1)
+
+
+def test_a_count_that_no_run_has_given_may_lie_just_beyond_the_limit():
+    study = riesz.Study(lambda X: X.sum(1), [stats.poisson(3), stats.poisson(2)], rng=0)
+    answer = study.probability(above=14, rtol=0.1, max_evals=300)
+    assert answer.converged
+    assert answer.estimate == pytest.approx(stats.poisson(5).sf(14), rel=0.1)

@@ -82,7 +82,11 @@ class Assessment:
         errors = np.where(self.analysis.on_grid[rows][good], np.nan, rung.errors)
         rung = replace(rung, errors=errors)
         fit = Fit(lambda Z: guide(axes.at_scores(Z)), T[:, good], Z[good], y[good], rung, gaps)
-        limit, moved = _between_atoms(self.event.sign * y[good], self.event.limit)
+        limit, moved = _between_atoms(
+            self.event.sign * y[good],
+            self.event.limit,
+            discrete=bool(self.analysis.measure.discrete_axes.any()),
+        )
         rng = self.analysis.rng(f"limit state {len(self._values)}")
         return LimitState(fit, self.event._replace(limit=limit), moved, self.risk, rng)
 
@@ -138,7 +142,14 @@ class Assessment:
             Z = self._probes(reach, tolerance, count if self.is_fitted(tolerance) else count // 2)
         if self.state and len(Z) < count:
             Z = np.vstack([Z, self.state.next_scores(count - len(Z), tolerance)])
-        return axes.points(Z) if len(Z) else Z
+        return self._untried(axes.points(Z)) if len(Z) else Z
+
+    def _untried(self, X: Array) -> Array:
+        """Other scores may give the same discrete inputs, and a repeat would pass for a check."""
+        if not self.analysis.measure.discrete_axes.all():
+            return X
+        first = np.unique(np.vstack([self._points, X]), axis=0, return_index=True)[1]
+        return X[np.sort(first[first >= len(self._points)]) - len(self._points)]
 
     def _guide(self) -> Guide:
         coarse, event = self.analysis.coarse, coarse_event(self.analysis, self.event)
@@ -172,15 +183,16 @@ class Assessment:
         return np.r_[np.unique(kept), np.arange(cut, count)]
 
 
-def _between_atoms(values: Array, limit: float) -> tuple[float, float]:
+def _between_atoms(values: Array, limit: float, *, discrete: bool) -> tuple[float, float]:
     """The limit, moved off any value that runs share, and how far if that may change the event.
 
-    Between two shared values, as with pass or fail, it does not. Beside a plateau it does.
+    Between two shared values, as with pass or fail, it does not. Beside a plateau it does, and
+    where `discrete` inputs may give a value in a wide gap, which no run nearby would show.
     """
     under, over = values[values <= limit], values[values > limit]
     low, high = under.max(initial=-np.inf), over.min(initial=np.inf)
     if (under == low).sum() > 1 and (over == high).sum() > 1:
-        return (low + high) / 2, 0.0
+        return (low + high) / 2, discrete * (high - low - np.diff(np.unique(values)).min()) / 2
     if limit not in (low, np.nextafter(high, low)):
         return limit, 0.0
     step = (high - low if np.isfinite(high - low) else np.diff(np.unique(values)).min()) / 2
