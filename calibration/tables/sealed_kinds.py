@@ -81,7 +81,30 @@ def cohorts(rng: Generator) -> Table:
     return Table(*rows, subsets, whole="later dates", facts={"time": "year"})
 
 
+def demand(rng: Generator) -> Table:
+    """A daily cycle in a column of hours, whose size follows the weather."""
+    X = draw.columns(rng, draw.size(rng, 150), 1, 3)
+    hours = rng.uniform(0, 24 * rng.integers(5, 15), len(X))
+    cycle = np.exp(rng.uniform(0.5, 2) * (np.cos(2 * np.pi * (hours / 24 + rng.random())) - 1))
+    y = cycle * (3 + draw.network(rng, X)) + draw.noise(rng, len(X), most=0.3)
+    return Table.split(np.column_stack([hours, X]), y)
+
+
+def assays(rng: Generator) -> Table:
+    """A yield that rises with a dose and then levels off, on plates, as counts of few colonies."""
+    X = draw.columns(rng, draw.size(rng, 60), 2, 5)
+    dose, plate = np.exp(X[:, 0]), rng.integers(rng.integers(3, 7), size=len(X))
+    response = dose ** (steepness := rng.uniform(1, 3)) / (1 + dose**steepness)
+    others = 0.3 * draw.network(rng, X[:, 1:]) + rng.normal(0, 0.2, plate.max() + 1)[plate]
+    means = draw.between(rng, 5, 200) * response * np.exp(others)
+    frame = pd.DataFrame(X[:, 1:]).assign(dose=dose, plate=draw.labels(plate))
+    return Table.split(frame, rng.poisson(means).astype(float), by_noise(np.sqrt(means)))
+
+
 KINDS = (
     *(Kind(make.__name__, make, sealed=True) for make in (irrelevant, outputs, survey)),
-    *(Kind(make.__name__, make, sealed=True) for make in (prices, sensors, cohorts)),
+    *(
+        Kind(make.__name__, make, sealed=True)
+        for make in (prices, sensors, cohorts, demand, assays)
+    ),
 )

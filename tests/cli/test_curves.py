@@ -105,9 +105,10 @@ def test_a_signed_distribution(riesz):
 
 
 def test_the_peak_of_a_real_correlogram_is_the_instrument_s(riesz, shared_data):
-    peaks = riesz(f"invert {shared_data}/dls/alv_90deg.ASC --operator dls --json").data["peaks"]
-    # Its cumulant fits give mean rates of 0.68 to 0.72 per ms.
-    assert 0.68 <= round(max(peaks, key=lambda peak: peak["area"])["position"], 2) <= 0.72
+    found = riesz(f"invert {shared_data}/dls/alv_90deg.ASC --operator dls --json").data
+    # Its cumulant fits give mean rates of 0.68 to 0.72 per ms. The data fix the mode less well.
+    assert 0.68 <= found["log_mean"]["estimate"] <= 0.72
+    assert [peak["position"] for peak in found["peaks"]] == pytest.approx([0.70], rel=0.05)
 
 
 @pytest.mark.parametrize("line", ["mean -i 'x=uniform(0,1)' -t flow", "compress -n 4 --weights x"])

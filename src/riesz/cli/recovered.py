@@ -91,6 +91,8 @@ def of_one(recovered: Recovered, sources: list[str], symbol: str) -> Report:
     # Real instruments seldom pass every check, so a finding is a warning and not a failure.
     if s.converged:
         report.add("Checks", data["message"])
+        if any(map(np.size, s.outliers)):  # Those who take only the JSON should hear of it too.
+            say(f"note: {data['message']}")
     else:
         say(f"warning: {data['message']}")
     return report

@@ -97,8 +97,9 @@ def test_irradiance_from_a_sky_on_the_sphere():
     def lit(direction):
         return 4 * np.pi * (1 + 2 * direction[:, 2]) / 3 * np.maximum(direction[:, 2], 0)
 
-    result = riesz.integrate(lit, Sphere(), rtol=1e-4, rng=0)
-    assert result.interval[0] <= 7 * np.pi / 9 <= result.interval[1]
+    results = [riesz.integrate(lit, Sphere(), rtol=1e-4, rng=seed) for seed in range(12)]
+    # True 95% intervals miss three times or more in 2% of such dozens.
+    assert sum(abs(found.estimate - 7 * np.pi / 9) > found.error for found in results) <= 2
 
 
 RULES = {
