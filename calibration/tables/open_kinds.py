@@ -213,10 +213,17 @@ def given_kernel(rng: Generator) -> Table:
     return replace(table, options={"kernel": kernel, "regularization": ridge / len(table.y)})
 
 
+def two_targets(rng: Generator) -> Table:
+    """One target with interactions and one without, each of its own columns."""
+    X = draw.columns(rng, draw.size(rng, 40), 4, 6)
+    truths = draw.waves(rng, X[:, :2]), draw.main_effects(rng, X[:, 2:])
+    return Table.split(X, np.column_stack([truth + draw.noise(rng, len(X)) for truth in truths]))
+
+
 KINDS = (
     *(Kind(make.__name__, make) for make in (smooth, large, rough, labels, numbered, repeats)),
     *(Kind(make.__name__, make) for make in (few_clean, periodic, outliers, far_out)),
     *(Kind(make.__name__, make) for make in (groups, batches, drift, panel)),
     *(Kind(make.__name__, make) for make in (uneven_noise, known_noise, weights, counts, limits)),
-    Kind(given_kernel.__name__, given_kernel),
+    *(Kind(make.__name__, make) for make in (two_targets, given_kernel)),
 )
