@@ -6,8 +6,6 @@ mean is unbiased whatever the earlier rounds taught. See Owen, *Monte Carlo Theo
 Examples*, chapters 9 and 10.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, softmax
 
@@ -15,7 +13,6 @@ from riesz.checks import Array
 from riesz.measures import Empirical
 from riesz.measures.base import inside_cube
 from riesz.measures.scores import normal_quantile
-from riesz.points.sobol import sobol
 from riesz.runtime.threads import serial_blas
 from riesz.study.designs import look as looks
 from riesz.study.designs.leads import DISTANCES, STEP, Lead
@@ -23,10 +20,9 @@ from riesz.study.designs.modes import Peak, Search, stage_cost
 from riesz.study.designs.proposal import COPIES, DEFENSIVE, INSURANCE, Component, Mixture, clipped
 from riesz.study.designs.provenance import quantiles
 from riesz.study.designs.residual import Residual
+from riesz.study.designs.rounds import MOST_LEARNED, Drawn, Round, joined
 from riesz.study.designs.sampling import LOST, MOST_WAITED, RATE, Sampling, extrapolated
-from riesz.study.designs.stream import chunk_size
 from riesz.study.designs.subdivision import subdivides_at_once
-from riesz.study.moments.running import RunningMoments
 from riesz.study.result import RULE_OF_THREE, Interim
 from riesz.study.stopping import next_count
 from riesz.study.tails import FARTHEST, HEAVY, MOST_USED
@@ -41,7 +37,6 @@ LAST_SHARE = 1 / 3  # of the budget, that is kept for the last round
 # Of a run to a tolerance, the least share: small rounds say little of what a refit will give.
 TRIAL_SHARE = 1 / 8
 WORTH_REFITTING = 1.5  # the predicted cut in variance that makes up for the points of a round
-MOST_LEARNED = 2**16  # points, after which a round is only extended
 # What lies beyond the limits is taken to be at most this many times what the limits themselves
 # hold. It is 1/(1 − a) for a singularity x^−a.
 BEYOND = 10
@@ -230,7 +225,7 @@ class Importance:
     def _limits(self) -> tuple[Array, Array]:
         return self.direct.integrand.limits
 
-    def _refitted(self, current: "Round", room: int) -> Mixture | None:
+    def _refitted(self, current: Round, room: int) -> Mixture | None:
         """A better mixture, if one is found and there is room to gain by it."""
         last, goal = self.interims[-1], self.goal
         bounded = np.isfinite(last.error).all()
@@ -239,7 +234,7 @@ class Importance:
             return None
         if (last.error <= 2 * goal.tolerance(last.estimate)).all():
             return None
-        Z, log_weights, log_sizes = _joined(current.kept)
+        Z, log_weights, log_sizes = joined(current.kept)
         if not np.isfinite(log_sizes).any():
             return None
         # The variance of the safeguards. About half of it lies between the laws, and costs a net
@@ -248,7 +243,7 @@ class Importance:
         variance = len(Z) * np.einsum("i,i", shares, shares) - 1
         if variance < floor:
             return None
-        pool = _joined(self._earlier + current.kept)
+        pool = joined(self._earlier + current.kept)
         better = current.mixture.refitted(pool.scores, pool.log_sizes, variance)
         with np.errstate(over="ignore"):
             ratios = np.exp(better.log_weights(Z) - log_weights)
@@ -256,7 +251,7 @@ class Importance:
         gain = (variance - floor / 2) / max(expected - floor / 2, floor / 2)
         return better if gain > WORTH_REFITTING or (not bounded and gain > 1) else None
 
-    def _is_singular(self, current: "Round") -> bool:
+    def _is_singular(self, current: Round) -> bool:
         """Whether the residual's tail is too heavy for a bar.
 
         In a small round, the flanks of a peak look so too, but its very top levels off. A large
@@ -268,7 +263,7 @@ class Importance:
         self._was_singular = heavy
         return heavy
 
-    def _interim(self, current: "Round") -> Interim:
+    def _interim(self, current: Round) -> Interim:
         direct, residual, moments = self.direct.interims[-1], self._residual, current.moments
         # However heavy its tail looks, a mean that no point can sway is not in doubt.
         light = max(LIGHT_SHARES[0] / np.sqrt(current.count), LIGHT_SHARES[1])
@@ -299,89 +294,3 @@ class Importance:
         return Interim(
             current.count, estimate, error, found.method, flat, direct.swing, rounding, lost=lost
         )
-
-
-class Drawn(NamedTuple):
-    """Scores, the logarithms of their weights, and those of the weighted sizes of the residual."""
-
-    scores: Array
-    log_weights: Array
-    log_sizes: Array
-
-
-def _joined(parts: list[Drawn]) -> Drawn:
-    return Drawn(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-class Round:
-    """One net, drawn from one mixture.
-
-    Attributes
-    ----------
-    kept : list of Drawn
-        Its first points.
-    lost : array
-        See `Residual.lost`.
-    log_total, log_held_back, log_largest : float
-        Of the weighted sizes: their sum, that of the points held back at a limit, and the largest.
-    """
-
-    def __init__(
-        self, mixture: Mixture, residual: Residual, rng: np.random.Generator, earlier: list[Drawn]
-    ) -> None:
-        self.mixture, self._residual = mixture, residual
-        self._sequence = sobol(residual.integrand.dim + 1, rng)
-        self.moments = RunningMoments(log=residual.log, weighted=True)
-        self.kept: list[Drawn] = []
-        self.log_total = self.log_held_back = self._log_squares = self._log_foreseen = -np.inf
-        self.log_largest, self.lost = -np.inf, np.zeros(len(residual.integral))
-        self._earlier_count = sum(len(part.scores) for part in earlier)
-        if earlier:
-            Z, log_weights, log_sizes = _joined(earlier)
-            self._log_foreseen = logsumexp(2 * log_sizes - log_weights + mixture.log_weights(Z))
-
-    @property
-    def doubt(self) -> float:
-        """A bar for heavy points that earlier rounds met and this one has not, over the mass.
-
-        All points estimate the mean square under this mixture. What their estimate has beyond its
-        own, and beyond chance, adds to the variance as it would for independent points.
-        """
-        pooled = np.logaddexp(self._log_squares, self._log_foreseen)
-        with np.errstate(all="ignore"):
-            squares = np.exp(np.r_[pooled, self._log_squares] - 2 * self.log_total)
-            excess = squares[0] / (1 + self._earlier_count / self.count) - 2 * squares[1]
-        return 2 * float(np.sqrt(np.fmax(excess, 0)))
-
-    def tail_index(self, most: int) -> float:
-        """Hill's estimate for the residual under the measure, which the weights would disguise."""
-        _, log_weights, log_sizes = _joined(self.kept)
-        logs = log_sizes - log_weights
-        top = np.argsort(-logs)[: min(most, np.isfinite(logs).sum() // 4) + 1]
-        if len(top) < 2:
-            return np.inf
-        return float(softmax(log_weights[top[:-1]]) @ (logs[top[:-1]] - logs[top[-1]]))
-
-    @property
-    def count(self) -> int:
-        """The number of points so far."""
-        return self.moments.count
-
-    def extend(self, count: int) -> None:
-        """Evaluate points until there are this many."""
-        residual = self._residual
-        while self.count < count:
-            stop = min(count, self.count + chunk_size(residual.integrand.runs))
-            Z = self.mixture.scores(self._sequence.coordinates(self.count, stop).T)
-            probes = residual.integrand.following_mass(Z)
-            log_weights = self.mixture.log_weights(Z)
-            values = residual.values(probes, log_weights)
-            sizes = residual.log_sizes(values)
-            self.kept += [Drawn(Z, log_weights, sizes)] if self.count < MOST_LEARNED else []
-            held = sizes[(probes.scores != Z).any(1)]
-            self.log_total = np.logaddexp(self.log_total, logsumexp(sizes))
-            self._log_squares = np.logaddexp(self._log_squares, logsumexp(2 * sizes))
-            self.log_held_back = np.logaddexp.reduce(np.r_[self.log_held_back, held])
-            self.log_largest = max(self.log_largest, sizes.max())
-            self.lost = self.lost + residual.lost(probes, log_weights)
-            self.moments.add(values)
