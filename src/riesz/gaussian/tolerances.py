@@ -3,6 +3,8 @@
 import numpy as np
 
 EPSILON = float(np.finfo(float).eps)
+# The least normal number, which keeps a denominator from zero.
+TINY = np.finfo(float).tiny
 # Computed eigenvalues and singular values are in doubt below this share of the largest.
 ROUNDING = 16 * EPSILON
 # The share of its diagonal that keeps a matrix positive. With n rows its largest eigenvalue is at

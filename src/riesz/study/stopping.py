@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from riesz.checks import Array
+from riesz.study.answer import plain
 from riesz.study.goal import Goal
 from riesz.study.result import IntegrationResult, Interim, Step, Unseen
 
@@ -125,7 +126,7 @@ def run_until_stopped(interims: Iterable[Interim], goal: Goal) -> IntegrationRes
     """Take interim estimates until the stopping rule fires, as it must by `max_evals`."""
     history = []
     for interim in interims:
-        estimate, error = _plain(interim.estimate), _plain(interim.error)
+        estimate, error = plain(interim.estimate), plain(interim.error)
         history.append(Step(interim.n_evals, estimate, error, interim.method))
         if ending := reason_to_stop(interim, goal):
             reason, outputs = ending
@@ -172,9 +173,4 @@ def _interval(estimate: Array, error: Array) -> tuple[Any, Any]:
         corner.imag = error
     # The logarithm of a zero estimate is −inf, yet an infinite bar reaches +inf from there.
     with np.errstate(over="ignore"):
-        return _plain(estimate - corner), _plain(np.where(np.isinf(error), 0, estimate) + corner)
-
-
-def _plain(values: Array) -> Any:
-    """A Python number for a scalar integrand, else the array."""
-    return values if np.ndim(values) else values.item()
+        return plain(estimate - corner), plain(np.where(np.isinf(error), 0, estimate) + corner)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.runtime.threads import serial_blas
 from riesz.study.emulator.emulator import Emulator
 from riesz.study.emulator.space import Space
@@ -17,7 +18,6 @@ from riesz.surrogates.design import Design
 
 LEAST_GAIN = 1.5  # by which a coarse model must cut the left-out error to be used
 SLOPE_ERRORS = 1.96  # standard errors of ρ in its doubt, since doubts set a 95% half-width
-TINY = np.finfo(float).tiny
 
 
 class Relation(NamedTuple):

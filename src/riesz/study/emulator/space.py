@@ -3,14 +3,13 @@
 import numpy as np
 
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.kernels.polynomials import Polynomials
 from riesz.measures import Correlated, Independent, Measure, Normal, Uniform, as_measure
 from riesz.points.sobol import sobol
 from riesz.study.designs import provenance
 from riesz.study.designs.stretch import REACH
 from riesz.surrogates.design import Design
-
-TINY = np.finfo(float).tiny
 
 
 class Space:

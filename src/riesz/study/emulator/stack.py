@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.study.candidate import FEWEST_POINTS
 from riesz.study.emulator.members import FOLDS, Member, cross_validated, members_for
 from riesz.study.emulator.sites import Sites
@@ -15,7 +16,6 @@ from riesz.study.emulator.sites import Sites
 # These save time in every later prediction.
 MOST_MEMBERS, LEAST_SHARE = 3, 0.1
 RIVALS = 2  # members whose departures from the blend stand for its error
-TINY = np.finfo(float).tiny
 
 
 class Stack:

@@ -6,13 +6,14 @@ import numpy as np
 
 from riesz import factors
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.study import bars, tails
 from riesz.study.analysis import Analysis
 from riesz.study.candidate import FEWEST_POINTS
 from riesz.study.emulator import nets
 from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval, Question
-from riesz.study.questions.errors import TINY, Terms, plain_mean, shrunk
+from riesz.study.questions.errors import Terms, plain_mean, shrunk
 
 # Values jump if a gap of this share of their range has this many runs on either side. Among n
 # values that fill their range evenly, that has a chance of about n(1 − JUMP)ⁿ.

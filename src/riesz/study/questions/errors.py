@@ -18,12 +18,11 @@ import numpy as np
 
 from riesz import factors
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.study import bars
 from riesz.study.analysis import Analysis
 from riesz.study.moments.running import RunningMoments
 from riesz.study.questions.base import Interval
-
-TINY = np.finfo(float).tiny
 
 
 class Terms(NamedTuple):

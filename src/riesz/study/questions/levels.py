@@ -12,11 +12,12 @@ from scipy.special import betaincinv
 
 from riesz import factors
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
 from riesz.study.emulator.emulator import Emulator
 from riesz.study.emulator.lines import refined
-from riesz.study.questions.errors import TINY, Terms, shrunk
+from riesz.study.questions.errors import Terms, shrunk
 from riesz.surrogates.selection import SEPARATE_ROWS
 
 FOCUSED, PILOT, MOST_PILOTS = 2**14, 2**12, 12  # points and rounds of importance sampling

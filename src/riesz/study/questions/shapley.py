@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 
 from riesz.checks import Array
 from riesz.errors import InputError
+from riesz.gaussian.tolerances import TINY
 from riesz.measures import Correlated, Independent, Measure, Normal
 from riesz.measures.scores import normal_cdf, normal_quantile
 from riesz.runtime.threads import serial_blas
@@ -20,7 +21,7 @@ from riesz.study.emulator import nets
 from riesz.study.questions import shares
 from riesz.study.questions.base import Interval, Question
 from riesz.study.questions.deviation import variance
-from riesz.study.questions.errors import TINY, Terms
+from riesz.study.questions.errors import Terms
 
 # They set the computing time, and the error that they leave is in the interval.
 MOST_POINTS, MOST_ORDERS = 2**17, 2**10

@@ -6,12 +6,13 @@ import numpy as np
 
 from riesz import factors
 from riesz.checks import Array
+from riesz.gaussian.tolerances import TINY
 from riesz.runtime.threads import serial_blas
 from riesz.study.analysis import Analysis
 from riesz.study.emulator import nets
 from riesz.study.questions.base import Interval
 from riesz.study.questions.deviation import variance
-from riesz.study.questions.errors import TINY, Terms
+from riesz.study.questions.errors import Terms
 
 
 class Shares(NamedTuple):
